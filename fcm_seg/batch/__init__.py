@@ -1,0 +1,1 @@
+"""Many images, stacks and images larger than memory."""

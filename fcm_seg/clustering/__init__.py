@@ -1,0 +1,1 @@
+"""Points in, centres out; knows nothing of images."""

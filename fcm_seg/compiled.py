@@ -1,0 +1,56 @@
+"""The compile policy of every Numba kernel.
+
+Kernels release the GIL and run on our own thread pool, because Numba's `parallel=True` aborts the process
+when two threads enter it. Numba's cache notices edits to a kernel's own file only, so a kernel calls only
+kernels of that file and of `vector_maths`.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, update_wrapper
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Kernel:
+    """Imports Numba at the first call, so that importing the engine costs nothing."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._options = options
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        import numba
+
+        policy = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **self._options)
+        dispatcher = policy(self._function)
+        with suppress(RuntimeError):  # with no writable folder, every launch compiles
+            dispatcher.enable_caching()
+        return dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return self.dispatcher._numba_type_
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
+
+
+def kernel(function: Function) -> Function:
+    """A per-pixel kernel: a value never depends on where in a vector or a window it was computed."""
+    return cast(Function, _Kernel(function, fastmath={"contract"}))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they vectorise. Give it fixed chunks."""
+    return cast(Function, _Kernel(function, fastmath={"contract", "reassoc", "nsz"}))
+
+
+def inlined(function: Function) -> Function:
+    """A helper that other kernels call in their inner loops; Python cannot call it."""
+    options = {"fastmath": {"contract"}, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, _Kernel(function, **options))

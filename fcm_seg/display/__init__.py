@@ -1,0 +1,1 @@
+"""Images and results as RGBA pictures, for the window and for figures."""

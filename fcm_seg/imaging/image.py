@@ -1,0 +1,79 @@
+"""One plane of a pixel source."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fcm_seg.errors import InputError
+from fcm_seg.imaging.source import Block, ImageInfo, PixelSize, PixelSource
+from fcm_seg.imaging.window import Window
+
+Value = TypeVar("Value")
+_REMEMBERED = 12
+_memory_lock = Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """A picture, or the current plane of a stack."""
+
+    source: PixelSource
+    plane: int = 0
+    _memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.plane < self.planes:
+            raise InputError(f"There is no plane {self.plane}: the planes are 0 to {self.planes - 1}.")
+
+    @property
+    def info(self) -> ImageInfo:
+        return self.source.info
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """(H, W, C), upright, at the file's own depth, without alpha."""
+        return self.read(self.info.window).pixels
+
+    @property
+    def valid(self) -> np.ndarray | None:
+        """(H, W) bool, or None when every pixel counts."""
+        return self.read(self.info.window).valid
+
+    @property
+    def planes(self) -> int:
+        return self.info.planes
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        return self.info.pixel_size
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether a whole plane is too large to hold."""
+        return self.source.block_shape is not None
+
+    def at(self, plane: int) -> "Image":
+        return self if plane == self.plane else Image(self.source, plane, self._memory)
+
+    def read(self, window: Window, step: int = 1) -> Block:
+        """Every `step`-th pixel of a window, from its top left corner on."""
+        pixels, valid = self.source.read(self.plane, window)
+        return Block(pixels[::step, ::step], None if valid is None else valid[::step, ::step])
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Keep the last few things derived from this image, so that a changed control redoes little."""
+        key = (self.plane, key)
+        with _memory_lock:
+            if key in self._memory:
+                value: Value = self._memory.pop(key)
+                self._memory[key] = value
+                return value
+        value = compute()
+        with _memory_lock:
+            self._memory[key] = value
+            if len(self._memory) > _REMEMBERED:
+                del self._memory[next(iter(self._memory))]
+        return value

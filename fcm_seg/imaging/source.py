@@ -1,0 +1,114 @@
+"""Pixel sources: arrays, stacks and lazy files, all read by plane and window."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fcm_seg.imaging.window import Window
+from fcm_seg.threads import run_parallel
+
+
+class PixelSize(NamedTuple):
+    height: float
+    width: float
+    unit: str
+
+
+class Block(NamedTuple):
+    """Pixels, channels last, and which of them count (None when all do). Never written to."""
+
+    pixels: np.ndarray
+    valid: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class ImageInfo:
+    """What is known of an image apart from its pixels."""
+
+    height: int
+    width: int
+    channels: int
+    dtype: np.dtype
+    planes: int = 1
+    is_srgb: bool = False  # three channels of display colour, as against stains or bands
+    white_level: float | None = None  # only where the file states it
+    channel_names: tuple[str, ...] = ()
+    plane_axes: tuple[tuple[str, int], ...] = ()  # slowest first, such as (("time", 2), ("z", 24))
+    pixel_size: PixelSize | None = None
+    plane_spacing: float | None = None  # along z, in the unit of `pixel_size`
+    geo_tags: tuple[tuple[Any, ...], ...] = ()  # the georeference, as tifffile's `extratags`
+    affine: np.ndarray | None = None  # NIfTI's voxel-to-world matrix
+    path: Path | None = None
+    notices: tuple[str, ...] = ()
+
+    @property
+    def window(self) -> Window:
+        return Window(0, 0, self.height, self.width)
+
+
+class PixelSource(ABC):
+    """Answers `read(plane, window)` from any thread."""
+
+    info: ImageInfo
+    # The size of the blocks that a source too large for memory is best read in; None for any other.
+    block_shape: tuple[int, int] | None = None
+
+    @abstractmethod
+    def read(self, plane: int, window: Window) -> Block:
+        """(h, w, C) pixels, upright and in native byte order. The window lies inside the image."""
+
+    def gather(self, plane: int, rows: np.ndarray, columns: np.ndarray) -> Block:
+        """(n, C) pixels at n places inside the image, reading each block at most once."""
+        height, width = self.block_shape or self.info.window.shape()
+        blocks = self.info.window.split(height, width)
+        if len(blocks) == 1:
+            return _pick(self.read(plane, blocks[0]), rows, columns)
+        homes = rows // height * -(-self.info.width // width) + columns // width
+        order = np.argsort(homes, kind="stable")
+        pixels = np.empty((len(rows), self.info.channels), self.info.dtype)
+        valid = np.ones(len(rows), bool)
+
+        def gather_block(members: np.ndarray) -> None:
+            block = blocks[homes[members[0]]]
+            picked = _pick(self.read(plane, block), rows[members] - block.top, columns[members] - block.left)
+            pixels[members] = picked.pixels
+            if picked.valid is not None:
+                valid[members] = picked.valid
+
+        if len(order):
+            run_parallel(gather_block, np.split(order, np.flatnonzero(np.diff(homes[order])) + 1))
+        return Block(pixels, None if valid.all() else valid)
+
+
+def _pick(block: Block, rows: np.ndarray, columns: np.ndarray) -> Block:
+    _, width, channels = block.pixels.shape
+    if block.pixels.flags.c_contiguous:  # `take` is several times faster than indexing
+        pixels = block.pixels.reshape(-1, channels).take(rows * width + columns, axis=0)
+    else:
+        pixels = block.pixels[rows, columns]
+    return Block(pixels, None if block.valid is None else block.valid[rows, columns])
+
+
+class ArraySource(PixelSource):
+    """Planes held in memory: `pixels` is (planes, H, W, C) and `valid` is (planes, H, W) or None."""
+
+    def __init__(self, pixels: np.ndarray, valid: np.ndarray | None = None, **facts: Any) -> None:
+        planes, height, width, channels = pixels.shape
+        self.info = ImageInfo(height, width, channels, pixels.dtype, planes, **facts)
+        self._pixels = pixels
+        self._valid = valid
+
+    def read(self, plane: int, window: Window) -> Block:
+        where = (plane, *window.slices())
+        return Block(self._pixels[where], None if self._valid is None else self._valid[where])
+
+
+def finite_pixels(pixels: np.ndarray) -> np.ndarray | None:
+    """Where no channel holds NaN, an infinity or the -3.4e38 that marks no data; None if everywhere."""
+    limit = np.float32(3e38)
+    if pixels.dtype.kind != "f" or (-limit < pixels.min() and pixels.max() < limit):
+        return None
+    return np.asarray((np.abs(pixels) < limit).all(axis=-1))

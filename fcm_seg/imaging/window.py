@@ -1,0 +1,56 @@
+"""Rectangles of pixels."""
+
+from typing import NamedTuple
+
+
+class Window(NamedTuple):
+    """Rows `top:bottom` and columns `left:right` of an image."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def is_empty(self) -> bool:
+        return self.height <= 0 or self.width <= 0
+
+    def shape(self, step: int = 1) -> tuple[int, int]:
+        """The size of the window when every `step`-th pixel is kept, from its top left corner on."""
+        return -(-self.height // step), -(-self.width // step)
+
+    def slices(self, step: int = 1) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom, step), slice(self.left, self.right, step)
+
+    def slices_in(self, outer: "Window", step: int = 1) -> tuple[slice, slice]:
+        """Where this window lies in an array that holds every `step`-th pixel of `outer`."""
+        top, left = (self.top - outer.top) // step, (self.left - outer.left) // step
+        height, width = self.shape(step)
+        return slice(top, top + height), slice(left, left + width)
+
+    def grown(self, margin: int) -> "Window":
+        return Window(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
+
+    def clipped(self, bounds: "Window") -> "Window":
+        return Window(
+            max(self.top, bounds.top),
+            max(self.left, bounds.left),
+            min(self.bottom, bounds.bottom),
+            min(self.right, bounds.right),
+        )
+
+    def split(self, height: int, width: int) -> list["Window"]:
+        """Tiles of at most this size that cover the window, row by row."""
+        return [
+            Window(top, left, min(top + height, self.bottom), min(left + width, self.right))
+            for top in range(self.top, self.bottom, height)
+            for left in range(self.left, self.right, width)
+        ]

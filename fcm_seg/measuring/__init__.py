@@ -1,0 +1,1 @@
+"""Numbers and cut-outs taken from a result."""

@@ -1,0 +1,1 @@
+"""matplotlib figures, the same ones in the window and on disk."""

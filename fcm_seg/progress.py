@@ -1,0 +1,14 @@
+"""Long work reports the fraction done to a callback, which may raise `Cancelled` to stop it."""
+
+from collections.abc import Callable
+
+Progress = Callable[[float], None]
+
+
+def no_progress(fraction: float) -> None:
+    """The callback for work that nobody watches."""
+
+
+def portion(progress: Progress, start: float, end: float) -> Progress:
+    """A callback for a step that takes the whole job from `start` to `end`."""
+    return lambda fraction: progress(start + (end - start) * fraction)

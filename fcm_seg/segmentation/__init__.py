@@ -1,0 +1,1 @@
+"""Settings, marks, models and their results."""

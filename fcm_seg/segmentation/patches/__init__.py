@@ -1,0 +1,1 @@
+"""Clustering patches of alike pixels: the `regions` preset."""

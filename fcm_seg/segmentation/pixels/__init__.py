@@ -1,0 +1,1 @@
+"""Clustering pixel by pixel: the `classes` and `plain` presets."""

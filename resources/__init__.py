@@ -1,0 +1,1 @@
+"""Icons, style and the desktop entry."""

@@ -1,0 +1,83 @@
+"""How a fit is to be made."""
+
+from dataclasses import dataclass
+from math import inf
+from numbers import Integral, Real
+
+from fcm_seg.errors import InputError
+
+METHODS = ("fcm", "gustafson-kessel", "kernel", "dtw")
+STARTS = ("k-means++", "random")
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """Checked options of a fit.
+
+    Attributes
+    ----------
+    fuzziness : float
+        The exponent m, above 1.
+    method : str
+        One of `METHODS`.
+    restarts : int
+        How many starts are tried.
+    max_iterations : int
+    tolerance : float
+        The fit has settled once no centre moves more than this share of the points' RMS spread.
+    seed : int
+    init : str
+        One of `STARTS`.
+    anneal_from : float, optional
+        The fuzziness of the first iteration, which goes over to `fuzziness` in `anneal_iterations`.
+    noise_distance : float or "auto", optional
+        Adds a noise cluster at this distance from every point.
+    kernel_width : float, optional
+        Of the kernel method. By default it follows the spread of the bulk of the points.
+    band : int, optional
+        By how many steps DTW may shift a series. By default, a tenth of its length.
+    """
+
+    fuzziness: float = 2.0
+    method: str = "fcm"
+    restarts: int = 8
+    max_iterations: int = 300
+    tolerance: float = 1e-4
+    seed: int = 0
+    init: str = "k-means++"
+    anneal_from: float | None = None
+    anneal_iterations: int = 20
+    noise_distance: float | str | None = None
+    kernel_width: float | None = None
+    band: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_above(1, self.fuzziness, "The fuzziness")
+        check_count(1, self.restarts, "The number of starts")
+        check_count(1, self.max_iterations, "The iteration cap")
+        check_count(1, self.anneal_iterations, "The number of annealing iterations")
+        check_count(0, self.seed, "The seed")
+        if self.tolerance != 0:
+            _check_above(0, self.tolerance, "The tolerance")
+        if self.anneal_from is not None:
+            _check_above(1, self.anneal_from, "The fuzziness to anneal from")
+        if self.noise_distance not in (None, "auto"):
+            _check_above(0, self.noise_distance, 'The noise distance, unless it is "auto",')
+        if self.kernel_width is not None:
+            _check_above(0, self.kernel_width, "The kernel width")
+        if self.band is not None:
+            check_count(0, self.band, "The warping band")
+        for name, value, choices in ("method", self.method, METHODS), ("start", self.init, STARTS):
+            if value not in choices:
+                raise InputError(f"The {name} must be one of {', '.join(choices)}, not {value}.")
+
+
+def _check_above(limit: float, value: object, name: str) -> None:
+    if not (isinstance(value, Real) and limit < float(value) < inf):
+        raise InputError(f"{name} must be a number above {limit}, not {value}.")
+
+
+def check_count(least: int, value: object, name: str) -> None:
+    """Refuse anything but a whole number of at least `least`."""
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value}.")

@@ -1,0 +1,150 @@
+"""Fitted centres, and what they say about any point.
+
+Points are planar, (d, n) float32, and distances are squared. Everything here runs on the calling thread,
+and a point's answer does not depend on its place in the array.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+_NO_CENTRES = np.empty((0, 0), np.float32)
+
+
+@cache
+def compiled(module: str = "kernels") -> Any:
+    """A module of kernels, imported on first use because it imports Numba."""
+    return import_module(f"fcm_seg.clustering.{module}")
+
+
+def as_float32(values: np.ndarray) -> np.ndarray:
+    """The one kind of array that the kernels are compiled for; a copy only if it has to be."""
+    values = np.ascontiguousarray(values, np.float32)
+    return values if values.flags.writeable else values.copy()
+
+
+@dataclass(frozen=True, eq=False)
+class Prototypes:
+    """Centres grouped into classes, with their measure of distance.
+
+    Attributes
+    ----------
+    centres : (c, d) float64
+    fuzziness : float
+    owners : tuple of int
+        Each centre's class, from 0. A fit gives every centre a class of its own.
+    classes : int
+        A class may own no centre; its membership is then 0.
+    method : str
+    shapes : (c, d, d) float64, for Gustafson-Kessel
+        Lower triangular. A distance is the squared length of `shape @ (point - centre)`.
+    kernel_width : float, for the kernel method
+        The similarity of a point to a centre is `exp(-(offset / kernel_width) ** 2)`.
+    band : int, for DTW
+        By how many steps a series may be shifted.
+    noise_distance : float, with a noise cluster
+        How far every point is from that cluster, not squared. It takes what the memberships lack of 1.
+    """
+
+    centres: np.ndarray
+    fuzziness: float
+    owners: tuple[int, ...]
+    classes: int
+    method: str = "fcm"
+    shapes: np.ndarray | None = None
+    kernel_width: float | None = None
+    band: int | None = None
+    noise_distance: float | None = None
+
+    @classmethod
+    def of(cls, centres: np.ndarray, fuzziness: float = 2.0, **details: Any) -> "Prototypes":
+        """(c, d) centres, one class each."""
+        count = len(centres)
+        return cls(np.array(centres, np.float64), float(fuzziness), tuple(range(count)), count, **details)
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """(classes, n) float32. A class's distance is that of its nearest centre, infinite if it has none."""
+        distances = self._per_class(points)
+        if self.kernel_width:
+            width = np.float32(self.kernel_width**2)
+            np.multiply(np.expm1(-distances / width), -width, out=distances, where=np.isfinite(distances))
+        return distances
+
+    def memberships(self, points: np.ndarray) -> np.ndarray:
+        """(classes, n) float32: the FCM formula over the classes."""
+        if not (self.kernel_width or self.noise_distance):
+            return self._per_class(points, float(self.fuzziness))
+        distances = self.distances(points)
+        if self.noise_distance:
+            distances = np.vstack([distances, np.full_like(distances[:1], self.noise_distance**2)])
+        return memberships_from(distances, self.fuzziness)[: self.classes]
+
+    def labels(self, points: np.ndarray, first: int = 0) -> np.ndarray:
+        """(n,) uint8: `first` plus the nearest class, which is the one of the largest membership."""
+        if first + self.classes > 256:
+            raise ValueError(f"Labels are bytes, too small for {self.classes} classes.")
+        if self.method == "dtw":
+            return np.asarray(self.distances(points).argmin(axis=0) + first, np.uint8)
+        centres, shapes, owners = self._by_class()
+        return compiled().label(self._checked(points), centres, shapes, as_float32(owners + first))
+
+    def nearest_distance(self, points: np.ndarray) -> np.ndarray:
+        """(n,) float32: the distance to the nearest centre of any class."""
+        return replace(self, owners=(0,) * len(self.centres), classes=1).distances(points)[0]
+
+    def select(self, indices: Sequence[int] | np.ndarray) -> "Prototypes":
+        """These centres in this order, one class each."""
+        chosen = list(indices)
+        return self._with(self.centres[chosen], None if self.shapes is None else self.shapes[chosen])
+
+    def joined(self, other: "Prototypes") -> "Prototypes":
+        """The centres of both, one class each. Round clusters stay round beside shaped ones."""
+        centres = np.concatenate([self.centres, other.centres])
+        if self.shapes is None and other.shapes is None:
+            return self._with(centres, None)
+        shapes = np.concatenate([self._shapes_or_round(), other._shapes_or_round()])
+        return replace(self._with(centres, shapes), method="gustafson-kessel")
+
+    def _with(self, centres: np.ndarray, shapes: np.ndarray | None) -> "Prototypes":
+        count = len(centres)
+        return replace(self, centres=centres, shapes=shapes, owners=tuple(range(count)), classes=count)
+
+    def _shapes_or_round(self) -> np.ndarray:
+        count, features = self.centres.shape
+        return np.tile(np.eye(features), (count, 1, 1)) if self.shapes is None else self.shapes
+
+    def _checked(self, points: np.ndarray) -> np.ndarray:
+        if points.ndim != 2 or len(points) != self.centres.shape[1]:
+            raise ValueError(f"Points must be ({self.centres.shape[1]}, n), not {points.shape}.")
+        return as_float32(points)
+
+    def _by_class(self) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+        owners = np.array(self.owners, np.int64)
+        order = owners.argsort(kind="stable")
+        shapes = None if self.shapes is None else as_float32(self.shapes[order])
+        return as_float32(self.centres[order]), shapes, owners[order]
+
+    def _per_class(self, points: np.ndarray, fuzziness: float = 0.0) -> np.ndarray:
+        points = self._checked(points)
+        centres, shapes, owners = self._by_class()
+        if self.method == "dtw":
+            points, centres = compiled("warping").distances(points, centres, self.band), _NO_CENTRES
+        return compiled().per_class(points, centres, shapes, owners, self.classes, fuzziness)
+
+
+def memberships_from(distances: np.ndarray, fuzziness: float) -> np.ndarray:
+    """(classes, n) float32 memberships from (classes, n) squared distances, which may be 0 or infinite."""
+    classes = len(distances)
+    owners = np.arange(classes, dtype=np.int64)
+    return compiled().per_class(as_float32(distances), _NO_CENTRES, None, owners, classes, float(fuzziness))
+
+
+def entropy(memberships: np.ndarray) -> np.ndarray:
+    """(n,) float32 from (classes, n) memberships: 0 where at most one has any, 1 where all tie."""
+    if len(memberships) < 2:
+        return np.zeros(memberships.shape[1], np.float32)
+    return compiled().entropy(as_float32(memberships))

@@ -1,0 +1,128 @@
+"""Where fits start: a small part that stands for all the points, and first centres drawn from it."""
+
+import numpy as np
+
+from fcm_seg.clustering.prototypes import Prototypes, as_float32
+from fcm_seg.clustering.variants import Euclidean
+from fcm_seg.compiled import kernel
+
+
+@kernel
+def _draw(masses: np.ndarray, fractions: np.ndarray, totals: np.ndarray, drawn: np.ndarray) -> None:
+    count = masses.shape[1]
+    for row in range(len(masses)):
+        index, passed = 0, 0.0
+        for draw in range(drawn.shape[1]):
+            target = fractions[row, draw] * totals[row]
+            while index + 8 < count:  # in strides, since one long chain of additions is slow
+                stride = np.float32(0)
+                for step in range(8):
+                    stride += masses[row, np.uint64(index + step)]
+                if passed + stride > target:
+                    break
+                passed += stride
+                index += 8
+            while index + 1 < count and passed + masses[row, index] <= target:
+                passed += masses[row, index]
+                index += 1
+            while index > 0 and masses[row, index] == 0:  # rounding overshot the last one with any mass
+                index -= 1
+            drawn[row, draw] = index
+
+
+def draw(masses: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+    """(rows, k) indices at which (rows, n) masses add up to these ascending fractions of their total."""
+    drawn = np.empty(fractions.shape, np.int64)
+    _draw(masses, fractions, np.einsum("rn->r", masses), drawn)
+    return drawn
+
+
+def small_part(
+    points: np.ndarray, weights: np.ndarray | None, size: int, clusters: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """At most about `size` points, with weights that give them nearly the objective of all.
+
+    They are spread evenly along the array. Half go by weight alone and half by distance from the common
+    values, so that a small cluster is well represented just when it matters to the objective.
+    """
+    count = points.shape[1]
+    if count <= 2 * size:
+        return points, np.ones(count, np.float32) if weights is None else weights
+    common = points[:, ((np.arange(clusters) + random.random(clusters)) * (count / clusters)).astype(int)]
+    masses = Prototypes(common.T, 2.0, (0,) * clusters, 1).distances(points)[0]
+    if weights is None:
+        masses += np.einsum("n->", masses) / count or 1
+    else:
+        masses += np.einsum("n,n->", masses, weights) / np.einsum("n->", weights) or 1
+        masses *= weights
+    chosen = draw(masses[None], (np.arange(size) + random.random((1, size))) / size)[0]
+    shares = np.einsum("n->", masses) / size / masses[chosen]
+    return points.take(chosen, axis=1), shares if weights is None else shares * weights[chosen]
+
+
+def spread_out(
+    variant: Euclidean,
+    points: np.ndarray,
+    weights: np.ndarray,
+    given: np.ndarray,
+    clusters: int,
+    starts: int,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """(starts, c, d) centres by greedy k-means++, after the (h, d) `given` ones.
+
+    There are fewer than `clusters` if the distinct points run out.
+    """
+    features, count = points.shape
+    centres = np.empty((starts, clusters, features))
+    centres[:, : len(given)] = given
+    costs = np.tile(weights, (starts, 1))
+    if len(given):
+        costs *= variant.seeding_distances(points, as_float32(given)).min(axis=0)
+    # Taking the best of a few candidates finds more of many clusters, but makes the starts more alike.
+    candidates = 1 + int(np.log2(clusters) * (clusters > 6 or variant.options.method != "fcm"))
+    fractions = np.sort(random.random((clusters, starts, candidates)))
+    each = np.arange(starts)
+    for k in range(len(given), clusters):
+        if not costs.max(axis=1).all():
+            return centres[:, :k]
+        tried = points.T[draw(costs, fractions[k] if k else random.random((starts, 1)))]
+        after = variant.seeding_distances(points, as_float32(tried.reshape(-1, features)))
+        after = after.reshape(starts, -1, count)
+        after *= weights
+        if k:
+            np.minimum(after, costs[:, None], out=after)
+        best = (each, np.einsum("stn->st", after).argmin(axis=1)) if after.shape[1] > 1 else (slice(None), 0)
+        centres[:, k], costs = tried[best], after[best]
+    return centres
+
+
+def from_random_memberships(
+    points: np.ndarray,
+    weights: np.ndarray,
+    shape: tuple[int, int],
+    fuzziness: float,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """(starts, c, d) centres of random memberships, as in Bezdek's program. `shape` is (starts, c)."""
+    memberships = random.random((*shape, points.shape[1]))
+    pulls = (memberships / memberships.sum(axis=1, keepdims=True)) ** fuzziness * weights
+    return np.einsum("skn,jn->skj", pulls / pulls.sum(axis=2, keepdims=True), points)
+
+
+def reseeded(
+    variant: Euclidean,
+    points: np.ndarray,
+    weights: np.ndarray,
+    centres: np.ndarray,
+    starved: np.ndarray,
+    random: np.random.Generator,
+) -> np.ndarray | None:
+    """The (c, d) centres with the `starved` ones drawn afresh, away from all; None if no point is left."""
+    count = len(centres)
+    wanted = count + np.count_nonzero(starved)
+    extended = spread_out(variant, points, weights, centres, wanted, 1, random)[0]
+    if len(extended) < wanted:
+        return None
+    extended[:count][starved] = extended[count:]
+    return extended[:count]

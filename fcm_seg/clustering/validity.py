@@ -1,0 +1,121 @@
+"""Indices of how well clusters fit their points, and a sweep over cluster counts."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.clustering.options import FitOptions
+from fcm_seg.clustering.prototypes import Prototypes, as_float32, entropy
+from fcm_seg.clustering.solver import Fit, fit
+from fcm_seg.progress import Progress, no_progress
+from fcm_seg.threads import run_parallel
+
+_BLOCK = 16_384
+_DEFAULTS = FitOptions()
+
+
+class Validity(NamedTuple):
+    """Indices by their textbook definitions, with u a membership, d a distance and n the total weight.
+
+    Attributes
+    ----------
+    objective : float
+        sum(u**m * d**2). It falls with every cluster added; look for the elbow.
+    partition_coefficient : float
+        sum(u**2) / n, from 1 / c to 1. Higher is crisper.
+    modified_partition_coefficient : float
+        The same, stretched to run from 0 to 1 for any c.
+    partition_entropy : float
+        -sum(u * ln u) / n. Lower is crisper.
+    xie_beni : float
+        objective / (n * the least squared distance between centres). Lower is better.
+    fukuyama_sugeno : float
+        objective - sum(u**m * the squared distance from the centre to the points' mean). Lower is better.
+    """
+
+    objective: float
+    partition_coefficient: float
+    modified_partition_coefficient: float
+    partition_entropy: float
+    xie_beni: float
+    fukuyama_sugeno: float
+
+
+def validity(points: np.ndarray, prototypes: Prototypes, weights: np.ndarray | None = None) -> Validity:
+    """The indices of any prototypes on (d, n) points with (n,) weights.
+
+    Distances are the prototypes' own. A noise cluster counts in none of the sums.
+    """
+    classes, fuzziness = prototypes.classes, prototypes.fuzziness
+
+    def block_sums(first: int) -> np.ndarray:
+        block = as_float32(points[:, first : first + _BLOCK])
+        shares = np.ones(block.shape[1], np.float32) if weights is None else weights[first : first + _BLOCK]
+        memberships = prototypes.memberships(block)
+        pulls = memberships**fuzziness * shares
+        distances = prototypes.distances(block)
+        np.minimum(distances, 1e38, out=distances)  # a class with no centre
+        totals = [
+            shares.sum(),
+            (pulls * distances).sum(),
+            (np.square(memberships) * shares).sum(),
+            (entropy(memberships) * shares).sum() * np.log(classes),
+        ]
+        return np.concatenate([totals, pulls.sum(axis=1), (block * shares).sum(axis=1)], dtype=np.float64)
+
+    sums = np.add.reduce(run_parallel(block_sums, range(0, points.shape[1], _BLOCK)))
+    total, objective, squares, entropies = sums[:4].tolist()
+    masses, mean = sums[4 : 4 + classes], sums[4 + classes :] / total
+    between = prototypes.distances(np.vstack([prototypes.centres, mean]).T).astype(np.float64)
+    to_mean = np.nan_to_num(between[:, -1], posinf=0)
+    between[list(prototypes.owners), np.arange(len(prototypes.owners))] = np.inf
+    separation = float(between[:, :-1].min())
+    coefficient = squares / total
+    return Validity(
+        objective,
+        coefficient,
+        1 - classes / (classes - 1) * (1 - coefficient) if classes > 1 else 1.0,
+        entropies / total,
+        objective / (total * separation) if 0 < separation < np.inf else np.inf,
+        objective - float(masses @ to_mean),
+    )
+
+
+def silhouette(points: np.ndarray, labels: np.ndarray, limit: int = 2000) -> float:
+    """The mean silhouette, from -1 to 1, of (n,) hard labels by Euclidean distance; NaN for one cluster.
+
+    It costs the square of the number of points, so it is taken on a seeded sample of at most `limit`.
+    """
+    from sklearn.metrics import silhouette_score
+
+    chosen = np.random.default_rng(0).choice(len(labels), min(limit, len(labels)), replace=False)
+    if not 1 < len(np.unique(labels[chosen])) < len(chosen):
+        return np.nan
+    return float(silhouette_score(points[:, chosen].T.astype(np.float64), labels[chosen]))
+
+
+class Candidate(NamedTuple):
+    """One count of a sweep."""
+
+    clusters: int
+    fit: Fit
+    validity: Validity
+
+
+def sweep(
+    points: np.ndarray,
+    counts: Iterable[int],
+    options: FitOptions = _DEFAULTS,
+    weights: np.ndarray | None = None,
+    progress: Progress = no_progress,
+) -> list[Candidate]:
+    """A fit and its indices for each count, leaving out counts above the number of distinct points."""
+    points = as_float32(points)
+
+    def candidate(count: int) -> Candidate:
+        fitted = fit(points, count, options, weights=weights)
+        return Candidate(count, fitted, validity(points, fitted.prototypes, weights))
+
+    candidates = run_parallel(candidate, list(counts), progress)
+    return [each for each in candidates if each.fit.prototypes.classes == each.clusters]

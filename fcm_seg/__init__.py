@@ -15,7 +15,7 @@ _HOMES = {
     "Segmentation": "segmentation.result",
     "Settings": "segmentation.settings",
     "Window": "imaging.window",
-    "load_model": "segmentation.model",
+    "load_model": "files.project",
     "load_project": "files.project",
     "read_image": "files.reading",
     "segment": "segmentation.fitting",

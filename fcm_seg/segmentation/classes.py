@@ -1,0 +1,41 @@
+"""Classes as the user sees them: a number, a name and a colour."""
+
+import colorsys
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+# Okabe and Ito's colours, then some of Paul Tol's: both sets stay apart for colour-blind readers.
+_PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#f0e442", "#cc79a7", "#56b4e9", "#d55e00"),
+    *("#dddddd", "#882255", "#999933", "#44bb99", "#6f4c9b", "#ffaabb", "#117733", "#eedd88", "#aa4499"),
+)
+
+
+@dataclass(frozen=True)
+class ClassInfo:
+    colour: Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
+    name: str = ""  # as typed; `Model.names` numbers those that have none
+    hidden: bool = False  # on screen only
+    ignored: bool = False  # keeps its pixels, but is left out of the fractions
+    cutoff: Annotated[float, Meta(gt=0, le=1)] | None = None  # its mask is where membership reaches this
+    merged: Annotated[int, Meta(ge=0, le=64)] = 0  # how many free clusters were merged into it
+
+    @property
+    def rgb(self) -> tuple[int, ...]:
+        return tuple(bytes.fromhex(self.colour[1:]))
+
+
+def default_colour(number: int) -> str:
+    if number <= len(_PALETTE):
+        return _PALETTE[number - 1]
+    rgb = colorsys.hls_to_rgb(number * 0.618034 % 1, (0.4, 0.55, 0.72)[number % 3], 0.6)
+    return "#" + bytes(round(255 * value) for value in rgb).hex()
+
+
+def unused_colour(number: int, taken: Collection[str]) -> str:
+    """The colour that goes with a class number, or else the first that no other class has."""
+    candidates = map(default_colour, (number, *range(1, len(taken) + 2)))
+    return next(colour for colour in candidates if colour not in taken)

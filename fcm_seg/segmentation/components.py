@@ -1,0 +1,129 @@
+"""Connected areas of a label image, found on runs of equal pixels so that no wider image is needed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.compiled import inlined, kernel
+from fcm_seg.threads import run_parallel
+
+
+class Components(NamedTuple):
+    """Every run of one label within a row, in image order, and the areas that the runs form."""
+
+    first_runs: np.ndarray  # (H + 1,): row y has the runs first_runs[y] to first_runs[y + 1]
+    stops: np.ndarray  # each run's last column + 1; it starts where the one before it in the row stops
+    values: np.ndarray  # each run's label
+    areas: np.ndarray  # each run's area, from 0
+    labels: np.ndarray  # each area's label
+
+    @property
+    def starts(self) -> np.ndarray:
+        starts = np.roll(self.stops, 1)
+        starts[self.first_runs[:-1]] = 0
+        return starts
+
+    def sizes(self) -> np.ndarray:
+        """Each area's number of pixels."""
+        return np.bincount(self.areas, self.stops - self.starts).astype(np.int64)
+
+
+def find_components(labels: np.ndarray, diagonal: bool = True) -> Components:
+    """The areas of (H, W) uint8 labels, label 0 included. Pixels that meet at a corner join if `diagonal`."""
+    labels = np.ascontiguousarray(labels).view()
+    labels.flags.writeable = False  # one compiled signature
+    height = len(labels)
+    rows = max(1, 2**20 // labels.shape[1])
+    tops = range(0, height, rows)
+    first_runs = np.zeros(height + 1, np.int64)
+    run_parallel(lambda top: _count_runs(labels[top : top + rows], first_runs[top + 1 :]), tops)
+    np.cumsum(first_runs, out=first_runs)
+    stops, parents = np.empty((2, first_runs[-1]), np.int32)
+    values = np.empty(first_runs[-1], np.uint8)
+
+    def join_strip(top: int) -> None:
+        bottom = min(top + rows, height)
+        _list_runs(
+            labels[top:bottom], first_runs[top:], np.empty(labels.shape[1], np.int32), stops, values, parents
+        )
+        _join_rows(first_runs[top : bottom + 1], stops, values, parents, diagonal)
+
+    run_parallel(join_strip, tops)
+    for top in tops[1:]:
+        _join_rows(first_runs[top - 1 : top + 2], stops, values, parents, diagonal)
+    area_labels = np.empty_like(values)
+    return Components(
+        first_runs, stops, values, parents, area_labels[: _number_areas(parents, values, area_labels)]
+    )
+
+
+@kernel
+def _count_runs(labels: np.ndarray, counts: np.ndarray) -> None:
+    for row in range(labels.shape[0]):
+        line, following = labels[row], labels[row, 1:]
+        changes = np.int32(0)
+        for column in range(following.size):
+            changes = np.int32(changes + (line[column] != following[column]))
+        counts[row] = changes + 1
+
+
+@kernel
+def _list_runs(
+    labels: np.ndarray,
+    first_runs: np.ndarray,
+    ends: np.ndarray,
+    stops: np.ndarray,
+    values: np.ndarray,
+    parents: np.ndarray,
+) -> None:
+    for row in range(labels.shape[0]):
+        line, following = labels[row], labels[row, 1:]
+        count = np.uint64(0)
+        for column in range(following.size):  # written always and kept on a change, so that nothing branches
+            ends[count] = column
+            count += np.uint64(line[column] != following[column])
+        ends[count] = following.size
+        for index in range(first_runs[row + 1] - first_runs[row]):
+            run = np.uint64(first_runs[row] + index)
+            stops[run], values[run], parents[run] = ends[index] + 1, line[np.uint32(ends[index])], run
+
+
+@inlined
+def _root(parents: np.ndarray, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@kernel
+def _join_rows(
+    first_runs: np.ndarray, stops: np.ndarray, values: np.ndarray, parents: np.ndarray, diagonal: bool
+) -> None:
+    """Union-find over each pair of neighbouring rows. An area's root is its first run."""
+    reach = int(diagonal)
+    for row in range(1, first_runs.size - 1):
+        above, start = first_runs[row - 1], 0
+        for run in range(first_runs[row], first_runs[row + 1]):
+            while stops[above] + reach <= start:
+                above += 1
+            for other in range(above, first_runs[row]):
+                if values[other] == values[run]:
+                    one, two = _root(parents, other), _root(parents, run)
+                    parents[max(one, two)] = min(one, two)
+                if stops[other] >= stops[run] + reach:
+                    break
+            start = stops[run]
+
+
+@kernel
+def _number_areas(parents: np.ndarray, values: np.ndarray, area_labels: np.ndarray) -> int:
+    """Replace each parent by its area's number, and return how many areas there are."""
+    count = 0
+    for run in range(parents.size):
+        if parents[run] == run:
+            parents[run], area_labels[count] = count, values[run]
+            count += 1
+        else:
+            parents[run] = parents[parents[run]]
+    return count

@@ -1,0 +1,140 @@
+"""From an image and what the user has said about it to a result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fcm_seg.errors import InputError
+from fcm_seg.imaging.arrays import as_image
+from fcm_seg.imaging.subject import Subject
+from fcm_seg.progress import Progress, no_progress
+from fcm_seg.segmentation.classes import ClassInfo, default_colour
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.grouping import Learned, Training
+from fcm_seg.segmentation.groupings import GROUPINGS
+from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.numbering import number_classes
+from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
+
+_MOST_PLANES_SAMPLED = 32
+
+
+def segment(
+    image: Any,
+    clusters: int | None = None,
+    preset: str = "classes",
+    *,
+    marks: Any = None,
+    include: Any = None,
+    progress: Progress = no_progress,
+    **settings: Any,
+) -> Segmentation:
+    """Segment an image with fuzzy c-means.
+
+    Parameters
+    ----------
+    image : Image or (H, W) or (H, W, C) array
+        From `read_image`, or any array of numbers. A stack gets one model for all its planes.
+    clusters : int, optional
+        The number of classes, 2 to 64. By default, the marked classes if there are at least two, and
+        otherwise a count chosen from the image.
+    preset : {"classes", "regions", "plain"}
+        For materials and stains, for photographs, or the textbook method.
+    marks : (H, W) array of integers, optional
+        Class numbers where they are known, and 0 elsewhere.
+    include : (H, W) array of bool, optional
+        True where pixels count. The others get label 0.
+    progress : callable, optional
+        Called with the fraction done. It may raise to stop the fit.
+    **settings
+        Any field of `Settings`, such as `fuzziness`, `position_weight`, `smoothing`, `lighting`, `method`,
+        `exact` or `seed`. Those left out take the preset's value.
+
+    Raises
+    ------
+    InputError
+        A `ValueError` whose message names the cause.
+    """
+    return solve(
+        document_for(image, Settings.of(preset, clusters=clusters, **settings), marks, include), progress
+    )
+
+
+def document_for(data: Any, settings: Settings, marks: Any = None, include: Any = None) -> Document:
+    """A document from the arguments of `segment`, checked and copied."""
+    document = Document(as_image(data), settings)
+    shape = document.image.info.window.shape()
+    for name, layer in (("marks", marks), ("include", include)):
+        if layer is not None and np.shape(layer) != shape:
+            raise InputError(
+                f"The shape of {name} must be that of the image, {shape}, not {np.shape(layer)}."
+            )
+    if marks is not None:
+        marks = np.asarray(marks)
+        if marks.dtype.kind not in "biu" or marks.min() < 0 or marks.max() > MAX_CLASSES:
+            raise InputError(
+                f"Marks must be whole numbers: 0 where unmarked, and 1 to {MAX_CLASSES} for classes."
+            )
+        drawing = Drawing(base=marks.astype(np.uint8, order="C"), base_plane=document.image.plane)
+        document = replace(document, marks=drawing)
+    if include is not None:
+        document = replace(document, excluded=Drawing(base=np.logical_not(include, order="C").view(np.uint8)))
+    return document
+
+
+def solve(document: Document, progress: Progress = no_progress) -> Segmentation:
+    """The result of a document: its own model if it has one, or else a new fit."""
+    return Segmentation(document, document.model or _fit_document(document, progress))
+
+
+def fit_model(subjects: Sequence[Subject], settings: Settings, progress: Progress = no_progress) -> Model:
+    """One model from a sample pooled over images that have the same channels and depth."""
+    learned = GROUPINGS[settings.grouping].learn(subjects, settings, progress)
+    return _model(learned, settings, *number_classes(learned))
+
+
+def _fit_document(document: Document, progress: Progress) -> Model:
+    settings, planes = document.settings, document.image.planes
+    spread = np.linspace(0, planes - 1, min(planes, _MOST_PLANES_SAMPLED)).round().astype(int)
+    subjects = [document.at(plane).subject() for plane in sorted({*spread.tolist(), *document.marks.planes})]
+    # `clusters` counts classes, and a merged class needs a cluster for each of its parts.
+    merged = sum(each.merged for each in document.classes)
+    wanted = settings
+    if merged and settings.clusters:
+        wanted = replace(settings, clusters=min(MAX_CLASSES, settings.clusters + merged))
+    learned = GROUPINGS[settings.grouping].learn(subjects, wanted, progress)
+    return _model(learned, settings, *number_classes(learned, document.classes, _overlap(document, learned)))
+
+
+def _overlap(document: Document, learned: Learned) -> np.ndarray | None:
+    """(centres, earlier classes): how many pixels of the document's footprint each pair shares."""
+    if document.footprint is None or all(learned.marked):
+        return None
+    count = len(learned.marked)
+    apart = _model(learned, document.settings, tuple(range(count)), (ClassInfo(default_colour(1)),) * count)
+    unmarked = replace(document.at(document.footprint_plane), marks=Drawing())
+    overlap = np.zeros((count + 1, len(document.classes) + 1))
+    np.add.at(overlap, (Segmentation(unmarked, apart).footprint, document.footprint), 1)
+    return overlap[1:, 1:]
+
+
+def _model(
+    learned: Learned, settings: Settings, owners: tuple[int, ...], classes: tuple[ClassInfo, ...]
+) -> Model:
+    training = learned.training
+    prototypes = replace(training.fit.prototypes, owners=owners, classes=len(classes))
+    notices = training.fit.notices + learned.notices
+    return Model(
+        settings, classes, learned.recipe, prototypes, _typical_distance(training), notices, training
+    )
+
+
+def _typical_distance(training: Training) -> float:
+    """The mean squared distance to the nearest centre, without the outliers that misfit is meant to show."""
+    few = np.ascontiguousarray(training.points[:, :: max(1, training.points.shape[1] // 4093)])
+    distances = np.sort(training.fit.prototypes.nearest_distance(few))
+    return max(float(distances[: -(-len(distances) * 99 // 100)].mean()), 1e-8)

@@ -1,0 +1,121 @@
+"""What a way of grouping (`pixels` or `patches`) provides to the rest of the engine.
+
+Each package has a `learn(subjects, settings, progress) -> Learned`. Several subjects are the planes of a
+stack or the images of a study, pooled into one fit. Taking one from the sequence may decode a file, so
+`learn` goes through them once and keeps only a sample of each.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from fcm_seg.clustering.prototypes import Prototypes
+from fcm_seg.clustering.solver import Fit, FitOptions
+from fcm_seg.errors import InputError
+from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.source import ImageInfo
+from fcm_seg.imaging.subject import Subject
+from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.settings import Settings
+
+
+class Verdict(Protocol):
+    """A field's answers for one tile of (h, w) pixels. Each call returns a new array.
+
+    Values at pixels that are not `valid` are finite and otherwise meaningless.
+    """
+
+    @property
+    def valid(self) -> np.ndarray | None: ...
+
+    def labels(self) -> np.ndarray:
+        """(h, w) uint8 from 1: the argmax of the memberships, by the quickest way."""
+
+    def memberships(self) -> np.ndarray:
+        """(classes, h, w) float32 that sum to 1."""
+
+    def nearest_distance(self) -> np.ndarray:
+        """(h, w) float32: the squared distance to the nearest centre."""
+
+
+class Field(Protocol):
+    """A model laid over one subject, with whatever coarse fields that takes. Used from many threads."""
+
+    @property
+    def halo(self) -> int:
+        """How many pixels beyond a window `judge` reads."""
+
+    def judge(self, window: Window, step: int) -> Verdict:
+        """Every `step`-th pixel of a tile. At step 1 a pixel's answer never depends on the tile.
+
+        A larger step is a preview, which costs only as much as the pixels it returns.
+        """
+
+    def lighting(self) -> np.ndarray | None:
+        """The lighting that was divided out, as a small (h, w) float32 picture around 1, or None."""
+
+    def points(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """A (d, n) sample of the subject's features, and their weights."""
+
+
+class Recipe(Protocol):
+    """How features are made: a frozen dataclass of plain data and bare `np.ndarray`s, saved in the model."""
+
+    @property
+    def colour(self) -> ColourRecipe: ...
+
+    def field(self, subject: Subject, prototypes: Prototypes, settings: Settings) -> Field:
+        """Class `k` of the subject's marks is owner `k - 1`. A class may own several centres, or none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What a model was fitted on, kept for diagnostics and never saved."""
+
+    points: np.ndarray  # (d, n) float32
+    weights: np.ndarray | None
+    feature_names: tuple[str, ...]
+    fit: Fit
+
+
+class Learned(NamedTuple):
+    recipe: Recipe
+    training: Training
+    marked: tuple[int, ...]  # for each centre of the fit, the class whose marks hold it, or 0 if it is free
+    lightness: np.ndarray  # of each centre, to number the free ones from dark to light
+    notices: tuple[str, ...] = ()  # beyond those of the fit
+
+
+def free_cluster_count(settings: Settings, marked_classes: Collection[int]) -> int | None:
+    """How many clusters to fit beside those that marks hold, or None to choose from the image."""
+    if settings.clusters is None:
+        return 0 if len(marked_classes) >= 2 else None
+    return max(settings.clusters, *marked_classes, 0) - len(marked_classes)
+
+
+def fit_options(settings: Settings) -> FitOptions:
+    return FitOptions(
+        fuzziness=settings.fuzziness,
+        method=settings.method,
+        restarts=settings.restarts,
+        max_iterations=settings.max_iterations,
+        tolerance=settings.tolerance,
+        seed=settings.seed,
+    )
+
+
+def choose_colour(info: ImageInfo, sample: np.ndarray, settings: Settings) -> ColourRecipe:
+    """The colour recipe for an (n, C) sample of valid pixels, which must not be empty."""
+    if not len(sample):
+        raise InputError("Nothing can be segmented: every pixel is transparent, excluded or without data.")
+    return ColourRecipe.choose(
+        info,
+        sample,
+        space=settings.colour_space,
+        channels=settings.channels,
+        white_level=settings.white_level,
+        standardise=settings.standardise,
+        components=settings.components,
+    )

@@ -1,0 +1,63 @@
+"""Which class each fitted centre belongs to, and which name and colour that class has."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fcm_seg.segmentation.classes import ClassInfo, unused_colour
+from fcm_seg.segmentation.grouping import Learned
+
+
+def number_classes(
+    learned: Learned, earlier: tuple[ClassInfo, ...] = (), overlap: np.ndarray | None = None
+) -> tuple[tuple[int, ...], tuple[ClassInfo, ...]]:
+    """Each centre's class, from 0, and the classes.
+
+    Marked classes keep their numbers, and the others fill the gaps from dark to light. `overlap[i, k]` counts
+    the pixels that centre `i` shares with `earlier[k]`, so that names, colours and merges carry over.
+    """
+    members: dict[int, list[int]] = {}
+    for centre, number in enumerate(learned.marked):
+        if number:
+            members.setdefault(number, []).append(centre)
+    styles = {number: earlier[number - 1] for number in members if number <= len(earlier)}
+    free = [centre for centre, number in enumerate(learned.marked) if not number]
+
+    groups: list[tuple[list[int], ClassInfo | None]] = []
+    if overlap is not None:
+        room = [each.merged + (number not in members) for number, each in enumerate(earlier, 1)]
+        for index, centres in _match(free, overlap, room).items():
+            free = [centre for centre in free if centre not in centres]
+            if index + 1 in members:
+                members[index + 1] += centres
+            else:
+                groups.append((centres, replace(earlier[index], merged=len(centres) - 1)))
+    groups += [([centre], None) for centre in free]
+
+    numbers = (number for number in range(1, len(learned.marked) + 1) if number not in members)
+    for centres, style in sorted(groups, key=lambda group: learned.lightness[group[0]].mean()):
+        number = next(numbers)
+        members[number] = centres
+        if style:
+            styles[number] = style
+    for number in range(1, max(members) + 1):
+        if number not in styles:
+            styles[number] = ClassInfo(unused_colour(number, {style.colour for style in styles.values()}))
+    owners = {centre: number - 1 for number, centres in members.items() for centre in centres}
+    return tuple(owners[centre] for centre in sorted(owners)), tuple(
+        styles[number] for number in sorted(styles)
+    )
+
+
+def _match(free: list[int], overlap: np.ndarray, room: list[int]) -> dict[int, list[int]]:
+    """The free centres that each earlier class takes, most alike first, up to its `room`."""
+    sizes = overlap.sum(axis=1, keepdims=True) + overlap.sum(axis=0) / np.maximum(room, 1)
+    likeness = overlap / np.maximum(sizes, 1)
+    taken: dict[int, list[int]] = {}
+    waiting = set(free)
+    for place in np.argsort(-likeness, axis=None, kind="stable"):
+        centre, index = divmod(int(place), len(room))
+        if centre in waiting and likeness[centre, index] > 0 and len(taken.get(index, ())) < room[index]:
+            taken.setdefault(index, []).append(centre)
+            waiting.remove(centre)
+    return taken

@@ -1,0 +1,241 @@
+"""A model applied to an image. Nothing per pixel is kept but the labels."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from threading import RLock
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from fcm_seg.errors import InputError
+from fcm_seg.imaging.image import Image
+from fcm_seg.imaging.reduction import block_means
+from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.source import PixelSize
+from fcm_seg.imaging.window import Window
+from fcm_seg.progress import Progress, no_progress
+from fcm_seg.segmentation.cleanup import clean_up
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.grouping import Training
+from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.tile import Tile
+from fcm_seg.threads import run_parallel
+
+Answer = TypeVar("Answer")
+_TILE_PIXELS = 2**17
+_TILE_WIDTH = 1024
+_FOOTPRINT_SIDE = 128
+
+
+class Maps(NamedTuple):
+    """The maps of one window. Those that were not asked for are None."""
+
+    window: Window
+    step: int
+    labels: Any  # (h, w) uint8
+    memberships: Any  # (classes asked for, h, w) float32
+    entropy: Any  # (h, w) float32
+    misfit: Any  # (h, w) float32
+
+
+class Segmentation:
+    """The result for one image, or for one plane of a stack. Safe to use from several threads."""
+
+    def __init__(self, document: Document, model: Model) -> None:
+        self.document = document
+        self.model = model
+        self.subject = document.subject()
+        recipe: Any = model.recipe
+        if document.model is not None:
+            sample = draw_sample(self.subject, 1 if self.image.is_lazy else 4096).pixels
+            recipe = replace(recipe, colour=recipe.colour.suited_to(self.image.info, sample))
+        if max(self.subject.marked, default=0) > len(model.classes):
+            raise InputError(
+                f"The marks name class {max(self.subject.marked)}, but there are {len(model.classes)}."
+            )
+        if self.image.is_lazy and self._cleans_up:
+            raise InputError(
+                "Dropping specks and filling holes need the whole image, and this one is too large."
+            )
+        self.field = recipe.field(self.subject, model.prototypes, model.settings)
+        self._labels: np.ndarray | None = None
+        self._labelling = RLock()
+
+    @property
+    def image(self) -> Image:
+        return self.document.image
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        return self.document.pixel_size
+
+    @property
+    def numbers(self) -> range:
+        """The class numbers, 1 to c."""
+        return range(1, len(self.model.classes) + 1)
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What the user should know about the file and the fit, a sentence each."""
+        return self.image.info.notices + self.model.notices
+
+    @property
+    def training(self) -> Training | None:
+        """The sample and the fit behind the model; None for a model that was read from a file."""
+        return self.model.training
+
+    def at(self, plane: int) -> "Segmentation":
+        """The same model on another plane of the stack."""
+        if plane == self.image.plane:
+            return self
+        return Segmentation(replace(self.document.at(plane), model=self.model), self.model)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """(H, W) uint8, read-only: classes are 1 to c, and 0 is no data or excluded."""
+        return self.whole_labels()
+
+    def membership(self, number: int) -> np.ndarray:
+        """(H, W) float32 for one class. Memberships sum to 1 where the label is not 0."""
+        return self.window(labels=False, memberships=[number]).memberships[0]
+
+    def entropy(self) -> np.ndarray:
+        """(H, W) float32, from 0 where one class is certain to 1 where all are equally likely."""
+        return self.window(labels=False, entropy=True).entropy
+
+    def misfit(self) -> np.ndarray:
+        """(H, W) float32: the distance to the nearest centre, where 1 is typical for the fit."""
+        return self.window(labels=False, misfit=True).misfit
+
+    def lighting(self) -> np.ndarray | None:
+        """The lighting that was divided out, as a small float32 picture around 1; None if none was."""
+        return self.field.lighting()
+
+    def export(self, folder: str | os.PathLike[str], *kinds: Any, **options: Any) -> list[Path]:
+        """Write files into a folder and return their paths; see `fcm_seg.files.export.export`."""
+        from fcm_seg.files.export import export
+
+        return export(self, folder, *kinds, **options)
+
+    @property
+    def known_labels(self) -> np.ndarray | None:
+        """The labels if they have been computed, without waiting for them."""
+        return self._labels
+
+    def whole_labels(self, progress: Progress = no_progress) -> np.ndarray:
+        """The labels, computed once."""
+        with self._labelling:
+            if self._labels is None:
+                labels = np.empty(self.image.info.window.shape(), np.uint8)
+                self.map_tiles(
+                    lambda tile: np.copyto(labels[tile.window.slices()], tile.labels()), progress=progress
+                )
+                return self._keep_labels(labels)
+            return self._labels
+
+    @cached_property
+    def footprint(self) -> np.ndarray:
+        """A small preview of the labels, by which classes are recognised from one fit to the next."""
+        step = max(1, int((self.image.info.height * self.image.info.width) ** 0.5 / _FOOTPRINT_SIDE))
+        return self.window(step=step, preview=True).labels
+
+    def window(
+        self,
+        window: Window | None = None,
+        step: int = 1,
+        *,
+        labels: bool = True,
+        memberships: Sequence[int] = (),
+        entropy: bool = False,
+        misfit: bool = False,
+        preview: bool = False,
+        progress: Progress = no_progress,
+    ) -> Maps:
+        """The maps of a window (the whole image by default), `step` times smaller.
+
+        Soft maps are the means of the full-size ones over `step` x `step` blocks, and labels are each
+        block's first. `memberships` lists class numbers. A `preview` instead segments only every `step`-th
+        pixel and skips clean-up: it is quick at any size, and is never for tables or exports.
+        """
+        whole = self.image.info.window
+        area = Window(*(window or whole))
+        if area.is_empty or area.clipped(whole) != area:
+            raise InputError(f"The window {tuple(area)} does not lie inside the image.")
+        for number in set(memberships).difference(self.numbers):
+            raise InputError(f"There is no class {number}: the classes are 1 to {len(self.numbers)}.")
+        rows = slice(None) if list(memberships) == list(self.numbers) else np.array(memberships, int) - 1
+        stride, reduction = (step, 1) if preview else (1, step)
+
+        known = None
+        if labels and not preview:
+            known = self.whole_labels(progress) if self._cleans_up else self._labels
+        # A pass over the whole image yields the labels on the way.
+        keeps_labels = labels and known is None and not preview and area == whole and not self.image.is_lazy
+        found = (
+            np.empty(area.shape(1 if keeps_labels else step), np.uint8) if labels and known is None else None
+        )
+        shape = area.shape(step)
+        soft = np.empty((len(memberships), *shape), np.float32) if len(memberships) else None
+        entropies = np.empty(shape, np.float32) if entropy else None
+        misfits = np.empty(shape, np.float32) if misfit else None
+
+        def fill(tile: Tile) -> None:
+            down, across = tile.window.slices_in(area, step)
+            if found is not None and keeps_labels:
+                found[tile.window.slices()] = tile.labels()
+            elif found is not None:
+                found[down, across] = tile.labels()[::reduction, ::reduction]
+            if soft is not None:
+                soft[:, down, across] = block_means(tile.memberships()[rows], reduction)
+            for target, values in ((entropies, tile.entropy), (misfits, tile.misfit)):
+                if target is not None:
+                    target[down, across] = block_means(values()[np.newaxis], reduction)[0]
+
+        if any(each is not None for each in (found, soft, entropies, misfits)):
+            self.map_tiles(fill, area, stride, reduction, progress)
+        if found is not None and keeps_labels:
+            known = self._keep_labels(found)
+        return Maps(
+            area, step, found if known is None else known[area.slices(step)], soft, entropies, misfits
+        )
+
+    def map_tiles(
+        self,
+        work: Callable[[Tile], Answer],
+        window: Window | None = None,
+        stride: int = 1,
+        multiple: int = 1,
+        progress: Progress = no_progress,
+    ) -> list[Answer]:
+        """`work` on each tile of a window, in parallel and answered row by row.
+
+        Tiles hold every `stride`-th pixel, and their sides are multiples of `multiple`.
+        """
+        window = window or self.image.info.window
+        width = window.shape(stride)[1]
+        width = -(-width // -(-width // _TILE_WIDTH))
+        height = _TILE_PIXELS // max(1, len(self.numbers) // 8) // width
+        marks = self.subject.marks
+
+        def on_tile(part: Window) -> Answer:
+            marked = None if marks is None else marks[part.slices(stride)]
+            return work(Tile(part, self.field.judge(part, stride), marked, self.model.typical_distance))
+
+        sides = (-(-side // multiple) * multiple * stride for side in (height, width))
+        return run_parallel(on_tile, window.split(*sides), progress)
+
+    @property
+    def _cleans_up(self) -> bool:
+        return max(self.model.settings.speck_size, self.model.settings.hole_size) > 1
+
+    def _keep_labels(self, labels: np.ndarray) -> np.ndarray:
+        if self._cleans_up:
+            clean_up(
+                labels, self.model.settings.speck_size, self.model.settings.hole_size, self.subject.marks
+            )
+        labels.flags.writeable = False
+        self._labels = labels
+        return labels

@@ -30,7 +30,7 @@ Lanes = Any
 
 _TOUCHING = 1e-30  # every distance starts from this, so a point on a centre divides nothing by zero
 _FAR = 3e38
-_NEGLIGIBLE = 1e-24  # products of smaller numbers would be denormal, which is slow
+_NEGLIGIBLE = -80  # smaller powers of 2 count as 0, since their products would be denormal, which is slow
 _SUMMED_IN_FLOAT32 = 64 * LANES
 
 
@@ -51,9 +51,12 @@ def _distance(tile: Rows, centres: np.ndarray, shapes: np.ndarray | None, k: int
 @inlined
 def _raise(bases: Rows, rows: int, power: f32, powers: Rows) -> None:
     source, target = numbers_in(bases), numbers_in(powers)
+    # Two short loops overlap better in the processor than one long chain.
     for i in range(rows * LANES):
-        value = exp2(power * log2(source[i]))
-        target[i] = value if (value > f32(_NEGLIGIBLE)) & (source[i] > f32(0)) else f32(0)
+        exponent = power * log2(source[i])
+        target[i] = exponent if (exponent > f32(_NEGLIGIBLE)) & (source[i] > f32(0)) else f32(-127)
+    for i in range(rows * LANES):
+        target[i] = exp2(target[i])
 
 
 @inlined
@@ -92,9 +95,10 @@ def _sum_up(
     features = points.shape[0]
     sets, clusters, columns = sums.shape
     rivals = clusters + (noise > 0)
-    tile, ratios, spare = rows_in(memory, 0), rows_in(memory, features), rows_in(memory, features + rivals)
-    shares = rows_in(memory, features + (rivals + 2) * (fuzziness != 2))
-    pulls = rows_in(memory, features + 2 * rivals + 2)
+    tile, ratios = rows_in(memory, 0), rows_in(memory, features)
+    shares = rows_in(memory, features + rivals * (fuzziness != 2))
+    similarities = rows_in(memory, features + 2 * rivals)
+    base, power = rows_in(memory, features + 3 * rivals), rows_in(memory, features + 3 * rivals + 1)
     running = rows_in(memory, features + 3 * rivals + 2)
     for index in range(clusters * columns):
         take_sum(running, index)
@@ -112,7 +116,7 @@ def _sum_up(
                 if width is None:
                     nearest = minimum(distance, nearest)
             if width is not None:
-                _saturate(ratios, clusters, f32(width), pulls)
+                _saturate(ratios, clusters, f32(width), similarities)
                 for k in range(clusters):
                     nearest = minimum(ratios[k], nearest)
             total = _compare(ratios, rivals, nearest, fuzziness, shares)
@@ -121,15 +125,15 @@ def _sum_up(
             if fuzziness == 2:
                 scale = weight / (total * total)
             else:
-                spare[0] = total
-                _raise(spare, 1, f32(-fuzziness), spare)
-                scale = weight * spare[0]
+                base[0] = total
+                _raise(base, 1, f32(-fuzziness), power)
+                scale = weight * power[0]
             add_to_sum(running, OBJECTIVE, scale * total * nearest)
             for k in range(clusters):
                 row, index = each * clusters + k, k * columns
                 pull = shares[k] * ratios[k] * scale
                 if width is not None:
-                    pull *= pulls[k]
+                    pull *= similarities[k]
                 add_to_sum(running, index + MASS, pull)
                 add_to_sum(running, index + MEMBERS, where_less(ratios[k], 1, 0, weight))
                 pair = index + MOMENTS + features

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from fcm_seg.errors import InputError
 
 METHODS = ("fcm", "gustafson-kessel", "kernel", "dtw")
@@ -81,3 +84,15 @@ def check_count(least: int, value: object, name: str) -> None:
     """Refuse anything but a whole number of at least `least`."""
     if not (isinstance(value, Integral) and int(value) >= least):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value}.")
+
+
+def checked_weights(
+    weights: ArrayLike | None, count: int, name: str, dtype: type = np.float64
+) -> np.ndarray | None:
+    """(count,) weights as a writable array, or an `InputError` that calls them by `name`."""
+    if weights is None:
+        return None
+    checked: np.ndarray = np.array(np.asarray(weights), dtype)
+    if not (checked.shape == (count,) and checked.min() >= 0 and 0 < checked.max() < inf):
+        raise InputError(f"The {name} must be {count} finite numbers, none negative and not all zero.")
+    return checked

@@ -9,7 +9,7 @@ import numpy as np
 
 from fcm_seg.clustering import starts
 from fcm_seg.clustering.descent import Pass, Position, descend, pass_over
-from fcm_seg.clustering.options import FitOptions, check_count
+from fcm_seg.clustering.options import FitOptions, check_count, checked_weights
 from fcm_seg.clustering.prototypes import Prototypes, as_float32
 from fcm_seg.clustering.sums import MASS, MEMBERS, OBJECTIVE
 from fcm_seg.clustering.variants import VARIANTS, Euclidean
@@ -21,7 +21,11 @@ __all__ = ["Fit", "FitOptions", "Iteration", "Step", "fit", "refine", "replay"]
 BlockWork = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 
 _PART_SIZE, _PART_PER_CLUSTER = 2048, 128
-_TRIAL_ITERATIONS, _TRIAL_TOLERANCE = 20, 1e-2
+_TRIAL_TOLERANCE = 1e-2
+_TOO_CLOSE = 0.05  # the small part can misjudge which optimum is better by this share of the objective
+_ELSEWHERE = 0.1  # of the points' spread
+_RIVALS = 3
+_FINAL_ITERATIONS = 2
 _RESEEDINGS = 3
 _COINCIDENT = 1e-3  # of the mean squared distance from points to their centres
 _DEFAULTS = FitOptions()
@@ -117,9 +121,10 @@ def fit(
         Centres to start from, in place of restarts.
     progress : callable
     """
-    points, weights = as_float32(points), None if weights is None else as_float32(weights)
+    points = as_float32(points)
     held = np.empty((0, len(points))) if held is None else np.asarray(held, np.float64)
-    _check(points, clusters, weights, held, start)
+    _check(points, clusters, held, start)
+    weights = checked_weights(weights, points.shape[1], "weights", np.float32)
     random = np.random.default_rng(options.seed)
     part = starts.small_part(points, weights, max(_PART_SIZE, _PART_PER_CLUSTER * clusters), clusters, random)
     variant = VARIANTS[options.method](*part, options, len(held))
@@ -154,17 +159,11 @@ def fit(
     return replace(best, notices=notices) if notices else best
 
 
-def _check(
-    points: np.ndarray, clusters: int, weights: np.ndarray | None, held: np.ndarray, start: np.ndarray | None
-) -> None:
+def _check(points: np.ndarray, clusters: int, held: np.ndarray, start: np.ndarray | None) -> None:
     check_count(max(len(held), 1), clusters, "The number of clusters")
     if points.ndim != 2 or not points.size:
         raise InputError("There are no points to cluster.")
-    features, count = points.shape
-    if weights is not None and not (
-        weights.shape == (count,) and weights.min() >= 0 < weights.max() < np.inf
-    ):
-        raise InputError(f"The weights must be {count} finite numbers, none negative and not all zero.")
+    features = len(points)
     for centres, rows in (held, len(held)), (start, clusters):
         if (
             centres is not None
@@ -177,21 +176,48 @@ def _check(
 def _from_starts(
     variant: Euclidean, centres: np.ndarray, on_part: Pass, on_all: Pass, progress: Progress
 ) -> Fit:
+    """Heats on the small part, a final on all the points if rivals come close, and the winner's last lap."""
     options = variant.options
     state = variant.state_at(centres)
-    if len(state) == 1:
-        return _converged(variant, on_all, state, (), progress)
     annealing = options.anneal_iterations if options.anneal_from else 0
-    limit = min(_TRIAL_ITERATIONS + annealing, options.max_iterations // 2)
-    trial = descend(variant, on_part, state, anneal=True)
-    positions = list(
-        _until_settled(trial, variant.settled_below(_TRIAL_TOLERANCE), limit, portion(progress, 0, 0.4))
+    spare = options.max_iterations // 2  # the other half is the winner's
+    if len(state) == 1 or annealing > spare:
+        return _converged(variant, descend(variant, on_all, state[:1], anneal=True), (), progress)
+    movement = variant.settled_below(_TRIAL_TOLERANCE)
+    limit = min(annealing + variant.trial_iterations, spare)
+    heats = list(
+        _until_settled(
+            descend(variant, on_part, state, anneal=True), movement, limit, portion(progress, 0, 0.3)
+        )
     )
-    winner = positions[-1].objectives.argmin()
-    if positions[-1].fuzziness != options.fuzziness:  # the cap cut the annealing short
-        positions = positions[:1]
-    earlier = tuple(_iteration(variant, position, winner) for position in positions[:-1])
-    return _converged(variant, on_all, positions[-1].state[winner, None], earlier, portion(progress, 0.4, 1))
+    rivals = _rivals(variant, heats[-1])
+    state, winner, final = heats[-1].state[rivals], 0, []
+    if len(rivals) > 1:
+        limit = min(_FINAL_ITERATIONS, spare + 1 - len(heats))
+        final = list(
+            _until_settled(descend(variant, on_all, state), movement, limit, portion(progress, 0.3, 0.5))
+        )
+        state, winner = final[-1].state, int(final[-1].objectives.argmin())
+    earlier = [_iteration(variant, position, rivals[winner]) for position in heats[:-1]]
+    earlier += [_iteration(variant, position, winner) for position in final[:-1]]
+    fitted = _converged(
+        variant, descend(variant, on_all, state[winner, None]), tuple(earlier), portion(progress, 0.5, 1)
+    )
+    return replace(fitted, trial_iterations=len(heats) - 1)
+
+
+def _rivals(variant: Euclidean, position: Position) -> list[int]:
+    """The best run, and the next few that ended elsewhere with an objective too close to call."""
+    objectives, centres = position.objectives, position.state[..., : variant.features]
+    waiting = objectives.argsort(kind="stable")
+    waiting = waiting[~(objectives[waiting] > objectives[waiting[0]] * (1 + _TOO_CLOSE))]
+    rivals: list[int] = []
+    while len(waiting) and len(rivals) < _RIVALS:
+        rivals.append(int(waiting[0]))
+        offsets = centres[waiting[1:], :, None] - centres[waiting[0]]
+        gaps = np.einsum("rabj,rabj->rab", offsets, offsets).min(axis=2).max(axis=1)
+        waiting = waiting[1:][gaps > (_ELSEWHERE * variant.spread) ** 2]
+    return rivals
 
 
 def _until_settled(
@@ -204,21 +230,15 @@ def _until_settled(
             return
 
 
-def _iteration(variant: Euclidean, position: Position, run: int | np.integer = 0) -> Iteration:
+def _iteration(variant: Euclidean, position: Position, run: int = 0) -> Iteration:
     return Iteration(float(position.sums[run, 0, OBJECTIVE]), position.state[run, :, : variant.features])
 
 
 def _converged(
-    variant: Euclidean,
-    one_pass: Pass,
-    state: np.ndarray,
-    earlier: tuple[Iteration, ...],
-    progress: Progress,
-    anneal: bool = True,
+    variant: Euclidean, descent: Iterator[Position], earlier: tuple[Iteration, ...], progress: Progress
 ) -> Fit:
     options = variant.options
     movement = variant.settled_below(options.tolerance)
-    descent = descend(variant, one_pass, state, anneal=anneal and not earlier)
     positions = list(_until_settled(descent, movement, options.max_iterations - len(earlier), progress))
     last = positions[-1]
     history = earlier + tuple(_iteration(variant, position) for position in positions)
@@ -266,7 +286,7 @@ def refine(
 
         return np.add.reduce(over_blocks(work))
 
-    refined = _converged(variant, one_pass, fitted.last.state, (), progress, anneal=False)
+    refined = _converged(variant, descend(variant, one_pass, fitted.last.state), (), progress)
     # The sample's objectives are scaled up to all the points, so that the history is one curve.
     scale = refined.history[0].objective / fitted.objective if fitted.objective else 1
     earlier = tuple(Iteration(objective * scale, centres) for objective, centres in fitted.history[:-1])

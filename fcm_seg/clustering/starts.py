@@ -79,8 +79,7 @@ def spread_out(
     costs = np.tile(weights, (starts, 1))
     if len(given):
         costs *= variant.seeding_distances(points, as_float32(given)).min(axis=0)
-    # Taking the best of a few candidates finds more of many clusters, but makes the starts more alike.
-    candidates = 1 + int(np.log2(clusters) * (clusters > 6 or variant.options.method != "fcm"))
+    candidates = 1 + int(np.log2(clusters))
     fractions = np.sort(random.random((clusters, starts, candidates)))
     each = np.arange(starts)
     for k in range(len(given), clusters):
@@ -92,7 +91,7 @@ def spread_out(
         after *= weights
         if k:
             np.minimum(after, costs[:, None], out=after)
-        best = (each, np.einsum("stn->st", after).argmin(axis=1)) if after.shape[1] > 1 else (slice(None), 0)
+        best = each, np.einsum("stn->st", after).argmin(axis=1)
         centres[:, k], costs = tried[best], after[best]
     return centres
 

@@ -41,13 +41,19 @@ class Validity(NamedTuple):
     xie_beni: float
     fukuyama_sugeno: float
 
+    def in_units(self, objective_unit: float) -> "Validity":
+        """The indices of the data from which the points were scaled."""
+        return self._replace(
+            objective=self.objective * objective_unit, fukuyama_sugeno=self.fukuyama_sugeno * objective_unit
+        )
+
 
 def validity(points: np.ndarray, prototypes: Prototypes, weights: np.ndarray | None = None) -> Validity:
     """The indices of any prototypes on (d, n) points with (n,) weights.
 
-    Distances are the prototypes' own. A noise cluster counts in none of the sums.
+    Distances are the prototypes' own. A noise cluster adds to the objective only.
     """
-    classes, fuzziness = prototypes.classes, prototypes.fuzziness
+    classes, fuzziness, noise = prototypes.classes, prototypes.fuzziness, prototypes.noise_distance or 0
 
     def block_sums(first: int) -> np.ndarray:
         block = as_float32(points[:, first : first + _BLOCK])
@@ -56,9 +62,10 @@ def validity(points: np.ndarray, prototypes: Prototypes, weights: np.ndarray | N
         pulls = memberships**fuzziness * shares
         distances = prototypes.distances(block)
         np.minimum(distances, 1e38, out=distances)  # a class with no centre
+        in_noise = np.maximum(1 - memberships.sum(axis=0), 0) ** fuzziness * shares if noise else shares[:0]
         totals = [
             shares.sum(),
-            (pulls * distances).sum(),
+            (pulls * distances).sum() + in_noise.sum() * noise**2,
             (np.square(memberships) * shares).sum(),
             (entropy(memberships) * shares).sum() * np.log(classes),
         ]

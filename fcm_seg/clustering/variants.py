@@ -23,6 +23,8 @@ class Euclidean:
     `points` and `weights` stand for the data, and set the scales. The first `held` centres never move.
     """
 
+    trial_iterations = 12  # enough to tell a good start from a poor one
+
     def __init__(self, points: np.ndarray, weights: np.ndarray, options: FitOptions, held: int) -> None:
         self.options = options
         self.held = held
@@ -125,6 +127,7 @@ class GustafsonKessel(Euclidean):
     so that its movement compares with that of the centre.
     """
 
+    trial_iterations = 24
     _MAX_CONDITION = 1e4  # lets a cluster be a hundred times as long as it is wide
     _FLAT = 1e-9  # a cluster with less variance than this is round
 

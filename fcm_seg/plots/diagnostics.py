@@ -1,0 +1,249 @@
+"""Figures that show whether a fit can be trusted.
+
+Each takes a `FuzzyCMeans`, a result of `segment` or a `Diagnosis`, and returns a new matplotlib figure or
+refills the one given. With `step`, it shows that step of the replay in place of the finished fit.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from fcm_seg.clustering.validity import Validity, validity
+from fcm_seg.plots.diagnosis import advice, diagnose
+from fcm_seg.plots.feature_space import feature_space
+from fcm_seg.plots.style import ACCENT, CONTRAST, blank, finished, ink, literal, paper, save_figure, titled
+
+__all__ = [
+    "FIGURES",
+    "advice",
+    "against_kmeans",
+    "cluster_counts",
+    "convergence",
+    "dendrogram",
+    "diagnose",
+    "feature_space",
+    "largest_membership",
+    "membership_matrix",
+    "save_figure",
+    "validity_curves",
+]
+
+_MATRIX_COLUMNS = 1000
+_MOST_CELLS_WRITTEN = 10
+
+
+def _only_text(figure: Figure, text: str) -> Figure:
+    figure.text(0.5, 0.5, text, ha="center", va="center", wrap=True)
+    return figure
+
+
+def _name_size(count: int) -> float:
+    return float(np.clip(130 / count, 4, 9))
+
+
+def convergence(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
+    """The objective at each iteration, of the fit and of plain steps from the same start."""
+    diagnosis, figure = diagnose(model), blank(figure)
+    fit, unit = diagnosis.fit, diagnosis.scaling.objective_unit
+    if fit is None:
+        return _only_text(figure, "A saved model keeps no record of its iterations.")
+    plain = np.array([each.objective for each in diagnosis.steps]) * unit
+    # A fit may have gone on over more points than those at hand, so bring its objective to their scale.
+    here = diagnosis.remember(
+        "objective", lambda: validity(diagnosis.points, fit.prototypes, diagnosis.weights).objective
+    )
+    history = np.array([each.objective for each in fit.history]) * unit * (here / (fit.objective or 1))
+    axes = figure.subplots()
+    axes.plot(plain, ".-", color=CONTRAST, label="Plain steps from the same start")
+    axes.plot(history, ".-", color=ACCENT, label="This fit, with extrapolated steps")
+    if step is not None:
+        diagnosis.prototypes(step)  # refuses a step that there is not
+        axes.plot(step, plain[step], "o", color=ink(), fillstyle="none", markersize=11, label=f"Step {step}")
+    verdict = "Converged at" if fit.converged else "Not converged: stopped at"
+    titled(axes, f"{verdict} iteration {fit.iterations}", "Iteration", "Objective")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(frameon=False, fontsize="small")
+    return figure
+
+
+def membership_matrix(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
+    """A heat map of the memberships of a sample, in the order of the finished fit's labels and certainty."""
+    diagnosis, figure = diagnose(model), blank(figure)
+    final = diagnosis.memberships()[:, :_MATRIX_COLUMNS]
+    order = np.lexsort((-final.max(axis=0), final.argmax(axis=0)))
+    axes = figure.subplots()
+    image = axes.imshow(
+        diagnosis.memberships(step)[:, order],
+        vmin=0,
+        vmax=1,
+        aspect="auto",
+        interpolation="nearest",
+        cmap="viridis",
+    )
+    axes.set_yticks(range(len(final)), map(literal, diagnosis.short_names), fontsize=_name_size(len(final)))
+    titled(
+        axes,
+        "Memberships: bright blocks on the diagonal are clear clusters",
+        "Points, by label and then certainty",
+    )
+    figure.colorbar(image, label="Membership")
+    return finished(figure)
+
+
+def largest_membership(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
+    """A histogram of each point's largest membership, in the colours of the classes."""
+    diagnosis, figure = diagnose(model), blank(figure)
+    memberships, weights = diagnosis.memberships(step), diagnosis.sample.weights
+    classes = len(memberships)
+    least = 0 if diagnosis.final.noise_distance or classes == 1 else 1 / classes
+    largest, labels = memberships.max(axis=0).astype(float).clip(least, 1), memberships.argmax(axis=0)
+    edges = np.linspace(least, 1, 26)
+    axes = figure.subplots()
+    below = np.zeros(len(edges) - 1)
+    for label, colour in enumerate(diagnosis.colours):
+        shares = np.histogram(largest, edges, weights=weights * (labels == label))[0] / weights.sum()
+        axes.stairs(below + shares, edges, baseline=below, fill=True, color=colour, linewidth=0)
+        below = below + shares
+    mean = diagnosis.mean_largest_membership(step)
+    axes.axvline(mean, color=ink(), linestyle="--", linewidth=1)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    titled(axes, f"The largest membership averages {mean:.2f}", "Largest membership", "Share of points")
+    return figure
+
+
+def dendrogram(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
+    """The centres, joined by average linkage. Those that join early are candidates for merging."""
+    from scipy.cluster import hierarchy
+
+    diagnosis, figure = diagnose(model), blank(figure)
+    prototypes = diagnosis.prototypes(step)
+    if len(prototypes.centres) < 2:
+        return _only_text(figure, "There is only one centre.")
+    links = hierarchy.linkage(prototypes.centres * diagnosis.scaling.unit, "average")
+    tree = hierarchy.dendrogram(links, no_plot=True)
+    axes = figure.subplots()
+    axes.plot(np.transpose(tree["dcoord"]), np.transpose(tree["icoord"]), color=ink(), linewidth=1.2)
+    owners = [prototypes.owners[leaf] for leaf in tree["leaves"]]
+    rows = 5 + 10 * np.arange(len(owners))  # where SciPy puts the leaves
+    axes.scatter(
+        np.zeros(len(rows)),
+        rows,
+        c=[diagnosis.colours[owner] for owner in owners],
+        edgecolors=ink(),
+        zorder=3,
+    )
+    axes.set_yticks(
+        rows, [literal(diagnosis.short_names[owner]) for owner in owners], fontsize=_name_size(len(rows))
+    )
+    titled(axes, "Centres that join early are alike", "Distance between centres")
+    return finished(figure)
+
+
+def against_kmeans(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
+    """A cross-table of the hard labels against those of k-means, with the silhouettes of both."""
+    diagnosis, figure = diagnose(model), blank(figure)
+    comparison = diagnosis.comparison(step)
+    table, classes = comparison.table, len(comparison.table)
+    axes, bars = figure.subplots(1, 2, width_ratios=(3, 1))
+    # The root keeps small disagreements visible.
+    axes.imshow(
+        np.sqrt(table), vmin=0, aspect="auto", cmap=LinearSegmentedColormap.from_list("", [paper(), ACCENT])
+    )
+    if classes <= _MOST_CELLS_WRITTEN:
+        for row, column in np.argwhere(table >= 0.0005):
+            axes.text(
+                column,
+                row,
+                f"{table[row, column]:.1%}",
+                ha="center",
+                va="center",
+                fontsize=_name_size(2 * classes),
+            )
+    names, size = list(map(literal, diagnosis.short_names)), _name_size(classes)
+    axes.set_xticks([])
+    axes.set_yticks(range(classes), names, fontsize=size)
+    titled(
+        axes,
+        f"{comparison.differing:.1%} of points differ from k-means",
+        "Clusters of k-means, matched in the same order",
+        "This fit",
+    )
+    scores = [comparison.silhouette, comparison.kmeans_silhouette]
+    columns = bars.bar(["This fit", "k-means"], np.nan_to_num(scores), color=[ACCENT, CONTRAST])
+    bars.bar_label(columns, ["none" if np.isnan(score) else f"{score:.2f}" for score in scores])
+    bars.set_ylim(min(0, *np.nan_to_num(scores) * 1.3), 1.1)
+    bars.tick_params(labelsize="small")
+    titled(bars, "Silhouette")
+    return finished(figure)
+
+
+def validity_curves(
+    scores: Mapping[int, Validity], figure: Figure | None = None, *, current: int | None = None
+) -> Figure:
+    """Four indices against the cluster count, with the best of each ringed and the `current` count ruled."""
+    figure = blank(figure)
+    if not scores:
+        return _only_text(figure, "There are too few distinct points to compare cluster counts.")
+    counts = np.array(sorted(scores))
+    curves: tuple[tuple[str, str, Callable[[np.ndarray], Any]], ...] = (
+        ("xie_beni", "Xie-Beni: lower is better", np.argmin),
+        ("partition_coefficient", "Partition coefficient: higher", np.argmax),
+        ("partition_entropy", "Partition entropy: lower", np.argmin),
+        ("objective", "Objective: the elbow", lambda values: _elbow(counts, values)),
+    )
+    # One row suits a wide strip, as under the thumbnails of the counts.
+    shape = (1, 4) if figure.get_figwidth() > 3 * figure.get_figheight() else (2, 2)
+    for axes, (name, title, best) in zip(figure.subplots(*shape, sharex=True).flat, curves, strict=True):
+        values = np.array([getattr(scores[count], name) for count in counts])
+        axes.plot(counts, values, ".-", color=ACCENT)
+        axes.plot(
+            counts[best(values)], values[best(values)], "o", color=CONTRAST, fillstyle="none", markersize=11
+        )
+        if current in scores:
+            axes.axvline(current, color=ink(), linestyle=":", linewidth=1)
+        if name == "xie_beni" and 0 < 50 * values.min() < values.max():  # as where centres coincide
+            axes.set_yscale("log")
+        titled(axes, title, "Clusters" if axes.get_subplotspec().is_last_row() else "")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.margins(0.06, 0.12)
+    return figure
+
+
+def _elbow(counts: np.ndarray, values: np.ndarray) -> np.intp:
+    """The index at which a falling curve lies furthest below the straight line between its ends."""
+    return np.argmax(np.interp(counts, counts[[0, -1]], values[[0, -1]]) - values)
+
+
+def cluster_counts(
+    model: Any,
+    figure: Figure | None = None,
+    *,
+    step: int | None = None,
+    counts: range | tuple[int, ...] = range(2, 11),
+) -> Figure:
+    """The `validity_curves` of new fits to the model's points. They are the same at every step."""
+    diagnosis = diagnose(model)
+    return validity_curves(diagnosis.validity_by_count(counts), figure, current=len(diagnosis.final.centres))
+
+
+class Diagnostic(NamedTuple):
+    title: str
+    draw: Callable[..., Figure]
+
+
+FIGURES = {
+    draw.__name__: Diagnostic(title, draw)
+    for title, draw in (
+        ("Convergence", convergence),
+        ("Feature space", feature_space),
+        ("Membership matrix", membership_matrix),
+        ("Largest membership", largest_membership),
+        ("Dendrogram", dendrogram),
+        ("Against k-means", against_kmeans),
+        ("Cluster counts", cluster_counts),
+    )
+}

@@ -1,1 +1,1 @@
-"""Clustering patches of alike pixels: the `regions` preset."""
+"""Clustering small patches by colour, texture and position: the `regions` preset."""

@@ -1,0 +1,270 @@
+"""From the memberships of patches to those of pixels, along the image's own edges.
+
+Patches are painted onto cells and evened out up to the nearest edge (the domain transform of Gastal and
+Oliveira). Near a change of class, memberships are then fitted as a linear function of colour (the guided
+filter of He, Sun and Tang), and each pixel's own colour gives its share: crisp at a crisp edge, and soft at a
+soft one. Elsewhere they are interpolated, and labels need no look at the pixels.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.compiled import kernel
+from fcm_seg.imaging.colour_kernels import mix
+
+f32 = np.float32
+u32 = np.uint32
+
+_REACH = 6.0  # in cells
+_EDGE = 6.0  # the change of guide colour that smoothing hardly crosses
+_NOISE = 1.0  # the variance of guide colour that is not worth following
+_TIE = 1e-5
+_WINDOW = np.array([1, 3, 4, 3, 1], np.float32) / 12
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    side: int  # of a cell, in pixels
+    colours: np.ndarray  # (3, h, w) float32
+    projection: np.ndarray  # (3, d + 1) float32: makes a guide colour from colour features and a 1
+
+    @cached_property
+    def steps(self) -> tuple[np.ndarray, np.ndarray]:
+        """The change of colour from each row to the next, and, transposed, from each column to the next."""
+        down, across = (np.diff(self.colours, axis=axis) for axis in (1, 2))
+        return np.sqrt(np.einsum("khw,khw->hw", down, down)), np.sqrt(
+            np.einsum("khw,khw->hw", across, across).T, order="C"
+        )
+
+
+class Places(NamedTuple):
+    """Pixels along one axis, each between the middles of two cells."""
+
+    before: np.ndarray
+    after: np.ndarray
+    onward: np.ndarray  # float32: 0 at `before`, 1 at `after`
+
+    @classmethod
+    def of(cls, pixels: range, side: int, cells: int) -> "Places":
+        places = np.clip((np.arange(pixels.start, pixels.stop, pixels.step) + 0.5) / side - 0.5, 0, cells - 1)
+        before = places.astype(np.uint32)
+        return cls(before, np.minimum(before + 1, cells - 1), (places - before).astype(np.float32))
+
+
+def interpolated(planes: np.ndarray, rows: Places, columns: Places) -> np.ndarray:
+    """(k, rows, columns) from (k, h, w) float32 planes of cells."""
+    values = np.empty((len(planes), len(rows.before), len(columns.before)), np.float32)
+    _interpolate(planes, *rows, *columns, np.empty((2, values.shape[2]), np.float32), values)
+    return values
+
+
+class Lift:
+    """One result's memberships on cells, ready to be read at any pixel."""
+
+    def __init__(self, guide: Guide, patches: np.ndarray, memberships: np.ndarray, smoothing: float) -> None:
+        self._guide = guide
+        self.memberships = memberships.astype(np.float32).take(patches, axis=1)
+        if smoothing:
+            _even_out(self.memberships, guide, smoothing)
+        classes, height, width = self.memberships.shape
+        labels, leads = _leaders(self.memberships.reshape(classes, -1))
+        # A tie could fall either way once it is interpolated, so it is looked at pixel by pixel too.
+        labels = (labels * (leads > _TIE)).reshape(height, width)
+        settled = _shared(_shared(labels[::-1, ::-1])[::-1, ::-1])
+        self._square_labels = _shared(settled)
+        unsettled = np.flatnonzero(settled == 0)
+        self._fit_numbers = np.zeros((height, width), np.uint32)
+        self._fit_numbers.ravel()[unsettled] = np.arange(1, len(unsettled) + 1)
+        self._fits = _linear_fits(guide.colours, self.memberships, unsettled)
+
+    def settled_labels(self, rows: Places, columns: Places) -> np.ndarray:
+        """(rows, columns) uint8 labels, with 0 where the pixel's colour decides."""
+        needed, repeats = np.unique(rows.before, return_counts=True)
+        return self._square_labels[needed].take(columns.before, axis=1).repeat(repeats, axis=0)
+
+    def decide(
+        self, rows: Places, columns: Places, down: np.ndarray, across: np.ndarray, colours: np.ndarray
+    ) -> np.ndarray:
+        """(classes, n) memberships of the pixels `rows[down]`, `columns[across]`, of (d, n) colours."""
+        guide = self._guide.projection[:, -1:].repeat(len(down), axis=1)
+        mix(colours, np.ascontiguousarray(self._guide.projection[:, :-1]), guide)
+        shares = np.zeros((len(self.memberships), len(down)), np.float32)
+        _apply_fits(
+            self.memberships, self._fit_numbers, self._fits, *rows, *columns, down, across, guide, shares
+        )
+        np.maximum(shares, 0, out=shares)
+        shares /= sum(shares[1:], shares[0])  # in one order, however many pixels there are
+        return shares
+
+
+def labels_of(memberships: np.ndarray) -> np.ndarray:
+    """(n,) uint8 from 1: the argmax of (classes, n) memberships."""
+    return _leaders(memberships)[0]
+
+
+def _leaders(memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels, and by how much each leads. Several times faster than `argmax` down a short axis."""
+    labels = np.ones(memberships.shape[1], np.uint8)
+    best, second = memberships[0].copy(), np.zeros_like(memberships[0])
+    for number, shares in enumerate(memberships[1:], 2):
+        np.maximum(labels, (shares > best) * np.uint8(number), out=labels)
+        np.maximum(second, np.minimum(best, shares), out=second)
+        np.maximum(best, shares, out=best)
+    return labels, best - second
+
+
+def _shared(labels: np.ndarray) -> np.ndarray:
+    """Each cell's label if the three cells below and to its right have it too, or else 0."""
+    shared = labels.copy()
+    shared[:-1] *= shared[:-1] == shared[1:]
+    shared[:, :-1] *= shared[:, :-1] == shared[:, 1:]
+    return shared
+
+
+def _even_out(planes: np.ndarray, guide: Guide, smoothing: float) -> None:
+    down, across = (
+        np.exp(steps * f32(-1 / _EDGE) - f32(min(1 / (_REACH * smoothing), 50))).clip(f32(1e-6))
+        for steps in guide.steps
+    )
+    # Passes at half the reach clear the streaks that the first two leave.
+    short_down, short_across = np.square(down), np.square(across)
+    for plane in planes:
+        plane += f32(1e-12)  # tails would otherwise fade into subnormal numbers, which are slow
+        _carry(plane, down)
+        turned = plane.T.copy()
+        _carry(turned, across)
+        _carry(turned, short_across)
+        plane[:] = turned.T
+        _carry(plane, short_down)
+
+
+def _linear_fits(colours: np.ndarray, memberships: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """(1 + cells, classes, 4): three slopes and an offset, by least squares around each cell; row 0 is unused."""
+    classes = len(memberships)
+    planes = colours.reshape(3, -1), memberships.reshape(classes, -1)
+    fits = np.zeros((len(cells) + 1, classes, 4), np.float32)
+    places, taps = np.empty(len(_WINDOW) ** 2, np.uint32), np.empty((4, len(_WINDOW) ** 2), np.float32)
+    taps[3] = np.outer(_WINDOW, _WINDOW).ravel()
+    _fit_around(*planes, *colours.shape[1:], cells, f32(_NOISE), places, taps, fits)
+    return fits
+
+
+@kernel
+def _carry(plane: np.ndarray, kept: np.ndarray) -> None:
+    """Carry values down the rows and back up; `kept` is the share that passes between two rows."""
+    steps = kept.shape[0]
+    for step in range(2 * steps):
+        gap = step if step < steps else 2 * steps - 1 - step
+        source, target = (plane[gap], plane[gap + 1]) if step < steps else (plane[gap + 1], plane[gap])
+        for column in range(target.size):
+            target[column] += kept[gap, column] * (source[column] - target[column])
+
+
+@kernel
+def _fit_around(
+    colours: np.ndarray,
+    memberships: np.ndarray,
+    height: int,
+    width: int,
+    cells: np.ndarray,
+    noise: f32,
+    places: np.ndarray,
+    taps: np.ndarray,
+    fits: np.ndarray,
+) -> None:
+    for index in range(cells.size):
+        row, column = cells[index] // width, cells[index] % width
+        mean_x = mean_y = mean_z = f32(0)
+        for tap in range(25):
+            down, across = row + tap // 5 - 2, column + tap % 5 - 2
+            place = u32(min(max(down, 0), height - 1) * width + min(max(across, 0), width - 1))
+            places[tap], weight = place, taps[3, tap]
+            mean_x += weight * colours[0, place]
+            mean_y += weight * colours[1, place]
+            mean_z += weight * colours[2, place]
+        xx = yy = zz = noise
+        xy = xz = yz = f32(0)
+        for tap in range(25):
+            place, weight = places[tap], taps[3, tap]
+            x, y, z = colours[0, place] - mean_x, colours[1, place] - mean_y, colours[2, place] - mean_z
+            taps[0, tap], taps[1, tap], taps[2, tap] = weight * x, weight * y, weight * z
+            xx, yy, zz = xx + weight * x * x, yy + weight * y * y, zz + weight * z * z
+            xy, xz, yz = xy + weight * x * y, xz + weight * x * z, yz + weight * y * z
+        # The colours' covariance as L D L', which stays accurate when they lie along one line.
+        y_on_x, z_on_x = xy / xx, xz / xx
+        yy, yz = max(yy - y_on_x * xy, noise), yz - y_on_x * xz
+        z_on_y = yz / yy
+        zz = max(zz - z_on_x * xz - z_on_y * yz, noise)
+        for number in range(memberships.shape[0]):
+            own = memberships[number, cells[index]]
+            x = y = z = mean = f32(0)
+            for tap in range(25):
+                share = memberships[number, places[tap]] - own
+                x, y, z = x + share * taps[0, tap], y + share * taps[1, tap], z + share * taps[2, tap]
+                mean += share * taps[3, tap]
+            y -= y_on_x * x
+            z = (z - z_on_x * x - z_on_y * y) / zz
+            y = y / yy - z_on_y * z
+            x = x / xx - y_on_x * y - z_on_x * z
+            fits[index + 1, number, 0], fits[index + 1, number, 1], fits[index + 1, number, 2] = x, y, z
+            fits[index + 1, number, 3] = own + mean - x * mean_x - y * mean_y - z * mean_z
+
+
+@kernel
+def _apply_fits(
+    memberships: np.ndarray,
+    fit_numbers: np.ndarray,
+    fits: np.ndarray,
+    above: np.ndarray,
+    below: np.ndarray,
+    downward: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    rightward: np.ndarray,
+    down: np.ndarray,
+    across: np.ndarray,
+    guide: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    for pixel in range(down.size):
+        i, j = u32(down[pixel]), u32(across[pixel])
+        x, y, z = guide[0, pixel], guide[1, pixel], guide[2, pixel]
+        for corner in range(4):
+            row, high = (below[i], downward[i]) if corner & 2 else (above[i], f32(1) - downward[i])
+            column, wide = (right[j], rightward[j]) if corner & 1 else (left[j], f32(1) - rightward[j])
+            fit = fit_numbers[row, column]
+            for number in range(shares.shape[0]):
+                if fit:
+                    share = fits[fit, number, 3] + fits[fit, number, 0] * x
+                    share += fits[fit, number, 1] * y + fits[fit, number, 2] * z
+                else:
+                    share = memberships[number, row, column]
+                shares[number, pixel] += high * wide * share
+
+
+@kernel
+def _interpolate(
+    planes: np.ndarray,
+    above: np.ndarray,
+    below: np.ndarray,
+    downward: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    rightward: np.ndarray,
+    lines: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    for plane in range(planes.shape[0]):
+        for row in range(above.size):
+            if row == 0 or above[row] != above[row - 1]:
+                for line in range(2):
+                    cells = planes[plane, below[row] if line else above[row]]
+                    for column in range(left.size):
+                        start = cells[left[column]]
+                        lines[line, column] = start + rightward[column] * (cells[right[column]] - start)
+            onward = downward[row]
+            for column in range(left.size):
+                values[plane, row, column] = lines[0, column] + onward * (lines[1, column] - lines[0, column])

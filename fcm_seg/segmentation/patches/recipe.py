@@ -1,0 +1,116 @@
+"""The features of patches, and the model's verdict on the pixels in them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fcm_seg.clustering.prototypes import Prototypes, as_float32
+from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.position import POSITION_NAMES
+from fcm_seg.imaging.source import Block
+from fcm_seg.imaging.subject import Subject
+from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.patches.graph import graph_key, patch_graph
+from fcm_seg.segmentation.patches.lifting import Lift, Places, interpolated, labels_of
+from fcm_seg.segmentation.patches.spreading import marked_cells, spread_marks
+from fcm_seg.segmentation.patches.texture import TEXTURE_NAMES
+from fcm_seg.segmentation.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class PatchRecipe:
+    colour: ColourRecipe
+    scales: np.ndarray  # (d + 5,): features per unit of each trait of a patch; 0 leaves the trait out
+    taught: tuple[int, ...] = ()  # the classes whose centres were held by marks
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        names = self.colour.names + TEXTURE_NAMES + POSITION_NAMES
+        return tuple(name for name, scale in zip(names, self.scales, strict=True) if scale)
+
+    def features(self, traits: np.ndarray) -> np.ndarray:
+        return as_float32((traits * self.scales[:, np.newaxis])[self.scales > 0])
+
+    def field(self, subject: Subject, prototypes: Prototypes, settings: Settings) -> "PatchField":
+        return PatchField(self, subject, prototypes, settings)
+
+
+def smoothed_traits(subject: Subject, colour: ColourRecipe, smoothing: float) -> np.ndarray:
+    graph = patch_graph(subject, colour)
+    return subject.image.remember(
+        (*graph_key(subject, colour), smoothing), lambda: graph.smoothed(graph.traits, smoothing)
+    )
+
+
+class PatchField:
+    halo = 0
+
+    def __init__(
+        self, recipe: PatchRecipe, subject: Subject, prototypes: Prototypes, settings: Settings
+    ) -> None:
+        self.colour, self._subject, self._prototypes = recipe.colour, subject, prototypes
+        self._graph = graph = patch_graph(subject, recipe.colour)
+        self._features = recipe.features(smoothed_traits(subject, recipe.colour, settings.smoothing))
+        distances, marks = prototypes.distances(self._features), marked_cells(subject, graph)
+        memberships = spread_marks(graph, distances, marks, recipe.taught, prototypes.fuzziness)
+        self.lift = Lift(graph.guide, graph.patches, memberships, settings.smoothing)
+
+    @cached_property
+    def nearest_distances(self) -> np.ndarray:
+        """(1, h, w), on cells."""
+        return self._prototypes.nearest_distance(self._features).take(self._graph.patches)[np.newaxis]
+
+    def judge(self, window: Window, step: int) -> "PatchVerdict":
+        side, (height, width) = self._graph.guide.side, self._graph.patches.shape
+        rows = Places.of(range(window.top, window.bottom, step), side, height)
+        columns = Places.of(range(window.left, window.right, step), side, width)
+        return PatchVerdict(self, self._subject.read(window, step), rows, columns)
+
+    def lighting(self) -> np.ndarray | None:
+        return None
+
+    def points(self) -> tuple[np.ndarray, np.ndarray | None]:
+        valid = self._graph.valid
+        return as_float32(self._features[:, valid]), as_float32(self._graph.areas[valid])
+
+
+@dataclass(frozen=True)
+class PatchVerdict:
+    field: PatchField
+    block: Block
+    rows: Places
+    columns: Places
+
+    @property
+    def valid(self) -> np.ndarray | None:
+        return self.block.valid
+
+    def labels(self) -> np.ndarray:
+        labels = self.field.lift.settled_labels(self.rows, self.columns)
+        places, memberships = self._near_boundaries
+        labels.ravel()[places] = labels_of(memberships)
+        return labels
+
+    def memberships(self) -> np.ndarray:
+        memberships = interpolated(self.field.lift.memberships, self.rows, self.columns)
+        places, decided = self._near_boundaries
+        for plane, shares in zip(memberships, decided, strict=True):
+            plane.ravel()[places] = shares
+        return memberships
+
+    def nearest_distance(self) -> np.ndarray:
+        return interpolated(self.field.nearest_distances, self.rows, self.columns)[0]
+
+    @cached_property
+    def _near_boundaries(self) -> tuple[np.ndarray, np.ndarray]:
+        """The flat indices and (classes, n) memberships of the pixels whose own colour decides."""
+        lift = self.field.lift
+        unsettled = lift.settled_labels(self.rows, self.columns) == 0
+        places = np.flatnonzero(unsettled if self.valid is None else unsettled & self.valid)
+        if not len(places):
+            return places, np.empty((len(lift.memberships), 0), np.float32)
+        down = places // len(self.columns.before)
+        across = places - down * len(self.columns.before)
+        colours = self.field.colour.points(self.block.pixels[down, across])
+        return places, lift.decide(self.rows, self.columns, down, across, colours)

@@ -1,0 +1,33 @@
+"""How strongly lightness varies from cell to cell, and in which direction."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.segmentation.patches.filters import slopes
+
+_STRENGTHS = (0.25, 0.6, 1.5, 3.5)  # in guide colour per cell
+KINDS = 1 + 4 * len(_STRENGTHS)
+TEXTURE_NAMES = ("roughness", "upright grain", "slanting grain")
+# The energies of the four directions as their mean and two differences.
+ENERGIES_TO_FEATURES = np.array([[0.25, 0.25, 0.25, 0.25], [-0.7, 0.7, 0, 0], [0, 0, 0.7, -0.7]])
+
+
+class Texture(NamedTuple):
+    energies: np.ndarray  # (4, h, w) float32: the root of the slope down, across and along both diagonals
+    kinds: np.ndarray  # (h, w) uint8 below KINDS: flat, or one of four directions at one of several strengths
+
+
+def measure_texture(lightness: np.ndarray) -> Texture:
+    down, across = slopes(lightness)
+    root_half = np.float32(0.5**0.5)
+    sizes = np.abs(np.stack([down, across, (down + across) * root_half, (down - across) * root_half]))
+    straight, slanting = np.maximum(sizes[0], sizes[1]), np.maximum(sizes[2], sizes[3])
+    slants = slanting > straight
+    second = (slants & (sizes[3] > sizes[2])) | (~slants & (sizes[1] > sizes[0]))
+    steepest = np.maximum(straight, slanting)
+    kinds = (slants * np.uint8(2) + second + np.uint8(1)) * (steepest > _STRENGTHS[0])
+    for strength in _STRENGTHS[1:]:
+        kinds += (steepest > strength) * np.uint8(4)
+    # The root keeps one strong edge from outweighing a patch full of fine grain.
+    return Texture(np.sqrt(sizes, out=sizes), kinds)

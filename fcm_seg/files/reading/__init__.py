@@ -1,29 +1,44 @@
-"""Reading image files."""
+"""Reading image files as their owners see them: upright, at full depth, in sRGB or as raw channels.
+
+`formats` tells the format by content. That format's reader describes the file as a `Stored`, and
+`file_source` decodes it, applies its `Meaning` and turns it upright, in the same way for all.
+"""
 
 import os
 from pathlib import Path
 
-import numpy as np
-
-from fcm_seg.errors import InputError
 from fcm_seg.imaging.image import Image
-from fcm_seg.imaging.source import ArraySource
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
+IMAGE_SUFFIXES = (
+    *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".webp", ".gif", ".bmp"),
+    *(".avif", ".heic", ".heif", ".hif"),
+    *(".tif", ".tiff", ".btf", ".tf8", ".svs", ".lsm", ".stk"),
+    *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz", ".npy"),
+)
 
 
 def read_image(path: str | os.PathLike[str], plane: int = 0) -> Image:
-    """Open an image file."""
-    import imagecodecs
+    """Open an image file, whatever its name ends in.
 
-    path = Path(path)
-    try:
-        data = path.read_bytes()
-        pixels = (imagecodecs.png_decode if data.startswith(b"\x89PNG") else imagecodecs.jpeg8_decode)(data)
-    except (OSError, RuntimeError, ValueError) as error:
-        raise InputError(f"{path.name} cannot be read.") from error
-    pixels = np.atleast_3d(pixels)
-    valid = None
-    if pixels.shape[-1] in (2, 4):
-        pixels, valid = np.ascontiguousarray(pixels[..., :-1]), pixels[None, ..., -1] > 0
-    return Image(ArraySource(pixels[None], valid, is_srgb=pixels.shape[-1] == 3, path=path), plane)
+    Parameters
+    ----------
+    path : str or path
+        A PNG, JPEG, WebP, AVIF, HEIC, BMP, GIF, TIFF, DICOM, NIfTI or `.npy` file.
+    plane : int
+        Which plane of a stack, or frame of an animation, counted from 0.
+
+    Returns
+    -------
+    Image
+        Its `pixels` are (H, W, C), upright, at the file's own depth and without alpha; `valid` is (H, W)
+        bool, or None when every pixel counts. `at(plane)` gives other planes, decoded on demand.
+        `info.notices` tells of anything in the file that was left out.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, cut short, too large or no image.
+    """
+    from fcm_seg.files.reading.formats import open_source
+
+    return Image(open_source(Path(path).absolute()), plane)

@@ -1,0 +1,146 @@
+"""DICOM, with one frame or many. Nothing about the patient is kept."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options, get_decoder
+
+from fcm_seg.files.reading import dicom_codecs
+from fcm_seg.files.reading.arrange import look_up
+from fcm_seg.files.reading.faults import CutShort, Refusal, check_bytes, check_size
+from fcm_seg.files.reading.meaning import Meaning, rescaled
+from fcm_seg.files.reading.scale import length, scale_facts
+from fcm_seg.files.reading.stored import Stored
+from fcm_seg.imaging.source import Block
+from fcm_seg.imaging.window import Window
+
+_PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+
+
+def open_dicom(path: Path) -> Stored:
+    # Large values, and so the pixels, are left in the file until the size has been checked.
+    data = pydicom.dcmread(path, force=True, defer_size=1 << 16)
+    if "Rows" not in data:
+        raise Refusal("is a DICOM file that holds no image, or is cut short")
+    height, width, frames = data.Rows, data.Columns, int(data.get("NumberOfFrames") or 1)
+    sample_type = np.dtype(f"u{max(data.BitsAllocated // 8, 1)}")
+    check_size(height, width, data.get("SamplesPerPixel", 1), sample_type, frames)
+    check_bytes(path.stat().st_size)
+    decode_frame = _frame_decoder(data, frames)
+
+    photometric = data.PhotometricInterpretation
+    is_grey = photometric.startswith("MONOCHROME")
+    rescales = _rescales(data, frames) if is_grey else [(1.0, 0.0)] * frames
+    is_rescaled = any(rescale != (1, 0) for rescale in rescales)
+    palette = _palette(data) if photometric == "PALETTE COLOR" else None
+    has_table = is_grey and bool(data.get("ModalityLUTSequence"))
+    padding = _padding(data) if is_grey else None
+
+    def decode(plane: int, window: Window) -> Block:
+        samples = decode_frame(plane)
+        valid = None if padding is None else (samples < padding[0]) | (samples > padding[1])
+        if palette is not None:
+            samples = look_up(samples, palette)
+        elif has_table:
+            samples = apply_modality_lut(samples, data)
+        elif is_rescaled:  # all frames get one type, even one whose own slope is 1
+            samples = rescaled(samples.astype(np.result_type(samples, np.float32)), *rescales[plane])
+        return Block(samples, valid)
+
+    bits = data.get("BitsStored")
+    is_as_stored = palette is None and not (has_table or is_rescaled)
+    states_white = is_as_stored and data.get("PixelRepresentation") == 0 and bits not in (None, 8, 16, 32)
+    meaning = Meaning(
+        profile=data.get("ICCProfile"),
+        inverted=photometric == "MONOCHROME1",
+        white=2**bits - 1 if states_white else None,
+    )
+    return Stored(height, width, decode, meaning, frames, facts=_geometry(data, frames))
+
+
+def _frame_decoder(data: Any, frames: int) -> Any:
+    """A function from a frame's number to its stored values, with YBR turned into RGB."""
+    syntax = data.file_meta.get("TransferSyntaxUID")
+    if not syntax:  # a bare data set, as old scanners write
+        is_implicit, is_little = data.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if is_little else uid.ExplicitVRBigEndian
+        syntax = uid.ImplicitVRLittleEndian if is_implicit else explicit
+    try:
+        decoder = get_decoder(syntax)
+    except NotImplementedError:
+        raise Refusal(f"is compressed in a way that cannot be read ({syntax.name})") from None
+    keyword = next((name for name in _PIXEL_ELEMENTS if name in data), None)
+    if keyword is None:
+        raise CutShort
+    pixels, options = data[keyword].value, as_pixel_options(data, pixel_keyword=keyword)
+    if not syntax.is_encapsulated:
+        samples = 2 if data.PhotometricInterpretation == "YBR_FULL_422" else data.SamplesPerPixel
+        if len(pixels) * 8 < data.Rows * data.Columns * frames * samples * data.BitsAllocated:
+            raise CutShort
+    options.update(pixel_vr=data[keyword].VR, decoding_plugin=dicom_codecs.plugin_for(decoder))
+    return lambda frame: decoder.as_array(pixels, index=frame, **options)[0]
+
+
+def _frame_value(data: Any, frame: int, group: str, keyword: str) -> Any:
+    """Enhanced files keep a value with each frame, or once for all; classic ones at the top."""
+    for sequence, index in (
+        ("PerFrameFunctionalGroupsSequence", frame),
+        ("SharedFunctionalGroupsSequence", 0),
+    ):
+        with suppress(AttributeError, IndexError):
+            return getattr(getattr(getattr(data, sequence)[index], group)[0], keyword)
+    return data.get(keyword)
+
+
+def _rescales(data: Any, frames: int) -> list[tuple[float, float]]:
+    group = "PixelValueTransformationSequence"
+    return [
+        (
+            float(_frame_value(data, frame, group, "RescaleSlope") or 1),
+            float(_frame_value(data, frame, group, "RescaleIntercept") or 0),
+        )
+        for frame in range(frames)
+    ]
+
+
+def _palette(data: Any) -> np.ndarray:
+    palette: np.ndarray = apply_color_lut(np.arange(2**data.BitsStored, dtype=np.uint16), data)
+    return palette
+
+
+def _padding(data: Any) -> tuple[int, int] | None:
+    """The range of stored values that fill the frame outside the scanned field."""
+    ends = [data.get("PixelPaddingValue"), data.get("PixelPaddingRangeLimit")]
+    if not isinstance(ends[0], int):
+        return None
+    # Scanners often write a negative value as though it were unsigned.
+    is_signed = data.get("PixelRepresentation") == 1
+    values = [end - 65536 if is_signed and end > 32767 else end for end in ends if isinstance(end, int)]
+    return min(values), max(values)
+
+
+def _geometry(data: Any, frames: int) -> dict[str, Any]:
+    group = "PixelMeasuresSequence"
+    sizes = _frame_value(data, 0, group, "PixelSpacing") or data.get("ImagerPixelSpacing")
+    height, width = sizes if isinstance(sizes, pydicom.multival.MultiValue) and len(sizes) == 2 else (0, 0)
+    spacing, axis = None, "plane"
+    if frames > 1:
+        places = [
+            _frame_value(data, frame, "PlanePositionSequence", "ImagePositionPatient")
+            for frame in range(frames)
+        ]
+        steps = (
+            np.linalg.norm(np.diff(np.array(places, float), axis=0), axis=1) if all(places) else np.zeros(1)
+        )
+        if "FrameTime" in data or "FrameTimeVector" in data:
+            axis = "time"
+        elif not steps.any():
+            spacing = _frame_value(data, 0, group, "SpacingBetweenSlices")
+        elif np.ptp(steps) < 0.01 * steps.mean():
+            spacing = round(steps.mean(), 6)
+    facts = scale_facts(length(height, "mm"), length(width, "mm"), length(spacing, "mm"))
+    return {**facts, "plane_axes": (("z" if spacing else axis, frames),) if frames > 1 else ()}

@@ -1,0 +1,190 @@
+"""The pixel source of a file: planes, or parts of a huge plane, decoded on demand and kept for a while."""
+
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+from math import lcm
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from fcm_seg.files.reading.arrange import packed, swaps_axes, turned_window, undoing, upright
+from fcm_seg.files.reading.faults import MAX_BYTES, Refusal, explained
+from fcm_seg.files.reading.stored import Stored
+from fcm_seg.imaging.source import Block, ImageInfo, PixelSize, PixelSource
+from fcm_seg.imaging.window import Window
+from fcm_seg.threads import run_parallel
+
+CACHE_BYTES = 320_000_000
+_BLOCK_SIDE = 2048
+_CELL_SIDE = 256
+_CONVERTED_CELL_SIDE = 1024  # a colour conversion is set up anew for each cell
+
+Version = tuple[int, int]
+
+
+def file_version(path: Path) -> Version:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+class FileSource(PixelSource):
+    """Holds no file open. It decodes by cells: a plane, or a few tiles of one that is too large."""
+
+    def __init__(self, path: Path, kind: str, version: Version, stored: Stored) -> None:
+        self._path, self._kind, self.version, self._stored = path, kind, version, stored
+        self._cache = _Cache()
+        self._whole = Window(0, 0, stored.height, stored.width)
+        self._cell_shape = _cell_shape(stored.tile, _CELL_SIDE) if stored.tile else self._whole.shape()
+        first_cell = Window(0, 0, *self._cell_shape).clipped(self._whole)
+        first = self._samples(0, first_cell)
+
+        meaning = stored.meaning
+        if meaning.white and first.pixels[::16].max() > meaning.white:  # the tag is wrong
+            meaning = replace(meaning, white=None)
+        self._interpret = meaning.interpreter(first.pixels.shape[2], first.pixels.dtype)
+        self.info = self._describe()
+        if stored.tile:
+            self.block_shape = self._upright_pair(_block_shape(stored.tile, stored.width))
+            if self._interpret.converts:
+                self._cell_shape = _cell_shape(stored.tile, _CONVERTED_CELL_SIDE)
+        else:
+            self._cache.get((0, first_cell), partial(self._shown, first))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from fcm_seg.files.reading.formats import reopen
+
+        return reopen, (self._path, self.version)
+
+    def read(self, plane: int, window: Window) -> Block:
+        if self.block_shape is None:
+            pixels, valid = self._cell(plane, self._whole)
+            return Block(pixels[window.slices()], None if valid is None else valid[window.slices()])
+        with explained(self._path, self._kind):
+            return self._assemble(plane, window)
+
+    def _upright_pair(self, pair: Any) -> Any:
+        return (pair[1], pair[0]) if swaps_axes(self._stored.orientation) else (pair[0], pair[1])
+
+    def _describe(self) -> ImageInfo:
+        stored, interpret = self._stored, self._interpret
+        facts = dict(stored.facts)
+        if size := facts.get("pixel_size"):
+            facts["pixel_size"] = PixelSize._make((*self._upright_pair(size), size.unit))
+        names = facts.pop("channel_names", ())
+        if len(set(names) - {""}) == len(names) == interpret.channels and not interpret.is_srgb:
+            facts["channel_names"] = names
+        if stored.planes > 1:
+            facts.setdefault("plane_axes", (("plane", stored.planes),))
+        height, width = self._upright_pair(self._whole.shape())
+        return ImageInfo(
+            height,
+            width,
+            interpret.channels,
+            interpret.dtype,
+            stored.planes,
+            is_srgb=interpret.is_srgb,
+            white_level=None if interpret.white_level is None else float(interpret.white_level),
+            path=self._path,
+            notices=stored.notices + interpret.notices,
+            **facts,
+        )
+
+    def _samples(self, plane: int, cell: Window) -> Block:
+        if self._stored.rereads and file_version(self._path) != self.version:
+            raise Refusal("has changed since it was opened, so open it again")
+        samples, valid = self._stored.decode(plane, cell)
+        samples = np.atleast_3d(samples.view(np.uint8) if samples.dtype == bool else samples)
+        if samples.shape[:2] != cell.shape():
+            raise Refusal("is damaged: its pixels are not the size that its header declares")
+        return Block(packed(samples), None if valid is None or valid.all() else valid)
+
+    def _shown(self, samples: Block) -> Block:
+        pixels, valid = self._interpret(samples)
+        orientation = self._stored.orientation
+        if valid is not None:
+            valid = packed(upright(valid[..., None], orientation))[..., 0]
+        return Block(packed(upright(pixels, orientation)), valid)
+
+    def _cell(self, plane: int, cell: Window) -> Block:
+        def decode() -> Block:
+            with explained(self._path, self._kind):
+                return self._shown(self._samples(plane, cell))
+
+        return self._cache.get((plane, cell), decode)
+
+    def _assemble(self, plane: int, window: Window) -> Block:
+        info, orientation = self.info, self._stored.orientation
+        if window.height * window.width * info.channels * info.dtype.itemsize > MAX_BYTES:
+            raise Refusal("is too large to hold in memory at once, so read it window by window")
+        wanted = turned_window(window, undoing(orientation), *self._whole.shape())
+        rows, columns = self._cell_shape
+        top, left = wanted.top // rows * rows, wanted.left // columns * columns
+        pixels = np.empty((*window.shape(), info.channels), info.dtype)
+        valid = np.ones(window.shape(), bool)
+
+        def paste(corner: Window) -> bool:
+            cell = Window(corner.top, corner.left, corner.top + rows, corner.left + columns)
+            cell = cell.clipped(self._whole)
+            block, place = self._cell(plane, cell), turned_window(cell, orientation, info.height, info.width)
+            shared = place.clipped(window)
+            pixels[shared.slices_in(window)] = block.pixels[shared.slices_in(place)]
+            if block.valid is not None:
+                valid[shared.slices_in(window)] = block.valid[shared.slices_in(place)]
+            return block.valid is not None
+
+        has_gaps = run_parallel(paste, Window(top, left, wanted.bottom, wanted.right).split(rows, columns))
+        return Block(pixels, valid if any(has_gaps) and not valid.all() else None)
+
+
+def _cell_shape(tile: tuple[int, int], side: int) -> tuple[int, int]:
+    """Whole tiles, or strips, that make up about `side` squared pixels."""
+    columns = tile[1] * max(side // tile[1], 1)
+    return tile[0] * max(side**2 // (columns * tile[0]), 1), columns
+
+
+def _block_shape(tile: tuple[int, int], width: int) -> tuple[int, int]:
+    if tile[1] < width:
+        return _cell_shape(tile, _BLOCK_SIDE)
+    # Strips are as wide as the image. Blocks of them stay tall beside their halo, and fit tiles when written.
+    unit = min(lcm(tile[0], 16), 256)
+    return -(-max(_BLOCK_SIDE**2 // width, 128) // unit) * unit // 16 * 16, width
+
+
+class _Cache:
+    """The most recently used blocks. Threads that want the same block wait for one decoding of it."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._blocks: dict[Hashable, Future[Block]] = {}
+        self._sizes: dict[Hashable, int] = {}
+        self._bytes = 0
+
+    def get(self, key: Hashable, decode: Callable[[], Block]) -> Block:
+        with self._lock:
+            known = self._blocks.pop(key, None)
+            future = self._blocks[key] = known or Future()
+        if known is None:
+            try:
+                block = decode()
+            except BaseException as error:
+                with self._lock:
+                    del self._blocks[key]
+                future.set_exception(error)
+                raise
+            future.set_result(block)
+            self._account(key, sum(array.nbytes for array in block if array is not None))
+        return future.result()
+
+    def _account(self, key: Hashable, size: int) -> None:
+        with self._lock:
+            self._sizes[key] = size
+            self._bytes += size
+            # Two always stay: the plane on screen and the one that a background job is reading.
+            while self._bytes > CACHE_BYTES and len(self._sizes) > 2:
+                oldest = next(key for key in self._blocks if key in self._sizes)
+                del self._blocks[oldest]
+                self._bytes -= self._sizes.pop(oldest)

@@ -1,0 +1,92 @@
+"""JPEG, with its multi-picture variant. Only the markers are read here; libjpeg-turbo does the rest."""
+
+import struct
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+
+from fcm_seg.files.reading.exif import exif_orientation
+from fcm_seg.files.reading.faults import CutShort, check_size
+from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.stored import Stored
+from fcm_seg.imaging.source import Block
+from fcm_seg.imaging.window import Window
+
+_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_SEQUENTIAL = {0xC0, 0xC1}
+_SCAN, _APP1, _APP2 = 0xDA, 0xE1, 0xE2
+
+
+def open_jpeg(path: Path) -> Stored:
+    data = path.read_bytes()
+    *segments, (_, _, scan_start) = _segments(data)
+
+    def bodies(marker: int, label: bytes) -> list[bytes]:
+        return [body[len(label) :] for code, body, _ in segments if code == marker and body.startswith(label)]
+
+    coding, frame = next((code, body) for code, body, _ in segments if code in _FRAMES)
+    bits, height, width, channels = struct.unpack_from(">BHHB", frame)
+    check_size(height, width, channels, np.uint8 if bits <= 8 else np.uint16)
+    has_end = data.rfind(b"\xff\xd9", scan_start) >= 0
+    if not has_end and coding not in _SEQUENTIAL:
+        raise CutShort
+
+    def decode(plane: int, window: Window) -> Block:
+        pixels = imagecodecs.jpeg8_decode(data)
+        # Some cameras leave out the end marker. If pixels are missing too, libjpeg has made them mid-grey.
+        if not has_end and np.allclose(pixels[-1, -1], 2 ** (bits - 1), rtol=0, atol=1):
+            raise CutShort
+        return Block(pixels, None)
+
+    is_cmyk = channels == 4
+    meaning = Meaning(
+        "cmyk" if is_cmyk else "picture",
+        profile=b"".join(part[2:] for part in sorted(bodies(_APP2, b"ICC_PROFILE\0"))),
+        inverted=is_cmyk,  # as Photoshop writes it, and so everyone else
+        white=None if bits in (8, 16) else 2**bits - 1,
+    )
+    orientation = exif_orientation(next(iter(bodies(_APP1, b"Exif\0\0")), None))
+    notices = _other_views(data) if bodies(_APP2, b"MPF\0") else ()
+    return Stored(height, width, decode, meaning, orientation=orientation, notices=notices)
+
+
+def _segments(data: bytes) -> Iterator[tuple[int, bytes, int]]:
+    """Marker, content and end of each segment, up to the first scan's header.
+
+    Pillow's parser costs a third of decoding a small photograph, and refuses 12-bit files.
+    """
+    position, marker = 2, 0
+    while marker != _SCAN:
+        position = data.find(b"\xff", position)
+        if position < 0 or position + 4 > len(data):
+            raise CutShort
+        marker, length = struct.unpack_from(">BH", data, position + 1)
+        if marker in (0x00, 0xFF):  # filling between segments
+            position += 1
+            continue
+        end = position + 2 + length
+        yield marker, data[position + 4 : end], end
+        position = end
+
+
+def _other_views(data: bytes) -> tuple[str, ...]:
+    """A notice if further pictures are views, as in a stereo pair, and not previews or a gain map."""
+    from PIL.JpegImagePlugin import jpeg_factory
+
+    views = 0
+    try:
+        picture = jpeg_factory(BytesIO(data))
+        looks = picture.size, picture.mode
+        for index, entry in enumerate(getattr(picture, "mpinfo", {}).get(0xB002, ())[1:], start=1):
+            kind = entry["Attribute"]["MPType"]
+            picture.seek(index)
+            is_aid = "Thumbnail" in kind or b"gainmap" in picture.info.get("xmp", b"").lower().replace(
+                b"-", b""
+            )
+            views += "Multi-Frame" in kind or (not is_aid and (picture.size, picture.mode) == looks)
+    except (OSError, SyntaxError, ValueError, EOFError):
+        pass  # editors keep the index of pictures that they have dropped
+    return (f"The file holds {views + 1} views, and only the first was opened.",) if views else ()

@@ -1,0 +1,59 @@
+"""Real sizes of pixels, with the many spellings of their units."""
+
+from math import isfinite
+from typing import Any, NamedTuple
+
+from fcm_seg.imaging.source import PixelSize
+
+# Each unit's symbol, its size in metres, and other names for it in lower case and singular.
+_UNITS = (
+    ("pm", 1e-12, "picometer picometre"),
+    ("Å", 1e-10, "a å \\u00c5 \\u212b angstrom ångström"),
+    ("nm", 1e-9, "nanometer nanometre"),
+    ("µm", 1e-6, "um μm \\u00b5m \\u03bcm âµm micron micrometer micrometre"),
+    ("mm", 1e-3, "millimeter millimetre"),
+    ("cm", 1e-2, "centimeter centimetre"),
+    ("in", 0.0254, "inch inche"),
+    ("ft", 0.3048, "foot feet"),
+    ("m", 1.0, "meter metre"),
+    ("km", 1e3, "kilometer kilometre"),
+)
+_SYMBOLS = {name: symbol for symbol, _, names in _UNITS for name in (symbol, *names.split())}
+_METRES = {symbol: metres for symbol, metres, _ in _UNITS}
+
+
+class Length(NamedTuple):
+    value: float
+    unit: str
+
+    def to(self, unit: str) -> "Length":
+        if unit == self.unit:
+            return self
+        return Length(float(f"{self.value * _METRES[self.unit] / _METRES[unit]:.12g}"), unit)
+
+
+def length(value: Any, unit: Any) -> Length | None:
+    """None unless the value is a positive number and the unit is one of length, which "pixel" is not."""
+    symbol = _SYMBOLS.get(str(unit).strip().lower().removesuffix("s"))
+    try:
+        number = abs(float(value))
+    except (TypeError, ValueError):
+        return None
+    return Length(number, symbol) if symbol and isfinite(number) and number > 0 else None
+
+
+def readable(size: Length | None) -> Length | None:
+    """For formats with one fixed unit: a microscopic size in the unit that its owner would use."""
+    if size is None or size.to("mm").value >= 0.1:
+        return size
+    return size.to("µm" if size.to("µm").value >= 0.1 else "nm")
+
+
+def scale_facts(height: Length | None, width: Length | None, spacing: Length | None = None) -> dict[str, Any]:
+    """`pixel_size` and `plane_spacing` for `ImageInfo`, all in the unit of the width."""
+    if width is None:
+        return {}
+    return {
+        "pixel_size": PixelSize((height or width).to(width.unit).value, width.value, width.unit),
+        "plane_spacing": spacing.to(width.unit).value if spacing else None,
+    }

@@ -1,0 +1,173 @@
+"""TIFF in all its kinds. tifffile reads the structure; the pixels are fetched when they are wanted."""
+
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from fcm_seg.files.reading import ome
+from fcm_seg.files.reading.arrange import TURNS, look_up
+from fcm_seg.files.reading.arrays import plane_decoder
+from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
+from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.stored import Stored
+from fcm_seg.files.reading.tiff_facts import is_georeferenced, tiff_facts
+from fcm_seg.files.reading.tiff_meaning import check_supported, meaning_of, no_data_of, palette_of
+from fcm_seg.files.reading.tiff_pages import Page, read_pages
+from fcm_seg.files.reading.tiff_stack import Stack, has_its_pages, is_picture, main_series, stack_of
+from fcm_seg.imaging.source import Block
+from fcm_seg.imaging.window import Window
+
+_ORIENTATION = 274
+_LARGEST_TILE = 64_000_000  # pixels, in a plane that is too large for memory
+_RAW = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
+
+
+def open_tiff(path: Path) -> Stored:
+    options: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}  # these would open other files
+    description = None
+    with tifffile.TiffFile(path, **options) as tiff:
+        _check_whole(tiff)
+        if tiff.is_ome:
+            options["is_ome"] = False
+            with suppress(ElementTree.ParseError):
+                description = ome.Description(tiff.ome_metadata or "", path.name)
+                options.update(is_ome=True, omexml=description.xml)
+        elif all(map(has_its_pages, tiff.series)):
+            return _open(path, tiff, None)
+        else:
+            options.update(is_imagej=False, is_shaped=False)
+    with tifffile.TiffFile(path, **options) as tiff:
+        return _open(path, tiff, description)
+
+
+def _check_whole(tiff: Any) -> None:
+    """tifffile passes over pages that lie beyond the end of the file, and over the raw data of a camera."""
+    if not tiff.pages:
+        raise CutShort
+    first, file, sizes = tiff.pages.first, tiff.filehandle, tiff.tiff
+    if first.is_dng or any(page.photometric in _RAW for page in (first, *(first.pages or ()))):
+        raise Refusal("is a camera RAW file, which cannot be opened: export the image as TIFF or PNG")
+    check_supported(first)
+    check_size(first.imagelength, first.imagewidth, first.samplesperpixel, first.dtype, lazy=True)
+    if (link := tiff.pages.next_page_offset) is not None:
+        file.seek(link)
+        if struct.unpack(sizes.offsetformat, file.read(sizes.offsetsize))[0] >= file.size:
+            raise CutShort
+
+
+def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
+    main = main_series(tiff)
+    page = main.keyframe
+    check_supported(page)
+    is_measured = tiff.is_imagej or tiff.is_ome
+    described = description if main.kind == "ome" else None
+
+    def looks(series: Any) -> tuple[Any, ...]:
+        """What series must share to be planes of one image."""
+        layout = series.keyframe
+        palette = palette_of(layout, is_measured)
+        return (
+            (layout.shaped, layout.dtype, layout.bitspersample, layout.photometric, layout.extrasamples),
+            None if palette is None else (palette.shape, palette.dtype),
+            layout.tags.valueof(_ORIENTATION, 1),
+            None if series.kind == "generic" else (series.axes, series.shape),
+            described and described.facts(tiff.series.index(series)),
+        )
+
+    wanted = looks(main)
+    alike = [each for each in tiff.series if each is main or (is_picture(each) and looks(each) == wanted)]
+    stack = stack_of(tiff, main, alike)
+    if stack.samples is None:
+        planes, height, width = len(stack.pages), page.imagelength, page.imagewidth
+        samples = len(stack.pages[0]) * page.samplesperpixel
+    else:
+        planes, height, width, samples = stack.samples.shape
+    decode = _decoder(path, tiff, page, stack, is_measured)
+
+    def is_constant(sample: int) -> bool:
+        rows = [decode(0, Window(row, 0, row + 1, width)) for row in (0, height // 2, height - 1)]
+        return not np.ptp([row.pixels[0, :, sample] for row in rows])
+
+    notices = stack.notices + _missing_images(tiff, main)
+    if samples == 1 and palette_of(page, is_measured) is not None:
+        meaning = Meaning(profile=page.iccprofile)
+    else:
+        is_composite = (tiff.imagej_metadata or {}).get("channels", 1) > 1
+        is_channels = stack.has_channel_axis or is_composite or samples != page.samplesperpixel
+        bits = described.bits(tiff.series.index(main)) if described else 0
+        meaning, more = meaning_of(page, samples, is_channels, bits, is_constant)
+        notices += more
+
+    facts = tiff_facts(tiff) | (described.facts(tiff.series.index(main)) if described else {})
+    if not any(name == "z" for name, _ in stack.axes):
+        facts["plane_spacing"] = None
+    # GIS programs ignore the orientation, and the georeference describes the pixels as they are stored.
+    orientation = 1 if is_georeferenced(page) else page.tags.valueof(_ORIENTATION, 1)
+    return Stored(
+        height,
+        width,
+        decode,
+        meaning,
+        planes,
+        int(orientation) if orientation in TURNS else 1,
+        tile=None if fits_in_memory(height, width, samples * page.dtype.itemsize) else _lazy_tile(stack),
+        rereads=stack.samples is None,
+        facts=facts | {"plane_axes": stack.axes},
+        notices=notices,
+    )
+
+
+def _lazy_tile(stack: Stack) -> tuple[int, int]:
+    rows, columns = stack.pages[0][0].tile
+    if rows * columns > _LARGEST_TILE:
+        raise Refusal("is too large to decode in one piece, so save it as a tiled TIFF")
+    return rows, columns
+
+
+def _missing_images(tiff: Any, main: Any) -> tuple[str, ...]:
+    stated = (tiff.imagej_metadata or {}).get("images", 1)
+    if main.kind in ("imagej", "ome") or stated <= len(tiff.pages):
+        return ()
+    return (f"The file's description speaks of {stated} images, but it holds only {len(tiff.pages)}.",)
+
+
+def _decoder(
+    path: Path, tiff: Any, page: Any, stack: Stack, is_measured: bool
+) -> Callable[[int, Window], Block]:
+    if (whole := stack.samples) is not None:
+        return plane_decoder(lambda: whole)
+    no_data = no_data_of(page)
+    fill = no_data if no_data is not None and page.dtype.kind == "f" else page.nodata
+    layouts = {id(pages[0].layout): pages[0].layout for pages in stack.pages if len(pages) == 1}
+    palettes = {
+        key: palette_of(each, is_measured) for key, each in layouts.items() if each.samplesperpixel == 1
+    }
+    mask = _mask(tiff, page) if len(stack.pages) == 1 else None
+
+    def decode(plane: int, window: Window) -> Block:
+        samples = read_pages(path, stack.pages[plane], window, fill)
+        valid = None if mask is None else read_pages(path, [mask], window)[..., 0] > 0
+        palette = palettes.get(id(stack.pages[plane][0].layout))
+        if palette is None:
+            return Block(samples, valid)
+        if no_data is not None:
+            valid = (samples[..., 0] != no_data) & (True if valid is None else valid)
+        return Block(look_up(samples[..., 0], palette), valid)
+
+    return decode
+
+
+def _mask(tiff: Any, page: Any) -> Page | None:
+    """The page in which GDAL marks the pixels that hold data."""
+    for layout in (series.keyframe for series in tiff.series):
+        if layout.is_mask and layout is not page and layout.shape == (page.imagelength, page.imagewidth):
+            mask = Page.of(layout)
+            mask.check(tiff.filehandle.size)
+            return mask
+    return None

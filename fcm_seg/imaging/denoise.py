@@ -64,10 +64,18 @@ class Denoiser:
         return source.reshape(planes.shape)
 
 
+def with_gaps(planes: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+    """The planes themselves, made `ABSENT` where they are not valid."""
+    if valid is not None:
+        np.copyto(planes, ABSENT, where=~valid)
+    return planes
+
+
 def without_spikes(planes: np.ndarray, height: float, step: int = 1) -> np.ndarray:
     """A copy in which values beyond all but one of their neighbours by more than `height` are cut back.
 
-    Every pixel of a line or of a 2 x 2 spot has two neighbours like it, so those stay.
+    Every pixel of a line or of a 2 x 2 spot has two neighbours like it, so those stay. So do pixels with
+    under five neighbours, which are too few to judge by.
     """
     calm = planes.copy()
     flat = (len(planes), -1)
@@ -119,12 +127,14 @@ def _cut_spikes(values: np.ndarray, across: u64, down: u64, height: f32, calm: n
         for corner in range(u64(values.shape[1]) - margin - margin):
             lowest = low = ABSENT
             highest = high = -ABSENT
+            present = f32(0)
             for place in range(9):
                 if place != 4:
                     other = row[corner + u64(place // 3) * down + u64(place % 3) * across]
                     low, lowest = min(low, max(lowest, other)), min(lowest, other)
+                    present += f32(other < ABSENT)
                     other = other if other < ABSENT else -ABSENT
                     high, highest = max(high, min(highest, other)), max(highest, other)
             value = row[corner + margin]
             cut = high if value > high + height else low if value < low - height else value
-            out[corner + margin] = cut if max(value, low) < ABSENT else value
+            out[corner + margin] = cut if (value < ABSENT) & (present >= f32(5)) else value

@@ -1,13 +1,17 @@
 """Evenly spread samples of pixels, whose cost does not depend on the image's size."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.denoise import with_gaps
+from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.subject import Subject
 
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
+_MOST_BLOCKS = 128
 
 
 class Sample(NamedTuple):
@@ -16,6 +20,48 @@ class Sample(NamedTuple):
     rows: np.ndarray
     columns: np.ndarray
     pixels: np.ndarray  # (n, C), as stored
+
+
+class Squares(NamedTuple):
+    """Sampled pixels with their surroundings, so that they can be filtered as in the whole image."""
+
+    block: Block  # the squares stacked into one tall image; what lies outside the subject is not valid
+    chosen: Any  # the sampled pixels, as indices into the flattened block; None if that holds nothing else
+    rows: np.ndarray  # where they lie in the subject
+    columns: np.ndarray
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """(n, C): the sampled pixels, as stored."""
+        flat = self.block.pixels.reshape(-1, self.block.pixels.shape[2])
+        return flat if self.chosen is None else flat.take(self.chosen, axis=0)
+
+    def planes(self, colour: ColourRecipe) -> np.ndarray:
+        """(colours, h, w) features of the block, ready for a `Denoiser`."""
+        pixels, valid = self.block
+        # Converted as one long row, since short ones are slow.
+        row = Block(pixels.reshape(1, -1, pixels.shape[2]), None if valid is None else valid.reshape(1, -1))
+        return with_gaps(colour.planes(row), row.valid).reshape(-1, *pixels.shape[:2])
+
+    def values(self, planes: np.ndarray, offset: int = 0) -> np.ndarray:
+        """(d, n): the sampled pixels in (d, h, w) planes made from the block."""
+        return planes.reshape(len(planes), -1).take(self.chosen + offset, axis=1)
+
+    def blending(self, planes: np.ndarray) -> np.ndarray:
+        """(n,): the slope at sampled pixels that lie between their neighbours, as on a blurred edge.
+
+        It is 0 on either side of a sharp edge and at the top of a peak, where a pixel shows one material.
+        """
+        values, squared = self.values(planes), np.zeros(len(self.chosen), np.float32)
+        for offset in (1, planes.shape[2]):
+            before, after = values - self.values(planes, -offset), self.values(planes, offset) - values
+            slope = np.einsum("dn,dn->n", before, after)
+            if self.block.valid is not None:
+                slope *= self.block.valid.take(self.chosen - offset) & self.block.valid.take(
+                    self.chosen + offset
+                )
+            np.fmax(squared, slope, out=squared)
+        return np.sqrt(squared, out=squared)
 
 
 def spread_places(height: int, width: int, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -37,11 +83,25 @@ def draw_sample(subject: Subject, count: int, seed: int = 0) -> Sample:
     height, width = subject.info.window.shape()
     tried = count
     while True:
-        sample = sample_at(subject, *spread_places(height, width, tried, seed))
+        places = spread_places(height, width, tried, seed)
+        sample = sample_at(subject, *(_in_few_blocks(subject, *places) if tried == count else places))
         found = len(sample.rows)
         if 2 * found >= count or 2 * tried >= min(height * width, _MOST_TRIED):
             return sample
         tried *= min(16, count // max(found, 1))
+
+
+def _in_few_blocks(subject: Subject, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places moved into evenly spread blocks of a lazy source, so that most of it is never decoded."""
+    if subject.image.source.block_shape is None:
+        return rows, columns
+    (height, width), (tall, wide) = subject.info.window.shape(), subject.image.source.block_shape
+    if height * width <= 2 * _MOST_BLOCKS * tall * wide:
+        return rows, columns
+    homes = np.arange(len(rows)) * _MOST_BLOCKS // len(rows)
+    tops, lefts = spread_places(height, width, _MOST_BLOCKS, 0)
+    tops, lefts = (tops // tall * tall)[homes], (lefts // wide * wide)[homes]
+    return tops + rows % np.minimum(tall, height - tops), lefts + columns % np.minimum(wide, width - lefts)
 
 
 def draw_marks(subject: Subject, most: int) -> dict[int, Sample]:
@@ -59,3 +119,41 @@ def sample_at(subject: Subject, rows: np.ndarray, columns: np.ndarray) -> Sample
     if valid is None or valid.all():
         return Sample(rows, columns, pixels)
     return Sample(rows[valid], columns[valid], pixels[valid])
+
+
+def draw_squares(subject: Subject, count: int, core: int, margin: int, step: int, seed: int) -> Squares:
+    """About `count` valid pixels in groups of `core` x `core`, with `margin` pixels around, `step` apart."""
+    height, width = subject.info.window.shape(step)
+    groups = count // core**2
+    if height * width > groups * (core + 2 * margin) ** 2:
+        rows, columns, _ = draw_sample(subject, groups, seed)
+        return squares_at(subject, rows, columns, core, margin, step)
+    # The whole image is less to filter than the squares would be.
+    pixels, valid = subject.read(subject.info.window, step)
+    valid = np.ones((height, width), bool) if valid is None else valid
+    found = max(np.count_nonzero(valid), 1)
+    rows, columns = spread_places(height, width, count * valid.size // found, seed)
+    inside = valid[rows, columns]
+    rows, columns = rows[inside], columns[inside]
+    block = Block(np.pad(pixels, [(margin, margin), (margin, margin), (0, 0)]), np.pad(valid, margin))
+    return Squares(
+        block, (rows + margin) * (width + 2 * margin) + columns + margin, rows * step, columns * step
+    )
+
+
+def squares_at(
+    subject: Subject, rows: np.ndarray, columns: np.ndarray, core: int, margin: int, step: int = 1
+) -> Squares:
+    """The valid pixels of the `core` x `core` groups that start at these places."""
+    side = core + 2 * margin
+    offsets = np.arange(-margin, core + margin) * step
+    down, across = np.add.outer(rows, offsets)[:, :, None], np.add.outer(columns, offsets)[:, None, :]
+    near = down.clip(0, subject.info.height - 1), across.clip(0, subject.info.width - 1)
+    pixels, valid = subject.gather(*(each.ravel() for each in np.broadcast_arrays(*near)))
+    counts = (near[0] == down) & (near[1] == across)
+    if valid is not None:
+        counts &= valid.reshape(counts.shape)
+    square, y, x = np.nonzero(counts[:, margin : margin + core, margin : margin + core])
+    block = Block(pixels.reshape(-1, side, pixels.shape[1]), counts.reshape(-1, side))
+    chosen = (square * side + y + margin) * side + x + margin
+    return Squares(block, chosen, rows[square] + y * step, columns[square] + x * step)

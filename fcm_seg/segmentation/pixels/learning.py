@@ -1,76 +1,124 @@
-"""Fitting clusters to a sample of single pixels."""
+"""Fitting clusters to a sample of pixels."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from fcm_seg.clustering.solver import fit, refine
-from fcm_seg.clustering.validity import validity
+from fcm_seg.clustering.record import continued
+from fcm_seg.clustering.solver import Fit, FitOptions, fit, refine
 from fcm_seg.imaging.position import position_extent
-from fcm_seg.imaging.sampling import Sample, draw_marks, draw_sample
-from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
-from fcm_seg.progress import Progress
-from fcm_seg.segmentation.grouping import Learned, Training, choose_colour, fit_options, free_cluster_count
-from fcm_seg.segmentation.pixels.recipe import SAMPLE_SIZE, PixelField, PixelRecipe
+from fcm_seg.progress import Progress, portion
+from fcm_seg.segmentation.grouping import Learned, Training, fit_options, free_cluster_count
+from fcm_seg.segmentation.pixels.marks import held_centres, settled_on_phases
+from fcm_seg.segmentation.pixels.phases import Digest, best_fit, take_census
+from fcm_seg.segmentation.pixels.recipe import PixelField
+from fcm_seg.segmentation.pixels.survey import Survey, take_survey
+from fcm_seg.segmentation.pixels.tone import Tone, choose_tone
+from fcm_seg.segmentation.pixels.weights import Weighting
 from fcm_seg.segmentation.settings import Settings
 from fcm_seg.threads import run_parallel
 
-_MOST_MARKED = 2048
+Weigh = Callable[[np.ndarray], np.ndarray]
 
 
 def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -> Learned:
-    samples: list[tuple[ImageInfo, Sample]] = []
-    marks: dict[int, list[tuple[ImageInfo, Sample]]] = {}
-    for subject in subjects:
-        samples.append(
-            (subject.info, draw_sample(subject, max(256, SAMPLE_SIZE // len(subjects)), settings.seed))
-        )
-        for number, sample in draw_marks(subject, _MOST_MARKED).items():
-            marks.setdefault(number, []).append((subject.info, sample))
-            samples.append((subject.info, sample))
-    info, pixels = samples[0][0], np.concatenate([sample.pixels for _, sample in samples])
-    colour = choose_colour(info, pixels, settings)
-    recipe = PixelRecipe(colour, position_extent(info, colour.points(pixels), settings.position_weight))
+    survey = take_survey(subjects, settings)
+    progress(0.3)
+    marks, colours = survey.marks(), survey.colours
 
-    def features(parts: list[tuple[ImageInfo, Sample]]) -> np.ndarray:
-        return np.hstack(
-            [
-                recipe.features(info, Block(each[np.newaxis], None), y, x)
-                for info, (y, x, each) in parts
-                if len(y)
-            ]
-        )
+    @cache
+    def pure() -> Digest:
+        weights = Weighting.of(colours, ~survey.is_spike, by_tint=False)(colours) * ~survey.is_spike
+        return Digest.of(colours, weights * survey.purity, len(colours), survey.extent)
 
-    points, options = features(samples), fit_options(settings)
-    held = (
-        np.array([features(parts).mean(axis=1, dtype=float) for parts in marks.values()]) if marks else None
-    )
+    census = cache(lambda: take_census(pure(), colours))
     free = free_cluster_count(settings, marks)
     if free is None:
-        few = np.ascontiguousarray(points[:, :: max(1, points.shape[1] // 4096)])
-        fits = [fit(few, count, options, held=held).prototypes for count in range(2, 7)]
-        free = len(min(fits, key=lambda each: validity(few, each).xie_beni).centres) - len(marks)
-    fitted = fit(points, len(marks) + free, options, held=held, progress=progress)
+        free = max(census().count, *marks, 0) - len(marks)
+    progress(0.4)
+
+    tone = _tone(survey) if settings.resist_outliers and len(marks) + free == 2 else None
+    extent = position_extent(survey.parts[0].info, colours, settings.position_weight)
+    recipe = replace(survey.recipe, tone=tone, extent=extent)
+    points = survey.features(recipe)
+    held, owners = None, ()
+    if marks:
+        held, owners = held_centres(points, marks, len(colours), survey.extent, survey.noise, free > 0)
+        if recipe.denoiser.level and not tone and (phases := census().phases):
+            held, owners = settled_on_phases(held, owners, phases)
+
+    clusters, options = len(owners) + free, fit_options(settings)
+    progress = portion(progress, 0.5, 1)
+    if settings.resist_outliers:
+        weigh, weights, fitted = _guarded_fit(survey, points, clusters, options, held, progress)
+    else:
+        weigh, weights, fitted = None, None, fit(points, clusters, options, held=held, progress=progress)
     if settings.exact:
         fields = [recipe.field(subject, fitted.prototypes, settings) for subject in subjects]
-        fitted = refine(fitted, partial(_over_pixels, fields), progress)
+        fitted = refine(fitted, partial(_over_pixels, fields, weigh), progress)
     centres = fitted.prototypes.centres
-    marked = (*marks, *[0] * (len(centres) - len(marks)))
     return Learned(
-        recipe, Training(points, None, recipe.feature_names, fitted), marked, colour.lightness(centres)
+        recipe,
+        Training(points, weights, recipe.feature_names, fitted),
+        (*owners, *[0] * (len(centres) - len(owners))),
+        recipe.colour.lightness(centres),
     )
 
 
-def _over_pixels(fields: list[PixelField], work: Callable[[np.ndarray, np.ndarray | None], Any]) -> list[Any]:
+def _tone(survey: Survey) -> Tone | None:
+    colours = survey.colours
+    weights = Weighting.of(colours, ~survey.is_spike, by_tint=False)(colours) * ~survey.is_spike
+    digest = Digest.of(colours, weights, len(colours), survey.extent)
+    halves = best_fit(digest, 2, FitOptions(restarts=4)).prototypes
+    if halves.classes < 2:
+        return None
+    means = digest.split(halves).means
+    return choose_tone(colours, weights * survey.purity**2, halves.labels(colours), means, survey.noise)
+
+
+def _guarded_fit(
+    survey: Survey,
+    points: np.ndarray,
+    clusters: int,
+    options: FitOptions,
+    held: np.ndarray | None,
+    progress: Progress,
+) -> tuple[Weigh, np.ndarray, Fit]:
+    """A fit in which outliers take no cluster and small phases keep theirs, and the weights that it used."""
+    colour, count, usable = survey.recipe.colour, len(survey.colours), ~survey.is_spike
+    weighting = Weighting.of(points[:count], usable, colour.space in ("lab", "hsv") and colour.mixing is None)
+    weights = weighting(points) * usable
+    digest = Digest.of(points, weights, count, survey.extent)
+    rough = best_fit(digest, clusters, options, held)
+    # Every point pulls a little on every centre, which would drag a small class's towards a large one.
+    balance = np.maximum(digest.split(rough.prototypes).shares, 1e-4).astype(np.float32) ** -0.5
+    weights *= balance.take(rough.prototypes.labels(points))
+
+    def weigh(more: np.ndarray) -> np.ndarray:
+        return np.asarray(weighting(more) * balance.take(rough.prototypes.labels(more)))
+
+    if rough.prototypes.classes < clusters:  # the digest ran out of distinct points
+        return weigh, weights, fit(points, clusters, options, weights=weights, held=held, progress=progress)
+    options = replace(options, max_iterations=max(1, options.max_iterations - rough.iterations))
+    start = rough.prototypes.centres
+    fitted = fit(points, clusters, options, weights=weights, held=held, start=start, progress=progress)
+    return weigh, weights, replace(fitted, history=continued(rough.history, fitted.history))
+
+
+def _over_pixels(
+    fields: list[PixelField], weigh: Weigh | None, work: Callable[[np.ndarray, np.ndarray | None], Any]
+) -> list[Any]:
     def on_tile(tile: tuple[PixelField, Window]) -> Any:
         verdict = tile[0].judge(tile[1], 1)
-        return work(
-            verdict.features, None if verdict.valid is None else verdict.valid.astype(np.float32).ravel()
-        )
+        weights = weigh(verdict.features) if weigh else None
+        if verdict.valid is not None:
+            weights = verdict.valid.ravel() * (np.float32(1) if weights is None else weights)
+        return work(verdict.features, weights)
 
     return run_parallel(
         on_tile, [(field, tile) for field in fields for tile in field.subject.info.window.split(256, 512)]

@@ -1,48 +1,85 @@
-"""The features of single pixels, and the model's verdict on them."""
+"""How the features of single pixels are made, and the model's verdict on them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.denoise import ABSENT, Denoiser, with_gaps
+from fcm_seg.imaging.lighting import Lighting, find_lighting
 from fcm_seg.imaging.position import POSITION_NAMES, Extent, coordinate
-from fcm_seg.imaging.sampling import draw_sample
-from fcm_seg.imaging.source import Block, ImageInfo
+from fcm_seg.imaging.sampling import draw_squares
+from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.pixels.tone import Tone
 from fcm_seg.segmentation.settings import Settings
 
-SAMPLE_SIZE = 2**16
+_POINTS_SHOWN = 2**14
 
 
 @dataclass(frozen=True, eq=False)
 class PixelRecipe:
+    """Colour, denoising, lighting, tone and position, in that order."""
+
     colour: ColourRecipe
-    extent: Extent | None
+    extent: Extent | None = None
+    denoiser: Denoiser = Denoiser()  # noqa: RUF009 (it is frozen)
+    tone: Tone | None = None
+    evens_lighting: bool = False  # in every image, since it had to be done in those that were fitted
 
     @property
     def feature_names(self) -> tuple[str, ...]:
         return self.colour.names + (POSITION_NAMES if self.extent else ())
 
-    def features(self, info: ImageInfo, block: Block, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """(d, h * w) features of a block whose pixels lie at `rows` and `columns`, which broadcast."""
-        planes = self.colour.planes(block, spare=2 if self.extent else 0)
+    @property
+    def spare(self) -> int:
+        """How many features follow the colours."""
+        return len(POSITION_NAMES) if self.extent else 0
+
+    def even_out(
+        self, colours: np.ndarray, lighting: Lighting, rows: np.ndarray, columns: np.ndarray
+    ) -> None:
+        """Divide the lighting out of (colours, ...) features, in place. Rows and columns broadcast."""
+        # L*, a* and b* grow a little less than in proportion to the stored values.
+        gain = lighting.gain(rows, columns, power=0.92 if self.colour.space == "lab" else 1)
+        is_cylinder = self.colour.space == "hsv" and self.colour.mixing is None
+        colours[: 1 if is_cylinder else None] *= gain
+
+    def finish(self, features: np.ndarray, info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> None:
+        """Apply the tone curve to (d, ...) features and fill in their position, in place."""
+        if self.tone:
+            self.tone.apply(features[: len(self.colour.names)])
         if self.extent:
-            planes[-2] = coordinate(rows, info.height, self.extent[0])
-            planes[-1] = coordinate(columns, info.width, self.extent[1])
-        return planes.reshape(len(planes), -1)
+            features[-2] = coordinate(rows, info.height, self.extent[0])
+            features[-1] = coordinate(columns, info.width, self.extent[1])
+
+    def colours_of(self, centres: np.ndarray) -> np.ndarray:
+        """(c, colours): where (c, d) centres lie in the colour space, before any tone curve."""
+        colours = centres[:, : len(self.colour.names)]
+        return self.tone.undone(colours) if self.tone else colours
 
     def field(self, subject: Subject, prototypes: Prototypes, settings: Settings) -> "PixelField":
-        return PixelField(self, subject, prototypes)
+        lighting = None if self.colour.black_level else lighting_of(subject, settings, self.evens_lighting)
+        return PixelField(self, subject, prototypes, lighting)
+
+
+def lighting_of(subject: Subject, settings: Settings, always: bool = False) -> Lighting | None:
+    """The lighting that the settings divide out of this subject."""
+    if settings.lighting == "off":
+        return None
+    return find_lighting(subject, settings.channels, always or settings.lighting == "on")
 
 
 @dataclass(frozen=True)
 class PixelVerdict:
-    features: np.ndarray
+    features: np.ndarray  # (d, h * w)
     shape: tuple[int, int]
     valid: np.ndarray | None
     prototypes: Prototypes
+    with_spikes: Callable[[], "PixelVerdict"] | None  # where spikes were cut, since misfit is to show them
 
     def labels(self) -> np.ndarray:
         return self.prototypes.labels(self.features, first=1).reshape(self.shape)
@@ -51,7 +88,8 @@ class PixelVerdict:
         return self.prototypes.memberships(self.features).reshape(-1, *self.shape)
 
     def nearest_distance(self) -> np.ndarray:
-        return self.prototypes.nearest_distance(self.features).reshape(self.shape)
+        features = (self.with_spikes() if self.with_spikes else self).features
+        return self.prototypes.nearest_distance(features).reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -59,18 +97,65 @@ class PixelField:
     recipe: PixelRecipe
     subject: Subject
     prototypes: Prototypes
-    halo = 0
+    light: Lighting | None
+
+    @property
+    def halo(self) -> int:
+        return self.recipe.denoiser.halo
 
     def judge(self, window: Window, step: int) -> PixelVerdict:
-        block = self.subject.read(window, step)
+        denoiser = self.recipe.denoiser
+        return self._judge(window, step, replace(denoiser, grain=max(1, denoiser.grain // step)))
+
+    def _judge(self, window: Window, step: int, denoiser: Denoiser) -> PixelVerdict:
+        recipe = self.recipe
+        if denoiser.halo:
+            features, valid = self._denoised(window, step, denoiser)
+        else:
+            block = self.subject.read(window, step)
+            features, valid = recipe.colour.planes(block, recipe.spare), block.valid
         rows = np.arange(window.top, window.bottom, step)[:, np.newaxis]
-        columns = np.arange(window.left, window.right, step)
-        features = self.recipe.features(self.subject.info, block, rows, columns)
-        return PixelVerdict(features, window.shape(step), block.valid, self.prototypes)
+        self._complete(features, rows, np.arange(window.left, window.right, step))
+        with_spikes = (
+            (lambda: self._judge(window, step, replace(denoiser, spike=0))) if denoiser.spike else None
+        )
+        return PixelVerdict(
+            features.reshape(len(features), -1), window.shape(step), valid, self.prototypes, with_spikes
+        )
+
+    def _denoised(
+        self, window: Window, step: int, denoiser: Denoiser
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        wanted = window.grown(denoiser.halo * step)
+        on_lattice = self.subject.info.window._replace(top=window.top % step, left=window.left % step)
+        there = wanted.clipped(on_lattice)
+        block = self.subject.read(there, step)
+        planes = with_gaps(self.recipe.colour.planes(block), block.valid)
+        if there != wanted:
+            planes, inside = np.full((len(planes), *wanted.shape(step)), ABSENT), planes
+            planes[:, *there.slices_in(wanted, step)] = inside
+        features = np.empty((len(planes) + self.recipe.spare, *window.shape(step)), np.float32)
+        features[: len(planes)] = denoiser.apply(planes)[:, *window.slices_in(wanted, step)]
+        valid = None if block.valid is None else block.valid[window.slices_in(there, step)]
+        if valid is not None:
+            np.copyto(features, 0, where=~valid)
+        return features, valid
+
+    def _complete(self, features: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
+        if self.light:
+            self.recipe.even_out(features[: len(self.recipe.colour.names)], self.light, rows, columns)
+        self.recipe.finish(features, self.subject.info, rows, columns)
 
     def lighting(self) -> np.ndarray | None:
-        return None
+        return self.light.picture(*self.subject.info.window.shape()) if self.light else None
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
-        rows, columns, pixels = draw_sample(self.subject, SAMPLE_SIZE)
-        return self.recipe.features(self.subject.info, Block(pixels[np.newaxis], None), rows, columns), None
+        recipe, denoiser = self.recipe, replace(self.recipe.denoiser, grain=1)
+        core = 2 if denoiser.halo else 1
+        squares = draw_squares(
+            self.subject, _POINTS_SHOWN, core, denoiser.halo, recipe.denoiser.grain, seed=0
+        )
+        colours = squares.values(denoiser.apply(squares.planes(recipe.colour)))
+        features = np.pad(colours, [(0, recipe.spare), (0, 0)])
+        self._complete(features, squares.rows, squares.columns)
+        return features, None

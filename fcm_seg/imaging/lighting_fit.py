@@ -1,0 +1,75 @@
+"""Fitting a smooth field to the brightness of sampled pixels.
+
+Two pixels of one material differ only by the lighting. So the logarithm of the field is the polynomial that
+best explains the ratios of many pairs of pixels, under a loss that disregards pairs of unlike materials.
+"""
+
+import numpy as np
+from numpy.polynomial.polynomial import polyvander
+
+DEGREE = 5
+TERMS = np.nonzero(np.add.outer(range(DEGREE + 1), range(DEGREE + 1)) <= DEGREE)
+CHUNK = 256  # BLAS keeps products this small on the calling thread
+_WIGGLINESS = (np.add(*TERMS)[1:] / 3) ** 3
+
+
+class FieldFit:
+    """A field that starts flat and is improved by `refine`.
+
+    Parameters
+    ----------
+    places : (2, n) float32
+        From -1 to 1, in random order. n is a multiple of `CHUNK`.
+    brightness, blending : (n,) float32
+        Positive values, and their slopes where they lie on a blurred edge.
+    """
+
+    def __init__(self, places: np.ndarray, brightness: np.ndarray, blending: np.ndarray) -> None:
+        self._places, self._brightness, self._blending = places, brightness, blending / brightness
+        down, across = polyvander(places, DEGREE)
+        self._basis = np.ascontiguousarray((down[:, TERMS[0]] * across[:, TERMS[1]])[:, 1:])
+        self.solution = np.zeros(self._basis.shape[1], np.float32)  # for the terms after the constant one
+
+    @property
+    def logarithm(self) -> np.ndarray:
+        """(n,): of the field at the places, apart from a constant."""
+        return np.asarray(np.einsum("nt,t->n", self._basis, self.solution))
+
+    def pairs(self, cells: int) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of places that share a cell of a grid, or of the same grid shifted by half a cell."""
+        firsts, seconds = [], []
+        for shift in (0, 1):
+            down, across = ((self._places + 1) * (cells / 2.001) + shift / 2).astype(np.uint8)
+            by_cell = np.argsort(down * np.uint8(cells + 1) + across, kind="stable")
+            firsts.append(by_cell)
+            seconds.append(np.roll(by_cell, shift + 1))
+        return np.concatenate(firsts), np.concatenate(seconds)
+
+    def refine(self, cells: int, tolerance: float, steps: int) -> None:
+        """Reweighted least squares with the Geman-McClure loss, whose width is `tolerance` typical errors."""
+        first, second = (each.reshape(-1, CHUNK) for each in self.pairs(cells))
+        design = self._basis.take(first, axis=0) - self._basis.take(second, axis=0)
+        ratios = np.log(self._brightness[first] / self._brightness[second])
+        blending = 10 * (np.square(self._blending[first]) + np.square(self._blending[second]))
+        trust = np.minimum(self._brightness[first], self._brightness[second])  # dark ratios are mostly noise
+        trust = np.minimum(trust / quantile(trust, 0.75), 1)
+        trusted = np.flatnonzero(trust > 0.25)
+        for _ in range(steps):
+            errors = ratios - design @ self.solution
+            sizes = np.abs(errors.take(trusted))
+            typical = max(quantile(sizes, 0.3), 2e-3)
+            width = (tolerance * typical) ** 2
+            weights = np.square(trust / (1 + np.square(errors) / width)) / (1 + blending / width)
+            weighted = design * weights[..., np.newaxis]
+            normal = (weighted.transpose(0, 2, 1) @ design).sum(axis=0, dtype=float)
+            # Pairs that are neither plainly alike nor plainly unlike would lead a supple field astray.
+            doubt = np.count_nonzero((sizes > 6 * typical) & (sizes < 14 * typical)) / len(sizes)
+            normal += np.diag(_WIGGLINESS * ((1e-7 + 0.1 * doubt**3) * normal.trace() + 1e-12))
+            best = np.linalg.solve(normal, (ratios[:, np.newaxis] @ weighted).sum(axis=(0, 1)))
+            self.solution += 1.6 * (best - self.solution)  # reweighting alone takes too short a step
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """Several times quicker than NumPy's on small arrays."""
+    index = int(share * values.size)
+    return float(np.partition(values, index, axis=None)[index])

@@ -1,0 +1,102 @@
+"""The centres that marks hold: one for each colour that a class was shown to have."""
+
+import numpy as np
+
+from fcm_seg.clustering.prototypes import Prototypes
+from fcm_seg.imaging.subject import Subject
+from fcm_seg.segmentation.pixels.phases import Split
+
+_MOST_CENTRES = 8  # for each class
+_LEAST_SHARE = 0.04  # of a class's marks, to earn a centre
+# As shares of the extent of the image's colours: what counts as the same colour, and as a shade of it.
+_SAME, _SHADE = 0.03, 0.2
+_RIVALS = 256
+_AROUND = np.arange(-6, 7)
+_BLUR = np.exp(-np.square(np.arange(-3, 4)[:, np.newaxis] - _AROUND) / 8).astype(np.float32)
+
+
+def on_spine(subject: Subject, number: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(n,): 1 for marked pixels along the middle of a stroke, falling to nearly 0 at its rim.
+
+    The middle is what the user pointed at. The rim of a click on something small lies on something else.
+    """
+    assert subject.marks is not None
+    down = np.add.outer(rows, _AROUND).clip(0, subject.info.height - 1)[:, :, np.newaxis]
+    across = np.add.outer(columns, _AROUND).clip(0, subject.info.width - 1)[:, np.newaxis]
+    depths = _BLUR @ (subject.marks[down, across] == number).astype(np.float32) @ _BLUR.T
+    return np.asarray((depths[:, 3, 3] / depths.max(axis=(1, 2))) ** 12 + 1e-3)
+
+
+def held_centres(
+    points: np.ndarray,
+    marks: dict[int, tuple[np.ndarray, np.ndarray]],
+    colours: int,
+    extent: float,
+    noise: float,
+    has_free_clusters: bool,
+) -> tuple[np.ndarray, tuple[int, ...]]:
+    """(h, d) centres and the class of each, from `marks`: indices into (d, n) points, and their weights."""
+    numbers = np.repeat(list(marks), [len(indices) for indices, _ in marks.values()])
+    indices = np.concatenate([indices for indices, _ in marks.values()])
+    weights = np.concatenate([weights / weights.sum() for _, weights in marks.values()]).astype(np.float32)
+    marked = points.take(indices, axis=1)
+    if has_free_clusters:  # the unmarked rest of the image is then a rival class, at half weight
+        rest = points[:, np.linspace(0, points.shape[1] - 1, _RIVALS).astype(int)]
+        marked = np.hstack([marked, rest])
+        numbers, weights = (
+            np.pad(numbers, (0, _RIVALS)),
+            np.pad(weights, (0, _RIVALS), constant_values=0.5 / _RIVALS),
+        )
+    same = max(_SAME * extent, 0.7 * noise) ** 2
+    seen = np.ascontiguousarray(marked[:colours])
+    distances = Prototypes.of(seen.T).distances(seen)
+
+    # A mark has strayed if its colour is commoner among those of another class.
+    alike = (distances <= same + 1e-20) * weights
+    groups = np.flatnonzero(np.diff(numbers, prepend=-1))
+    is_true = numbers[groups][np.add.reduceat(alike, groups, axis=1).argmax(axis=1)] == numbers
+    centres, owners = [], []
+    for number in marks:
+        own = numbers == number
+        own = own & is_true if weights[own & is_true].sum() > _LEAST_SHARE else own
+        others = distances[np.ix_(own, is_true & (numbers != number) & (numbers > 0))]
+        reach = np.clip(others.min(axis=1, initial=np.inf) / 4, same, max(same, (_SHADE * extent) ** 2))
+        found = _cover(
+            marked[:, own], weights[own], distances[np.ix_(own, own)] <= reach[:, np.newaxis] + 1e-20
+        )
+        centres += found
+        owners += [number] * len(found)
+    return np.array(centres), tuple(owners)
+
+
+def _cover(points: np.ndarray, weights: np.ndarray, covers: np.ndarray) -> list[np.ndarray]:
+    """The means of the few neighbourhoods, which are the rows of `covers`, that hold nearly all the weight."""
+    left, centres = weights / weights.sum(), list[np.ndarray]()
+    while len(centres) < _MOST_CENTRES:
+        gains = np.einsum("mn,n->m", covers, left)
+        if centres and gains.max() < _LEAST_SHARE:
+            break
+        taken = left * covers[gains.argmax()]
+        centres.append(np.einsum("dn,n->d", points, taken, dtype=float) / taken.sum(dtype=float))
+        left = left - taken
+    return centres
+
+
+def settled_on_phases(
+    centres: np.ndarray, owners: tuple[int, ...], phases: Split
+) -> tuple[np.ndarray, tuple[int, ...]]:
+    """Centres that lie within the scatter of a phase that no other class claims move to its mean.
+
+    A click holds few pixels, and in a noisy image their mean would shift the boundary and the areas.
+    """
+    colours = phases.means.shape[1]
+    distances = np.square(centres[:, np.newaxis, :colours] - phases.means).sum(axis=2)
+    nearest = distances.argmin(axis=1)
+    kept: dict[tuple[int, int], np.ndarray] = {}
+    for index, (centre, owner, phase) in enumerate(zip(centres.copy(), owners, nearest, strict=True)):
+        is_alone = set(np.array(owners)[nearest == phase]) == {owner}
+        settles = is_alone and distances[index, phase] <= 9 * phases.variances[phase]
+        if settles:
+            centre[:colours] = phases.means[phase]
+        kept.setdefault((owner, phase if settles else -1 - index), centre)
+    return np.array(list(kept.values())), tuple(owner for owner, _ in kept)

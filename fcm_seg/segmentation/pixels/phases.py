@@ -1,0 +1,141 @@
+"""Finding the phases of an image, however small, and counting them.
+
+FCM gains more from halving a large class than from finding a small one. Fitted to a digest in which common
+colours count no more than rare ones, it gives each phase a centre.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.clustering.prototypes import Prototypes
+from fcm_seg.clustering.solver import Fit, FitOptions, fit
+from fcm_seg.clustering.starts import draw
+from fcm_seg.segmentation.pixels.weights import Grid
+
+_DIGEST_SIZE = 4096
+_CELLS_ACROSS = 24
+_MOST_PHASES, _PATIENCE = 16, 3  # counts that are tried after the last good one
+_LEAST_SHARE = 1e-3
+_VALLEY = 0.35  # the density between two phases, as a share of that at the lower peak
+_TIGHT, _TIGHT_WITHOUT_VALLEY = 0.24, 0.2  # the classes' RMS radius, as a share of the least gap
+_HANDFUL, _LEFT_UNEXPLAINED = range(4, 7), 0.1
+
+
+class Split(NamedTuple):
+    """The classes into which some prototypes cut a digest."""
+
+    labels: np.ndarray
+    shares: np.ndarray  # (c,)
+    means: np.ndarray  # (c, d)
+    variances: np.ndarray  # (c,)
+
+    @property
+    def variance(self) -> float:
+        return float(self.shares @ self.variances)
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """(c, c): squared distances between the means, infinite from one to itself."""
+        gaps = np.square(self.means[:, np.newaxis] - self.means).sum(axis=2)
+        return np.asarray(gaps + np.diag([np.inf] * len(gaps)))
+
+    @property
+    def looseness(self) -> float:
+        return float(np.sqrt(self.variance / max(self.gaps.min(), 1e-30)))
+
+    @property
+    def cost(self) -> float:
+        """The nats that it takes to give a point's class and then its offset (Kurita's criterion)."""
+        shares = self.shares[self.shares > 0]
+        return float(np.log(self.variance + 1e-12) / 2 - shares @ np.log(shares))
+
+
+@dataclass(frozen=True, eq=False)
+class Digest:
+    """A few points, with rare colours well represented.
+
+    With `weights`, which sum to 1, they stand for the image; with `levelled`, for its range of colours.
+    """
+
+    points: np.ndarray
+    weights: np.ndarray
+    levelled: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray, weights: np.ndarray, colours: int, extent: float) -> "Digest":
+        """From weighted (d, n) points whose first rows are `colours` of this `extent`."""
+        grid = Grid.over(points[:colours], extent / _CELLS_ACROSS)
+        cells = grid.cells(points[:colours])
+        rarity = grid.rarity(cells, weights).take(cells)
+        if len(weights) <= _DIGEST_SIZE:
+            return cls(points, weights / weights.sum(), weights * rarity)
+        fractions = (np.arange(_DIGEST_SIZE)[np.newaxis] + 0.5) / _DIGEST_SIZE
+        chosen = draw((weights * rarity)[np.newaxis], fractions)[0]
+        weights = 1 / rarity[chosen]
+        return cls(points.take(chosen, axis=1), weights / weights.sum(), np.ones(_DIGEST_SIZE, np.float32))
+
+    def split(self, prototypes: Prototypes) -> Split:
+        labels, count = prototypes.labels(self.points), prototypes.classes
+        shares = np.bincount(labels, self.weights, count)
+        totals = np.maximum(shares, 1e-30)
+        means = np.array([np.bincount(labels, self.weights * row, count) for row in self.points]) / totals
+        offsets = np.square(self.points - means.take(labels, axis=1)).sum(axis=0)
+        return Split(labels, shares, means.T, np.bincount(labels, self.weights * offsets, count) / totals)
+
+    def has_valleys(self, split: Split) -> bool:
+        """Whether the points thin out between each class and the one nearest to it."""
+        gaps = split.gaps
+        for first, second in {tuple(sorted(pair)) for pair in enumerate(gaps.argmin(axis=1).tolist())}:
+            if not gaps[first, second]:
+                return False
+            axis = (split.means[second] - split.means[first]) / gaps[first, second]
+            along = np.einsum("d,dn->n", axis, self.points) - axis @ split.means[first]
+            weights = self.weights * ((split.labels == first) | (split.labels == second))
+            near, between, far = (weights[np.abs(along - place) < 0.15].sum() for place in (0, 0.5, 1))
+            if between >= _VALLEY * min(near, far):
+                return False
+        return True
+
+
+def best_fit(digest: Digest, clusters: int, options: FitOptions, held: np.ndarray | None = None) -> Fit:
+    """The usual fit, unless one that seeks out small phases describes the points more briefly."""
+    options = replace(options, tolerance=max(options.tolerance, 1e-3))
+    usual, seeking = (
+        fit(digest.points, clusters, options, weights=weights, held=held)
+        for weights in (digest.weights, digest.levelled)
+    )
+    return (
+        seeking
+        if digest.split(seeking.prototypes).cost < digest.split(usual.prototypes).cost - 0.05
+        else usual
+    )
+
+
+class Census(NamedTuple):
+    count: int
+    phases: Split | None  # where the image has distinct ones
+
+
+def take_census(digest: Digest, colours: np.ndarray) -> Census:
+    """The largest count of distinct phases; failing that, 2 for things on a ground, or else a handful."""
+    # With many channels, centres would collapse at the usual fuzziness.
+    options = FitOptions(fuzziness=2.0 if len(colours) <= 3 else 1.3, restarts=4, tolerance=1e-2)
+    splits: dict[int, Split] = {}
+    best = 0
+    for count in range(2, _MOST_PHASES + 1):
+        if count > max(_HANDFUL[-1], best + _PATIENCE):
+            break
+        prototypes = fit(digest.points, count, options, weights=digest.levelled).prototypes
+        if prototypes.classes < count:
+            return Census(max(best, 2), splits.get(best))
+        split = splits[count] = digest.split(prototypes)
+        if split.looseness < _TIGHT and digest.has_valleys(split):
+            sizes = np.bincount(prototypes.labels(colours), minlength=count)
+            best = count if sizes.min() >= _LEAST_SHARE * sizes.sum() or count == 2 else best
+    if best or splits[2].looseness < _TIGHT_WITHOUT_VALLEY:
+        return Census(best or 2, splits.get(best))
+    total = splits[2].variance + splits[2].shares.prod() * splits[2].gaps.min()
+    enough = (count for count in _HANDFUL if splits[count].variance < _LEFT_UNEXPLAINED * total)
+    return Census(next(enough, _HANDFUL[-1]), None)

@@ -1,0 +1,172 @@
+"""What a fit keeps of each image, and the denoised colours that it makes of that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.denoise import SMOOTHING_REACH, Denoiser, without_spikes
+from fcm_seg.imaging.denoise_strength import draw_probes, extent_of, noise_level
+from fcm_seg.imaging.lighting import Lighting
+from fcm_seg.imaging.sampling import Squares, draw_marks, draw_sample, draw_squares, squares_at
+from fcm_seg.imaging.source import Block, ImageInfo
+from fcm_seg.imaging.subject import Subject
+from fcm_seg.segmentation.grouping import choose_colour
+from fcm_seg.segmentation.pixels.marks import on_spine
+from fcm_seg.segmentation.pixels.recipe import PixelRecipe, lighting_of
+from fcm_seg.segmentation.settings import Settings
+
+_SINGLE_PIXELS = 2**16
+_PIXELS_IN_SQUARES, _CORE = 2**15, 4
+_MARGIN = SMOOTHING_REACH + 2  # one more for cutting spikes, and one to compare denoised neighbours
+_MOST_MARKED, _FEWEST_MARKED = 1024, 64  # in all, and for each class
+_SPECKLED = 1e-3  # spikes beyond this share of the pixels are noise, and no longer a few faults
+
+
+class Part(NamedTuple):
+    """Some pixels of one image: its sample, or the marks of one class."""
+
+    info: ImageInfo
+    lighting: Lighting | None
+    squares: Squares
+    number: int = 0
+    spine: np.ndarray | None = None  # for marks
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The pooled sample, with marked pixels among the others.
+
+    Attributes
+    ----------
+    recipe : PixelRecipe
+        As far as the colours go: without tone and position.
+    colours : (colours, n) float32
+        Denoised and evenly lit.
+    extent, noise : float
+        The size of the colours' range, and the noise that they had.
+    purity : (n,) float32
+        Near 0 on blurred edges, and 1 elsewhere.
+    is_spike : (n,) bool
+    parts : list of Part
+        In the order of the colours.
+    """
+
+    recipe: PixelRecipe
+    colours: np.ndarray
+    extent: float
+    noise: float
+    purity: np.ndarray
+    is_spike: np.ndarray
+    parts: list[Part]
+
+    def features(self, recipe: PixelRecipe) -> np.ndarray:
+        """(d, n) float32 under a recipe that adds tone or position."""
+        features = np.empty((len(recipe.feature_names), self.colours.shape[1]), np.float32)
+        features[: len(self.colours)] = self.colours
+        for part, span in zip(self.parts, _spans(self.parts), strict=True):
+            recipe.finish(features[:, span], part.info, part.squares.rows, part.squares.columns)
+        return features
+
+    def marks(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """For each marked class, the indices of its pixels and how near each is to its stroke's spine."""
+        found: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
+        for part, span in zip(self.parts, _spans(self.parts), strict=True):
+            if part.spine is not None:
+                found.setdefault(part.number, []).append((np.arange(span.start, span.stop), part.spine))
+        return {
+            number: (np.concatenate([each[0] for each in pairs]), np.concatenate([each[1] for each in pairs]))
+            for number, pairs in sorted(found.items())
+        }
+
+
+def _spans(parts: list[Part]) -> list[slice]:
+    ends = np.cumsum([len(part.squares.rows) for part in parts]).tolist()
+    return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def take_survey(subjects: Sequence[Subject], settings: Settings) -> Survey:
+    """Sample each subject, going through them once, and measure and denoise the pool."""
+    in_squares = bool(settings.smoothing or settings.resist_outliers)
+    share = max(256, (_PIXELS_IN_SQUARES if in_squares else _SINGLE_PIXELS) // len(subjects))
+    parts, probes, grain = [], [], None if settings.smoothing else 1
+    for subject in subjects:
+        if in_squares:
+            probed, grain = draw_probes(subject, max(16, share // 32), grain)
+            probes.append(probed.pixels)
+        parts += _parts(subject, settings, share, _MARGIN * in_squares, grain or 1)
+    pixels = _joined([part.squares.pixels for part in parts], axis=0)
+    colour = choose_colour(parts[0].info, pixels, settings)
+    parts = [part._replace(lighting=None) if colour.black_level else part for part in parts]
+    parts = [part for part in parts if len(part.squares.rows)]
+    if in_squares:
+        colours, blending, is_spike, noise, denoiser = _denoised(
+            parts, np.concatenate(probes), colour, settings
+        )
+    else:
+        colours, blending, is_spike = colour.points(pixels), None, np.zeros(len(pixels), bool)
+        noise, denoiser = 0.0, Denoiser()
+
+    samples = [part for part in parts if not part.number]
+    evens_lighting = 2 * sum(part.lighting is not None for part in samples) > len(samples)
+    denoiser = Denoiser(denoiser.level, (grain or 1) if denoiser.halo else 1, denoiser.spike)
+    recipe = PixelRecipe(colour, denoiser=denoiser, evens_lighting=evens_lighting)
+    for part, span in zip(parts, _spans(parts), strict=True):
+        if part.lighting:
+            recipe.even_out(colours[:, span], part.lighting, part.squares.rows, part.squares.columns)
+    extent = extent_of(colours, ~is_spike)
+    purity = np.ones(len(pixels), np.float32)
+    if blending is not None and extent:
+        purity /= 1 + np.square(blending * np.float32(48 / extent))
+    return Survey(recipe, colours, extent, noise, purity, is_spike, parts)
+
+
+def _parts(subject: Subject, settings: Settings, count: int, margin: int, grain: int) -> list[Part]:
+    def draw() -> Squares:
+        if margin:
+            return draw_squares(subject, count, _CORE, margin, grain, settings.seed)
+        rows, columns, pixels = draw_sample(subject, count, settings.seed)
+        return Squares(Block(pixels[np.newaxis], None), None, rows, columns)
+
+    squares = subject.image.remember(
+        ("squares", subject.exclusion_key, count, margin, grain, settings.seed), draw
+    )
+    lighting = lighting_of(subject, settings)
+    parts = [Part(subject.info, lighting, squares)]
+    most = max(_FEWEST_MARKED, _MOST_MARKED // max(2, len(subject.marked)))
+    for number, (rows, columns, _) in draw_marks(subject, most).items():
+        squares = squares_at(subject, rows, columns, 1, margin, grain)
+        parts.append(Part(subject.info, lighting, squares, number, on_spine(subject, number, rows, columns)))
+    return parts
+
+
+def _denoised(
+    parts: list[Part], probes: np.ndarray, colour: ColourRecipe, settings: Settings
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, Denoiser]:
+    """The parts' colours, their blending and which are spikes; the noise, and the denoiser for it."""
+    layers = [(part.squares, part.squares.planes(colour)) for part in parts]
+    raw = _joined([squares.values(planes) for squares, planes in layers])
+    calm = _joined([squares.values(without_spikes(planes, 0)) for squares, planes in layers])
+    noise = noise_level(colour.planes(Block(probes, None)), extent_of(calm))
+    height = max(3.5 * noise, extent_of(calm) / 4)
+    is_spike = np.abs(raw - calm).max(axis=0) > height
+    spikes = np.count_nonzero(is_spike)
+    if spikes > len(is_spike) / 4 or not settings.resist_outliers:  # then they are the picture
+        is_spike[:], spikes = False, 0
+    is_speckled = bool(settings.smoothing) and spikes > max(20, _SPECKLED * len(is_spike))
+    denoiser = Denoiser(noise * settings.smoothing, spike=height * is_speckled)
+    layers = [(squares, denoiser.apply(planes)) for squares, planes in layers]
+    colours = _joined([squares.values(planes) for squares, planes in layers])
+    return (
+        colours,
+        _joined([squares.blending(planes) for squares, planes in layers]),
+        is_spike,
+        noise,
+        denoiser,
+    )
+
+
+def _joined(arrays: list[np.ndarray], axis: int = -1) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)

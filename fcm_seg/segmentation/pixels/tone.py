@@ -1,0 +1,61 @@
+"""A tone curve for two classes of which one is an even ground and the other things of many strengths.
+
+FCM draws the boundary halfway between the centres, which loses faint cells to the ground whenever there are
+bright ones too. Compressing distances from the ground's colour moves the boundary towards it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# The spread of strengths, as a share of the mean one, at which the curve sets in and at which it is full.
+_EVEN, _VARIED = 0.09, 0.18
+_FULL_BEND = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class Tone:
+    """A colour at distance r from the `ground` moves to r * (1 + bend) / (1 + bend * r / reach)."""
+
+    ground: np.ndarray  # (colours,)
+    reach: float  # the distance that stays as it is
+    bend: float
+
+    def apply(self, colours: np.ndarray) -> None:
+        """Curve (colours, ...) float32 features in place."""
+        ground = self.ground.astype(np.float32).reshape(-1, *[1] * (colours.ndim - 1))
+        colours -= ground
+        scale = np.abs(colours[0]) if len(colours) == 1 else np.sqrt(sum(plane * plane for plane in colours))
+        scale *= np.float32(self.bend / self.reach / (1 + self.bend))
+        scale += np.float32(1 / (1 + self.bend))
+        colours /= scale
+        colours += ground
+
+    def undone(self, colours: np.ndarray) -> np.ndarray:
+        """The (n, colours) colours that the curve turns into these."""
+        offsets = colours - self.ground
+        shares = np.linalg.norm(offsets, axis=1, keepdims=True) / self.reach
+        return np.asarray(self.ground + offsets / np.maximum(1 + self.bend * (1 - shares), 1e-3))
+
+
+def choose_tone(
+    colours: np.ndarray, weights: np.ndarray, labels: np.ndarray, centres: np.ndarray, noise: float
+) -> Tone | None:
+    """The curve for (d, n) colours split about (2, d) centres; None unless one class varies far more.
+
+    The weights should leave out blurred edges, which make any small object look varied.
+    """
+    axis = centres[1] - centres[0]
+    reach = float(np.linalg.norm(axis))
+    members = [(labels == index) & (weights > 0) for index in (0, 1)]
+    if not (reach and members[0].any() and members[1].any()):
+        return None
+    along = np.einsum("d,dn->n", axis / reach**2, colours)
+    spreads = [
+        np.ptp(np.quantile(along[each], [0.1, 0.9], weights=weights[each], method="inverted_cdf")) / 2.56
+        for each in members
+    ]
+    # Denoising leaves more noise in small objects than in the ground.
+    excess = np.sqrt(max(0, max(spreads) ** 2 - (1.5 * min(spreads)) ** 2 - (0.6 * noise / reach) ** 2))
+    bend = _FULL_BEND * float(np.clip((excess - _EVEN) / (_VARIED - _EVEN), 0, 1))
+    return Tone(centres[np.argmin(spreads)], reach, bend) if bend else None

@@ -1,1 +1,1 @@
-"""Many images, stacks and images larger than memory."""
+"""Studies: many images, stacks, and images larger than memory."""

@@ -1,0 +1,169 @@
+"""Which files a study covers, and the folder that each one's results go into."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from fcm_seg.files.folders import file_identity, read_record
+from fcm_seg.files.reading import IMAGE_SUFFIXES
+
+_CLUTTER = ("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", "dicomdir")
+_DICOM_MARK = slice(128, 132)
+_LONGEST_NAME = 200  # bytes; file systems allow 255
+
+
+class Input(NamedTuple):
+    path: Path  # absolute
+    name: str  # as the user gave it, for tables
+    problem: str = ""  # why a folder or pattern yields no image
+
+
+class Found(NamedTuple):
+    inputs: list[Input]
+    notices: list[str]
+
+
+def find_inputs(
+    given: Iterable[str | os.PathLike[str]], recursive: bool = False, passed_over: Collection[Path] = ()
+) -> Found:
+    """The images among files, folders and patterns, each once, in order.
+
+    Clutter and our own output are left out of folders and patterns. Anything that was asked for and yields
+    no image stays in the list, so that the summary accounts for it.
+    """
+    search = _Search(recursive, passed_over)
+    for each in given:
+        search.add(os.fspath(each))
+    notices = []
+    if search.other_files:
+        kinds = ", ".join(sorted(search.other_files)[:6])
+        count = search.other_files.total()
+        notices.append(
+            f"Passed over {count} {'files' if count > 1 else 'file'} of no image format ({kinds})."
+        )
+    if search.unopened_folders:
+        notices.append("Subfolders were left out; search them with the recursive option.")
+    return Found(search.inputs, notices)
+
+
+class _Search:
+    def __init__(self, recursive: bool, passed_over: Collection[Path]) -> None:
+        self.inputs: list[Input] = []
+        self.other_files: Counter[str] = Counter()
+        self.unopened_folders = False
+        self._recursive = recursive
+        self._unwanted = set(map(file_identity, passed_over)) - {None}
+        self._seen: set[object] = set()
+        self._ours: dict[Path, Collection[str]] = {}
+
+    def add(self, text: str) -> None:
+        path = Path(text).expanduser()
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where the path cannot be searched)
+            found, problem = list(self._in_folder(path, set())), f"The folder {path} holds no images."
+            if not found and self._written_here(path):
+                return
+        elif os.path.lexists(path) or not set(text) & set("*?["):
+            if not _is_clutter(path.name):
+                self._keep(path)
+            return
+        else:
+            matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+            found = [file for match in matches for file in self._images_at(Path(match), set())]
+            problem = f"No image matches {text}."
+        for file in found:
+            self._keep(file)
+        if not found:
+            self._keep(path, problem)
+
+    def _keep(self, path: Path, problem: str = "") -> None:
+        key = os.path.realpath(path)
+        absolute = Path(os.path.realpath(path.parent), path.name)
+        if key not in self._seen:
+            self._seen.add(key)
+            self.inputs.append(Input(absolute, str(path), problem))
+
+    def _in_folder(self, folder: Path, entered: set[object]) -> Iterator[Path]:
+        identity = file_identity(folder)
+        if identity in entered:  # a link back to a parent
+            return
+        try:
+            paths = sorted(folder.iterdir())
+        except OSError as error:
+            self._keep(folder, f"Cannot read the folder {folder}: {str(error.strerror).lower()}.")
+            return
+        for path in paths:
+            yield from self._images_at(path, entered | {identity})
+
+    def _images_at(self, path: Path, entered: set[object]) -> Iterator[Path]:
+        if (
+            path.name.startswith(".")
+            or _is_clutter(path.name)
+            or path.name in self._written_here(path.parent)
+        ):
+            return
+        if os.path.isdir(path):  # noqa: PTH112
+            if self._recursive:
+                yield from self._in_folder(path, entered)
+            elif not self._written_here(path):
+                self.unopened_folders = True
+        elif self._unwanted and file_identity(path) in self._unwanted:
+            return
+        elif path.name.lower().endswith(tuple(IMAGE_SUFFIXES)) or _is_dicom(path):
+            yield path
+        else:
+            self.other_files[path.suffix.lower() or "no suffix"] += 1
+
+    def _written_here(self, folder: Path) -> Collection[str]:
+        if folder not in self._ours:
+            self._ours[folder] = read_record(folder).files
+        return self._ours[folder]
+
+
+def _is_clutter(name: str) -> bool:
+    return name.lower() in _CLUTTER or name.startswith("._")
+
+
+def _is_dicom(path: Path) -> bool:
+    """Scanners name their files by number, with no suffix."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(_DICOM_MARK.stop)[_DICOM_MARK] == b"DICM"
+    except OSError:
+        return False
+
+
+def output_names(paths: Sequence[Path], earlier: Mapping[Path, str], reserved: Iterable[str]) -> list[str]:
+    """A folder name for each file: its stem, with its suffix or its folders added where others share that.
+
+    Files keep the `earlier` names, so that a study can grow. Names differ in more than case.
+    """
+    names = {path: earlier[path] for path in paths if path in earlier}
+    taken = {name.casefold() for name in (*reserved, *names.values())}
+    waiting = [path for path in paths if path not in names]
+    deepest = max((len(path.parts) for path in waiting), default=0)
+    for depth in range(deepest):
+        for with_suffix in (False, True):
+            wishes = {path: _name(path, depth, with_suffix) for path in waiting}
+            demand = Counter(name.casefold() for name in wishes.values())
+            for path, name in wishes.items():
+                if demand[name.casefold()] == 1 and name.casefold() not in taken:
+                    names[path] = name
+                    taken.add(name.casefold())
+            waiting = [path for path in waiting if path not in names]
+    for path in waiting:
+        numbered = (f"{_name(path, 0, False)}_{number}" for number in range(1, len(taken) + 2))
+        names[path] = next(name for name in numbered if name.casefold() not in taken)
+        taken.add(names[path].casefold())
+    return [names[path] for path in paths]
+
+
+def _name(path: Path, depth: int, with_suffix: bool) -> str:
+    stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    parts = [*path.parts[1:-1][-depth:], stem] if depth else [stem]
+    name = "_".join([*parts, path.suffix[1:]] if with_suffix and path.suffix else parts)
+    return os.fsencode(name)[-_LONGEST_NAME:].decode(errors="ignore").strip(". ") or "image"

@@ -1,0 +1,188 @@
+"""From what the user asks for to a study, and the call that runs one."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fcm_seg.batch.inputs import find_inputs
+from fcm_seg.batch.study import Study, Watch, unwatched
+from fcm_seg.batch.treatment import Treatment
+from fcm_seg.errors import InputError
+from fcm_seg.files.kinds import DEFAULT_KINDS, ExportOptions
+from fcm_seg.files.layers import read_area, read_marks
+from fcm_seg.files.project import Template, load_template
+from fcm_seg.imaging.source import PixelSize
+from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.settings import Settings
+
+PathLike = str | os.PathLike[str]
+_UNFROZEN = {"speck_size", "hole_size"}  # they act after the model
+
+
+def run_study(
+    inputs: PathLike | Iterable[PathLike],
+    folder: PathLike,
+    *,
+    overwrite: bool = False,
+    scheduler: str | None = None,
+    watch: Watch = unwatched,
+    **request: Any,
+) -> Study:
+    """Segment many images into the same classes, and write their files and one `summary.csv`.
+
+    A file that fails does not stop the rest. Calling this again goes on where an interrupted run ended.
+
+    Parameters
+    ----------
+    inputs : path, or several
+        Images, projects, folders and patterns.
+    overwrite : bool
+        Whether results of other settings may be replaced. Inputs never are.
+    scheduler : str, optional
+        The address of a `dask.distributed` cluster whose workers see the same files.
+    watch : callable, optional
+        Called often with a `Status`. It may raise to stop the run.
+    **request
+        The arguments of `plan_study`, such as `model`, `kinds`, or any setting.
+
+    Returns
+    -------
+    Study
+        Its `outcomes` hold each input's status, message, classes and misfit, and `model` the shared model.
+    """
+    study = plan_study(inputs, folder, **request)
+    if scheduler is None:
+        study.run(overwrite, watch)
+    else:
+        from fcm_seg.batch.cluster import connected
+
+        with connected(scheduler) as runner:
+            study.run(overwrite, watch, runner)
+    return study
+
+
+def plan_study(
+    inputs: PathLike | Iterable[PathLike],
+    folder: PathLike,
+    *,
+    model: Model | Segmentation | PathLike | None = None,
+    each: bool = False,
+    recursive: bool = False,
+    kinds: str | Iterable[str] = DEFAULT_KINDS,
+    file_format: str = "auto",
+    softness: float = 1.0,
+    marks: Any = None,
+    include: Any = None,
+    exclude: Any = None,
+    pixel_size: PixelSize | None = None,
+    **settings: Any,
+) -> Study:
+    """Check a request and find its images. Nothing is written yet.
+
+    Parameters
+    ----------
+    model : Model, Segmentation, or the path of a model or project, optional
+        A result or a project also hands on its excluded areas to images of its size. With no model, one is
+        fitted on a sample pooled from all the images.
+    each : bool
+        Fit every image on its own instead; class 2 then need not mean the same in all.
+    recursive : bool
+        Also search the folders within folders.
+    kinds, file_format, softness
+        As in `Segmentation.export`.
+    marks, include, exclude : (H, W) array or the path of a picture, optional
+        Marks are for a single image. Areas apply to every image of their size.
+    pixel_size : PixelSize, optional
+        In place of what the files state.
+    **settings
+        As in `segment`.
+    """
+    Settings.of(**settings)
+    treatment = Treatment(
+        settings, pixel_size=_checked(pixel_size), options=ExportOptions.of(kinds, file_format, softness)
+    )
+    if model is not None:
+        if each:
+            raise InputError("Images are either fitted each on its own or given a model, not both.")
+        treatment = _with_template(treatment, _template(model))
+    if marks is not None:
+        treatment = replace(treatment, marks=read_marks(marks) if _is_path(marks) else np.asarray(marks))
+    if include is not None or exclude is not None:
+        treatment = _with_areas(treatment, include, exclude)
+
+    other_inputs = [Path(each) for each in (model, marks, include, exclude) if _is_path(each)]
+    given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    found = find_inputs(given, recursive, other_inputs)
+    if all(each.problem for each in found.inputs):
+        problem = found.inputs[0].problem if found.inputs else "There are no images among the inputs."
+        raise InputError(" ".join([problem, *found.notices]))
+    if len(found.inputs) > 1 and marks is not None:
+        raise InputError("Marks belong to one image: segment it first, then apply its model to the others.")
+    if len(found.inputs) == 1 and (include is not None or exclude is not None):
+        treatment = replace(treatment, must_suit=True)
+    place = Path(os.path.realpath(Path(folder).expanduser()))
+    return Study(found.inputs, place, treatment, each=each, other_inputs=other_inputs, notices=found.notices)
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _checked(size: PixelSize | None) -> PixelSize | None:
+    if size is None:
+        return None
+    height, width, unit = size
+    if not (0 < height < np.inf and 0 < width < np.inf):
+        raise InputError("A pixel's height and width must be above 0.")
+    return PixelSize(float(height), float(width), unit)
+
+
+def _template(source: Model | Segmentation | PathLike) -> Template:
+    if isinstance(source, Segmentation):
+        document = source.document
+        return Template(
+            source.model, document.excluded, source.image.info.window.shape(), document.corrected_pixel_size
+        )
+    return Template(source) if isinstance(source, Model) else load_template(source)
+
+
+def _with_template(treatment: Treatment, template: Template) -> Treatment:
+    model = template.model
+    for name, value in treatment.changes.items():
+        same = len(model.classes) if name == "clusters" else getattr(model.settings, name)
+        if name not in _UNFROZEN and value not in (same, getattr(model.settings, name)):
+            raise InputError(f"A model is frozen, so its setting {name} cannot be changed.")
+    changes = {name: value for name, value in treatment.changes.items() if name in _UNFROZEN}
+    return replace(
+        treatment,
+        changes={},
+        model=replace(model, settings=replace(model.settings, **changes), training=None),
+        excluded=template.excluded,
+        shape=template.shape if template.excluded or template.pixel_size else None,
+        usual_pixel_size=template.pixel_size,
+    )
+
+
+def _with_areas(treatment: Treatment, include: Any, exclude: Any) -> Treatment:
+    """They take the place of a project's excluded areas."""
+    areas = [
+        (read_area(area) if _is_path(area) else np.asarray(area, bool)) != is_kept
+        for area, is_kept in ((include, True), (exclude, False))
+        if area is not None
+    ]
+    if areas[0].ndim != 2 or areas[0].shape != areas[-1].shape:
+        raise InputError("The included and excluded areas must be pictures of one size.")
+    excluded = np.ascontiguousarray(areas[0] | areas[-1])
+    usual = treatment.usual_pixel_size if treatment.shape == excluded.shape else None
+    return replace(
+        treatment,
+        excluded=Drawing(base=excluded.view(np.uint8)),
+        shape=excluded.shape,
+        usual_pixel_size=usual,
+    )

@@ -1,0 +1,121 @@
+"""One model fitted on a sample pooled from many files, of which only a few are in memory at a time."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fcm_seg.batch.treatment import Treatment
+from fcm_seg.errors import InputError
+from fcm_seg.imaging.subject import Subject
+from fcm_seg.progress import Progress, portion
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.fitting import fit_model
+from fcm_seg.segmentation.model import Model
+from fcm_seg.threads import thread_count
+
+_PLANES_IN_ALL, _FEWEST_PLANES = 32, 3
+_READ_AHEAD_BYTES = 2**28
+
+
+def fit_pooled(paths: Sequence[Path], treatment: Treatment, progress: Progress) -> Model | None:
+    """The model of the commonest kind of image among the files; None if none of them can be read.
+
+    Which files are unreadable or of another kind shows only on reading them all. The fit is then made again
+    without them, so that they leave no trace in it.
+    """
+    with ThreadPoolExecutor(thread_count(), thread_name_prefix="fcm-seg-read") as readers:
+        while paths:
+            pool = _Pool(paths, treatment, readers, progress)
+            if not len(pool):
+                return None
+            try:
+                model = fit_model(pool, treatment.settings, lambda _: progress(pool.fraction))  # noqa: B023
+            except InputError:
+                if pool.suited() == list(paths):
+                    raise
+            else:
+                if pool.suited() == list(paths):
+                    return replace(model, training=None)
+            finally:
+                pool.drop_waiting()
+            paths, progress = pool.suited(), portion(progress, pool.fraction, 1)
+    return None
+
+
+class _Pool(Sequence[Subject]):
+    """A few planes of each file, decoded when asked for. The first good file stands in for any bad one."""
+
+    def __init__(
+        self, paths: Sequence[Path], treatment: Treatment, readers: ThreadPoolExecutor, progress: Progress
+    ) -> None:
+        self._paths, self._treatment, self._readers, self._progress = paths, treatment, readers, progress
+        self._kinds: dict[int, Hashable] = {}  # None for a file that cannot be read
+        self._waiting: dict[int, Future[Document | None]] = {}
+        self._last = -1
+        self._slots = self._ahead = 0
+        self._first = next(filter(None, map(self._document, range(len(paths)))), None)
+        if self._first:
+            info = self._first.image.info
+            self._slots = min(info.planes, max(_FEWEST_PLANES, _PLANES_IN_ALL // len(paths)))
+            size = info.height * info.width * info.channels * info.dtype.itemsize
+            self._ahead = min(thread_count(), _READ_AHEAD_BYTES // size)
+
+    @property
+    def fraction(self) -> float:
+        return 0.9 * len(self._kinds) / len(self._paths)
+
+    def suited(self) -> list[Path]:
+        """The files that are not known to be unreadable or of a rarer kind."""
+        commonest = Counter(filter(None, self._kinds.values())).most_common(1)[0][0]
+        return [
+            path for index, path in enumerate(self._paths) if self._kinds.get(index, commonest) == commonest
+        ]
+
+    def drop_waiting(self) -> None:
+        for future in self._waiting.values():
+            future.cancel()
+
+    def __len__(self) -> int:
+        return len(self._paths) * self._slots
+
+    def __getitem__(self, index: Any) -> Any:
+        file, slot = divmod(range(len(self))[index], self._slots)
+        document = self._document(file)
+        assert self._first
+        if document is None or _kind(document) != _kind(self._first):
+            document = self._first
+        return document.at((2 * slot + 1) * document.image.planes // (2 * self._slots)).subject()
+
+    def _document(self, index: int) -> Document | None:
+        self._progress(self.fraction)
+        if index != self._last:
+            # Files are asked for at a steady stride, so the next ones can be decoded meanwhile.
+            stride = max(index - self._last, 1)
+            wanted = range(index, len(self._paths), stride)[: 1 + self._ahead]
+            kept = {
+                each: self._waiting.pop(each, None) or self._readers.submit(self._read, each)
+                for each in wanted
+            }
+            self.drop_waiting()
+            self._waiting, self._last = kept, index
+        document = self._waiting[index].result()
+        self._kinds[index] = document and _kind(document)
+        return document
+
+    def _read(self, index: int) -> Document | None:
+        try:
+            document = self._treatment.document(self._paths[index])[0]
+            # A stack that is cut short opens well, and fails only at its last planes.
+            image = document.image
+            image.source.read(image.planes - 1, image.info.window._replace(bottom=1, right=1))
+        except InputError:
+            return None
+        return document
+
+
+def _kind(document: Document) -> Hashable:
+    info = document.image.info
+    return info.channels, info.dtype, info.is_srgb, info.white_level

@@ -1,0 +1,73 @@
+"""The files at the top of a study's folder: `summary.csv`, and `model.json` where one was pooled."""
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import msgspec
+
+from fcm_seg.batch.job import Job
+from fcm_seg.batch.outcome import SUMMARY_COLUMNS, Outcome
+from fcm_seg.files.export import MODEL_NAME
+from fcm_seg.files.folders import Delivery, read_record, untouched
+from fcm_seg.files.project import load_model
+from fcm_seg.files.tables import write_csv
+from fcm_seg.segmentation.model import Model
+
+SUMMARY_NAME = "summary.csv"
+
+
+class _Note(msgspec.Struct):
+    # Each input's path, relative to the study so that they can move together, and its folder there.
+    folders: list[tuple[bytes, str]] = []
+
+
+def earlier_folders(folder: Path) -> dict[Path, str]:
+    """The inputs of the last study in a folder that have results, and where those are."""
+    try:
+        note = msgspec.json.decode(read_record(folder).note, type=_Note)
+    except msgspec.DecodeError:
+        return {}
+    return {
+        Path(os.path.normpath(folder / os.fsdecode(path))): name
+        for path, name in note.folders
+        if Path(name).name == name.strip(".") == name and read_record(folder / name).files
+    }
+
+
+def earlier_model(folder: Path, stamp: str) -> Model | None:
+    """The model that was pooled for this very study, which a resumed run must go on with."""
+    record = read_record(folder)
+    is_there = record.stamp == stamp and MODEL_NAME in untouched(folder, record)
+    return load_model(folder / MODEL_NAME) if is_there else None
+
+
+class Summary:
+    def __init__(self, folder: Path, stamp: str, inputs: Collection[tuple[int, int]], pooled: bool) -> None:
+        self.path = folder / SUMMARY_NAME
+        self._folder, self._stamp, self._inputs = folder, stamp, inputs
+        self._names = [SUMMARY_NAME, MODEL_NAME] if pooled else [SUMMARY_NAME]
+
+    def refuse_losses(self, is_continued: bool) -> None:
+        """Our own summary is replaced unasked by a run that takes in all its images, unless it was edited."""
+        delivery = self._delivery(self._names)
+        delivery.refuse_losses(but=delivery.ours if is_continued else ())
+
+    def write(self, outcomes: Mapping[Job, Outcome], model: Model | None = None) -> None:
+        delivery = self._delivery([SUMMARY_NAME, MODEL_NAME] if model else [SUMMARY_NAME])
+        delivery.note = _Note([(self._relative(job.input.path), job.folder.name) for job in outcomes])
+        rows = (
+            row
+            for job, outcome in outcomes.items()
+            for row in outcome.summary_rows(job.input.name, job.folder.name)
+        )
+        with delivery.staged() as scratch:
+            write_csv(scratch / SUMMARY_NAME, SUMMARY_COLUMNS, rows)
+            if model:
+                model.save(scratch / MODEL_NAME)
+
+    def _delivery(self, names: list[str]) -> Delivery:
+        return Delivery(self._folder, names, self._stamp, self._inputs)
+
+    def _relative(self, path: Path) -> bytes:
+        return os.fsencode(os.path.relpath(path, self._folder) if path.drive == self._folder.drive else path)

@@ -1,0 +1,94 @@
+"""What a study does to every one of its images."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fcm_seg.errors import InputError
+from fcm_seg.files.kinds import ExportOptions
+from fcm_seg.files.project import PROJECT_SUFFIX, read_project
+from fcm_seg.files.reading import read_image
+from fcm_seg.files.stamps import drawing_stamp, stamp_of
+from fcm_seg.imaging.source import PixelSize
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.fitting import document_for
+from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.model_format import encode_model
+from fcm_seg.segmentation.settings import Settings
+
+
+def is_project(path: Path) -> bool:
+    return path.suffix.lower() == PROJECT_SUFFIX
+
+
+@dataclass(frozen=True, eq=False)
+class Treatment:
+    """With a model, images are segmented by it. Without, each is fitted on its own."""
+
+    changes: dict[str, Any] = field(default_factory=dict)  # the settings that were asked for
+    model: Model | None = None
+    marks: np.ndarray | None = None
+    excluded: Drawing = field(default_factory=Drawing)
+    shape: tuple[int, int] | None = None  # of the images that `excluded` and `usual_pixel_size` suit
+    must_suit: bool = False  # whether an image of another shape is refused
+    usual_pixel_size: PixelSize | None = None  # for those that state none
+    pixel_size: PixelSize | None = None  # in place of whatever they state
+    options: ExportOptions = field(default_factory=ExportOptions)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.model.settings if self.model else Settings.of(**self.changes)
+
+    @cached_property
+    def model_text(self) -> bytes:
+        return encode_model(self.model) if self.model else b""
+
+    @cached_property
+    def classes_stamp(self) -> str:
+        """Stands for what decides the classes, and so for what the numbers of marks mean."""
+        return stamp_of(self.model_text, self.settings, sorted(self.changes), self.marks)
+
+    @cached_property
+    def stamp(self) -> str:
+        """Stands for all that decides a result. Which kinds are exported does not."""
+        scale = (self.shape, self.usual_pixel_size, self.pixel_size)
+        return stamp_of(self.classes_stamp, drawing_stamp(self.excluded), scale, self.options.softness)
+
+    def document(self, path: Path) -> tuple[Document, list[str]]:
+        """Read an image or a project, and say what could not be carried over to it."""
+        if is_project(path):
+            document = read_project(path).document
+            if self.model:  # the project's marks name the project's classes
+                document = replace(document, settings=self.settings, marks=Drawing(), model=self.model)
+            elif self.changes:
+                document = document.with_settings(**self.changes)
+        else:
+            document = Document(read_image(path), self.settings, model=self.model)
+        shape = document.image.info.window.shape()
+        if self.marks is not None:
+            if self.marks.shape != shape:
+                raise InputError(f"The marks are {_size(self.marks.shape)}, and the image is {_size(shape)}.")
+            marks = document_for(document.image, self.settings, self.marks).marks
+            document = replace(document, marks=marks, model=self.model)
+        notices = []
+        if self.shape == shape:
+            size = document.corrected_pixel_size or (None if document.pixel_size else self.usual_pixel_size)
+            document = replace(
+                document, excluded=self.excluded or document.excluded, corrected_pixel_size=size
+            )
+        elif self.excluded and self.shape:
+            cause = f"area is drawn for images of {_size(self.shape)}, and this one is {_size(shape)}."
+            if self.must_suit:
+                raise InputError(f"The included or excluded {cause}")
+            notices.append(f"Nothing was excluded: the {cause}")
+        if self.pixel_size:
+            document = replace(document, corrected_pixel_size=self.pixel_size)
+        return document, notices
+
+
+def _size(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]} × {shape[0]} pixels"

@@ -1,0 +1,210 @@
+"""The command line. Whatever is slow to import is imported once it is known to be needed."""
+
+import argparse
+import os
+import re
+import sys
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from fcm_seg.errors import InputError
+
+if TYPE_CHECKING:
+    from fcm_seg.batch.study import Status, Study
+    from fcm_seg.segmentation.settings import Declaration
+
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+_NUMBER = r"\d*\.?\d+(?:e[-+]?\d+)?"
+_MOST_NOTICES = 20
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run `fcm-seg`, and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a file's name may hold what the terminal cannot show
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        if arguments[:1] == ["segment"]:
+            return _segment(vars(_segment_parser().parse_intermixed_args(arguments[1:])))
+        file = _window_parser().parse_args(arguments).file
+        from fcm_seg.ui.launch import run
+
+        return run(file)
+    except InputError as error:
+        _say(str(error).replace("allow overwriting", "pass --overwrite"))
+        return FAILED
+    except MemoryError:
+        _say("This needs more memory than this computer has free.")
+        return FAILED
+    except KeyboardInterrupt:
+        _say("Stopped. Finished images are kept; run the same command to go on.")
+        return INTERRUPTED
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(
+            MISUSED, f"fcm-seg: {message[:1].upper()}{message[1:].rstrip('.')}; see {self.prog} --help.\n"
+        )
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("fcm-seg", version("fcm-seg"))
+        parser.exit()
+
+
+def _window_parser() -> _Parser:
+    parser = _Parser(
+        prog="fcm-seg",
+        usage="fcm-seg [FILE]\n       fcm-seg segment INPUT... -o DIR [options]",
+        description="Segment images with fuzzy c-means. On its own, fcm-seg opens the window.",
+        epilog="fcm-seg segment works without a window; see fcm-seg segment --help.",
+    )
+    parser.add_argument("file", nargs="?", metavar="FILE", help="an image or a project (default: a sample)")
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    return parser
+
+
+def _segment_parser() -> _Parser:
+    """Options that are not given are left out, so that `run_study` and the preset supply the defaults."""
+    from fcm_seg.files.kinds import DEFAULT_KINDS, FILE_FORMATS, KINDS
+    from fcm_seg.segmentation.settings import DECLARATIONS
+
+    parser = _Parser(
+        prog="fcm-seg segment",
+        usage="fcm-seg segment INPUT... -o DIR [options]",
+        description="Segment images into a folder each, with one table, DIR/summary.csv. Several images "
+        "share one model. Running the same command again goes on where it stopped.",
+        argument_default=argparse.SUPPRESS,
+    )
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="images, projects, folders or patterns")
+    add("-o", "--output", dest="folder", required=True, metavar="DIR", help="where the results go")
+    add("-r", "--recursive", action="store_true", help="also search the folders within folders")
+    add("--overwrite", action="store_true", help="replace results of other settings; inputs never are")
+    add("-q", "--quiet", action="store_true", help="report nothing but failures")
+    add("--scheduler", metavar="ADDRESS", help="run on a dask.distributed cluster that sees the same files")
+
+    add = parser.add_argument_group("classes").add_argument
+    add("--model", metavar="FILE", help="apply the frozen model in a model.json or a project")
+    add("--each", action="store_true", help="fit each image on its own, not one model to all")
+    add("--marks", metavar="PNG", help="strokes that say where classes are: class numbers, or a colour each")
+    add("--include", metavar="PNG", help="count only what is white or painted in this picture")
+    add("--exclude", metavar="PNG", help="leave out what is white or painted in this picture")
+
+    add = parser.add_argument_group("files").add_argument
+    kinds = f"any of {', '.join(KINDS)} (default: {','.join(DEFAULT_KINDS)})"
+    add("--export", dest="kinds", metavar="KIND,...", help=kinds)
+    formats = "auto is PNG, or TIFF or NIfTI for stacks and huge images; TIFF keeps scale and georeference"
+    add("--format", dest="file_format", choices=FILE_FORMATS, help=formats)
+    add("--softness", type=float, metavar="X", help="of the cut-outs' edges; 0 is hard (default: 1)")
+    sizes = "in place of what the files state, such as 0.65um, or 0.5x2mm for width and height"
+    add("--pixel-size", type=_pixel_size, metavar="SIZE", help=sizes)
+
+    settings = parser.add_argument_group("settings")
+    for name, declaration in DECLARATIONS.items():
+        settings.add_argument("--" + name.replace("_", "-"), **_option(name, declaration))
+    return parser
+
+
+def _option(name: str, declaration: "Declaration") -> dict[str, Any]:
+    from fcm_seg.segmentation.settings import PRESETS, Settings
+
+    def shown(value: Any) -> str:
+        if value is None or isinstance(value, bool):
+            return str(declaration.automatic).lower() if value is None else "on" if value else "off"
+        return f"{value:g}" if isinstance(value, float) else str(value)
+
+    def parsed(text: str) -> Any:
+        """Text that is no number stays text, for the declaration to refuse in its own words."""
+        if declaration.automatic and text.lower() in ("auto", declaration.automatic.lower()):
+            return None
+        try:
+            return tuple(map(int, text.split(","))) if declaration.kind is tuple else declaration.kind(text)
+        except ValueError:
+            return text
+
+    usual = getattr(Settings(), name)
+    others = [f"; {preset}: {shown(values[name])}" for preset, values in PRESETS.items() if name in values]
+    text = f"{declaration.help} (default: {shown(usual)}{''.join(others)})".replace("%", "%%")
+    if declaration.kind is bool:
+        return {"action": argparse.BooleanOptionalAction, "help": text}
+    names = {int: "N", float: "X", tuple: "N,...", str: "{" + ",".join(declaration.choices) + "}"}
+    return {"type": parsed, "metavar": names[declaration.kind], "help": text}
+
+
+def _pixel_size(text: str) -> tuple[float, float, str]:
+    found = re.fullmatch(rf"({_NUMBER})\s*(?:[x×]\s*({_NUMBER}))?\s*([^\W\d]+)", text.strip())
+    if not found:
+        raise argparse.ArgumentTypeError(f"give a length with its unit, such as 0.65um, not {text}")
+    width, height, unit = found.groups()
+    return float(height or width), float(width), "µm" if unit in ("um", "μm", "micron", "microns") else unit
+
+
+def _segment(request: dict[str, Any]) -> int:
+    from fcm_seg.batch.planning import run_study
+
+    is_quiet = request.pop("quiet", False)
+    line = _ProgressLine(is_quiet)
+    try:
+        study = run_study(**request, watch=line.show)
+    finally:
+        line.clear()
+    for job, outcome in study.outcomes.items():
+        if outcome.status != "ok":
+            message = outcome.message.replace("allow overwriting", "pass --overwrite")
+            _say(message if job.input.name in message else f"{job.input.name}: {message}")
+    if not is_quiet:
+        _report(study)
+    return FAILED if study.count("ok") < len(study.outcomes) else 0
+
+
+def _report(study: "Study") -> None:
+    done = {job: outcome for job, outcome in study.outcomes.items() if outcome.status == "ok"}
+    notices = [f"{job.input.name}: {outcome.message}" for job, outcome in done.items() if outcome.message]
+    for notice in study.notices + notices[:_MOST_NOTICES]:
+        _say(notice)
+    if len(notices) > _MOST_NOTICES:
+        _say(f"{len(notices) - _MOST_NOTICES} more notices are in the summary.")
+    if not done:
+        return
+    if len(study.outcomes) == 1:
+        for row in next(iter(done.values())).classes:
+            share = "ignored" if row.fraction is None else f"{row.fraction:.2%}"
+            print(f"{row.number:3}  {share:>7}  {row.name}")
+    earlier = f" ({study.resumed} by an earlier run)" if study.resumed else ""
+    images = "image" if len(study.outcomes) == 1 else "images"
+    print(f"Segmented {len(done)} of {len(study.outcomes)} {images}{earlier}; see {study.summary_path}")
+
+
+def _say(sentence: str) -> None:
+    print(f"fcm-seg: {sentence}", file=sys.stderr)
+
+
+class _ProgressLine:
+    """Rewritten in place on a terminal. A log gets a new line now and then."""
+
+    def __init__(self, is_quiet: bool) -> None:
+        self._is_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._interval = float("inf") if is_quiet else 0.2 if self._is_terminal else 5
+        self._shown_at = time.monotonic()
+        self._length = 0
+
+    def show(self, status: "Status") -> None:
+        if time.monotonic() - self._shown_at < self._interval:
+            return
+        self._shown_at, text = time.monotonic(), f"{status.fraction:4.0%}  {status}"
+        if self._is_terminal:
+            print(f"\r{text:{self._length}}", end="", file=sys.stderr, flush=True)
+            self._length = len(text)
+        else:
+            print(text, file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self._length:
+            print(f"\r{'':{self._length}}\r", end="", file=sys.stderr, flush=True)

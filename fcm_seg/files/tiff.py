@@ -1,0 +1,93 @@
+"""TIFF files from strips or tiles that were deflated apart, with the image's scale and georeference."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from isal import isal_zlib
+
+from fcm_seg.files.pictures import Picture, palette
+from fcm_seg.segmentation.result import Segmentation
+
+_CLASSIC_LIMIT = 2**32 - 2**26  # bytes of pixels that leave room for the tags
+
+
+def encode(block: np.ndarray, tile: tuple[int, int] | None = None) -> bytes:
+    """A strip, or a tile, which is padded to its full size."""
+    if tile and block.shape[:2] != tile:
+        padded = np.zeros((*tile, *block.shape[2:]), block.dtype)
+        padded[: block.shape[0], : block.shape[1]] = block
+        block = padded
+    return isal_zlib.compress(np.ascontiguousarray(block).data, 1)
+
+
+def write(
+    path: Path,
+    picture: Picture,
+    result: Segmentation,
+    pieces: Iterable[bytes],
+    *,
+    planes: int,
+    block_shape: tuple[int, int],
+    tiled: bool,
+    size: int,
+) -> None:
+    """`pieces` come by plane, then layer, then block, and hold `size` bytes in all."""
+    import tifffile
+
+    info, layers = result.image.info, picture.layers(result)
+    shape = [planes, layers, info.height, info.width]
+    options: dict[str, Any] = {"photometric": "minisblack"}
+    if picture.what == "segmentation":
+        colours = np.zeros((3, 256), np.uint16)
+        colours[:, : len(result.numbers) + 1] = palette(result).T * np.uint16(257)
+        options = {"photometric": "palette", "colormap": colours}
+    elif picture.what == "cutout":
+        shape.append(picture.samples)
+        options = {"photometric": "rgb", "extrasamples": ["unassalpha"]}
+    if info.geo_tags:
+        options["extratags"] = info.geo_tags
+        if layers > 1:  # map software wants bands in one page
+            options["planarconfig"] = "separate"
+    else:
+        options["description"] = _imagej_description(result, planes, layers)
+    if result.pixel_size:
+        options["resolution"] = (1 / result.pixel_size.width, 1 / result.pixel_size.height)
+    options |= {"tile": block_shape} if tiled else {"rowsperstrip": block_shape[0]}
+    tifffile.imwrite(
+        path,
+        iter(pieces),
+        shape=[side for side in shape[:2] if side > 1] + shape[2:],
+        dtype=picture.dtype,
+        compression="zlib",
+        bigtiff=size > _CLASSIC_LIMIT,
+        resolutionunit="none",
+        metadata=None,
+        software="fcm-seg",
+        **options,
+    )
+
+
+def _imagej_description(result: Segmentation, planes: int, layers: int) -> str:
+    """Tells Fiji, napari and tifffile the axes, the unit and the spacing of planes."""
+    import tifffile
+
+    info = result.image.info
+    frames = (
+        info.plane_axes[0][1] if planes > 1 and info.plane_axes and info.plane_axes[0][0] == "time" else 1
+    )
+    scale: dict[str, Any] = {}
+    if result.pixel_size:
+        unit = result.pixel_size.unit
+        scale["unit"] = "micron" if unit == "µm" else unit.encode("unicode_escape").decode()
+        if planes > 1 and (spacing := plane_spacing(result)):
+            scale["spacing"] = spacing
+    shape = (frames, planes // frames, layers, info.height, info.width)
+    return tifffile.imagej_description(shape, "TZCYX", **scale)
+
+
+def plane_spacing(result: Segmentation) -> float | None:
+    """The distance between planes in the result's unit; unknown once the user has changed the unit."""
+    stated, used = result.image.pixel_size, result.pixel_size
+    return result.image.info.plane_spacing if stated and used and stated.unit == used.unit else None

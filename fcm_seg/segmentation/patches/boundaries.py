@@ -32,6 +32,7 @@ class Boundaries(NamedTuple):
     lengths: np.ndarray  # as shares of the side of a square as large as the image
     contrasts: np.ndarray  # the mean step of guide colour across each boundary
     strengths: np.ndarray  # natural logarithms of merging costs
+    palettes: np.ndarray  # (colours, patches): the share of each patch's cells nearest to each colour
 
 
 def measure_boundaries(
@@ -54,7 +55,8 @@ def measure_boundaries(
         for kinds, bins in ((_palette_indices(guide), _PALETTE), (texture.kinds, KINDS))
     ]
     shares = np.vstack(histograms).astype(np.float32) / np.float32(cover.sum() or cover.size)
-    return Boundaries(edges, cues[3], cues[0] / cues[3], _strengths(edges, cues, shares))
+    palettes = histograms[0] / histograms[0].sum(axis=0)
+    return Boundaries(edges, cues[3], cues[0] / cues[3], _strengths(edges, cues, shares), palettes)
 
 
 def _steps(pairs: Edges, upright: int, guide: np.ndarray, texture: Texture) -> np.ndarray:

@@ -14,7 +14,7 @@ _CELLS = 150_000
 _TILE = (128, 1024)
 _SAMPLE = 4093
 _FENCE = 4.0  # how far a colour may lie beyond the bulk of the others, in widths of that bulk
-_GUIDE_SPREAD = 18.0
+GUIDE_SPREAD = 18.0
 # In a photograph, a change of lightness is as often shading as it is another thing.
 LIGHTNESS_WEIGHT = 0.5
 
@@ -89,5 +89,5 @@ def _guide_projection(sample: np.ndarray, colour: ColourRecipe) -> np.ndarray:
     else:
         axes[: len(sample)] = np.linalg.eigh(offsets @ offsets.T).eigenvectors.T[::-1][:3]
     spread = np.sqrt((axes @ offsets).var(axis=1).sum())
-    axes *= _GUIDE_SPREAD / spread if spread > 1e-9 else 1
+    axes *= GUIDE_SPREAD / spread if spread > 1e-9 else 1
     return np.hstack([axes, -axes @ mean]).astype(np.float32)

@@ -11,7 +11,7 @@ _HANDFUL = 6
 _CLEAR_DROP = 2.5  # a cluster that divides the error by this much has found a phase
 _SLIGHT_ERROR = 0.003  # as shares of the error of one cluster
 _FAIR_ERROR = 0.05
-_MOST_CENTRES = 6
+_MOST_CENTRES = 8
 _CENTRE_RADIUS = 0.1  # of the spread of the image's colours
 
 

@@ -97,3 +97,10 @@ def _build(subject: Subject, colour: ColourRecipe) -> PatchGraph:
     valid[patches[cells.cover > 0]] = True
     guide = Guide(cells.side, cells.guide, cells.projection)
     return PatchGraph(guide, patches, sizes / sizes.sum(), valid, traits, boundaries)
+
+
+def spread(values: np.ndarray, weights: np.ndarray) -> float:
+    """The RMS distance of (d, n) values from their mean."""
+    values = values - values[:, :1]
+    offsets = values - np.average(values, 1, weights, keepdims=True)
+    return float(np.average(np.square(offsets), 1, weights).sum() ** 0.5)

@@ -11,7 +11,7 @@ from fcm_seg.imaging.position import POSITION_NAMES
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.patches.graph import graph_key, patch_graph
+from fcm_seg.segmentation.patches.graph import graph_key, patch_graph, spread
 from fcm_seg.segmentation.patches.lifting import Lift, Places, interpolated, labels_of
 from fcm_seg.segmentation.patches.spreading import marked_cells, spread_marks
 from fcm_seg.segmentation.patches.texture import TEXTURE_NAMES
@@ -22,6 +22,7 @@ from fcm_seg.segmentation.settings import Settings
 class PatchRecipe:
     colour: ColourRecipe
     scales: np.ndarray  # (d + 5,): features per unit of each trait of a patch; 0 leaves the trait out
+    smoothing: float  # of the traits
     taught: tuple[int, ...] = ()  # the classes whose centres were held by marks
 
     @property
@@ -51,9 +52,12 @@ class PatchField:
     ) -> None:
         self.colour, self._subject, self._prototypes = recipe.colour, subject, prototypes
         self._graph = graph = patch_graph(subject, recipe.colour)
-        self._features = recipe.features(smoothed_traits(subject, recipe.colour, settings.smoothing))
-        distances, marks = prototypes.distances(self._features), marked_cells(subject, graph)
-        memberships = spread_marks(graph, distances, marks, recipe.taught, prototypes.fuzziness)
+        self._features = recipe.features(smoothed_traits(subject, recipe.colour, recipe.smoothing))
+        distances = prototypes.distances(self._features) / (spread(self._features, graph.areas) ** 2 or 1)
+        marks = marked_cells(subject, graph)
+        memberships = spread_marks(
+            graph, distances, marks, recipe.taught, prototypes.fuzziness, settings.smoothing
+        )
         self.lift = Lift(graph.guide, graph.patches, memberships, settings.smoothing)
 
     @cached_property

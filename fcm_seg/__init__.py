@@ -18,6 +18,7 @@ _HOMES = {
     "load_model": "files.project",
     "load_project": "files.project",
     "read_image": "files.reading",
+    "save_project": "files.project",
     "segment": "segmentation.fitting",
 }
 __all__ = list(_HOMES)

@@ -14,7 +14,7 @@ _AXES = {
     "hsv": ("value", "red-cyan", "green-blue"),
     "rgb": ("red", "green", "blue"),
 }
-_LUMA = (0.299, 0.587, 0.114)
+LUMA = (0.299, 0.587, 0.114)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class ColourRecipe:
         names = ("grey",) if space == "grey" or (source_channels == 1 and info.is_srgb) else names
         mixing = None
         if space == "grey":
-            mixing = np.array([_LUMA if is_colour else [1 / len(channels)] * len(channels)])
+            mixing = np.array([LUMA if is_colour else [1 / len(channels)] * len(channels)])
         is_stated = white == stated
         recipe = cls(
             space, channels, names, source_channels, info.dtype.name, white, is_stated, black, mixing

@@ -1,7 +1,7 @@
 """Classes as the user sees them: a number, a name and a colour."""
 
 import colorsys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -39,3 +39,11 @@ def unused_colour(number: int, taken: Collection[str]) -> str:
     """The colour that goes with a class number, or else the first that no other class has."""
     candidates = map(default_colour, (number, *range(1, len(taken) + 2)))
     return next(colour for colour in candidates if colour not in taken)
+
+
+def completed(classes: Sequence[ClassInfo], count: int) -> tuple[ClassInfo, ...]:
+    """These classes, and after them new ones up to `count`."""
+    styles = list(classes)
+    while len(styles) < count:
+        styles.append(ClassInfo(unused_colour(len(styles) + 1, {style.colour for style in styles})))
+    return tuple(styles)

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 from PIL import Image as Canvas
 from PIL import ImageDraw
 
 from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.settings import MAX_CLASSES
 
 
 @dataclass(frozen=True)
@@ -17,8 +20,10 @@ class Stroke:
     Pixel (column, row) has its middle at (column + 0.5, row + 0.5), as in Qt.
     """
 
-    value: int  # a class number for marks, 1 for excluded areas; 0 erases
-    points: tuple[tuple[float, float], ...]
+    value: Annotated[
+        int, Meta(ge=0, le=MAX_CLASSES)
+    ]  # a class number for marks, 1 for excluded areas; 0 erases
+    points: Annotated[tuple[tuple[float, float], ...], Meta(min_length=1)]
     radius: float = 0.0
     filled: bool = False
     plane: int | None = None  # None: on every plane

@@ -10,7 +10,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.progress import Progress, no_progress
-from fcm_seg.segmentation.classes import ClassInfo, default_colour
+from fcm_seg.segmentation.classes import ClassInfo, completed
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.grouping import Learned, Training
@@ -115,7 +115,7 @@ def _overlap(document: Document, learned: Learned) -> np.ndarray | None:
     if document.footprint is None or all(learned.marked):
         return None
     count = len(learned.marked)
-    apart = _model(learned, document.settings, tuple(range(count)), (ClassInfo(default_colour(1)),) * count)
+    apart = _model(learned, document.settings, tuple(range(count)), completed((), count))
     unmarked = replace(document.at(document.footprint_plane), marks=Drawing())
     overlap = np.zeros((count + 1, len(document.classes) + 1))
     np.add.at(overlap, (Segmentation(unmarked, apart).footprint, document.footprint), 1)

@@ -66,6 +66,10 @@ class Recipe(Protocol):
     @property
     def colour(self) -> ColourRecipe: ...
 
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """One for each feature. The colour features come first."""
+
     def field(self, subject: Subject, prototypes: Prototypes, settings: Settings) -> Field:
         """Class `k` of the subject's marks is owner `k - 1`. A class may own several centres, or none."""
 

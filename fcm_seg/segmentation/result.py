@@ -17,8 +17,10 @@ from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
+from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.cleanup import clean_up
 from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.grouping import Training
 from fcm_seg.segmentation.model import Model
 from fcm_seg.segmentation.tile import Tile
@@ -56,7 +58,7 @@ class Segmentation:
             raise InputError(
                 f"The marks name class {max(self.subject.marked)}, but there are {len(model.classes)}."
             )
-        if self.image.is_lazy and self._cleans_up:
+        if self.image.is_lazy and self.cleans_up:
             raise InputError(
                 "Dropping specks and filling holes need the whole image, and this one is too large."
             )
@@ -87,11 +89,22 @@ class Segmentation:
         """The sample and the fit behind the model; None for a model that was read from a file."""
         return self.model.training
 
+    def check_class(self, number: int) -> None:
+        if number not in self.numbers:
+            raise InputError(f"There is no class {number}: the classes are 1 to {len(self.numbers)}.")
+
     def at(self, plane: int) -> "Segmentation":
         """The same model on another plane of the stack."""
         if plane == self.image.plane:
             return self
         return Segmentation(replace(self.document.at(plane), model=self.model), self.model)
+
+    def of_centres(self, centres: Sequence[int]) -> "Segmentation":
+        """The image shared out among some of the model's centres, one class each, without marks."""
+        prototypes, settings = self.model.prototypes.select(centres), self.model.settings
+        model = replace(self.model, prototypes=prototypes, classes=completed((), len(centres)))
+        model = replace(model, settings=replace(settings, speck_size=0, hole_size=0))
+        return Segmentation(replace(self.document, marks=Drawing(), model=model), model)
 
     @property
     def labels(self) -> np.ndarray:
@@ -164,14 +177,14 @@ class Segmentation:
         area = Window(*(window or whole))
         if area.is_empty or area.clipped(whole) != area:
             raise InputError(f"The window {tuple(area)} does not lie inside the image.")
-        for number in set(memberships).difference(self.numbers):
-            raise InputError(f"There is no class {number}: the classes are 1 to {len(self.numbers)}.")
+        for number in memberships:
+            self.check_class(number)
         rows = slice(None) if list(memberships) == list(self.numbers) else np.array(memberships, int) - 1
         stride, reduction = (step, 1) if preview else (1, step)
 
         known = None
         if labels and not preview:
-            known = self.whole_labels(progress) if self._cleans_up else self._labels
+            known = self.whole_labels(progress) if self.cleans_up else self._labels
         # A pass over the whole image yields the labels on the way.
         keeps_labels = labels and known is None and not preview and area == whole and not self.image.is_lazy
         found = (
@@ -218,21 +231,20 @@ class Segmentation:
         width = window.shape(stride)[1]
         width = -(-width // -(-width // _TILE_WIDTH))
         height = _TILE_PIXELS // max(1, len(self.numbers) // 8) // width
-        marks = self.subject.marks
-
-        def on_tile(part: Window) -> Answer:
-            marked = None if marks is None else marks[part.slices(stride)]
-            return work(Tile(part, self.field.judge(part, stride), marked, self.model.typical_distance))
-
         sides = (-(-side // multiple) * multiple * stride for side in (height, width))
-        return run_parallel(on_tile, window.split(*sides), progress)
+        return run_parallel(lambda part: work(self.tile(part, stride)), window.split(*sides), progress)
+
+    def tile(self, window: Window, stride: int = 1) -> Tile:
+        """Every `stride`-th pixel of a small window, on the calling thread."""
+        marks = None if self.subject.marks is None else self.subject.marks[window.slices(stride)]
+        return Tile(window, self.field.judge(window, stride), marks, self.model.typical_distance)
 
     @property
-    def _cleans_up(self) -> bool:
+    def cleans_up(self) -> bool:
         return max(self.model.settings.speck_size, self.model.settings.hole_size) > 1
 
     def _keep_labels(self, labels: np.ndarray) -> np.ndarray:
-        if self._cleans_up:
+        if self.cleans_up:
             clean_up(
                 labels, self.model.settings.speck_size, self.model.settings.hole_size, self.subject.marks
             )

@@ -1,0 +1,35 @@
+"""Marks and excluded areas as a layer over the image."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fcm_seg.display.rgba import edges, paint, words
+from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.classes import ClassInfo, completed
+from fcm_seg.segmentation.document import Document
+
+_VEIL = np.array([(20, 20, 24, 150), (235, 235, 240, 150)], np.uint8)
+
+
+def render_marks(
+    document: Document, window: Window, step: int = 1, classes: Sequence[ClassInfo] = ()
+) -> np.ndarray | None:
+    """Marks in the colours of `classes`, and hatching over excluded areas; None if there are neither."""
+    subject = document.subject()
+    if subject.marks is None and subject.excluded is None:
+        return None
+    height, width = window.shape(step)
+    layer = np.zeros((height, width, 4), np.uint8)
+    if subject.marks is not None:
+        marks = subject.marks[window.slices(step)]
+        styles = completed(classes or document.classes, max(subject.marked, default=0))
+        palette = np.array([(0, 0, 0, 0), *((*style.rgb, 255) for style in styles)], np.uint8)
+        words(layer)[...] = words(palette)[marks]
+        paint(layer, edges(marks) & (marks == 0), (16, 16, 16))  # a rim, since a class resembles its marks
+    if subject.excluded is not None:
+        stripes = (np.arange(height)[:, np.newaxis] + np.arange(width)) % 10 < 2
+        np.copyto(
+            words(layer), words(_VEIL)[stripes.view(np.uint8)], where=subject.excluded[window.slices(step)]
+        )
+    return layer

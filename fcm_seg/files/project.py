@@ -1,0 +1,256 @@
+"""Project files: one saved document, with a reference to its image. Also reads model files."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from fcm_seg.atomic import atomic_path, explained
+from fcm_seg.errors import InputError
+from fcm_seg.files.reading import read_image
+from fcm_seg.imaging.image import Image
+from fcm_seg.imaging.sampling import spread_places
+from fcm_seg.imaging.source import ArraySource, PixelSize
+from fcm_seg.segmentation.classes import ClassInfo
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.drawing import Drawing, Stroke
+from fcm_seg.segmentation.edits import pinned
+from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.model_format import MODEL_FORMAT, SavedModel
+from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, check_version, decode, encode
+from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.settings import Settings
+
+PROJECT_SUFFIX = ".fcmseg"
+PROJECT_FORMAT = "fcm-seg project"
+PathLike = str | os.PathLike[str]
+
+
+class ImageMissing(InputError):
+    """The project's image is not where it was. Pass `image_path`."""
+
+
+class ImageChanged(InputError):
+    """The project's image is not the one that it was saved with. Pass `accept_changed` to go on."""
+
+
+class Project(NamedTuple):
+    document: Document
+    view: dict[str, Any]  # whatever plain data the window saved
+
+
+class _Packed(msgspec.Struct):
+    """A large array, compressed."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    deflated: bytes
+
+
+class _Layer(msgspec.Struct):
+    strokes: tuple[Stroke, ...]
+    base: _Packed | None
+    base_plane: int | None
+
+
+class _ImageReference(msgspec.Struct):
+    height: int
+    width: int
+    plane: int
+    # Relative to the project where it can be, so that they move together and no home folder is named.
+    path: str | None = None
+    sha256: str | None = None
+    # An image that has no file, such as a pasted one, is kept in the project.
+    pixels: _Packed | None = None
+    valid: _Packed | None = None
+    is_srgb: bool = False
+
+
+class _SavedProject(Header):
+    image: _ImageReference
+    settings: Settings
+    marks: _Layer
+    excluded: _Layer
+    classes: tuple[ClassInfo, ...]
+    footprint: _Packed | None
+    footprint_plane: int
+    model: SavedModel | None
+    pixel_size: PixelSize | None
+    view: dict[str, Any]
+
+
+def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, Any] | None = None) -> None:
+    """Write a result with its model, or a document as it stands, atomically."""
+    document, path = work if isinstance(work, Document) else pinned(work), Path(path)
+    source = document.image.info.path
+    if source and path.exists() and source.exists() and path.samefile(source):
+        raise InputError(f"{path.name} is the image itself; choose another name for the project.")
+    saved = _SavedProject(
+        PROJECT_FORMAT,
+        FORMAT_VERSION,
+        _reference(document.image, path),
+        document.settings,
+        *(
+            _Layer(each.strokes, _pack(each.base), each.base_plane)
+            for each in (document.marks, document.excluded)
+        ),
+        document.classes,
+        _pack(document.footprint),
+        document.footprint_plane,
+        document.model and SavedModel.of(document.model),
+        document.corrected_pixel_size,
+        view or {},
+    )
+    with atomic_path(path, durable=True) as scratch:
+        scratch.write_bytes(encode(saved))
+
+
+def load_project(
+    path: PathLike, image_path: PathLike | None = None, accept_changed: bool = False
+) -> Segmentation:
+    """The result that a project file holds, from its saved model.
+
+    Raises `ImageMissing` unless the image is found or `image_path` names it, and `ImageChanged` if it differs
+    from the one saved with, unless `accept_changed`.
+    """
+    return solve(read_project(path, image_path, accept_changed).document)
+
+
+def read_project(path: PathLike, image_path: PathLike | None = None, accept_changed: bool = False) -> Project:
+    """A project's document and view; see `load_project`."""
+    path = Path(path)
+    with _reading(path) as saved:
+        if not isinstance(saved, _SavedProject):
+            raise InputError(f"{path.name} is a model, not a project, so it names no image.")
+        document = Document(
+            _image(saved.image, path, image_path, accept_changed),
+            saved.settings,
+            _drawing(saved.marks, saved.image),
+            _drawing(saved.excluded, saved.image),
+            saved.classes,
+            _unpack(saved.footprint),
+            saved.footprint_plane,
+            saved.model and saved.model.model(),
+            saved.pixel_size,
+        )
+    return Project(document, saved.view)
+
+
+class Template(NamedTuple):
+    """What a model or project file hands on to other images."""
+
+    model: Model
+    excluded: Drawing = Drawing()
+    shape: tuple[int, int] | None = None  # of the images that `excluded` suits
+    pixel_size: PixelSize | None = None  # as the user corrected it
+
+
+def load_template(path: PathLike) -> Template:
+    """The model and excluded areas of a model or project file. A project's image is not needed."""
+    path = Path(path)
+    with _reading(path) as saved:
+        if isinstance(saved, SavedModel):
+            return Template(saved.model())
+        if saved.model is None:
+            raise InputError(f"{path.name} holds no fitted model; open it in the window and save it again.")
+        shape = (saved.image.height, saved.image.width)
+        return Template(saved.model.model(), _drawing(saved.excluded, saved.image), shape, saved.pixel_size)
+
+
+def load_model(path: PathLike) -> Model:
+    """The model in a model file or a project file."""
+    return load_template(path).model
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[SavedModel | _SavedProject]:
+    with explained("read", path):
+        text = path.read_text("utf-8-sig", errors="replace").encode()
+    try:
+        header = decode(text, Header)
+        if header.format not in (MODEL_FORMAT, PROJECT_FORMAT):
+            raise msgspec.DecodeError(f"its format is {header.format!r}")
+        check_version(header, path.name)
+        yield decode(text, SavedModel) if header.format == MODEL_FORMAT else decode(text, _SavedProject)
+    except InputError:
+        raise
+    except (ValueError, TypeError, OverflowError, zlib.error) as error:
+        raise InputError(
+            f"{path.name} is damaged, or is not an fcm-seg project or model: {error}."
+        ) from error
+
+
+def _reference(image: Image, project: Path) -> _ImageReference:
+    info = image.info
+    reference = _ImageReference(info.height, info.width, image.plane)
+    if info.path is None:
+        kept = {"pixels": _pack(image.pixels), "valid": _pack(image.valid), "is_srgb": info.is_srgb}
+        return msgspec.structs.replace(reference, plane=0, **kept)
+    place, folder = info.path.resolve(), project.parent.resolve()
+    relative = Path(os.path.relpath(place, folder)) if place.drive == folder.drive else place
+    return msgspec.structs.replace(reference, path=relative.as_posix(), sha256=_fingerprint(image))
+
+
+def _fingerprint(image: Image) -> str:
+    """A digest of the pixels as they were read, so that edited metadata is no change."""
+
+    def digest() -> str:
+        info = image.info
+        if image.is_lazy:
+            pixels = image.source.gather(image.plane, *spread_places(info.height, info.width, 64, 0)).pixels
+        else:
+            pixels = np.ascontiguousarray(image.pixels)
+        return hashlib.sha256(pixels.data).hexdigest()
+
+    return image.remember("fingerprint", digest)
+
+
+def _image(saved: _ImageReference, project: Path, image_path: PathLike | None, accept_changed: bool) -> Image:
+    if saved.path is None:
+        pixels, valid = _unpack(saved.pixels), _unpack(saved.valid)
+        if pixels is None or pixels.shape[:2] != (saved.height, saved.width):
+            raise ValueError("its image is missing")
+        return Image(
+            ArraySource(
+                pixels[np.newaxis], None if valid is None else valid[np.newaxis], is_srgb=saved.is_srgb
+            )
+        )
+    folder = project.parent.resolve()
+    places = [Path(image_path)] if image_path else [folder / saved.path, folder / Path(saved.path).name]
+    found = next((place for place in places if place.exists()), None)
+    if found is None:
+        raise ImageMissing(
+            f"The image of {project.name} is missing: it was at {os.path.normpath(places[0])}."
+        )
+    image = read_image(found, saved.plane)
+    if image.info.window.shape() != (saved.height, saved.width):
+        raise ImageMissing(
+            f"{found.name} is not the project's image, which was {saved.width} × {saved.height} pixels."
+        )
+    if not accept_changed and _fingerprint(image) != saved.sha256:
+        raise ImageChanged(f"{found.name} has changed since {project.name} was saved.")
+    return image
+
+
+def _drawing(layer: _Layer, image: _ImageReference) -> Drawing:
+    base = _unpack(layer.base)
+    if base is not None and (base.shape != (image.height, image.width) or base.dtype != np.uint8):
+        raise ValueError("its marks do not match its image")
+    return Drawing(layer.strokes, base, layer.base_plane)
+
+
+def _pack(array: np.ndarray | None) -> _Packed | None:
+    return None if array is None else _Packed(array.dtype.str, array.shape, zlib.compress(array.tobytes(), 1))
+
+
+def _unpack(packed: _Packed | None) -> np.ndarray | None:
+    if packed is None:
+        return None
+    return np.frombuffer(bytearray(zlib.decompress(packed.deflated)), packed.dtype).reshape(packed.shape)

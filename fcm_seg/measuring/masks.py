@@ -1,0 +1,29 @@
+"""A class as a mask."""
+
+import numpy as np
+
+from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.result import Segmentation
+
+
+def class_mask(
+    result: Segmentation, number: int, window: Window | None = None, cutoff: float | None = None
+) -> np.ndarray:
+    """(h, w) bool: the pixels labelled `number`, or with a cut-off those whose membership reaches it.
+
+    The cut-off is the class's own unless one is given. It changes neither the labels nor the table.
+    """
+    result.check_class(number)
+    cutoff = result.model.classes[number - 1].cutoff if cutoff is None else cutoff
+    if cutoff is None:
+        return np.asarray(result.window(window).labels == number)
+    window = window or result.image.info.window
+    mask = np.empty(window.shape(), bool)
+    least = max(np.float32(cutoff), np.finfo(np.float32).tiny)  # pixels without data are in no mask
+    result.map_tiles(
+        lambda tile: np.greater_equal(
+            tile.memberships()[number - 1], least, out=mask[tile.window.slices_in(window)]
+        ),
+        window,
+    )
+    return mask

@@ -1,0 +1,63 @@
+"""Where a result is unsure."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.compiled import kernel
+from fcm_seg.imaging.window import Window
+from fcm_seg.progress import Progress, no_progress
+from fcm_seg.segmentation.result import Segmentation
+
+UNDECIDED_MARGIN = 0.2
+_CELLS_ACROSS = 64
+_CELLS_APART = 5
+
+
+class Place(NamedTuple):
+    row: int
+    column: int
+    value: float  # the mean around it
+
+
+def undecided(memberships: np.ndarray) -> np.ndarray:
+    """Where the two largest of (classes, ...) float32 memberships are within 0.2 of each other."""
+    first, second = np.zeros((2, memberships[0].size), np.float32)
+    _top_two(memberships.reshape(len(memberships), -1), first, second)
+    return np.less(np.subtract(first, second, out=first), UNDECIDED_MARGIN).reshape(memberships.shape[1:])
+
+
+def uncertain_places(
+    result: Segmentation, count: int = 20, kind: str = "entropy", progress: Progress = no_progress
+) -> list[Place]:
+    """The neighbourhoods of highest mean `entropy` or `misfit`, worst first and well apart.
+
+    Each is given by its own worst pixel.
+    """
+    whole = result.image.info.window
+    step = max(1, max(whole.shape()) // _CELLS_ACROSS)
+    asked = {"labels": False, "entropy": kind == "entropy", "misfit": kind == "misfit"}
+    means = getattr(result.window(step=step, progress=progress, **asked), kind)
+    places: list[Place] = []
+    while len(places) < count and means.max() > 0:
+        row, column = divmod(int(means.argmax()), means.shape[1])
+        cell = Window(row * step, column * step, (row + 1) * step, (column + 1) * step).clipped(whole)
+        down, across = divmod(int(getattr(result.window(cell, **asked), kind).argmax()), cell.width)
+        places.append(Place(cell.top + down, cell.left + across, float(means[row, column])))
+        means[
+            Window(row, column, row + 1, column + 1)
+            .grown(_CELLS_APART)
+            .clipped(Window(0, 0, *means.shape))
+            .slices()
+        ] = 0
+    return places
+
+
+@kernel
+def _top_two(memberships: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
+    for number in range(memberships.shape[0]):
+        values = memberships[number]
+        for index in range(values.size):
+            value, best = values[index], first[index]
+            second[index] = max(second[index], min(value, best))
+            first[index] = max(value, best)

@@ -1,0 +1,52 @@
+"""A model as it is saved."""
+
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from fcm_seg.clustering.prototypes import Prototypes
+from fcm_seg.segmentation.classes import ClassInfo
+from fcm_seg.segmentation.groupings import GROUPINGS
+from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, decode, encode
+from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
+
+MODEL_FORMAT = "fcm-seg model"
+
+
+class SavedModel(Header):
+    settings: Settings
+    classes: Annotated[tuple[ClassInfo, ...], msgspec.Meta(min_length=1, max_length=MAX_CLASSES)]
+    recipe: Any  # its type follows from the settings
+    prototypes: Prototypes
+    typical_distance: Annotated[float, msgspec.Meta(gt=0)]
+    notices: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, model: Model) -> "SavedModel":
+        parts = (model.settings, model.classes, model.recipe, model.prototypes)
+        return cls(MODEL_FORMAT, FORMAT_VERSION, *parts, model.typical_distance, model.notices)
+
+    def model(self) -> Model:
+        """Raises `msgspec.DecodeError` if the parts do not fit together, since kernels check no bounds."""
+        recipe: Any = decode(msgspec.json.encode(self.recipe), GROUPINGS[self.settings.grouping].recipe_type)
+        centres, shapes, owners = self.prototypes.centres, self.prototypes.shapes, self.prototypes.owners
+        count, features = len(owners), len(recipe.feature_names)
+        if not (
+            count
+            and centres.shape == (count, features)
+            and np.isfinite(centres).all()
+            and (shapes is None or shapes.shape == (count, features, features))
+            and self.prototypes.fuzziness > 1
+            and self.prototypes.classes == len(self.classes)
+            and set(owners) <= set(range(len(self.classes)))
+        ):
+            raise msgspec.DecodeError("its centres do not match its classes and features")
+        return Model(
+            self.settings, self.classes, recipe, self.prototypes, self.typical_distance, self.notices
+        )
+
+
+def encode_model(model: Model) -> bytes:
+    return encode(SavedModel.of(model))

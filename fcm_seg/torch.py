@@ -72,5 +72,11 @@ class FuzzyCMeansLayer(torch.nn.Module):
         """FCM's objective for these points, as a loss: the sum of membership ** m * squared distance."""
         return (self(x) ** self.m * self.distances(x)).sum()
 
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        """A new layer has no shapes to load a checkpoint's into."""
+        if prefix + "shapes" in state_dict:
+            self.shapes = self.centres.new_empty(state_dict[prefix + "shapes"].shape)
+        super()._load_from_state_dict(state_dict, prefix, *rest)
+
     def extra_repr(self) -> str:
         return "n_clusters={}, n_features={}, m={}".format(*self.centres.shape, self.m)

@@ -1,6 +1,7 @@
 """The one loop: passes over the points and steps of the centres, for several runs at once."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from fcm_seg.clustering.extrapolation import Extrapolation
 from fcm_seg.clustering.sums import OBJECTIVE
 from fcm_seg.clustering.variants import Euclidean
+from fcm_seg.progress import Progress
 from fcm_seg.threads import run_parallel
 
 # From a state and a fuzziness to the sums over all points.
@@ -57,9 +59,7 @@ def descend(
         nudge = _NUDGE * (state - state.mean(axis=1, keepdims=True))
         nudge[:, : variant.held] = 0
         unsettled = np.full(len(state), np.inf)
-        for fuzziness in np.linspace(
-            options.anneal_from, options.fuzziness, options.anneal_iterations, False
-        ):
+        for fuzziness in np.linspace(options.anneal_from, options.fuzziness, options.annealing, False):
             sums = one_pass(state, float(fuzziness))
             yield Position(state, sums, unsettled, float(fuzziness))
             state = variant.stepped(state, sums) + nudge
@@ -75,3 +75,14 @@ def descend(
             state[rejected], sums[rejected] = kept_state[rejected], kept_sums[rejected]
         yield Position(state, sums, movements, fuzziness)
         kept_state, kept_sums, state = state, sums, following
+
+
+def until_settled(
+    descent: Iterator[Position], movement: float, limit: int, progress: Progress
+) -> Iterator[Position]:
+    """The start and at most `limit` iterations, ending once no run would go further than `movement`."""
+    for done, position in enumerate(islice(descent, limit + 1)):
+        progress(done / (done + 5))  # how many it will take is not known
+        yield position
+        if done and max(position.movements.tolist()) <= movement:
+            return

@@ -111,7 +111,7 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> "FuzzyCMeans":
         """Cluster the (n, n_features) rows of `X`. A row of weight 2 counts as two; `y` is ignored."""
         options = self._options()
-        rows = validate_data(self, X, dtype=[np.float64, np.float32])
+        rows = self._rows(X, reset=True)
         weights = checked_weights(sample_weight, len(rows), "sample weights")
         self.scaling_ = scaling = Scaling.of(rows, weights, self.feature_weights, series=self.method == "dtw")
         points, weights = scaling.points(rows), scaling.weights(weights)
@@ -209,7 +209,11 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
 
     def _points(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return self.scaling_.points(validate_data(self, X, dtype=[np.float64, np.float32], reset=False))
+        return self.scaling_.points(self._rows(X, reset=False))
+
+    def _rows(self, X: ArrayLike, reset: bool) -> np.ndarray:
+        # `Scaling` checks for NaN on its way through, which saves a pass.
+        return validate_data(self, X, dtype=[np.float64, np.float32], ensure_all_finite=False, reset=reset)
 
 
 def _assigned(prototypes: Prototypes, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -104,6 +104,16 @@ def minimum(typing: Any, left: Any, right: Any) -> Any:
     return _lanes(left, right), emit
 
 
+def _prefetch(builder: Any, place: Any) -> None:
+    """Ask for a row's worth of memory. The processor's own guessing fails on many rows at once."""
+    word, byte_pointer = ir.IntType(32), cgutils.voidptr_t
+    kind = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for offset in range(0, _ROW_BYTES, 64):
+        line = builder.gep(builder.bitcast(place, byte_pointer), [word(offset)])
+        builder.call(prefetch, [line, word(0), word(3), word(1)])  # to read; keep it; data
+
+
 def _transfer(context: Any, builder: Any, signature: Any, values: Any, stored: Any = None) -> Any:
     """Read or write `array[row, column : column + LANES]`, cut short at the end of the row."""
     kind = signature.args[0]
@@ -119,6 +129,8 @@ def _transfer(context: Any, builder: Any, signature: Any, values: Any, stored: A
         with fits:
             inside = builder.store(stored, whole, align=1) if stored else builder.load(whole, align=1)
             inside_block = builder.block
+            if not stored:
+                _prefetch(builder, builder.gep(whole, [left.type(2)]))
         with ends:
             builder.store(stored or vector(None), spare)
             target, source = (place, spare) if stored else (spare, place)

@@ -74,6 +74,11 @@ class FitOptions:
             if value not in choices:
                 raise InputError(f"The {name} must be one of {', '.join(choices)}, not {value}.")
 
+    @property
+    def annealing(self) -> int:
+        """How many iterations anneal. Half of the cap is kept for the final fuzziness."""
+        return 0 if self.anneal_from is None else min(self.anneal_iterations, self.max_iterations // 2)
+
 
 def _check_above(limit: float, value: object, name: str) -> None:
     if not (isinstance(value, Real) and limit < float(value) < inf):

@@ -125,3 +125,23 @@ def reseeded(
         return None
     extended[:count][starved] = extended[count:]
     return extended[:count]
+
+
+def one_moved(
+    variant: Euclidean,
+    points: np.ndarray,
+    weights: np.ndarray,
+    centres: np.ndarray,
+    starts: int,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """(starts, c, d) copies of (c, d) centres, each with a little-needed one moved to a costly point."""
+    distances = variant.seeding_distances(points, as_float32(centres))
+    nearest, least = distances.argmin(axis=0), distances.min(axis=0)
+    distances[nearest, np.arange(len(nearest))] = np.inf
+    losses = np.bincount(nearest, (distances.min(axis=0) - least) * weights, len(centres))
+    spare = variant.held + losses[variant.held :].argsort(kind="stable")[: -(-starts // 2)]
+    extended = spread_out(variant, points, weights, centres, len(centres) + 1, starts, random)
+    if extended.shape[1] > len(centres):
+        extended[np.arange(starts), np.resize(spare, starts)] = extended[:, -1]
+    return extended[:, : len(centres)]

@@ -6,17 +6,39 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fcm_seg.clustering.options import FitOptions, checked_weights
+from fcm_seg.compiled import kernel
 from fcm_seg.errors import InputError
 from fcm_seg.threads import run_parallel
 
-_BLOCK_VALUES = 160_000  # a block stays in the processor's cache
-_SAMPLE = 500
+_BLOCK_VALUES = 300_000
+_TILE = 128
+_SAMPLE = 250
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:
     """Ranges of rows to share among threads."""
     size = max(_BLOCK_VALUES // columns, 64)
-    return [slice(first, first + size) for first in range(0, rows, size)]
+    return [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
+
+
+@kernel
+def _convert(
+    rows: np.ndarray, first: int, stop: int, offsets: np.ndarray, factors: np.ndarray, points: np.ndarray
+) -> bool:
+    """Transpose and scale a range of rows, and say whether float32 can square them all."""
+    features, refused = len(points), 0
+    tile = np.empty((_TILE, features), np.float32)  # so that both arrays are gone through in order
+    for start in range(first, stop, _TILE):
+        count = min(_TILE, stop - start)
+        for i in range(count):
+            for j in range(features):
+                value = np.float32((rows[np.uint64(start + i), j] - offsets[j]) * factors[j])
+                tile[i, j] = value
+                refused += not abs(value) < np.float32(1e16)
+        for j in range(features):
+            for i in range(count):
+                points[j, np.uint64(start + i)] = tile[i, j]
+    return refused == 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +60,7 @@ class Scaling:
     weight_unit: float = 1.0
 
     @classmethod
+    @np.errstate(all="ignore")  # `points` refuses what is not finite
     def of(
         cls, rows: np.ndarray, weights: np.ndarray | None, feature_weights: ArrayLike | None, series: bool
     ) -> "Scaling":
@@ -51,7 +74,8 @@ class Scaling:
         sample = counted[:: len(counted) // _SAMPLE + 1].astype(np.float64)
         middles = np.sort(sample, axis=0)[len(sample) // 2]
         offsets = np.full(features, middles.mean()) if series else middles
-        reach = np.abs((sample - offsets) * factors).max() or np.abs((counted - offsets) * factors).max()
+        typical = np.sort(np.abs((sample - offsets) * factors).max(axis=1))[len(sample) // 2]
+        reach = typical or np.abs((counted - offsets) * factors).max()
         unit = 2.0 ** np.frexp(reach)[1]  # dividing by a power of 2 rounds nothing
         return cls(offsets, factors / unit, float(unit), 1.0 if weights is None else float(weights.max()))
 
@@ -61,14 +85,18 @@ class Scaling:
         return self.unit * self.unit * self.weight_unit
 
     def points(self, rows: np.ndarray) -> np.ndarray:
-        """(d, n) float32 from (n, d) rows."""
+        """(d, n) float32 from (n, d) float rows, which must be finite."""
         points = np.empty(rows.shape[::-1], np.float32)
+        rows = rows.view()
+        rows.flags.writeable = False  # as from pandas, so that one compilation serves both
 
-        def convert(block: slice) -> None:
-            centred = np.subtract(rows[block].T, self.offsets[:, None], order="C")
-            np.multiply(centred, self.factors[:, None], out=points[:, block], casting="same_kind")
+        def convert(block: slice) -> bool:
+            return _convert(rows, block.start, block.stop, self.offsets, self.factors, points)
 
-        run_parallel(convert, row_blocks(*rows.shape))
+        if not all(run_parallel(convert, row_blocks(*rows.shape))):
+            if np.isfinite(rows).all():
+                raise InputError("Some values are too far from the rest; remove any that mean no data.")
+            raise InputError("The data holds NaN or infinity: drop those rows or fill them in first.")
         return points
 
     def weights(self, weights: np.ndarray | None) -> np.ndarray | None:

@@ -37,6 +37,9 @@ class Euclidean:
         self._resolution = 5e-7 * float(np.sqrt(mean @ mean))  # of float32 centres
         noise = options.noise_distance
         self.noise_distance = self._reach(points, weights) if noise == "auto" else float(noise or 0)
+        self.spread = min(
+            self.spread, self.noise_distance or np.inf
+        )  # outliers must not loosen the tolerance
         self.details: dict[str, Any] = {
             "method": options.method,
             "noise_distance": self.noise_distance or None,

@@ -1,50 +1,84 @@
 """Measuring noise: how strong it is, and how coarse."""
 
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
 import numpy as np
 
 from fcm_seg.imaging.sampling import draw_sample, squares_at
-from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.subject import Subject
 
 _SIDE = 5  # of a probe
-_GRAINS = (1, 2, 4, 8, 16)
+_STEPS, _COARSEST = (1, 2, 4, 8, 16, 32), 8
 _MEDIAN_OF_NORMAL = 0.6745  # of its magnitude
-# Noise that is measured at steps beyond its grain grows no more, whereas the detail of a picture goes on.
-_LEVELLED_OFF = 1.2
+_LEVELLED_OFF, _STEEP = 1.2, 1.35  # the growth of roughness when the step is doubled
 # Normal noise alone spans six deviations. Anything rougher than this is a fine pattern, to be kept.
 _ROUGHEST = 1 / 5
 _NEGLIGIBLE = 1 / 128
 
 
-def draw_probes(subject: Subject, count: int = 1024, grain: int | None = None) -> tuple[Block, int]:
-    """Small squares in which to measure noise, stacked, and the step between their pixels.
+class Probes(NamedTuple):
+    """Small squares of an image in which to measure its noise."""
 
-    That is `grain`, or else the size of the noise's grains: more than 1 in enlarged or oversampled images.
-    """
-    key = ("probes", subject.exclusion_key, count, grain)
-    return subject.image.remember(key, lambda: _draw_probes(subject, count, grain))
+    pixels: np.ndarray  # (n * side, side, C), all valid
+    step: int  # between their pixels: far enough for the noise in them to be independent
+    grain: int  # the step at which to filter: more than 1 in enlarged, compressed or oversampled images
 
 
-def _draw_probes(subject: Subject, count: int, grain: int | None) -> tuple[Block, int]:
+def draw_probes(subject: Subject, count: int = 768, like: Probes | None = None) -> Probes:
+    """About `count` probes, at the step that suits the subject's noise, or at that of earlier ones."""
+    if like:
+        return like._replace(pixels=_squares(subject, count, (like.step,))[0])
+    return subject.image.remember(
+        ("probes", subject.exclusion_key, count), lambda: _at_best_step(subject, count)
+    )
+
+
+def _squares(subject: Subject, count: int, steps: tuple[int, ...]) -> list[np.ndarray]:
     rows, columns, _ = draw_sample(subject, count)
+    places = (np.tile(each, len(steps)) for each in (rows, columns))
+    pixels, valid = squares_at(subject, *places, 1, _SIDE // 2, np.repeat(steps, len(rows))).block
+    assert valid is not None
+    whole = valid.reshape(len(steps), len(rows), _SIDE**2).all(axis=2)
+    channels = pixels.shape[2]
+    squares = pixels.reshape(*whole.shape, _SIDE, _SIDE, channels)
+    return [each[kept].reshape(-1, _SIDE, channels) for each, kept in zip(squares, whole, strict=True)]
 
-    def probes(step: int) -> Block:
-        pixels, valid = squares_at(subject, rows, columns, 1, _SIDE // 2, step).block
-        assert valid is not None
-        whole = valid.reshape(-1, _SIDE**2).all(axis=1).repeat(_SIDE)
-        return Block(pixels[whole], None)
 
-    if grain is None:
-        grain, level = 1, 0.0
-        for step in _GRAINS:
-            planes = probes(step).pixels.sum(axis=2, dtype=np.float64)[np.newaxis]
-            if planes.shape[1] < 16 * _SIDE:
-                break
-            finer, level = level, noise_level(planes, extent_of(planes.reshape(1, -1)))
-            if 0 < level < _LEVELLED_OFF * finer:
-                grain = step // 2
-                break
-    return probes(grain), grain
+def _at_best_step(subject: Subject, count: int) -> Probes:
+    """Coarse noise grows steeply with the step until it levels off, whereas detail goes on growing."""
+    squares = _squares(subject, count, _STEPS)
+    enough = takewhile(lambda each: len(each) >= 32 * _SIDE, squares)
+    planes = [np.einsum("hwc->hw", each, dtype=float)[np.newaxis] for each in enough]
+    levels = [_calm_roughness(each) for each in planes]
+    for index, (level, coarser) in enumerate(pairwise(levels)):
+        if 0 < coarser < _LEVELLED_OFF * level and index and _is_noise(planes[index]):
+            finer_will_do = levels[index - 1] > 0.4 * level or _STEPS[index] > _COARSEST
+            return Probes(squares[index], _STEPS[index], _STEPS[index - int(finer_will_do)])
+        if (level if index else coarser) < _STEEP * levels[max(index - 1, 0)]:
+            break
+    return Probes(squares[0], 1, 1)
+
+
+def _calm_roughness(probes: np.ndarray) -> float:
+    """Noise is everywhere and detail only in places, so the calmer probes show it best."""
+    roughness = np.sqrt(np.square(_residuals(probes)[0]).mean(axis=1))
+    rough = np.sort(roughness[roughness > 1e-6 * roughness.max()])
+    return float(rough[len(rough) // 4]) if len(rough) > len(roughness) / 8 else 0.0
+
+
+def _is_noise(probes: np.ndarray) -> bool:
+    """Whether one channel's probes scatter like normal noise that matters. Crowded objects level off too."""
+    extent = extent_of(probes.reshape(1, -1))
+    values = np.sort(probes.reshape(-1, _SIDE**2), axis=1)
+    below, above = (np.median(np.abs(values[:, rank] - values[:, _SIDE**2 // 2])) for rank in (2, -3))
+    return bool(0 < noise_level(probes, extent) < extent / 6 and max(below, above) < 1.25 * min(below, above))
+
+
+def _residuals(probes: np.ndarray) -> np.ndarray:
+    """(channels, n, 9): what Immerkaer's mask leaves, which ignores slopes and keeps white noise as it is."""
+    squares = probes.reshape(len(probes), -1, _SIDE, _SIDE)
+    return np.abs(np.diff(np.diff(squares, 2, axis=2), 2, axis=3)).reshape(len(probes), -1, 9) / 6
 
 
 def noise_level(probes: np.ndarray, extent: float) -> float:
@@ -52,17 +86,16 @@ def noise_level(probes: np.ndarray, extent: float) -> float:
 
     It is 0 where the noise is too slight to matter beside the `extent` of the values.
     """
-    squares = probes.reshape(len(probes), -1, _SIDE, _SIDE)
-    # Second differences both ways ignore slopes and straight edges, and multiply white noise by 6 (Immerkaer).
-    residuals = np.abs(np.diff(np.diff(squares, 2, axis=2), 2, axis=3)).reshape(len(probes), -1, 9) / 6
+    if not probes.size:
+        return 0.0
     variances = np.zeros(len(probes))
-    for channel, each in enumerate(residuals):
+    for channel, each in enumerate(_residuals(probes)):
         # Flat fills, such as a black surround, say nothing about the noise elsewhere.
         rough = each[np.count_nonzero(each > 1e-5 * extent, axis=1) >= 7]
         if len(rough) > max(3, len(each) // 8):
             variances[channel] = (np.median(rough) / _MEDIAN_OF_NORMAL) ** 2
     level = np.sqrt(variances.sum())
-    if not _NEGLIGIBLE * extent < level < _ROUGHEST * extent:
+    if not _NEGLIGIBLE * extent < level < _ROUGHEST * extent_of(probes.reshape(len(probes), -1)):
         return 0.0
     # A distance over several noisy channels varies less about its mean, so a tighter tolerance covers it.
     noisy_channels = variances.sum() ** 2 / np.square(variances).sum()
@@ -70,7 +103,7 @@ def noise_level(probes: np.ndarray, extent: float) -> float:
 
 
 def extent_of(points: np.ndarray, usable: np.ndarray | None = None) -> float:
-    """The diagonal of the box around the usable (d, n) points, without the farthest thousandth at each side."""
+    """The diagonal of the box around the usable (d, n) points, but for a thousandth at each side."""
     ordered = np.sort(points if usable is None or usable.all() else points.compress(usable, axis=1), axis=1)
     skipped = ordered.shape[1] // 1000
     extent = np.linalg.norm(ordered[:, -1 - skipped].astype(float) - ordered[:, skipped])

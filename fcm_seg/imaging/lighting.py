@@ -82,14 +82,13 @@ def _glance(subject: Subject, channels: tuple[int, ...] | None) -> _Finding | No
 
 
 def _study(subject: Subject, channels: tuple[int, ...] | None) -> _Finding | None:
-    probes, grain = draw_probes(subject)
-    squares = draw_squares(subject, _PLACES, 1, SMOOTHING_REACH + 1, grain, seed=0)
+    probes = draw_probes(subject)
+    squares = draw_squares(subject, _PLACES, 1, SMOOTHING_REACH + 1, probes.grain, seed=0)
     if not len(squares.chosen):
         return None
     planes = _brightness(squares.block, channels)
-    planes = Denoiser(noise_level(_brightness(probes, channels), extent_of(squares.values(planes)))).apply(
-        planes
-    )
+    noise = noise_level(_brightness(Block(probes.pixels, None), channels), extent_of(squares.values(planes)))
+    planes = Denoiser(noise).apply(planes)
     return _fitted(squares, squares.values(planes)[0], squares.blending(planes), closely=True)
 
 

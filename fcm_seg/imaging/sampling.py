@@ -142,12 +142,20 @@ def draw_squares(subject: Subject, count: int, core: int, margin: int, step: int
 
 
 def squares_at(
-    subject: Subject, rows: np.ndarray, columns: np.ndarray, core: int, margin: int, step: int = 1
+    subject: Subject,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    core: int,
+    margin: int,
+    step: int | np.ndarray = 1,
 ) -> Squares:
-    """The valid pixels of the `core` x `core` groups that start at these places."""
+    """The valid pixels of the `core` x `core` groups that start at these places.
+
+    `step` is the distance between a square's pixels, for all squares or for each.
+    """
     side = core + 2 * margin
-    offsets = np.arange(-margin, core + margin) * step
-    down, across = np.add.outer(rows, offsets)[:, :, None], np.add.outer(columns, offsets)[:, None, :]
+    offsets = np.multiply.outer(step, np.arange(-margin, core + margin))
+    down, across = (rows[:, None] + offsets)[:, :, None], (columns[:, None] + offsets)[:, None, :]
     near = down.clip(0, subject.info.height - 1), across.clip(0, subject.info.width - 1)
     pixels, valid = subject.gather(*(each.ravel() for each in np.broadcast_arrays(*near)))
     counts = (near[0] == down) & (near[1] == across)
@@ -156,4 +164,4 @@ def squares_at(
     square, y, x = np.nonzero(counts[:, margin : margin + core, margin : margin + core])
     block = Block(pixels.reshape(-1, side, pixels.shape[1]), counts.reshape(-1, side))
     chosen = (square * side + y + margin) * side + x + margin
-    return Squares(block, chosen, rows[square] + y * step, columns[square] + x * step)
+    return Squares(block, chosen, down[square, y + margin, 0], across[square, 0, x + margin])

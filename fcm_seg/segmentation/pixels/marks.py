@@ -70,7 +70,7 @@ def held_centres(
 
 
 def _cover(points: np.ndarray, weights: np.ndarray, covers: np.ndarray) -> list[np.ndarray]:
-    """The means of the few neighbourhoods, which are the rows of `covers`, that hold nearly all the weight."""
+    """The means of the few neighbourhoods (rows of `covers`) that hold nearly all the weight."""
     left, centres = weights / weights.sum(), list[np.ndarray]()
     while len(centres) < _MOST_CENTRES:
         gains = np.einsum("mn,n->m", covers, left)

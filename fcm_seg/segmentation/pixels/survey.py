@@ -8,7 +8,7 @@ import numpy as np
 
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.denoise import SMOOTHING_REACH, Denoiser, without_spikes
-from fcm_seg.imaging.denoise_strength import draw_probes, extent_of, noise_level
+from fcm_seg.imaging.denoise_strength import Probes, draw_probes, extent_of, noise_level
 from fcm_seg.imaging.lighting import Lighting
 from fcm_seg.imaging.sampling import Squares, draw_marks, draw_sample, draw_squares, squares_at
 from fcm_seg.imaging.source import Block, ImageInfo
@@ -22,7 +22,7 @@ _SINGLE_PIXELS = 2**16
 _PIXELS_IN_SQUARES, _CORE = 2**15, 4
 _MARGIN = SMOOTHING_REACH + 2  # one more for cutting spikes, and one to compare denoised neighbours
 _MOST_MARKED, _FEWEST_MARKED = 1024, 64  # in all, and for each class
-_SPECKLED = 1e-3  # spikes beyond this share of the pixels are noise, and no longer a few faults
+_SPECKLED = 2e-3  # spikes beyond this share of the pixels are noise, and no longer a few faults
 
 
 class Part(NamedTuple):
@@ -91,27 +91,27 @@ def take_survey(subjects: Sequence[Subject], settings: Settings) -> Survey:
     """Sample each subject, going through them once, and measure and denoise the pool."""
     in_squares = bool(settings.smoothing or settings.resist_outliers)
     share = max(256, (_PIXELS_IN_SQUARES if in_squares else _SINGLE_PIXELS) // len(subjects))
-    parts, probes, grain = [], [], None if settings.smoothing else 1
+    parts: list[Part] = []
+    probes: list[Probes] = []
+    grain = 1
     for subject in subjects:
         if in_squares:
-            probed, grain = draw_probes(subject, max(16, share // 32), grain)
-            probes.append(probed.pixels)
-        parts += _parts(subject, settings, share, _MARGIN * in_squares, grain or 1)
+            probes.append(draw_probes(subject, share // 32, probes[0]) if probes else draw_probes(subject))
+            grain = probes[0].grain
+        parts += _parts(subject, settings, share, _MARGIN * in_squares, grain)
     pixels = _joined([part.squares.pixels for part in parts], axis=0)
     colour = choose_colour(parts[0].info, pixels, settings)
     parts = [part._replace(lighting=None) if colour.black_level else part for part in parts]
     parts = [part for part in parts if len(part.squares.rows)]
     if in_squares:
-        colours, blending, is_spike, noise, denoiser = _denoised(
-            parts, np.concatenate(probes), colour, settings
-        )
+        colours, blending, is_spike, noise, denoiser = _denoised(parts, probes, colour, settings)
     else:
         colours, blending, is_spike = colour.points(pixels), None, np.zeros(len(pixels), bool)
         noise, denoiser = 0.0, Denoiser()
 
     samples = [part for part in parts if not part.number]
     evens_lighting = 2 * sum(part.lighting is not None for part in samples) > len(samples)
-    denoiser = Denoiser(denoiser.level, (grain or 1) if denoiser.halo else 1, denoiser.spike)
+    denoiser = Denoiser(denoiser.level, grain if denoiser.halo else 1, denoiser.spike)
     recipe = PixelRecipe(colour, denoiser=denoiser, evens_lighting=evens_lighting)
     for part, span in zip(parts, _spans(parts), strict=True):
         if part.lighting:
@@ -143,20 +143,22 @@ def _parts(subject: Subject, settings: Settings, count: int, margin: int, grain:
 
 
 def _denoised(
-    parts: list[Part], probes: np.ndarray, colour: ColourRecipe, settings: Settings
+    parts: list[Part], probes: list[Probes], colour: ColourRecipe, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, Denoiser]:
     """The parts' colours, their blending and which are spikes; the noise, and the denoiser for it."""
     layers = [(part.squares, part.squares.planes(colour)) for part in parts]
     raw = _joined([squares.values(planes) for squares, planes in layers])
     calm = _joined([squares.values(without_spikes(planes, 0)) for squares, planes in layers])
-    noise = noise_level(colour.planes(Block(probes, None)), extent_of(calm))
-    height = max(3.5 * noise, extent_of(calm) / 4)
+    extent, grain = extent_of(calm), probes[0].grain
+    noise = noise_level(colour.planes(Block(np.concatenate([each.pixels for each in probes]), None)), extent)
+    height = max(3.5 * noise, extent / 4)
     is_spike = np.abs(raw - calm).max(axis=0) > height
     spikes = np.count_nonzero(is_spike)
-    if spikes > len(is_spike) / 4 or not settings.resist_outliers:  # then they are the picture
+    # Spikes that are so many, or a coarse grain wide, are the picture.
+    if spikes > len(is_spike) / 4 or grain > 2 or not settings.resist_outliers:
         is_spike[:], spikes = False, 0
     is_speckled = bool(settings.smoothing) and spikes > max(20, _SPECKLED * len(is_spike))
-    denoiser = Denoiser(noise * settings.smoothing, spike=height * is_speckled)
+    denoiser = Denoiser(noise * settings.smoothing, spike=float(height * is_speckled))
     layers = [(squares, denoiser.apply(planes)) for squares, planes in layers]
     colours = _joined([squares.values(planes) for squares, planes in layers])
     return (

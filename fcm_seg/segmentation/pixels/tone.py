@@ -10,7 +10,7 @@ import numpy as np
 
 # The spread of strengths, as a share of the mean one, at which the curve sets in and at which it is full.
 _EVEN, _VARIED = 0.09, 0.18
-_FULL_BEND = 1.25
+_FULL_BEND = 1.15
 
 
 @dataclass(frozen=True, eq=False)

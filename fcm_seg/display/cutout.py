@@ -122,9 +122,12 @@ def _end_of_edge(source: np.ndarray, alpha: np.ndarray, y: int, x: int) -> tuple
         if next_y == end_y and next_x == end_x:
             continue
         rise = _apart(source, next_y, next_x, outer_y, outer_x) - reached
-        if alpha[next_y, next_x] < 128 or rise <= 0.03 * steepest:
+        if alpha[next_y, next_x] < 128 or rise <= 0:
             break
-        depth, end_y, end_x, reached, steepest = distance, next_y, next_x, reached + rise, max(steepest, rise)
+        end_y, end_x = next_y, next_x
+        if rise <= 0.03 * steepest:
+            break
+        depth, reached, steepest = distance, reached + rise, max(steepest, rise)
     return depth, end_y, end_x
 
 
@@ -147,7 +150,9 @@ def _spread_object_colour(
             for row in range(max(y - reach, 0), min(y + reach + 1, height)):
                 for column in range(max(x - reach, 0), min(x + reach + 1, width)):
                     squared = (row - y) ** 2 + (column - x) ** 2
-                    is_edge = squared < depth * depth if alpha[row, column] >= 128 else alpha[row, column] > 0
+                    is_edge = (
+                        squared <= depth * depth if alpha[row, column] >= 128 else alpha[row, column] > 0
+                    )
                     if is_edge and squared < nearest[row, column]:
                         nearest[row, column] = squared
                         for channel in range(3):

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from scipy.ndimage import distance_transform_edt
+from skimage import data
+
+from fcm_seg import InputError, Window, segment
+from fcm_seg.display.cutout import cut_out
+from fcm_seg.measuring.masks import class_mask
+from fcm_seg.segmentation.edits import restyle
+from fcm_seg.segmentation.fitting import solve
+from tests.pictures import BLUE, CREAM, blend, disc
+
+
+def on(background, cutout):
+    alpha = cutout[..., 3:] / 255
+    return cutout[..., :3] * alpha + np.array(background) * (1 - alpha)
+
+
+@pytest.mark.parametrize("preset", ["classes", "regions"])
+@pytest.mark.parametrize("softness", [0, 0.5, 1])
+@pytest.mark.parametrize("sigma", [0.7, 2, 5])
+@pytest.mark.parametrize(("ground", "colour"), [((0, 0, 0), (255, 255, 255)), (BLUE, CREAM)])
+def test_a_soft_disc_leaves_no_rim_of_its_background(preset, softness, sigma, ground, colour):
+    result = segment(
+        blend(disc((160, 160), (80, 80), 45, sigma), ground, colour), 2, preset, position_weight=0
+    )
+    cutout = cut_out(result, 2, softness)
+    around = disc((160, 160), (80, 80), 46 + 2 * sigma) > 0
+    assert np.abs(on(colour, cutout) - colour)[around].max() <= 5
+    assert cutout[80, 80, 3] >= 255 * result.membership(2)[80, 80] - 1
+    assert cutout[0, 0, 3] <= 255 * result.membership(2)[0, 0] + 1
+
+
+def test_softness_runs_from_the_mask_to_the_membership():
+    result = segment(disc((100, 100), (50, 50), 30, 4), 2)
+    np.testing.assert_array_equal(cut_out(result, 2, 0)[..., 3], 255 * (result.labels == 2))
+    np.testing.assert_allclose(cut_out(result, 2, 1)[..., 3], 255 * result.membership(2), atol=1.01)
+    with pytest.raises(InputError, match="softness"):
+        cut_out(result, 2, 1.5)
+
+
+def test_a_photograph_keeps_its_colours_inside_and_nothing_outside():
+    photo = data.astronaut()
+    result = segment(photo, 3, "plain")
+    cutout = cut_out(result, 3)
+    inside = distance_transform_edt(result.labels == 3) > 8
+    assert (cutout[inside, :3] == photo[inside]).all(axis=1).mean() > 0.95
+    assert not cutout[cutout[..., 3] == 0].any()
+    window = Window(170, 90, 333, 411)
+    np.testing.assert_array_equal(cut_out(result, 3, window=window), cutout[window.slices()])
+    assert cut_out(result, 3, window=window, step=4).shape == (41, 81, 4)
+
+
+@pytest.mark.parametrize(("settings", "cutoff"), [({"speck_size": 40}, None), ({}, 0.8)])
+def test_the_opaque_half_is_the_mask_after_clean_up_or_a_cutoff(settings, cutoff):
+    result = solve(restyle(segment(data.coins(), 2, "plain", **settings), 2, cutoff=cutoff))
+    np.testing.assert_array_equal(cut_out(result, 2)[..., 3] >= 128, class_mask(result, 2))

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+
+from fcm_seg import InputError, Settings, Window, segment
+from fcm_seg.segmentation import edits
+from fcm_seg.segmentation.drawing import Drawing, Stroke
+from fcm_seg.segmentation.fitting import solve
+from tests.pictures import bands
+
+LEVELS = (20, 70, 160, 240)
+
+
+def across(result):
+    """The label of each of the four bands."""
+    return result.labels[5, 15::30].tolist()
+
+
+def dab(number, band):
+    return Stroke(number, ((30 * band + 15, 30),), radius=5)
+
+
+@pytest.fixture(params=["classes", "regions"])
+def four(request):
+    return segment(bands(LEVELS)[0], 4, request.param, position_weight=0)
+
+
+def test_names_and_colours_follow_their_class_through_a_refit(four):
+    named = solve(edits.restyle(four, 4, name="Gold", colour="#ffd700", ignored=True))
+    fewer = solve(named.document.with_settings(clusters=3))
+    assert across(fewer) == [1, 1, 2, 3]
+    assert fewer.model.names == ("Class 1", "Class 2", "Gold")
+    assert fewer.model.classes[1:] == named.model.classes[2:]
+
+
+def test_a_mark_goes_to_the_class_as_it_is_numbered_on_screen(four):
+    fewer = solve(edits.restyle(four, 4, name="Gold").with_settings(clusters=3))
+    marked = solve(edits.add_mark(fewer.document, dab(3, 3), fewer))
+    assert (across(marked)[3], marked.model.names[2]) == (3, "Gold")
+
+
+def test_a_merge_holds_when_settings_change_and_a_split_undoes_it(four):
+    merged = solve(edits.merge(solve(edits.restyle(four, 3, name="Both")), 3, 1))
+    assert (across(merged), merged.model.names[1]) == ([2, 1, 2, 3], "Both")
+    refitted = solve(merged.document.with_settings(fuzziness=1.5))
+    assert (across(refitted), refitted.model.names[1]) == ([2, 1, 2, 3], "Both")
+    apart = solve(edits.split(refitted, 2))
+    assert across(apart) == [2, 1, 4, 3]
+    assert across(solve(apart.document.with_settings(fuzziness=2))) == [1, 2, 3, 4]
+
+
+def test_splitting_one_cluster_leaves_the_other_classes_alone(four):
+    three = solve(four.document.with_settings(clusters=3))
+    split = solve(edits.split(three, 1))
+    assert across(split) == [1, 4, 2, 3]
+    assert split.document.settings.clusters == 4
+
+
+def test_marks_follow_merges_and_splits(four):
+    document = four.document.with_settings(clusters=None)
+    for band in range(4):
+        document = edits.add_mark(document, dab(band + 1, band))
+    merged = solve(edits.merge(solve(document), 1, 2))
+    assert [stroke.value for stroke in merged.document.marks.strokes] == [1, 1, 2, 3]
+    assert across(solve(merged.document.with_settings(seed=1))) == [1, 1, 2, 3]
+    split = solve(edits.split(merged, 1))
+    assert [stroke.value for stroke in split.document.marks.strokes] == [1, 4, 2, 3]
+    assert across(solve(split.document.with_settings(seed=1))) == [1, 4, 2, 3]
+
+
+def test_impossible_edits_say_why():
+    result = segment(bands((0, 255), noise=0)[0], 2)
+    with pytest.raises(InputError, match="all alike"):
+        edits.split(result, 1)
+    with pytest.raises(InputError, match="a third"):
+        edits.merge(result, 1, 2)
+
+
+def test_an_excluded_info_bar_takes_no_class_and_can_be_taken_back():
+    pixels, truth = bands((90, 150))
+    pixels[50:] = 255
+    bar = ((0, 50), (120, 50), (120, 60), (0, 60))
+    document = edits.exclude(segment(pixels, 2).document, Stroke(1, bar, filled=True))
+    np.testing.assert_array_equal(solve(document).labels, truth * (np.arange(60) < 50)[:, None])
+    assert solve(edits.exclude(document, Stroke(0, bar, filled=True))).labels.all()
+
+
+def test_strokes_are_round_unbroken_and_stay_on_their_plane():
+    whole = Window(0, 0, 50, 50)
+    drawing = Drawing(
+        (Stroke(3, ((10.5, 20.5), (30.5, 20.5)), radius=3, plane=1), Stroke(1, ((-90, -90),), 2))
+    )
+    painted = drawing.raster(whole, 1) == 3
+    assert painted[17:24, 10:31].all()
+    assert painted[20, 7]
+    assert not painted[17, 7]
+    assert not drawing.raster(whole, 0).any()
+
+
+def test_a_new_preset_keeps_unrelated_settings():
+    changed = Settings.of("plain", clusters=7, fuzziness=1.5).changed(preset="regions")
+    assert changed == Settings.of("regions", clusters=7, fuzziness=1.5)

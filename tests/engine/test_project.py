@@ -1,0 +1,141 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fcm_seg import InputError, PixelSize, load_model, load_project, read_image, save_project, segment
+from fcm_seg.files.project import ImageChanged, ImageMissing, load_template, read_project
+from fcm_seg.segmentation import edits
+from fcm_seg.segmentation.drawing import Stroke
+from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.settings import PRESETS
+from tests.pictures import BLUE, CREAM, GREEN, RED, bands
+
+PIXELS = bands((BLUE, RED, GREEN, CREAM), noise=12)[0]
+
+
+def steered(image, preset="classes"):
+    result = solve(edits.merge(segment(image, 4, preset), 2, 3))
+    document = edits.restyle(result, 2, name="=叶 <b>", cutoff=0.6)
+    document = edits.add_mark(document, Stroke(1, ((10, 10), (20, 40)), radius=3, plane=0))
+    document = edits.exclude(document, Stroke(1, ((0, 55), (120, 55), (120, 60), (0, 60)), filled=True))
+    return solve(replace(document, corrected_pixel_size=PixelSize(2, 3, "µm")))
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "study" / "images").mkdir(parents=True)
+    Image.fromarray(PIXELS).save(tmp_path / "study/images/a.png")
+    save_project(
+        steered(read_image(tmp_path / "study/images/a.png")), tmp_path / "study/a.fcmseg", {"zoom": 2}
+    )
+    return tmp_path / "study/a.fcmseg"
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_project_without_a_file_reopens_whole_and_is_not_refitted(tmp_path, preset):
+    result = steered(PIXELS, preset)
+    save_project(result, tmp_path / "pasted.fcmseg")
+    reopened = load_project(tmp_path / "pasted.fcmseg")
+    assert reopened.training is None
+    assert (reopened.model.classes, reopened.pixel_size) == (result.model.classes, (2, 3, "µm"))
+    assert reopened.document.marks.strokes == result.document.marks.strokes
+    np.testing.assert_array_equal(reopened.labels, result.labels)
+    np.testing.assert_array_equal(reopened.membership(2), result.membership(2))
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("method", ["fcm", "gustafson-kessel"])
+def test_a_saved_model_gives_the_same_result(tmp_path, preset, method):
+    result = segment(PIXELS, 4, preset, method=method, standardise=True)
+    result.model.save(tmp_path / "model.json")
+    np.testing.assert_array_equal(
+        load_model(tmp_path / "model.json").apply(PIXELS).entropy(), result.entropy()
+    )
+
+
+def test_marks_given_as_arrays_are_saved(tmp_path):
+    marks = np.zeros((60, 120), np.uint8)
+    marks[:9, :9], marks[:9, -9:] = 2, 1
+    result = segment(PIXELS, marks=marks, include=PIXELS[..., 0] < 250)
+    save_project(result, tmp_path / "a.fcmseg")
+    np.testing.assert_array_equal(load_project(tmp_path / "a.fcmseg").labels, result.labels)
+
+
+def test_a_moved_folder_finds_its_image_and_names_no_other_folder(project, tmp_path):
+    labels = load_project(project).labels
+    assert tmp_path.name not in project.read_text("utf-8")
+    moved = project.parent.rename(tmp_path / "elsewhere") / project.name
+    np.testing.assert_array_equal(load_project(moved).labels, labels)
+    assert read_project(moved).view == {"zoom": 2}
+
+
+def test_a_missing_image_can_be_pointed_to_and_the_model_needs_none(project, tmp_path):
+    found = (project.parent / "images/a.png").rename(tmp_path / "b.png")
+    with pytest.raises(ImageMissing, match=r"a\.png"):
+        load_project(project)
+    assert load_project(project, found).model.names[1] == "=叶 <b>"
+    assert load_template(project).shape == (60, 120)
+
+
+def test_a_changed_image_is_noticed(project):
+    changed = PIXELS.copy()
+    changed[31, 17, 1] ^= 1
+    Image.fromarray(changed).save(project.parent / "images/a.png")
+    with pytest.raises(ImageChanged):
+        load_project(project)
+    assert load_project(project, accept_changed=True).labels.shape == (60, 120)
+    Image.fromarray(changed[:30]).save(project.parent / "images/a.png")
+    with pytest.raises(ImageMissing, match="120 × 60"):
+        load_project(project, accept_changed=True)
+
+
+def test_the_image_is_never_saved_over(project):
+    image = project.parent / "images/a.png"
+    with pytest.raises(InputError, match="the image itself"):
+        save_project(load_project(project), image)
+    np.testing.assert_array_equal(read_image(image).pixels, PIXELS)
+
+
+def test_a_newer_format_says_to_upgrade(project):
+    project.write_text('{"format": "fcm-seg project", "version": 999, "unknown": []}')
+    with pytest.raises(InputError, match="newer fcm-seg"):
+        load_project(project)
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"{}", b"[1]", b"\x89PNG\r\n", b'{"format": "other", "version": 1}', None]
+)
+def test_other_files_and_cut_files_are_called_damaged(project, content):
+    project.write_bytes(project.read_bytes()[:900] if content is None else content)
+    with pytest.raises(InputError, match="damaged"):
+        load_project(project)
+
+
+@pytest.mark.parametrize(
+    ("part", "key", "value"),
+    [
+        ("prototypes", "owners", [0, 1, 2, 9]),
+        ("prototypes", "classes", 2),
+        ("prototypes", "centres", {"dtype": "float64", "shape": [4, 1], "values": [1, 2, 3, 4]}),
+        ("prototypes", "centres", {"dtype": "object", "shape": [1], "values": [1]}),
+        ("settings", "fuzziness", 0.5),
+        ("recipe", "colour", None),
+    ],
+)
+def test_a_model_whose_parts_disagree_is_called_damaged(tmp_path, part, key, value):
+    path = tmp_path / "model.json"
+    segment(PIXELS, 4).model.save(path)
+    saved = json.loads(path.read_text())
+    saved[part][key] = value
+    path.write_text(json.dumps(saved))
+    with pytest.raises(InputError, match="damaged"):
+        load_model(path)
+
+
+def test_a_file_saved_again_by_a_windows_editor_still_opens(project):
+    labels = load_project(project).labels
+    project.write_text(project.read_text("utf-8"), "utf-8-sig", newline="\r\n")
+    np.testing.assert_array_equal(load_project(project).labels, labels)

@@ -102,7 +102,7 @@ def _segment_parser() -> _Parser:
     add("--export", dest="kinds", metavar="KIND,...", help=kinds)
     formats = "auto is PNG, or TIFF or NIfTI for stacks and huge images; TIFF keeps scale and georeference"
     add("--format", dest="file_format", choices=FILE_FORMATS, help=formats)
-    add("--softness", type=float, metavar="X", help="of the cut-outs' edges; 0 is hard (default: 1)")
+    add("--softness", type=float, metavar="X", help="of the cut-outs' edges, from 0 (hard) to 1")
     sizes = "in place of what the files state, such as 0.65um, or 0.5x2mm for width and height"
     add("--pixel-size", type=_pixel_size, metavar="SIZE", help=sizes)
 

@@ -76,7 +76,7 @@ def plan_study(
     recursive: bool = False,
     kinds: str | Iterable[str] = DEFAULT_KINDS,
     file_format: str = "auto",
-    softness: float = 1.0,
+    softness: float | None = None,
     marks: Any = None,
     include: Any = None,
     exclude: Any = None,

@@ -37,7 +37,7 @@ def export(
     overwrite: bool = False,
     *,
     file_format: str = "auto",
-    softness: float = 1.0,
+    softness: float | None = None,
     view: Any = None,
     progress: Progress = no_progress,
 ) -> list[Path]:
@@ -55,8 +55,8 @@ def export(
     file_format : {"auto", "png", "tiff", "nifti"}
         Auto is PNG for a picture, tiled TIFF for one too large for memory, and TIFF or NIfTI for a stack.
         TIFF keeps the pixel size and the georeference.
-    softness : float
-        Of the cut-outs' edges; 0 is hard.
+    softness : float, optional
+        Of the cut-outs' edges, from 0 (hard) to 1.
     view : fcm_seg.display.panes.View, optional
         How the figure's panes look.
 
@@ -81,7 +81,7 @@ def save_one(
     path: str | os.PathLike[str],
     number: int | None = None,
     *,
-    softness: float = 1.0,
+    softness: float | None = None,
     view: Any = None,
     progress: Progress = no_progress,
 ) -> Path:

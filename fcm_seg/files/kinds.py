@@ -32,11 +32,14 @@ class ExportOptions:
 
     kinds: tuple[str, ...] = DEFAULT_KINDS
     file_format: str = "auto"
-    softness: float = 1.0  # of the cut-outs' edges
+    softness: float | None = None  # of the cut-outs' edges; None is the usual
 
     @classmethod
     def of(
-        cls, kinds: str | Iterable[str] = DEFAULT_KINDS, file_format: str = "auto", softness: float = 1.0
+        cls,
+        kinds: str | Iterable[str] = DEFAULT_KINDS,
+        file_format: str = "auto",
+        softness: float | None = None,
     ) -> "ExportOptions":
         """Checked options. `kinds` may also be one text, such as "masks,entropy"."""
         asked = {kind.strip() for kind in (kinds.split(",") if isinstance(kinds, str) else kinds)}
@@ -44,6 +47,6 @@ class ExportOptions:
             raise InputError(f'There is no export kind "{kind}"; the kinds are {", ".join(KINDS)}.')
         if file_format not in FILE_FORMATS:
             raise InputError(f"The file format must be one of {', '.join(FILE_FORMATS)}, not {file_format}.")
-        if not 0 <= softness < float("inf"):
-            raise InputError(f"The softness must be 0 or more, not {softness}.")
-        return cls(tuple(kind for kind in KINDS if kind in asked), file_format, float(softness))
+        if softness is not None and not 0 <= softness <= 1:
+            raise InputError(f"The softness must be from 0 to 1, not {softness}.")
+        return cls(tuple(kind for kind in KINDS if kind in asked), file_format, softness)

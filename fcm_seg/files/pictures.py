@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fcm_seg.display.cutout import DEFAULT_SOFTNESS, cut_out
 from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.masks import class_mask
 from fcm_seg.segmentation.result import Maps, Segmentation
@@ -20,7 +21,7 @@ class Picture:
 
     what: str
     number: int = 0
-    softness: float = 1.0
+    softness: float | None = None
 
     @property
     def stem(self) -> str:
@@ -43,7 +44,7 @@ class Picture:
         return [self.number] if self.what == "membership" else []
 
 
-def pictures_of(kind: str, result: Segmentation, softness: float) -> list[Picture]:
+def pictures_of(kind: str, result: Segmentation, softness: float | None) -> list[Picture]:
     """The rasters that an export kind stands for; none for the table and the figure."""
     if kind in ("masks", "memberships", "cutouts"):
         return [Picture(kind.removesuffix("s"), number, softness) for number in result.numbers]
@@ -82,9 +83,8 @@ class Patch:
             case "mask":
                 values = np.negative(self._mask(picture.number).view(np.uint8))  # True becomes 255
             case "cutout":
-                from fcm_seg.measuring.cutout import cut_out
-
-                values = cut_out(self._result, picture.number, picture.softness, maps.window)
+                softness = DEFAULT_SOFTNESS if picture.softness is None else picture.softness
+                values = cut_out(self._result, picture.number, softness, maps.window)
             case _:
                 values = self.labels
         return values[np.newaxis]

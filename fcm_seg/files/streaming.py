@@ -6,7 +6,7 @@ from which each file is then written in order.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import filterfalse, product
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from threading import Lock
@@ -25,6 +25,8 @@ from fcm_seg.threads import run_parallel, thread_count, thread_limit
 TILE = (512, 512)
 _STRIP_BYTES = 2**23
 _STRIP_PIXELS = 2**19
+_CUTOUT_ROWS = 256  # a cut-out reads a wide margin around its strip
+_BYTES_PER_MEMBERSHIP = 6  # while a strip is encoded
 _WORKING_BYTES_PER_PIXEL = 5
 _SPOOL_IN_MEMORY = 2**22
 _ENCODING_SHARE = 0.95
@@ -57,8 +59,11 @@ class Plan:
     def of(cls, result: Segmentation, outputs: Sequence[Output], planes: Sequence[int]) -> "Plan":
         info = result.image.info
         tiled = result.image.is_lazy and all(output.file_format == "tiff" for output in outputs)
-        pixels = min(_STRIP_PIXELS, _STRIP_BYTES // _bytes_per_pixel(result, outputs))
-        strips = -(-info.height // max(1, pixels // info.width))
+        maps = sum(len(output.picture.memberships_needed(result)) for output in outputs)
+        rows = min(_STRIP_PIXELS, _STRIP_BYTES // (8 + _BYTES_PER_MEMBERSHIP * maps)) // info.width
+        if any(map(_is_cutout, outputs)):
+            rows = _CUTOUT_ROWS
+        strips = -(-info.height // max(1, rows))
         shape = TILE if tiled else (-(-info.height // strips), info.width)
         return cls(tuple(outputs), planes, shape, tuple(info.window.split(*shape)), tiled)
 
@@ -78,10 +83,8 @@ class Plan:
         return tiff.encode(pixels, self.block_shape if self.tiled else None)
 
 
-def _bytes_per_pixel(result: Segmentation, outputs: Sequence[Output]) -> int:
-    """Roughly what a block holds while it is encoded: memberships, and their deflated forms."""
-    layers = sum(len(output.picture.memberships_needed(result)) for output in outputs)
-    return 8 + 6 * layers + sum(output.picture.samples for output in outputs if output.picture.samples > 1)
+def _is_cutout(output: Output) -> bool:
+    return output.picture.what == "cutout"
 
 
 # Encodes every block of a plan, and hands each to the third argument, from any thread.
@@ -93,14 +96,15 @@ def encode_on_threads(
 ) -> None:
     def encode_plane(plane: int, report: Progress = no_progress) -> None:
         view = result.at(plane)
-        if view.model.settings.speck_size > 1 or view.model.settings.hole_size > 1:
+        if view.cleans_up:
             view.whole_labels(portion(report, 0, 0.6))
             report = portion(report, 0.6, 1)
         run_parallel(lambda block: keep(plan.encode(view, block)), range(len(plan.blocks)), report)
 
     # More cores must not mean more memory than the image's size warrants.
     info = result.image.info
-    affordable = info.height * info.width * info.planes * _WORKING_BYTES_PER_PIXEL // _STRIP_BYTES
+    each = _STRIP_BYTES * (4 if any(map(_is_cutout, plan.outputs)) else 1)
+    affordable = info.height * info.width * info.planes * _WORKING_BYTES_PER_PIXEL // each
     with thread_limit(min(thread_count(), max(2, affordable))):
         if len(plan.planes) > len(plan.blocks):
             run_parallel(encode_plane, plan.planes, progress)
@@ -147,7 +151,19 @@ def write_pictures(
     encoder: Encoder = encode_on_threads,
 ) -> np.ndarray:
     """Write the outputs, and return how many pixels have each label: (planes, classes + 1)."""
-    plan = Plan.of(result, outputs, planes)
+    # Cut-outs want tall strips, in which the other maps would take too much memory.
+    groups = [list(filter(_is_cutout, outputs)), list(filterfalse(_is_cutout, outputs))]
+    groups = [group for group in groups if group] or [[]]
+    for index, group in enumerate(groups):
+        report = portion(progress, index / len(groups), (index + 1) / len(groups))
+        counts = _write_plan(result, Plan.of(result, group, planes), scratch_folder, report, encoder)
+    return counts
+
+
+def _write_plan(
+    result: Segmentation, plan: Plan, scratch_folder: Path, progress: Progress, encoder: Encoder
+) -> np.ndarray:
+    outputs = plan.outputs
     with SpooledTemporaryFile(_SPOOL_IN_MEMORY, dir=scratch_folder) as file:
         spool = _Spool(file, plan, len(result.numbers))
         encoder(result, plan, spool.keep, portion(progress, 0, _ENCODING_SHARE))

@@ -18,9 +18,14 @@ def as_image(data: Any) -> Image:
 
     Three channels are taken for sRGB, and a fourth for alpha where it is nearly all opaque or clear.
     Results are computed on demand, so an array is copied: changing it later cannot change them.
+    A Dask or Zarr array is read block by block instead, and its results are Dask arrays.
     """
     if isinstance(data, Image):
         return data
+    if type(data).__module__.startswith(("dask.", "zarr.")):
+        from fcm_seg.imaging.lazy_arrays import DaskSource
+
+        return Image(DaskSource(data))
     if getattr(data, "mode", None) in ("P", "CMYK", "YCbCr", "LA"):  # Pillow's values here are not colours
         data = data.convert("RGBA")
     pixels = np.asarray(data)
@@ -28,7 +33,7 @@ def as_image(data: Any) -> Image:
     pixels = np.atleast_3d(pixels)
     valid = finite_pixels(pixels)
     masks = [~np.atleast_3d(np.ma.getmaskarray(data)).any(axis=2)] if np.ma.isMaskedArray(data) else []
-    if pixels.shape[2] == 4 and _is_alpha(pixels[..., 3]):
+    if pixels.shape[2] == 4 and is_alpha(pixels[..., 3]):
         masks.append(pixels[..., 3] > 0)
         pixels = pixels[..., :3]
     for mask in masks:
@@ -51,7 +56,7 @@ def check_layout(shape: tuple[int, ...], dtype: np.dtype) -> None:
         )
 
 
-def _is_alpha(channel: np.ndarray) -> bool:
+def is_alpha(channel: np.ndarray) -> bool:
     opaque = np.iinfo(channel.dtype).max if channel.dtype.kind in "ui" else 1
     return 2 * np.count_nonzero(channel == opaque) > np.count_nonzero(channel)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.image import Image
+from fcm_seg.imaging.lazy_arrays import DaskSource
 from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.source import PixelSize
@@ -109,19 +110,20 @@ class Segmentation:
     @property
     def labels(self) -> np.ndarray:
         """(H, W) uint8, read-only: classes are 1 to c, and 0 is no data or excluded."""
-        return self.whole_labels()
+        return self._whole_map("labels")
 
     def membership(self, number: int) -> np.ndarray:
         """(H, W) float32 for one class. Memberships sum to 1 where the label is not 0."""
-        return self.window(labels=False, memberships=[number]).memberships[0]
+        self.check_class(number)
+        return self._whole_map("memberships", number)
 
     def entropy(self) -> np.ndarray:
         """(H, W) float32, from 0 where one class is certain to 1 where all are equally likely."""
-        return self.window(labels=False, entropy=True).entropy
+        return self._whole_map("entropy")
 
     def misfit(self) -> np.ndarray:
         """(H, W) float32: the distance to the nearest centre, where 1 is typical for the fit."""
-        return self.window(labels=False, misfit=True).misfit
+        return self._whole_map("misfit")
 
     def lighting(self) -> np.ndarray | None:
         """The lighting that was divided out, as a small float32 picture around 1; None if none was."""
@@ -251,3 +253,24 @@ class Segmentation:
         labels.flags.writeable = False
         self._labels = labels
         return labels
+
+    def one_map(self, name: str, number: int = 0, window: Window | None = None) -> np.ndarray:
+        """A window's labels, entropy or misfit, or its memberships of class `number`."""
+        asked: dict[str, Any] = {"labels": False, name: [number] if number else True}
+        values: np.ndarray = getattr(self.window(window, **asked), name)
+        return values[0] if number else values
+
+    def _whole_map(self, name: str, number: int = 0) -> np.ndarray:
+        """For a Dask array, it is a Dask array too."""
+        if isinstance(self.image.source, DaskSource):
+            from fcm_seg.segmentation.lazy_maps import lazy_map
+
+            return lazy_map(self, name, number)
+        return self.whole_labels() if name == "labels" else self.one_map(name, number)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For a worker, which needs neither the lock nor the sample behind the fit."""
+        return vars(self) | {"_labelling": None, "model": replace(self.model, training=None)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _labelling=RLock())

@@ -45,7 +45,7 @@ class FuzzyCMeansLayer(torch.nn.Module):
             raise InputError(
                 "Only an FCM or Gustafson-Kessel model with no noise cluster can become a layer."
             )
-        layer = cls(*model.cluster_centers_.shape, m=prototypes.fuzziness, **placement)
+        layer = cls(prototypes.classes, model.n_features_in_, prototypes.fuzziness, **placement)
         with torch.no_grad():
             layer.centres.copy_(torch.tensor(model.cluster_centers_))
         factors = model.scaling_.factors * model.scaling_.unit

@@ -72,7 +72,7 @@ class Fit:
             centres = np.hstack([centres, shapes * self.variant.spread])
         gaps = np.square(centres[self.variant.held :, None] - centres).sum(axis=2)
         close = gaps * sums[:, MASS].sum() <= _COINCIDENT * sums[0, OBJECTIVE]
-        return np.count_nonzero(close) > len(gaps)
+        return int(close.sum()) > len(gaps)
 
 
 def history_of(variant: Euclidean, positions: list[Position], run: int = 0) -> tuple[Iteration, ...]:

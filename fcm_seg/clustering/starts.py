@@ -20,7 +20,7 @@ def _draw(masses: np.ndarray, fractions: np.ndarray, totals: np.ndarray, drawn: 
                     stride += masses[row, np.uint64(index + step)]
                 if passed + stride > target:
                     break
-                passed += stride
+                passed += float(stride)
                 index += 8
             while index + 1 < count and passed + masses[row, index] <= target:
                 passed += masses[row, index]
@@ -79,7 +79,7 @@ def spread_out(
     costs = np.tile(weights, (starts, 1))
     if len(given):
         costs *= variant.seeding_distances(points, as_float32(given)).min(axis=0)
-    candidates = 1 + int(np.log2(clusters))
+    candidates = 1 + max(int(np.log(clusters)), 1)
     fractions = np.sort(random.random((clusters, starts, candidates)))
     each = np.arange(starts)
     for k in range(len(given), clusters):
@@ -119,7 +119,7 @@ def reseeded(
 ) -> np.ndarray | None:
     """The (c, d) centres with the `starved` ones drawn afresh, away from all; None if no point is left."""
     count = len(centres)
-    wanted = count + np.count_nonzero(starved)
+    wanted = count + int(starved.sum())
     extended = spread_out(variant, points, weights, centres, wanted, 1, random)[0]
     if len(extended) < wanted:
         return None

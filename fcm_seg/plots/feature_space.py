@@ -52,7 +52,9 @@ def feature_space(
 
     axes = figure.subplots()
     size = np.clip(6000 / len(places), 5, 22)
-    axes.scatter(*places.T, s=size, c=colours, alpha=0.8, linewidths=0, rasterized=len(places) > 1000)
+    axes.scatter(
+        places[:, 0], places[:, 1], s=size, c=colours, alpha=0.8, linewidths=0, rasterized=len(places) > 1000
+    )
     for index, owner in enumerate(diagnosis.final.owners):
         path = locate(paths[:, index])
         axes.plot(*path.T, ".-", color=ink(), linewidth=0.9, markersize=2.5)

@@ -1,1 +1,14 @@
-"""The window: shows state and emits events."""
+"""The window. It shows state and emits events, and does no arithmetic on pixels."""
+
+from typing import Any
+
+__all__ = ["MainWindow"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `launch` can name a missing system library before Qt fails to load.
+    if name != "MainWindow":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .window import MainWindow
+
+    return MainWindow

@@ -1,0 +1,119 @@
+"""Menus and the toolbar. Every action has a menu entry, so every action works from the keyboard."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolButton, QWidget
+
+from .theme import set_icon
+from .widgets import tooltip
+
+# Each menu's sections, in order. A place is "menu/section".
+_MENUS = {
+    "&File": ("open", "save", "export", "batch", "quit"),
+    "&Edit": ("undo", "clipboard", "clear", "image"),
+    "&Segment": ("preset", "count", "job"),
+    "&Class": ("pick", "style", "group", "use"),
+    "&Tools": ("tools", "brush", "inspect"),
+    "&View": ("zoom", "panes", "planes", "docks", "theme"),
+    "&Help": ("help",),
+}
+_TOOLBAR = ("file", "undo", "tools", "docks", "export")
+
+
+class Commands(QObject):
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._conditions: dict[QAction, Callable[[], object]] = {}
+        self._ends: dict[str, tuple[QMenu, QAction]] = {}
+        self.menus: dict[str, QMenu] = {}
+        for title, sections in _MENUS.items():
+            name = title[1:].lower()
+            self.menus[name] = menu = window.menuBar().addMenu(title)
+            self._ends |= {f"{name}/{section}": (menu, menu.addSeparator()) for section in sections}
+
+        self.toolbar = window.addToolBar("Toolbar")
+        self.toolbar.setObjectName("toolbar")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(20, 20))
+        self.toolbar.toggleViewAction().setVisible(False)
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._toolbar_ends = {
+            section: self.toolbar.addWidget(gap) if section == "tools" else self.toolbar.addSeparator()
+            for section in _TOOLBAR
+        }
+        self._toolbar_ends["export"].setVisible(False)
+
+    def add(
+        self,
+        name: str,
+        text: str,
+        place: str | QMenu,
+        triggered: Callable[[], object] | None = None,
+        *,
+        keys: str | Sequence[str] = (),
+        icon: str = "",
+        tip: str = "",
+        when: Callable[[], object] | None = None,
+        checked: bool | None = None,
+    ) -> QAction:
+        """An action, found again as `commands[name]`. It is enabled while `when()` holds."""
+        action = QAction(text, self)
+        action.setObjectName(name)
+        action.setShortcuts([QKeySequence(each) for each in ([keys] if isinstance(keys, str) else keys)])
+        shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(
+            tooltip((tip or action.iconText().rstrip("…")) + (f"  ({shortcut})" if shortcut else ""))
+        )
+        if icon:
+            set_icon(action, icon)
+        if checked is not None:
+            action.setCheckable(True)
+            action.setChecked(checked)
+            action.setIconVisibleInMenu(False)
+        if triggered:
+            action.triggered.connect(lambda: triggered())
+        if when:
+            self._conditions[action] = when
+            action.setEnabled(bool(when()))
+        self.place(action, place)
+        return action
+
+    def __getitem__(self, name: str) -> QAction:
+        action = self.findChild(QAction, name)
+        if action is None:
+            raise KeyError(name)
+        return action
+
+    def place(self, action: QAction, place: str | QMenu) -> None:
+        menu, end = self._ends[place] if isinstance(place, str) else (place, None)
+        menu.insertAction(end, action)  # type: ignore[arg-type]
+
+    def submenu(self, title: str, place: str) -> QMenu:
+        menu = QMenu(title, self._window)
+        self.place(menu.menuAction(), place)
+        return menu
+
+    def group(self, actions: Sequence[QAction]) -> QActionGroup:
+        """Make these checkable actions exclude one another."""
+        group = QActionGroup(self)
+        for action in actions:
+            group.addAction(action)
+        return group
+
+    def show_in_toolbar(self, action: QAction, section: str, text: str = "") -> QToolButton:
+        """Put an action in a section of the toolbar, as an icon with `text` beside it."""
+        self.toolbar.insertAction(self._toolbar_ends[section], action)
+        button = self.toolbar.widgetForAction(action)
+        assert isinstance(button, QToolButton)
+        if text:
+            action.setIconText(text)
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        return button
+
+    def refresh(self) -> None:
+        for action, condition in self._conditions.items():
+            action.setEnabled(bool(condition()))

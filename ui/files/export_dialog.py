@@ -1,0 +1,53 @@
+"""Choosing which files to export."""
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QGridLayout, QWidget
+
+from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS
+from fcm_seg.imaging.source import ImageInfo
+
+from ..preferences import preferences
+from ..widgets import column, label, row
+
+
+class ExportDialog(QDialog):
+    def __init__(self, parent: QWidget, info: ImageInfo) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Export")
+        remembered = str(preferences().value("kinds", ",".join(DEFAULT_KINDS))).split(",")
+        self._boxes = {name: QCheckBox(kind.label, objectName=f"kind_{name}") for name, kind in KINDS.items()}
+        self._format = QComboBox(objectName="file_format")
+        self._format.addItem(
+            "PNG" if info.planes == 1 else "NIfTI" if info.affine is not None else "TIFF", "auto"
+        )
+        if self._format.currentText() != "TIFF":
+            self._format.addItem("TIFF, which keeps the scale", "tiff")
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self._go = buttons.addButton("Choose a folder…", QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        grid = QGridLayout(horizontalSpacing=18, verticalSpacing=10)
+        for place, (name, box) in enumerate(self._boxes.items()):
+            box.setChecked(name in remembered)
+            box.toggled.connect(lambda: self._go.setEnabled(bool(self.kinds)))
+            grid.addWidget(box, place, 0)
+            grid.addWidget(label(KINDS[name].help, "muted"), place, 1)
+        layout = column(
+            row(label("Format"), self._format, None, buttons, spacing=10),
+            spacing=18,
+            margins=(18, 18, 18, 14),
+        )
+        layout.insertLayout(0, grid)
+        self.setLayout(layout)
+        self._go.setDefault(True)
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(name for name, box in self._boxes.items() if box.isChecked())
+
+    @property
+    def file_format(self) -> str:
+        return str(self._format.currentData())
+
+    def accept(self) -> None:
+        preferences().setValue("kinds", ",".join(self.kinds))
+        super().accept()

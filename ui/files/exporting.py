@@ -1,0 +1,194 @@
+"""Exports: a folder of files, or one pane's picture. All are at full size and made in the background."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QImage
+from PySide6.QtWidgets import QApplication, QMenu
+
+from fcm_seg.display.cutout import DEFAULT_SOFTNESS
+from fcm_seg.files.export import WouldOverwrite, export, save_one
+from fcm_seg.files.kinds import DEFAULT_KINDS
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation.result import Segmentation
+
+from .. import dialogs, theme
+from ..charts import MATPLOTLIB
+from ..panes.board import MapKey
+from ..panes.pane import Pane
+from ..panes.pictures import as_qimage
+from .as_shown import picture_as_shown, save_as_shown
+from .export_dialog import ExportDialog
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_PICTURES = "PNG (*.png);;TIFF (*.tif)"
+_FIGURES = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
+_TEXTS = {
+    "mask": "Save the &mask…",
+    "membership": "Save the m&embership map…",
+    "cutout": "Save a c&ut-out…",
+    "segmentation": "Save the &segmentation…",
+    "labels": "Save the class &numbers…",
+    "entropy": "Save the &entropy map…",
+    "misfit": "Save the &misfit map…",
+    "figure": "Save the panes as a &figure…",
+}
+
+
+class Exporter(QObject):
+    paneMenuFilled = Signal(object, object)  # a pane, and its menu for others to add to
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self.softness = DEFAULT_SOFTNESS  # of cut-outs' edges
+        self._window, self._session = window, window.session
+        add = partial(window.commands.add, place="file/export", when=window.has_result)
+        self.masks_action = add(
+            "export_masks",
+            "Export mas&ks…",
+            triggered=lambda: self.export(DEFAULT_KINDS),
+            keys="Ctrl+E",
+            icon="masks",
+            tip="Write a mask for each class, and the segmentation, into a folder",
+        )
+        self.action = add(
+            "export",
+            "&Export…",
+            triggered=self._choose_kinds,
+            keys="Ctrl+Shift+E",
+            icon="export",
+            tip="Choose which files to write",
+        )
+        add("save_figure", "Save &figure…", triggered=partial(self.save_one, "figure"), keys="Ctrl+Shift+F")
+        add(
+            "save_pane",
+            "Save this &pane…",
+            triggered=lambda: self._pop_up(window.board.pointed),
+            keys="Ctrl+P",
+        )
+        add("save_model", "Save mo&del…", triggered=self._save_model)
+        add(
+            "copy_pane",
+            "&Copy this pane",
+            place="edit/clipboard",
+            triggered=lambda: self._copy(window.board.pointed.key),
+            keys="Ctrl+C",
+            icon="copy",
+        )
+        self.pane_menu = QMenu(window)
+        window.board.saveAsked.connect(self._pop_up)
+
+    def export(self, kinds: tuple[str, ...], file_format: str = "auto") -> None:
+        if folder := dialogs.choose_folder(self._window, "Export into a folder"):
+            options = {"file_format": file_format, "softness": self.softness, "view": self._session.view}
+            self._session.with_result(lambda result: self._export(result, folder, kinds, False, options))
+
+    def save_one(self, what: str, number: int | None = None) -> None:
+        """Ask for a name, and write one of the files that `fcm_seg.files.export.save_one` knows."""
+        view, softness = self._session.view, self.softness
+
+        def write(result: Segmentation, path: Path, progress: Progress) -> None:
+            with MATPLOTLIB if what == "figure" else nullcontext():
+                save_one(result, what, path, number, softness=softness, view=view, progress=progress)
+
+        ending = f"_{what}_{number:02}.png" if number else f"_{what}.png"
+        self.save_file(ending, _FIGURES if what == "figure" else _PICTURES, write)
+
+    def save_file(
+        self, ending: str, filters: str, write: Callable[[Segmentation, Path, Progress], object]
+    ) -> None:
+        """Ask for a name, then `write(result, path, progress)` in the background."""
+        path = dialogs.file_to_save(self._window, "Save", self._window.saver.suggestion(ending), filters)
+        if path:
+            self._session.with_result(
+                lambda result: self._window.jobs.submit(
+                    f"write {path}",
+                    partial(write, result, path),
+                    lambda _: self._announce(f"Saved {path.name}.", path.parent),
+                    label=f"Saving {path.name}",
+                )
+            )
+
+    def _choose_kinds(self) -> None:
+        assert self._session.result
+        dialog = ExportDialog(self._window, self._session.result.image.info)
+        if dialogs.run(dialog):
+            self.export(dialog.kinds, dialog.file_format)
+
+    def _export(
+        self,
+        result: Segmentation,
+        folder: Path,
+        kinds: tuple[str, ...],
+        overwrite: bool,
+        options: dict[str, Any],
+    ) -> None:
+        def work(progress: Progress) -> list[Path]:
+            with MATPLOTLIB if "figure" in kinds else nullcontext():
+                return export(result, folder, kinds, overwrite, progress=progress, **options)
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, WouldOverwrite):
+                return self._window.jobs.report(error)
+            names = [path.name for path in error.paths]
+            listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+            if dialogs.ask(self._window, f"{folder.name} already holds {listed}.", ("Replace",)):
+                self._export(result, folder, kinds, True, options)
+
+        def done(paths: list[Path]) -> None:
+            self._announce(f"Exported {len(paths)} files to {folder.name}.", folder)
+
+        self._window.jobs.submit(f"write {folder}", work, done, failed, label="Exporting", patient=True)
+
+    def _announce(self, text: str, folder: Path) -> None:
+        show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))
+        self._window.messages.done(text, [("Show folder", show)])
+
+    def _save_model(self) -> None:
+        self.save_file(
+            "_model.json", "fcm-seg model (*.json)", lambda result, path, _: result.model.save(path)
+        )
+
+    def _pop_up(self, pane: Pane) -> None:
+        menu, key, view = self.pane_menu, pane.key, self._session.view
+        if isinstance(key, MapKey):
+            number, files = key.number, ("mask", "membership", "cutout") if key.centre is None else ()
+        else:
+            own = {"image": ("figure",), "segmentation": ("segmentation", "labels")}
+            number, files = 0, own.get(str(key), (view.uncertainty,))
+        menu.clear()
+        for what in files:
+            menu.addAction(_TEXTS[what], partial(self.save_one, what, number or None))
+        menu.addSeparator()
+        ending = f"_{f'class_{number:02}' if number else key}_as_shown.png"
+        menu.addAction(
+            "Save &as shown…",
+            lambda: self.save_file(
+                ending,
+                "PNG (*.png)",
+                lambda result, path, progress: save_as_shown(result, view, key, path, progress),
+            ),
+        )
+        menu.addAction(theme.icon("copy"), "&Copy as shown", partial(self._copy, key))
+        self.paneMenuFilled.emit(pane, menu)
+        menu.popup(pane.save_button.mapToGlobal(pane.save_button.rect().bottomLeft()))
+
+    def _copy(self, key: object) -> None:
+        view = self._session.view
+
+        def work(result: Segmentation, progress: Progress) -> QImage:
+            return as_qimage(picture_as_shown(result, view, key, progress), keep_straight=True)
+
+        def done(picture: QImage) -> None:
+            QApplication.clipboard().setImage(picture)
+            self._window.messages.done("Copied the picture at full size.")
+
+        self._session.with_result(
+            lambda result: self._window.jobs.submit("copy", partial(work, result), done, label="Copying")
+        )

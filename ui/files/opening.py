@@ -1,0 +1,227 @@
+"""Opening images and projects: by name, dialog, drop, paste, sample or recent file."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+from PySide6.QtCore import QMimeData, QObject, Signal
+from PySide6.QtGui import QColorSpace, QImage
+from PySide6.QtWidgets import QApplication
+
+from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS, View
+from fcm_seg.errors import InputError
+from fcm_seg.files.project import PROJECT_SUFFIX, ImageChanged, ImageMissing, Project, read_project
+from fcm_seg.files.reading import IMAGE_SUFFIXES, read_image
+from fcm_seg.imaging.image import Image
+from fcm_seg.imaging.source import ArraySource
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.settings import Settings
+
+from .. import compiling, dialogs
+from ..preferences import preferences
+from ..widgets import menu_text
+from .samples import Sample, samples
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_MOST_RECENT = 10
+_PATTERNS = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
+IMAGE_FILTER = f"Images ({_PATTERNS});;All files (*)"
+
+
+class Opener(QObject):
+    """Whatever fails to open leaves the present work alone."""
+
+    opened = Signal(object, object)  # the project's path or None, and the view that it saved
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, self._session = window, window.session
+        self._samples = samples()
+        self._keeps_preset = False
+        add = window.commands.add
+        self.action = add(
+            "open",
+            "&Open…",
+            "file/open",
+            self.choose,
+            keys="Ctrl+O",
+            icon="open",
+            tip="Open an image or a project",
+        )
+        self._recent = window.commands.submenu("Open &recent", "file/open")
+        self._recent.aboutToShow.connect(self._list_recent)
+        menu = window.commands.submenu("Open a sa&mple", "file/open")
+        for sample in self._samples:
+            add(f"sample_{sample.path.stem}", sample.title, menu, partial(self.open_sample, sample))
+        add(
+            "paste",
+            "&Paste image",
+            "edit/clipboard",
+            lambda: self.receive(QApplication.clipboard().mimeData()),
+            keys="Ctrl+V",
+        )
+
+    def choose(self) -> None:
+        filters = f"Images and projects ({_PATTERNS} *{PROJECT_SUFFIX});;All files (*)"
+        if path := dialogs.file_to_open(self._window, "Open", filters):
+            self.open(path)
+
+    def open(self, path: str | os.PathLike[str]) -> None:
+        path = Path(path).expanduser().absolute()
+        if path.suffix.lower() == PROJECT_SUFFIX:
+            self._window.saver.before_leaving(partial(self.open_project, path))
+        else:
+            self._open_image(lambda: read_image(path), self._next_settings(), path)
+
+    def open_sample(self, sample: Sample | None = None) -> None:
+        for chosen in [sample] if sample else self._samples[:1]:
+            self._open_image(partial(read_image, chosen.path), chosen.settings, is_sample=True)
+
+    def open_document(self, document: Document) -> None:
+        self._window.saver.before_leaving(partial(self._load, lambda: Project(document, {})))
+
+    def open_project(self, path: Path, recent: bool = True, **finding: Any) -> None:
+        def failed(error: Exception) -> None:
+            again = partial(self.open_project, path, recent)
+            if isinstance(error, ImageChanged):
+                question = f"{error} Its marks may no longer lie where they should."
+                answer = dialogs.ask(self._window, question, ("Find the image…", "Open anyway"))
+            elif isinstance(error, ImageMissing):
+                answer = dialogs.ask(self._window, str(error), ("Find the image…",))
+            else:
+                return self._window.jobs.report(error)
+            if answer == "Open anyway":
+                again(**finding, accept_changed=True)
+            elif answer and (found := dialogs.file_to_open(self._window, "Find the image", IMAGE_FILTER)):
+                again(image_path=found)
+
+        read = partial(read_project, path, **finding)
+        self._load(read, recent=path if recent else None, project=path, failed=failed, unsaved=bool(finding))
+
+    @staticmethod
+    def can_receive(data: QMimeData | None) -> bool:
+        return data is not None and (data.hasImage() or any(url.isLocalFile() for url in data.urls()))
+
+    def receive(self, data: QMimeData | None) -> None:
+        """Open what was dropped or pasted."""
+        if data is None or not self.can_receive(data):
+            self._window.messages.error("The clipboard holds no image.")
+        elif files := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
+            self.open(files[0])
+        else:
+            self._open_image(partial(_pasted_image, QImage(data.imageData())), self._next_settings())
+
+    def remember(self, path: Path) -> None:
+        preferences().setValue("recent", list(dict.fromkeys([str(path), *_recent_files()]))[:_MOST_RECENT])
+
+    def _next_settings(self) -> Settings:
+        """The user's preset carries over to the next image. The rest was chosen for the last one."""
+        if self._session.document is None:
+            return self._session.settings
+        return Settings.of(self._session.settings.preset) if self._keeps_preset else Settings()
+
+    def _open_image(
+        self,
+        read: Callable[[], Image],
+        settings: Settings,
+        recent: Path | None = None,
+        is_sample: bool = False,
+    ) -> None:
+        load = partial(
+            self._load, lambda: Project(Document(read(), settings), {}), recent, is_sample=is_sample
+        )
+        self._window.saver.before_leaving(load)
+
+    def _load(
+        self,
+        read: Callable[[], Project],
+        recent: Path | None = None,
+        project: Path | None = None,
+        failed: Callable[[Exception], object] | None = None,
+        is_sample: bool = False,
+        unsaved: bool = False,
+    ) -> None:
+        agreed = self._session.document
+
+        def work(progress: Progress) -> tuple[Segmentation, dict[str, Any]]:
+            document, view = read()
+            _refuse_huge(document.image)
+            progress(0.0)
+            compiling.watch()
+            return solve(document, progress), view
+
+        def start(result: Segmentation, saved: dict[str, Any]) -> None:
+            self._keeps_preset = not is_sample
+            self._window.messages.dismiss("error", "done")
+            self._session.start(result, _view_of(saved, self._session.view))
+            self.opened.emit(project, saved | {"unsaved": unsaved})
+            if recent:
+                self.remember(recent)
+
+        def done(answer: tuple[Segmentation, dict[str, Any]]) -> None:
+            if self._session.document is agreed:
+                start(*answer)
+            else:  # the old image was worked on while this one loaded
+                self._window.saver.before_leaving(partial(start, *answer))
+
+        self._window.jobs.submit(
+            "open", work, done, failed, label=f"Opening {recent.name if recent else 'the image'}"
+        )
+
+    def _list_recent(self) -> None:
+        self._recent.clear()
+        for name in _recent_files():
+            action = self._recent.addAction(menu_text(f"{Path(name).name}  —  {Path(name).parent}"))
+            action.triggered.connect(lambda _=False, name=name: self.open(name))
+        if self._recent.isEmpty():
+            self._recent.addAction("Nothing yet").setEnabled(False)
+        else:
+            self._recent.addSeparator()
+            self._recent.addAction("Clear the list", lambda: preferences().remove("recent"))
+
+
+def _recent_files() -> list[str]:
+    return list(preferences().value("recent", [], list))  # type: ignore[call-overload]
+
+
+def _refuse_huge(image: Image) -> None:
+    if image.is_lazy:
+        info = image.info
+        raise InputError(
+            f"At {info.width:,} × {info.height:,} pixels this image is too large for the window; "
+            f'segment it in blocks with: fcm-seg segment "{info.path}" -o results'
+        )
+
+
+def _view_of(saved: dict[str, Any], earlier: View) -> View:
+    """The view that a project saved, or else the one in use without what suited only the last image."""
+    with suppress(msgspec.ValidationError, KeyError):
+        view = msgspec.convert(saved["panes"], View)
+        if view.style in STYLES and view.uncertainty in UNCERTAINTY_TOPS:
+            return view
+    return View(earlier.style, earlier.opacity, earlier.uncertainty)
+
+
+def _pasted_image(picture: QImage) -> Image:
+    if picture.isNull():
+        raise InputError("The pasted image cannot be read.")
+    if picture.colorSpace().isValid():
+        picture = picture.convertedToColorSpace(QColorSpace(QColorSpace.NamedColorSpace.SRgb))
+    is_deep = picture.depth() > 32 or picture.format() == QImage.Format.Format_Grayscale16
+    picture = picture.convertToFormat(
+        QImage.Format.Format_RGBA64 if is_deep else QImage.Format.Format_RGBA8888
+    )
+    rgba = np.frombuffer(picture.constBits(), np.uint16 if is_deep else np.uint8)
+    rgba = rgba.reshape(1, picture.height(), picture.width(), 4)
+    valid = None if rgba[..., 3].all() else rgba[..., 3] > 0
+    return Image(ArraySource(rgba[..., :3].copy(), valid, is_srgb=True))

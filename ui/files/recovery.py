@@ -1,0 +1,93 @@
+"""A copy of unsaved work, which the next launch offers back after a crash."""
+
+import secrets
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QLockFile, QObject, QTimer
+
+from fcm_seg.files.project import PROJECT_SUFFIX, save_project
+from fcm_seg.progress import Progress
+
+from ..preferences import recovery_folder
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_DELAY_MILLISECONDS = 600
+
+
+class Recovery(QObject):
+    """Each window holds a lock on its copy. A copy that nobody holds was left by a crash."""
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window = window
+        self._path = recovery_folder() / (secrets.token_hex(8) + PROJECT_SUFFIX)
+        self._lock: QLockFile | None = None
+        self._timer = QTimer(self, singleShot=True, interval=_DELAY_MILLISECONDS)
+        self._timer.timeout.connect(self._keep)
+        window.saver.changed.connect(self._schedule)
+        window.opener.opened.connect(self._adopt)
+
+    def offer(self) -> None:
+        copies = sorted(
+            recovery_folder().glob(f"[!.]*{PROJECT_SUFFIX}"), key=lambda path: -path.stat().st_mtime
+        )
+        if left := next((path for path in copies if _lock_on(path)), None):
+            restore = partial(self._window.opener.open_project, left, recent=False)
+            offers = [
+                ("Restore", partial(self._window.saver.before_leaving, restore)),
+                ("Discard", partial(self._discard, left)),
+            ]
+            self._window.messages.show("offer", "fcm-seg closed before your marks were saved.", offers)
+
+    def close(self) -> None:
+        """After the last job has ended."""
+        self._timer.stop()
+        _remove(self._path)
+        self._lock = None
+
+    def _discard(self, left: Path) -> None:
+        _remove(left)
+        self.offer()
+
+    def _adopt(self, project: Path | None) -> None:
+        """A restored copy becomes this window's own."""
+        if project and project.parent == recovery_folder():
+            earlier, self._path, self._lock = self._path, project, _lock_on(project)
+            self._window.jobs.submit("recovery", lambda _: _remove(earlier), patient=True)
+
+    def _schedule(self) -> None:
+        if not self._timer.isActive() and (self._lock or self._window.saver.has_unsaved_work):
+            self._timer.start()
+
+    def _keep(self) -> None:
+        saver, document, path = self._window.saver, self._window.session.document, self._path
+        view, is_wanted = saver.view() | {"recovered": str(saver.path or "")}, saver.has_unsaved_work
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = self._lock or _lock_on(path)
+
+        def write(progress: Progress) -> None:
+            if document and is_wanted:
+                save_project(document, path, view)
+            else:
+                _remove(path)
+
+        if self._lock:
+            self._window.jobs.submit("recovery", write, patient=True)
+
+
+def _lock_on(path: Path) -> QLockFile | None:
+    """The lock, which lasts as long as it is referred to; None while a running window has it."""
+    lock = QLockFile(f"{path}.lock")
+    lock.setStaleLockTime(0)
+    return lock if lock.tryLock(0) else None
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()

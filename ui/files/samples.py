@@ -1,0 +1,36 @@
+"""The sample pictures that come inside scikit-image's wheel, each with settings that suit it."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from fcm_seg.segmentation.settings import Settings
+
+
+class Sample(NamedTuple):
+    title: str
+    path: Path
+    settings: Settings
+
+
+_SAMPLES = (
+    ("Coffee cup: colour and position", "coffee.png", Settings.of("plain", clusters=5, position_weight=0.3)),
+    ("Astronaut: regions of a photograph", "astronaut.png", Settings.of("regions", clusters=6)),
+    ("Stained tissue: three classes", "ihc.png", Settings.of("classes", clusters=3)),
+    ("Coins: uneven lighting", "coins.png", Settings.of("classes", clusters=2, lighting="on")),
+    ("Printed page: uneven lighting", "page.png", Settings.of("classes", clusters=2, lighting="on")),
+    ("Galaxies: a small phase", "hubble_deep_field.jpg", Settings.of("classes", clusters=2)),
+)
+
+
+def samples() -> list[Sample]:
+    """Found without importing scikit-image, which is slow."""
+    package = find_spec("skimage")
+    if package is None or package.origin is None:
+        return []
+    folder = Path(package.origin).with_name("data")
+    return [
+        Sample(title, folder / name, settings)
+        for title, name, settings in _SAMPLES
+        if (folder / name).exists()
+    ]

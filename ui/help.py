@@ -1,0 +1,95 @@
+"""The Help menu."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QDialog, QGridLayout, QMessageBox
+
+from fcm_seg.atomic import explained
+from fcm_seg.errors import InputError
+
+from . import dialogs
+from .theme import RESOURCES
+from .widgets import label
+
+if TYPE_CHECKING:
+    from .window import MainWindow
+
+_IN_A_PANE = (
+    ("Mark as class 1 to 10", "1 … 9, 0"),
+    ("Zoom", "Wheel"),
+    ("Pan with any tool", "Right-drag, Space"),
+    ("Size the brush", "Ctrl+Wheel"),
+    ("Move the crosshair", "Arrow keys"),
+    ("Click at the crosshair", "Enter"),
+)
+_COLUMNS = 3
+
+
+def add_help_commands(window: "MainWindow") -> None:
+    add = window.commands.add
+    add("shortcuts", "&Keyboard shortcuts", "help/help", lambda: _show_shortcuts(window), keys="F1")
+    if sys.platform == "linux":
+        add(
+            "desktop_entry",
+            "Add to the applications &menu",
+            "help/help",
+            lambda: _install_desktop_entry(window),
+        )
+    add("about", "&About fcm-seg", "help/help", lambda: _show_about(window))
+
+
+def _show_shortcuts(window: "MainWindow") -> None:
+    entries = [
+        (action.text().replace("&", "").rstrip("…"), keys)
+        for action in window.findChildren(QAction)
+        if (keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)) and not keys.isdigit()
+    ]
+    entries += _IN_A_PANE
+    dialog = QDialog(window)
+    dialog.setWindowTitle("Keyboard shortcuts")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    grid = QGridLayout(dialog, horizontalSpacing=14)
+    grid.setContentsMargins(20, 16, 0, 16)
+    for place, (text, keys) in enumerate(entries):
+        across, down = divmod(place, -(-len(entries) // _COLUMNS))
+        grid.addWidget(label(text), down, 3 * across)
+        grid.addWidget(label(keys, "muted"), down, 3 * across + 1)
+        grid.setColumnMinimumWidth(3 * across + 2, 16)
+    dialog.show()
+
+
+def _show_about(window: "MainWindow") -> None:
+    from importlib.metadata import version
+
+    box = QMessageBox(window)
+    box.setWindowTitle("About fcm-seg")
+    box.setIconPixmap(window.windowIcon().pixmap(64))
+    box.setText(f"fcm-seg {version('fcm-seg')}")
+    box.setInformativeText("Image segmentation with fuzzy c-means.\nThe samples come with scikit-image.")
+    dialogs.run(box)
+
+
+def _install_desktop_entry(window: "MainWindow") -> None:
+    data = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation))
+    entry, icon = data / "applications/fcm-seg.desktop", data / "icons/hicolor/scalable/apps/fcm-seg.svg"
+    # A virtual environment's commands are not on the desktop's path.
+    text = (
+        (RESOURCES / entry.name)
+        .read_text("utf-8")
+        .replace("Exec=fcm-seg", f'Exec="{sys.executable}" -m fcm_seg')
+    )
+    try:
+        with explained("write", entry):
+            for path in (entry, icon):
+                path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(RESOURCES / icon.name, icon)
+            entry.write_text(text, "utf-8")
+    except InputError as error:
+        window.jobs.report(error)
+    else:
+        window.messages.done("fcm-seg is now in your applications menu.")

@@ -1,0 +1,139 @@
+"""The one runner for everything off the UI thread."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from fcm_seg.errors import Cancelled, InputError
+from fcm_seg.progress import Progress
+
+_THREADS = 8
+
+
+@dataclass(eq=False)
+class Job:
+    lane: str
+    work: Callable[[Progress], Any]
+    done: Callable[[Any], object] | None
+    failed: Callable[[Exception], object] | None
+    label: str
+    began: float = field(default_factory=time.monotonic)
+    fraction: float = 0.0
+    stale: bool = False  # nobody hears how it ends
+    cancelled: bool = False  # by the user: `failed` hears of it
+
+    def report(self, fraction: float) -> None:
+        if self.stale or self.cancelled:
+            raise Cancelled
+        self.fraction = fraction
+
+
+class JobRunner(QObject):
+    """Runs one job at a time in each named lane. A newer job replaces the one before it."""
+
+    changed = Signal()  # a job started or ended
+    errorRaised = Signal(str)
+    _ended = Signal(object, object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="fcm-seg-job")
+        self._running: dict[str, Job] = {}
+        self._waiting: dict[str, Job] = {}
+        self._closed = False
+        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def submit(
+        self,
+        lane: str,
+        work: Callable[[Progress], Any],
+        done: Callable[[Any], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
+        *,
+        label: str = "",
+        patient: bool = False,
+    ) -> None:
+        """Call `work(progress)` on a worker thread, then `done(answer)` on the UI thread.
+
+        The lane's earlier job is stopped and its answer dropped, unless the new one is `patient`, which
+        suits work that follows the pointer. A job with a `label` shows its progress and can be cancelled.
+        `failed(error)` hears of errors and of `Cancelled`; without it, errors go to `report`.
+        """
+        if self._closed:
+            return
+        if not patient:
+            self.drop(lane)
+        self._waiting[lane] = Job(lane, work, done, failed, label)
+        self._start(lane)
+
+    def drop(self, *lanes: str) -> None:
+        """Stop the work of these lanes, and tell nobody."""
+        for lane in lanes:
+            self._waiting.pop(lane, None)
+            if lane in self._running:
+                self._running[lane].stale = True
+
+    def cancel(self) -> None:
+        """Stop every job that the user can see."""
+        for job in self.labelled:
+            job.cancelled = True
+
+    def is_busy(self, *lanes: str) -> bool:
+        """Whether any of these lanes has work; with none given, whether any lane has."""
+        return any(lane in self._running for lane in lanes) if lanes else bool(self._running)
+
+    @property
+    def labelled(self) -> list[Job]:
+        return [
+            job for job in (*self._running.values(), *self._waiting.values()) if job.label and not job.stale
+        ]
+
+    def report(self, error: Exception) -> None:
+        """The one route by which an error reaches the user."""
+        if isinstance(error, InputError):
+            self.errorRaised.emit(str(error))
+        elif isinstance(error, MemoryError):
+            self.errorRaised.emit("There is not enough memory for that.")
+        elif not isinstance(error, Cancelled):
+            logging.getLogger(__name__).error("A job failed", exc_info=error)
+            self.errorRaised.emit(f"A fault in fcm-seg stopped that ({type(error).__name__}: {error}).")
+
+    def close(self) -> None:
+        """Stop everything and wait, so that no file is left half written."""
+        self._closed = True
+        self.drop(*self._running)
+        self._pool.shutdown()
+        self._running.clear()
+
+    def _start(self, lane: str) -> None:
+        if lane in self._waiting and lane not in self._running:
+            self._running[lane] = self._waiting.pop(lane)
+            self._pool.submit(self._run, self._running[lane])
+            self.changed.emit()
+
+    def _run(self, job: Job) -> None:
+        try:
+            job.report(0.0)
+            self._ended.emit(job, job.work(job.report), None)
+        except Exception as error:
+            self._ended.emit(job, None, error)
+
+    def _deliver(self, job: Job, answer: Any, error: Exception | None) -> None:
+        if self._closed:
+            return
+        del self._running[job.lane]
+        try:
+            if not job.stale and error is not None:
+                (job.failed or self.report)(error)
+            elif not job.stale and job.done:
+                job.done(answer)
+        finally:
+            if error is not None:
+                error.__traceback__ = None  # its frames hold whole images
+            self._start(job.lane)
+            self.changed.emit()

@@ -1,0 +1,78 @@
+"""Starting the application."""
+
+import ctypes
+import gc
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+from fcm_seg.errors import InputError
+
+_WITHOUT_WINDOW = "to work without a window, use fcm-seg segment"
+# A worker that runs Python, as when Numba compiles, hands the interpreter to the window this often.
+_SWITCH_SECONDS = 0.0005
+
+
+def run(path: str | os.PathLike[str] | None = None) -> int:
+    """Show the window on an image, a project or a sample, and return the exit status once it closes."""
+    _check_system()
+    from PySide6.QtWidgets import QApplication
+
+    from .warming import Warmer
+    from .window import MainWindow
+
+    application = QApplication.instance() or QApplication(["fcm-seg"])
+    application.setApplicationName("fcm-seg")
+    QApplication.setDesktopFileName("fcm-seg")
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(20_000, 2, 200)  # a full collection stops every thread, the window's included
+    window = MainWindow()
+    window.show()
+    application.processEvents()
+    if path is None:
+        window.opener.open_sample()
+    else:
+        window.open(path)
+    window.recovery.offer()
+    Warmer(window)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
+    status = application.exec()
+    window.jobs.close()
+    gc.freeze()  # so that exit does not walk the heap
+    return status
+
+
+def _check_system() -> None:
+    """Qt aborts where it cannot start, and blames the same library whatever is missing."""
+    try:
+        from PySide6 import QtCore, QtWidgets  # noqa: F401
+    except ImportError as error:
+        raise _missing_library(error) from error
+    platform = os.environ.get("QT_QPA_PLATFORM", "")
+    if (
+        sys.platform != "linux"
+        or platform not in ("", "xcb")
+        or (not platform and os.environ.get("WAYLAND_DISPLAY"))
+    ):
+        return
+    if not os.environ.get("DISPLAY"):
+        raise InputError(f"There is no display to open the window on; {_WITHOUT_WINDOW}.")
+    plugins = Path(QtCore.QLibraryInfo.path(QtCore.QLibraryInfo.LibraryPath.PluginsPath))
+    try:
+        ctypes.CDLL(str(plugins / "platforms" / "libqxcb.so"))
+        xcb = ctypes.CDLL("libxcb.so.1")
+    except OSError as error:
+        raise _missing_library(error) from error
+    xcb.xcb_connect.restype = ctypes.c_void_p
+    connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
+    if xcb.xcb_connection_has_error(connection):
+        raise InputError(f"The display {os.environ['DISPLAY']} does not answer; {_WITHOUT_WINDOW}.")
+    # The connection stays open, since a server may restart when its last client leaves.
+
+
+def _missing_library(error: Exception) -> InputError:
+    library = re.match(r"\S+\.so[.\d]*(?=: cannot open)", str(error))
+    cause = f"the system library {library[0]} is missing" if library else str(error).rstrip(".")
+    return InputError(f"The window cannot start, because {cause}; {_WITHOUT_WINDOW}.")

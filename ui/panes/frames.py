@@ -1,0 +1,80 @@
+"""One set of pictures for the panes, made on a worker thread."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from PySide6.QtCore import QRectF
+
+from fcm_seg.display.marks import render_marks
+from fcm_seg.display.panes import View, render_clusters, render_lighting, render_panes
+from fcm_seg.imaging.window import Window
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation.result import Segmentation
+
+from .board import MapKey
+from .pictures import Picture, as_picture, as_qimage
+
+_QUICK_PIXELS = 600_000
+
+
+@dataclass(frozen=True)
+class Request:
+    result: Segmentation
+    view: View
+    window: Window
+    step: int
+    maps: tuple[MapKey, ...]
+    map_density: float  # screen pixels per image pixel in the membership panes
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether the settled picture comes about as soon as a preview would."""
+        settings, info = self.result.model.settings, self.result.image.info
+        if max(settings.speck_size, settings.hole_size) > 1 and self.result.known_labels is None:
+            return info.height * info.width < _QUICK_PIXELS
+        return self.step == 1 or self.window.height * self.window.width < _QUICK_PIXELS
+
+    def shows_as(self, other: "Request") -> bool:
+        return self.result is other.result and self.view == other.view
+
+    def covers(self, other: "Request") -> bool:
+        """Whether this request's pictures would do for the other."""
+        inside = other.window.clipped(self.window) == other.window
+        as_sharp = self.step == other.step and 1 <= self.map_density / other.map_density < 1.5
+        return self.shows_as(other) and inside and as_sharp and set(other.maps) <= set(self.maps)
+
+    def overview(self, zoom: float) -> "Request":
+        step = max(1, int(self.step * zoom), max(self.result.image.info.window.shape()) // 700)
+        return replace(self, window=self.result.image.info.window, step=step, map_density=1 / step)
+
+
+class Frame(NamedTuple):
+    request: Request
+    pictures: dict[object, Picture]  # by the panes' keys, and "marks" and "lighting" where there are any
+    preview: bool
+
+
+def render_frame(request: Request, preview: bool, progress: Progress) -> Frame:
+    result, window, step = request.result, request.window, request.step
+    numbers = [key.number for key in request.maps if key.centre is None]
+    panes = render_panes(result, window, step, request.view, numbers, preview, progress)
+    maps = {MapKey(number): rgba for number, rgba in panes.memberships.items()}
+    for number in {key.number for key in request.maps if key.centre is not None}:
+        progress(1.0)
+        clusters = render_clusters(result, number, window, step, preview)
+        maps |= {MapKey(number, centre): rgba for centre, rgba in enumerate(clusters)}
+    layers = {
+        "image": panes.image,
+        "segmentation": panes.segmentation,
+        "uncertainty": panes.uncertainty,
+        "marks": render_marks(result.document, window, step, result.model.classes),
+    }
+    pictures: dict[object, Picture] = {
+        key: as_picture(rgba, window, step) for key, rgba in layers.items() if rgba is not None
+    }
+    for key, rgba in maps.items():
+        pictures[key] = as_picture(rgba, window, step, request.map_density * step)
+    if (lighting := render_lighting(result)) is not None:
+        info = result.image.info
+        pictures["lighting"] = Picture(as_qimage(lighting), QRectF(0, 0, info.width, info.height))
+    return Frame(request, pictures, preview)

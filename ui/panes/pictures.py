@@ -1,0 +1,51 @@
+"""The engine's RGBA arrays as Qt pictures."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QImage
+
+from fcm_seg.imaging.window import Window
+
+
+class Picture(NamedTuple):
+    image: QImage
+    area: QRectF  # where it lies, in image pixels
+
+
+def as_qimage(rgba: np.ndarray, keep_straight: bool = False) -> QImage:
+    """A copy of (h, w, 4) straight RGBA, in the format that paints fastest. Safe on any thread."""
+    height, width, _ = rgba.shape
+    borrowed = QImage(rgba.data, width, height, 4 * width, QImage.Format.Format_RGBA8888)
+    return (
+        borrowed.copy()
+        if keep_straight
+        else borrowed.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+    )
+
+
+def as_picture(rgba: np.ndarray, window: Window, step: int, shrink: float = 1.0) -> Picture:
+    """`shrink` readies it for a small pane: painting alone would drop thin lines below half size."""
+    image = as_qimage(rgba)
+    area = QRectF(window.left, window.top, image.width() * step, image.height() * step)
+    if shrink < 0.5:
+        size = image.size() * shrink
+        image = image.scaled(
+            max(size.width(), 1),
+            max(size.height(), 1),
+            Qt.AspectRatioMode.IgnoreAspectRatio,
+            Qt.TransformationMode.SmoothTransformation,
+        )
+    return Picture(image, area)
+
+
+@cache
+def checkerboard(dark: bool) -> QBrush:
+    """What shows where there is no data."""
+    tile = QImage(2, 2, QImage.Format.Format_RGB32)
+    tile.fill(QColor("#565b64" if dark else "#ffffff"))
+    for place in (0, 1):
+        tile.setPixelColor(place, place, QColor("#3f444c" if dark else "#cfd3d9"))
+    return QBrush(tile.scaled(14, 14))

@@ -1,0 +1,167 @@
+"""The panes' titles, overlays and small controls."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QSignalBlocker, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QSizePolicy, QSlider
+
+from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS
+
+from ..widgets import action_button, tooltip
+from .canvas import Canvas
+from .contrast import ContrastPopup
+from .overlays import ColourBar, paint_scale_bar
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_STYLE_TIPS = {
+    "fill": "Each pixel in the colour of its class",
+    "outlines": "Only the boundaries between classes",
+    "blend": "Class colours mixed by membership, so that soft boundaries show",
+}
+_UNCERTAINTY_TIPS = {
+    "entropy": "Entropy: 0 where one class is certain, 1 where all are equally likely.",
+    "misfit": "Misfit: the distance to the nearest class, where 1 is typical.",
+}
+
+
+class Trimmings(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window = window
+        self._session, self._board, self._commands = window.session, window.board, window.commands
+        self._trim_image()
+        self._trim_segmentation()
+        self._bar = ColourBar()
+        self._board.uncertainty.footer.addWidget(self._bar)
+        self._session.viewChanged.connect(self._show_view)
+        window.renderer.painted.connect(self._show_frame)
+        window.fractions.changed.connect(self._show_fractions)
+        self._show_view()
+
+    def _trim_image(self) -> None:
+        add, pane = self._commands.add, self._board.image
+        self._contrast = add(
+            "contrast",
+            "&Contrast…",
+            "view/panes",
+            keys="Ctrl+L",
+            icon="contrast",
+            when=self._window.has_result,
+        )
+        self._lighting = add(
+            "show_lighting",
+            "&Lighting field",
+            "view/panes",
+            pane.canvas.update,
+            keys="L",
+            tip="Show the uneven lighting that was divided out; mid-grey is even",
+            checked=False,
+        )
+        self._lighting.setIconText("Lighting")
+        self._marks = add(
+            "show_marks", "&Marks", "view/panes", self._board.update, keys="Ctrl+M", checked=True
+        )
+        self._window.tools.changed.connect(self._reveal_marks)
+        contrast = action_button(self._contrast, "Contrast")
+        self._contrast.triggered.connect(ContrastPopup(self._session, self._window.jobs, contrast).pop_up)
+        self._lighting_button = action_button(self._lighting)
+        self._lighting_button.hide()
+        self._lighting.setEnabled(False)
+        pane.footer.addWidget(contrast)
+        pane.footer.addWidget(self._lighting_button)
+        pane.footer.addStretch()
+        pane.canvas.overlays += [self._paint_lighting, self._paint_marks, self._paint_scale]
+        self._board.segmentation.canvas.overlays.append(self._paint_marks)
+
+    def _trim_segmentation(self) -> None:
+        menu, footer = (
+            self._commands.submenu("&Segmentation style", "view/panes"),
+            self._board.segmentation.footer,
+        )
+        footer.setSpacing(1)
+        self._styles = {}
+        for style in STYLES:
+            choose = partial(self._session.change_view, style=style)
+            self._styles[style] = self._commands.add(
+                style,
+                f"&{style.title()}",
+                menu,
+                choose,
+                keys=f"Shift+{style[0]}",
+                tip=_STYLE_TIPS[style],
+                checked=False,
+            )
+            footer.addWidget(action_button(self._styles[style]))
+        self._commands.group(list(self._styles.values()))
+        self._opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, singleStep=5, objectName="opacity")
+        self._opacity.setAccessibleName("Opacity")
+        self._opacity.setToolTip("Opacity of the classes over the image")
+        self._opacity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._opacity.setMaximumWidth(180)
+        self._opacity.valueChanged.connect(lambda percent: self._session.change_view(opacity=percent / 100))
+        footer.addSpacing(8)
+        footer.addStretch(1)
+        footer.addWidget(self._opacity, 100)
+        menu.addSeparator()
+        for name, text, key, change in (
+            ("stronger", "&Stronger", ".", 10),
+            ("fainter", "F&ainter", ",", -10),
+        ):
+            self._commands.add(name, text, menu, partial(self._change_opacity, change), keys=key)
+
+    def _change_opacity(self, change: int) -> None:
+        self._opacity.setValue(self._opacity.value() + change)
+
+    def _reveal_marks(self) -> None:
+        if not self._window.tools.current.pans:
+            self._marks.setChecked(True)
+
+    def _show_view(self) -> None:
+        view = self._session.view
+        self._styles[view.style].setChecked(True)
+        with QSignalBlocker(self._opacity):
+            self._opacity.setValue(round(view.opacity * 100))
+        top = UNCERTAINTY_TOPS[view.uncertainty]
+        self._bar.ends = (f"{view.uncertainty.title()}  0", f"{top:g}" if top == 1 else f"{top:g}+")
+        self._bar.setToolTip(tooltip(_UNCERTAINTY_TIPS[view.uncertainty]))
+        self._bar.update()
+
+    def _show_frame(self) -> None:
+        frame = self._window.renderer.frame
+        assert frame
+        has_lighting = "lighting" in frame.pictures
+        self._lighting.setEnabled(has_lighting)
+        self._lighting_button.setVisible(has_lighting)
+        model = frame.request.result.model
+        for (number, centre), pane in self._board.maps.items():
+            if number <= len(model.classes):
+                style = model.classes[number - 1]
+                name = f"{number}  {style.name}" if style.name else model.names[number - 1]
+                pane.set_title(name if centre is None else f"{number}.{centre + 1}  Cluster", style.colour)
+        self._show_fractions()
+
+    def _show_fractions(self) -> None:
+        for (number, centre), pane in self._board.maps.items():
+            pane.note.setText(self._window.fractions.text(number) + " " if centre is None else "")
+
+    def _paint_layer(self, painter: QPainter, canvas: Canvas, key: str) -> None:
+        frame = self._window.renderer.frame
+        if frame and key in frame.pictures:
+            painter.setClipRect(canvas.frame)
+            canvas.draw(painter, frame.pictures[key], smooth=key == "lighting")
+
+    def _paint_lighting(self, painter: QPainter, canvas: Canvas) -> None:
+        if self._lighting.isChecked():
+            self._paint_layer(painter, canvas, "lighting")
+
+    def _paint_marks(self, painter: QPainter, canvas: Canvas) -> None:
+        if self._marks.isChecked():
+            self._paint_layer(painter, canvas, "marks")
+
+    def _paint_scale(self, painter: QPainter, canvas: Canvas) -> None:
+        if self._session.result and self._session.result.pixel_size:
+            paint_scale_bar(painter, canvas, self._session.result.pixel_size)

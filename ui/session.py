@@ -1,0 +1,236 @@
+"""The state of one window: its documents, the newest result and how that is shown."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from fcm_seg.display.panes import View
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
+
+from .history import History
+from .jobs import JobRunner
+
+
+class Session(QObject):
+    """Changes take effect in the order they were asked for, however long each takes."""
+
+    imageOpened = Signal()
+    documentChanged = Signal()  # at once; its result follows
+    editAsked = Signal()
+    resultChanged = Signal()
+    shownChanged = Signal()  # a new result, or a stand-in for it
+    viewChanged = Signal()
+    classPicked = Signal()
+
+    def __init__(self, jobs: JobRunner, parent: QObject) -> None:
+        super().__init__(parent)
+        self.history: History | None = None
+        self.result: Segmentation | None = None
+        self.view = View()
+        self.plane = 0
+        self.picked = 1  # the class that the brush paints; one past the last is a new class
+        self.expanded: frozenset[int] = frozenset()  # the classes whose clusters each have a map
+        self.refits = True  # False while one image of a study is corrected: its model must stay
+        self.fit_seconds: float | None = None
+        self._jobs = jobs
+        self._first_settings = Settings()
+        self._solved: Document | None = None
+        self._stand_in: Segmentation | None = None
+        self._steps: deque[tuple[bool, Callable[[], object]]] = deque()
+        self._editing = False
+        self._edits_waiting = 0
+
+    @property
+    def document(self) -> Document | None:
+        """The newest document, which `result` may not have caught up with."""
+        return self.history and self.history.current  # type: ignore[return-value]
+
+    @property
+    def settings(self) -> Settings:
+        return self.history.current.settings if self.history else self._first_settings
+
+    @property
+    def shown(self) -> Segmentation | None:
+        return self._stand_in or self.result
+
+    @property
+    def is_current(self) -> bool:
+        """Whether `result` reflects everything that has been asked for."""
+        return self._is_solved and not self._steps
+
+    @property
+    def is_editing(self) -> bool:
+        """Whether an edit has yet to reach `document`."""
+        return self._edits_waiting > 0
+
+    @property
+    def can_undo(self) -> bool:
+        return self.is_editing or bool(self.history and self.history.undo_label)
+
+    @property
+    def _is_solved(self) -> bool:
+        if self.result is None or self._editing:
+            return False
+        return self._solved is self.document and self.result.image.plane == self.plane
+
+    def start(self, result: Segmentation, view: View) -> None:
+        """Leave the present image for another."""
+        self._jobs.drop("solve", "edit")
+        self._steps.clear()
+        self._editing, self._edits_waiting = False, 0
+        self.history, self._solved, self._stand_in = History(result.document), result.document, None
+        self.result, self.view, self.fit_seconds = result, view, None
+        self.plane, self.picked, self.expanded = result.image.plane, 1, frozenset()
+        for signal in (self.imageOpened, self.documentChanged, self.viewChanged, self.classPicked):
+            signal.emit()
+        self.resultChanged.emit()
+        self.shownChanged.emit()
+
+    def change_settings(self, label: str, gesture: bool = False, **values: Any) -> None:
+        def changed(document: Document) -> Document:
+            same = document.settings.changed(**values) == document.settings
+            return document if same else document.with_settings(**values)
+
+        if self.history:
+            self.change(label, changed, gesture)
+        else:
+            self._first_settings = self._first_settings.changed(**values)
+            self.documentChanged.emit()
+
+    def change(self, label: str, change: Callable[[Document], Document], gesture: bool = False) -> None:
+        """An undoable change that needs no result. It runs on the UI thread, so it must be instant."""
+        self._queue(False, lambda: self._push(change(self.document), label, gesture))  # type: ignore[arg-type]
+
+    def edit(self, label: str, edit: Callable[[Segmentation], Document], gesture: bool = False) -> None:
+        """An undoable change worked out from the result, on a worker thread."""
+
+        def begin(result: Segmentation) -> None:
+            self._editing = True
+            self._jobs.submit("edit", lambda _: edit(result), done, failed)
+
+        def done(document: Document) -> None:
+            self._editing, self._edits_waiting = False, self._edits_waiting - 1
+            if self.result and document is not self.result.document:
+                self._push(document, label, gesture)
+            else:
+                self.documentChanged.emit()
+                self.shownChanged.emit()
+            self._advance()
+
+        def failed(error: Exception) -> None:
+            assert self.result
+            self._jobs.report(error)
+            done(self.result.document)
+
+        if self.history:
+            self._edits_waiting += 1
+            self.with_result(begin)
+            self.editAsked.emit()
+
+    def with_result(self, use: Callable[[Segmentation], object]) -> None:
+        """Call `use` once the result reflects everything asked for so far."""
+        self._queue(True, lambda: use(self.result))  # type: ignore[arg-type]
+
+    def undo(self) -> None:
+        self._queue(False, lambda: self._travel(-1))
+
+    def redo(self) -> None:
+        self._queue(False, lambda: self._travel(1))
+
+    def show_plane(self, plane: int) -> None:
+        def show() -> None:
+            self.plane = plane
+            self._solve()
+
+        self._queue(False, show)
+
+    def show_instead(self, stand_in: Segmentation | None) -> None:
+        """Fill the panes with another result for the same image, until None or the next result."""
+        if stand_in is not self._stand_in:
+            self._stand_in = stand_in
+            self.shownChanged.emit()
+
+    def change_view(self, **values: Any) -> None:
+        self.view = replace(self.view, **values)
+        self.viewChanged.emit()
+
+    def expand(self, number: int, expanded: bool) -> None:
+        self.expanded = self.expanded | {number} if expanded else self.expanded - {number}
+        self.viewChanged.emit()
+
+    def pick(self, number: int) -> None:
+        """Choose a class. Any number past the last is a new class, counting those on their way."""
+        count = len(self.result.numbers) if self.result else 0
+        newest = count if self.is_current else max(count, self.picked)
+        self.picked = max(1, min(number, newest + self.refits, MAX_CLASSES))
+        self.classPicked.emit()
+
+    def _queue(self, needs_result: bool, step: Callable[[], object]) -> None:
+        if self.history:
+            self._steps.append((needs_result, step))
+            self._advance()
+
+    def _advance(self) -> None:
+        while self._steps and not self._editing and (self._is_solved or not self._steps[0][0]):
+            self._steps.popleft()[1]()
+
+    def _push(self, document: Document, label: str, gesture: bool) -> None:
+        if self.history and document is not self.document:
+            self.history.push(document, label, gesture)
+            self._solve()
+
+    def _travel(self, by: int) -> None:
+        assert self.history
+        before = self.history.current
+        self.history.step(by)
+        # A stroke that is undone on another plane should be seen to go.
+        for stroke in set(before.marks.strokes) ^ set(self.history.current.marks.strokes):
+            if len(before.marks.strokes) != len(self.history.current.marks.strokes):
+                self.plane = self.plane if stroke.plane is None else stroke.plane
+        if self.document is not before:
+            self._solve()
+
+    def _solve(self) -> None:
+        assert self.history
+        document, plane, earlier = self.history.current, self.plane, self.result
+        scrubbing = earlier is not None and self._solved is document
+
+        def work(progress: Progress) -> tuple[Segmentation, float | None]:
+            if earlier and scrubbing:
+                return earlier.at(plane), None
+            began = time.perf_counter()
+            result = solve(document.at(plane), progress)
+            return result, None if document.model else time.perf_counter() - began
+
+        def done(answer: tuple[Segmentation, float | None]) -> None:
+            if document is not self.document:
+                return
+            self.result, self._solved, self._stand_in = answer[0], document, None
+            self.fit_seconds = answer[1] or self.fit_seconds
+            if self.is_current and self.picked > len(self.result.numbers) + 1:
+                self.pick(self.picked)
+            self.resultChanged.emit()
+            self.shownChanged.emit()
+            self._advance()
+
+        self._jobs.submit("solve", work, done, self._give_up, label="Segmenting", patient=scrubbing)
+        self.documentChanged.emit()
+
+    def _give_up(self, error: Exception) -> None:
+        """Keep the controls true to the picture: return to the document that it shows."""
+        assert self.history and self.result and self._solved
+        self._jobs.drop("solve")
+        self._jobs.report(error)
+        self.history.return_to(self._solved)
+        self.plane = self.result.image.plane
+        self.documentChanged.emit()
+        self.shownChanged.emit()
+        self._advance()

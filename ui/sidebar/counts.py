@@ -1,0 +1,137 @@
+"""Thumbnails of 2 to 10 clusters over their validity curves. A click takes one."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QIcon, QImage, QPixmap
+from PySide6.QtWidgets import QDialog, QGridLayout, QPushButton, QToolButton
+
+from fcm_seg.clustering.validity import Validity, validity
+from fcm_seg.display.panes import View, render_panes
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.result import Segmentation
+
+from .. import theme
+from ..charts import chart_job
+from ..panes.pictures import as_qimage
+from ..widgets import column, label, row
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_COUNTS = range(2, 11)
+_ACROSS = 5
+_THUMBNAIL = QSize(176, 132)
+
+
+class CountChooser(QDialog):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window, modal=True)
+        self.setWindowTitle("How many clusters?")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._session, self._jobs = window.session, window.jobs
+        self._scores: dict[int, Validity] = {}
+        self._current = 0
+        self._is_open = True
+        blank = QPixmap(_THUMBNAIL)
+        blank.fill(theme.colour("canvas"))
+        self._buttons = {
+            count: self._thumbnail(count, f"{count} clusters", QIcon(blank)) for count in _COUNTS
+        }
+        grid = QGridLayout()
+        for place, button in enumerate(self._buttons.values()):
+            grid.addWidget(button, *divmod(place, _ACROSS))
+        automatic = QPushButton("Leave it automatic", objectName="count_automatic", autoDefault=False)
+        automatic.clicked.connect(partial(self._take, None))
+        advice = label(
+            "Click the one that shows what you are after. The curves only say how well clusters separate.",
+            "muted",
+            wrap=True,
+        )
+        grid.addLayout(
+            column(None, advice, automatic, None, spacing=10, margins=(10, 0, 6, 0)), 1, _ACROSS - 1
+        )
+        self._curves = label("Comparing…", "muted")
+        self._curves.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._curves.setFixedSize(_ACROSS * (_THUMBNAIL.width() + 18), 180)
+        layout = column(row(self._curves), margins=(14, 14, 14, 10))
+        layout.insertLayout(0, grid)
+        layout.setSizeConstraint(layout.SizeConstraint.SetFixedSize)
+        self.setLayout(layout)
+        self._session.with_result(self._begin)
+
+    def done(self, code: int) -> None:
+        self._is_open = False
+        self._jobs.drop("counts")
+        super().done(code)
+
+    def _thumbnail(self, count: int, text: str, icon: QIcon) -> QToolButton:
+        button = QToolButton(
+            text=text, icon=icon, iconSize=_THUMBNAIL, checkable=True, objectName=f"count_{count}"
+        )
+        button.setProperty("role", "thumbnail")
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        button.clicked.connect(partial(self._take, count))
+        return button
+
+    def _begin(self, result: Segmentation) -> None:
+        if self._is_open:
+            self._current = len(result.numbers)
+            if self._current in self._buttons:
+                self._buttons[self._current].setChecked(True)
+                self._buttons[self._current].setFocus()
+            self._try(result.document, _COUNTS[0])
+
+    def _try(self, document: Document, count: int) -> None:
+        if count not in _COUNTS:
+            self._jobs.submit("counts", chart_job(self._curves, self._draw_curves), self._show_curves)
+            return
+        view = View(opacity=0.85, contrast=self._session.view.contrast)
+        work = partial(_candidate, document, count, view, _THUMBNAIL * self.devicePixelRatioF())
+        self._jobs.submit("counts", work, partial(self._show_candidate, document, count))
+
+    def _show_candidate(self, document: Document, count: int, answer: tuple[QImage, Validity] | None) -> None:
+        button = self._buttons[count]
+        if answer is None:
+            button.setEnabled(False)
+            button.setToolTip("The marks or the picture do not allow this many.")
+        else:
+            picture, score = answer
+            self._scores[count] = score
+            picture.setDevicePixelRatio(self.devicePixelRatioF())
+            button.setIcon(QIcon(QPixmap.fromImage(picture)))
+            button.setToolTip(
+                f"Xie-Beni index {score.xie_beni:.3g}\n"
+                f"Partition coefficient {score.partition_coefficient:.3f}\n"
+                f"Partition entropy {score.partition_entropy:.3f}"
+            )
+        self._try(document, count + 1)
+
+    def _draw_curves(self, figure: Any) -> None:
+        from fcm_seg.plots.diagnostics import validity_curves
+
+        validity_curves(self._scores, figure, current=self._current)
+
+    def _show_curves(self, image: QImage) -> None:
+        self._curves.setPixmap(QPixmap.fromImage(image))
+
+    def _take(self, count: int | None, *_: object) -> None:
+        self._session.change_settings("clusters", clusters=count)
+        self.accept()
+
+
+def _candidate(
+    document: Document, count: int, view: View, size: QSize, progress: Progress
+) -> tuple[QImage, Validity] | None:
+    result = solve(document.with_settings(clusters=count), progress)
+    if len(result.numbers) != count or result.training is None:
+        return None
+    info = result.image.info
+    step = max(1, info.width // size.width() // 2, info.height // size.height() // 2)
+    picture = as_qimage(render_panes(result, None, step, view, (), preview=True).segmentation).scaled(
+        size, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+    )
+    return picture, validity(result.training.points, result.model.prototypes, result.training.weights)

@@ -1,0 +1,35 @@
+"""The sidebar as a whole."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDockWidget, QFrame, QScrollArea, QWidget
+
+from ..widgets import column
+from .class_list import ClassList
+from .settings import SettingsControls
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+
+def sidebar(window: "MainWindow") -> QDockWidget:
+    controls, sheet = SettingsControls(window), QWidget()
+    parts = (controls.main, _rule(), ClassList(window), _rule(), controls.folded)
+    sheet.setLayout(column(*parts, None, spacing=8, margins=(12, 12, 12, 8)))
+    scroller = QScrollArea(widgetResizable=True)
+    scroller.setWidget(sheet)
+    scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    scroller.setMinimumWidth(120 + 22 * window.fontMetrics().averageCharWidth())
+    dock = QDockWidget("Side&bar", objectName="sidebar")
+    dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
+    dock.setTitleBarWidget(QWidget())
+    dock.setWidget(scroller)
+    return dock
+
+
+def _rule() -> QFrame:
+    rule = QFrame(objectName="rule")
+    rule.setFixedHeight(1)
+    return rule

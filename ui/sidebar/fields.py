@@ -1,0 +1,205 @@
+"""A control for each kind of setting. The widget that holds the value is named after its setting."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QEvent, QLocale, QObject, QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QLineEdit,
+    QListWidget,
+    QSlider,
+    QSpinBox,
+    QWidget,
+)
+
+from fcm_seg.segmentation.settings import Declaration
+
+from ..widgets import ElidedLabel, column, row, tooltip
+
+_WIDTH = 96
+_DRAG_MILLISECONDS = 110  # a drag asks for results no faster than they can be shown
+_SPELLINGS = {"fcm": "FCM", "rgb": "RGB", "hsv": "HSV"}
+
+
+class Field(QWidget):
+    edited = Signal(object)
+
+    def __init__(self, name: str, declaration: Declaration, control: QWidget) -> None:
+        super().__init__()
+        self.control = control
+        self.declaration = declaration
+        control.setObjectName(name)
+        control.setAccessibleName(declaration.label)
+        for widget in (self, control):
+            widget.setToolTip(tooltip(declaration.help))
+        self.head = row(ElidedLabel(declaration.label), control)
+        self.body = column(self.head, spacing=1)
+        self.setLayout(self.body)
+
+    def show_value(self, value: Any) -> None:
+        raise NotImplementedError
+
+    def ignore_wheel(self, widget: QWidget) -> None:
+        """Scrolling the sidebar must not change whatever passes under the pointer."""
+        widget.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Wheel and isinstance(watched, QWidget) and not watched.hasFocus():
+            event.ignore()
+            return True
+        return False
+
+
+class Choice(Field):
+    def __init__(self, name: str, declaration: Declaration) -> None:
+        self._box = QComboBox()
+        super().__init__(name, declaration, self._box)
+        for choice in declaration.choices:
+            self._box.addItem(_SPELLINGS.get(choice, choice.title()), choice)
+        self._box.setMinimumWidth(_WIDTH)
+        self._box.currentIndexChanged.connect(lambda: self.edited.emit(self._box.currentData()))
+        self.ignore_wheel(self._box)
+
+    def show_value(self, value: Any) -> None:
+        with QSignalBlocker(self._box):
+            self._box.setCurrentIndex(self._box.findData(value))
+
+
+class Switch(Field):
+    def __init__(self, name: str, declaration: Declaration) -> None:
+        self._box = QCheckBox()
+        super().__init__(name, declaration, self._box)
+        self._box.toggled.connect(lambda ticked: self.edited.emit(ticked))
+        self.setMinimumHeight(24)
+
+    def show_value(self, value: Any) -> None:
+        with QSignalBlocker(self._box):
+            self._box.setChecked(value)
+
+
+class Number(Field):
+    """A spin box, over a slider where the setting has a useful range. One below the least is automatic."""
+
+    def __init__(self, name: str, declaration: Declaration) -> None:
+        self._box: Any = QSpinBox() if declaration.kind is int else QDoubleSpinBox()
+        super().__init__(name, declaration, self._box)
+        self._ticks = 1 if declaration.kind is int else 20
+        self._automatic: int | None = None
+        low, high = declaration.limits
+        if declaration.kind is float:
+            self._box.setSingleStep(0.1)
+            low = -(-low * 100 // 1) / 100
+        self._box.setRange(low - bool(declaration.automatic), high)
+        self._box.setSpecialValueText(declaration.automatic or "")
+        self._box.setKeyboardTracking(False)
+        self._box.setCorrectionMode(QAbstractSpinBox.CorrectionMode.CorrectToNearestValue)
+        self._box.setFixedWidth(_WIDTH)
+        self._box.valueChanged.connect(self._announce)
+        self.ignore_wheel(self._box)
+
+        self.slider = QSlider(Qt.Orientation.Horizontal, self)
+        self.slider.setVisible(bool(declaration.useful))
+        self._pace = QTimer(self, singleShot=True, interval=_DRAG_MILLISECONDS)
+        if declaration.useful:
+            self.slider.setAccessibleName(declaration.label)
+            self.slider.setRange(*(round(end * self._ticks) for end in declaration.useful))
+            self.slider.setPageStep(max(1, self._ticks // 4))
+            self.slider.valueChanged.connect(self._follow_slider)
+            self.slider.sliderReleased.connect(self._follow_slider)
+            self._pace.timeout.connect(self._follow_drag)
+            self.ignore_wheel(self.slider)
+            self.body.addWidget(self.slider)
+
+    def show_value(self, value: Any) -> None:
+        if self.slider.isSliderDown():
+            return
+        with QSignalBlocker(self._box), QSignalBlocker(self.slider):
+            if self._box.value() != (self._box.minimum() if value is None else value):
+                self._box.setValue(self._box.minimum() if value is None else value)
+            self.slider.setValue(round((value if value is not None else self._automatic or 0) * self._ticks))
+
+    def show_automatic(self, value: int | None) -> None:
+        """Say what the automatic value came to."""
+        self._automatic = value
+        text = self.declaration.automatic or ""
+        self._box.setSpecialValueText(f"{text} ({value})" if value else text)
+
+    def _follow_drag(self) -> None:
+        if self.slider.isSliderDown():
+            self._follow_slider()
+
+    def _follow_slider(self) -> None:
+        value = self.declaration.kind(self.slider.value() / self._ticks)
+        if value != self._box.value() and not (self.slider.isSliderDown() and self._pace.isActive()):
+            self._pace.start()
+            self._box.setValue(value)
+
+    def _announce(self, value: float) -> None:
+        self.edited.emit(None if self.declaration.automatic and value == self._box.minimum() else value)
+
+
+class Magnitude(Field):
+    """A number of any size, typed in full. Empty is automatic."""
+
+    def __init__(self, name: str, declaration: Declaration) -> None:
+        self._line = QLineEdit()
+        super().__init__(name, declaration, self._line)
+        self._line.setPlaceholderText(declaration.automatic or "")
+        self._line.setFixedWidth(_WIDTH)
+        self._line.editingFinished.connect(self._announce)
+
+    def show_value(self, value: Any) -> None:
+        self._line.setText("" if value is None else f"{value:.10g}")
+
+    def _announce(self) -> None:
+        if self._line.isModified():
+            self._line.setModified(False)
+            text = self._line.text().strip()
+            value, is_number = QLocale.c().toDouble(text.replace(QLocale().decimalPoint(), "."))
+            self.edited.emit(value if is_number else text or None)
+
+
+class Channels(Field):
+    def __init__(self, name: str, declaration: Declaration) -> None:
+        self._list = QListWidget()
+        super().__init__(name, declaration, self._list)
+        self.head.removeWidget(self._list)
+        self.body.addWidget(self._list)
+        self._list.setFrameShape(QListWidget.Shape.NoFrame)
+        self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._list.itemChanged.connect(self._announce)
+        self.offer([])
+
+    def offer(self, names: Sequence[str]) -> None:
+        with QSignalBlocker(self._list):
+            self._list.clear()
+            self._list.addItems(list(names))
+        self.show_value(None)
+        self._list.setFixedHeight(min(len(names), 6) * self._list.sizeHintForRow(0) + 4)
+        self.setVisible(len(names) > 1)
+
+    def show_value(self, value: Any) -> None:
+        with QSignalBlocker(self._list):
+            for place in range(self._list.count()):
+                ticked = value is None or place in value
+                self._list.item(place).setCheckState(
+                    Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked
+                )
+
+    def _announce(self) -> None:
+        places = range(self._list.count())
+        ticked = tuple(
+            place for place in places if self._list.item(place).checkState() == Qt.CheckState.Checked
+        )
+        self.edited.emit(None if len(ticked) == len(places) else ticked)
+
+
+def field_for(name: str, declaration: Declaration) -> Field:
+    if declaration.kind is float and not declaration.useful:
+        return Magnitude(name, declaration)
+    return {str: Choice, bool: Switch, tuple: Channels}.get(declaration.kind, Number)(name, declaration)

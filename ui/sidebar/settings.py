@@ -1,0 +1,153 @@
+"""The controls for the settings, built from their declarations."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtWidgets import QToolButton, QWidget
+
+from fcm_seg.errors import InputError
+from fcm_seg.segmentation.settings import DECLARATIONS, MAX_CLASSES, PRESETS
+
+from .. import theme
+from ..preferences import preferences
+from ..widgets import action_button, column
+from .counts import CountChooser
+from .fields import Channels, Number, field_for
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+# Advanced settings that have a section of their own.
+_SECTIONS = {
+    "Clean up": ("speck_size", "hole_size"),
+    "Colour and channels": ("colour_space", "channels", "standardise", "components", "white_level"),
+}
+
+
+class Section(QWidget):
+    """A heading that folds its contents away, and remembers having done so."""
+
+    def __init__(self, title: str, contents: list[QWidget]) -> None:
+        super().__init__()
+        self._key = f"sections/{title}"
+        self._body = QWidget(self)
+        self._body.setLayout(column(*contents, spacing=5, margins=(0, 2, 0, 8)))
+        self._heading = QToolButton(text=title, checkable=True, iconSize=QSize(14, 14), objectName=title)
+        self._heading.setProperty("role", "heading")
+        self._heading.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._heading.clicked.connect(self._unfold)
+        self.setLayout(column(self._heading, self._body, spacing=0))
+        self._unfold(bool(preferences().value(self._key, False, bool)))
+
+    def _unfold(self, unfolded: bool) -> None:
+        self._heading.setChecked(unfolded)
+        theme.set_icon(self._heading, "down" if unfolded else "right", "muted")
+        self._body.setVisible(unfolded)
+        preferences().setValue(self._key, unfolded)
+
+
+class SettingsControls(QObject):
+    """`main` holds the everyday controls, and `folded` the sections of all others."""
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, self._session = window, window.session
+        self._fields = {name: field_for(name, declaration) for name, declaration in DECLARATIONS.items()}
+        for name, field in self._fields.items():
+            field.edited.connect(partial(self._change, name, gesture=isinstance(field, Number)))
+        advanced = [name for name, declaration in DECLARATIONS.items() if declaration.advanced]
+        rest = [name for name in advanced if not any(name in names for names in _SECTIONS.values())]
+        self.main, self.folded = QWidget(), QWidget()
+        self.main.setLayout(
+            column(*(self._fields[name] for name in DECLARATIONS if name not in advanced), spacing=7)
+        )
+        sections = {**_SECTIONS, "Advanced": rest}.items()
+        self.folded.setLayout(
+            column(
+                *(Section(title, [self._fields[name] for name in names]) for title, names in sections),
+                spacing=2,
+            )
+        )
+        self._add_commands()
+        self._session.imageOpened.connect(self._offer_channels)
+        self._session.documentChanged.connect(self._show)
+        self._session.resultChanged.connect(self._show)
+        self._show()
+
+    def _add_commands(self) -> None:
+        window, session = self._window, self._session
+        add = partial(window.commands.add, when=lambda: window.has_result() and session.refits)
+        self._presets = {
+            preset: add(
+                f"preset_{preset}",
+                f"Preset: &{preset.title()}",
+                "segment/preset",
+                partial(self._change, "preset", preset),
+                keys=f"Alt+{place}",
+                checked=False,
+            )
+            for place, preset in enumerate(PRESETS, 1)
+        }
+        window.commands.group(list(self._presets.values()))
+        add("more_clusters", "&More clusters", "segment/count", partial(self._step_count, 1), keys="Ctrl+Up")
+        add(
+            "fewer_clusters",
+            "&Fewer clusters",
+            "segment/count",
+            partial(self._step_count, -1),
+            keys="Ctrl+Down",
+        )
+        compare = add(
+            "compare_counts",
+            "C&ompare cluster counts…",
+            "segment/count",
+            lambda: CountChooser(window).show(),
+            keys="Ctrl+K",
+            tip="See 2 to 10 clusters side by side, or leave the count to the picture",
+        )
+        add("reset_settings", "&Reset settings", "segment/job", self._reset)
+        compare.setIconText("Auto…")
+        button = action_button(compare)
+        button.setProperty("role", "framed")
+        self._fields["clusters"].head.insertWidget(1, button)
+
+    def _change(self, name: str, value: Any, gesture: bool = False) -> None:
+        try:
+            if value == ():
+                raise InputError("At least one channel must stay ticked.")
+            DECLARATIONS[name].checked(name, value)
+        except InputError as error:
+            self._window.jobs.report(error)
+            self._show()
+        else:
+            self._session.change_settings(DECLARATIONS[name].label.lower(), gesture, **{name: value})
+
+    def _step_count(self, step: int) -> None:
+        assert self._session.result
+        count = self._session.settings.clusters or len(self._session.result.numbers)
+        self._change("clusters", min(max(count + step, 2), MAX_CLASSES))
+
+    def _reset(self) -> None:
+        fresh = self._session.settings.of(self._session.settings.preset)
+        self._session.change_settings("reset", **{name: getattr(fresh, name) for name in DECLARATIONS})
+
+    def _offer_channels(self) -> None:
+        field, document = self._fields["channels"], self._session.document
+        assert isinstance(field, Channels) and document
+        info = document.image.info
+        numbered = [f"Channel {place + 1}" for place in range(info.channels)]
+        field.offer(info.channel_names or (("Red", "Green", "Blue") if info.is_srgb else numbered))
+
+    def _show(self) -> None:
+        settings, result, clusters = self._session.settings, self._session.result, self._fields["clusters"]
+        assert isinstance(clusters, Number)
+        is_automatic = result is not None and result.document.settings.clusters is None
+        clusters.show_automatic(len(result.numbers) if result and is_automatic else None)
+        for name, field in self._fields.items():
+            field.show_value(getattr(settings, name))
+        self._fields["texture"].setEnabled(settings.grouping == "patches")
+        self._presets[settings.preset].setChecked(True)
+        for part in (self.main, self.folded):
+            part.setEnabled(self._session.refits)

@@ -1,0 +1,128 @@
+"""The strip above the panes: the options and hint of the tool in hand, and the zoom."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QComboBox, QMenu, QSpinBox, QToolButton, QWidget
+
+from fcm_seg.segmentation.classes import completed
+from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.settings import MAX_CLASSES
+
+from .. import theme
+from ..widgets import ElidedLabel, action_button, label, row
+from .drawing import Brush, Erase, ExcludeBrush, ExcludePolygon, ExcludeRectangle, Mark
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_BRUSHES_ACROSS = 160
+
+
+class ToolStrip(QWidget):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__()
+        self.setObjectName("strip")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self._window, self._session, self._tools = window, window.session, window.tools
+        self._classes = QComboBox(objectName="brush_class", minimumWidth=150, maximumWidth=200)
+        self._classes.setToolTip("The class that the brush marks")
+        self._classes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._classes.activated.connect(lambda place: self._session.pick(place + 1))
+        self._radius = QSpinBox(objectName="brush_radius", maximum=2000, suffix=" px", value=3)
+        self._radius.setToolTip("The brush's radius in image pixels: [ and ], or Ctrl and the wheel")
+        self._radius.valueChanged.connect(self._tools.redrawn)
+        self._radius_label = label("Radius")
+        self._hint = ElidedLabel(role="muted")
+        self._add_tools()
+        self._add_commands()
+        self._zoom = action_button(window.commands["actual_size"])
+        self._zoom.setMinimumWidth(56)
+        fit = action_button(window.commands["fit"])
+        self.setLayout(
+            row(
+                self._classes,
+                self._radius_label,
+                self._radius,
+                self._hint,
+                self._zoom,
+                fit,
+                spacing=8,
+                margins=(10, 6, 8, 0),
+            )
+        )
+        self.setFixedHeight(34)
+
+        self._tools.changed.connect(self._show_tool)
+        self._session.imageOpened.connect(self._suit_image)
+        self._session.resultChanged.connect(self._show_classes)
+        self._session.classPicked.connect(self._show_classes)
+        window.viewport.moved.connect(self._show_zoom)
+        window.board.exposed.connect(self._show_zoom)
+        self._show_tool()
+
+    def _add_tools(self) -> None:
+        window = self._window
+        kinds = (Mark, Erase, ExcludeRectangle, ExcludePolygon, ExcludeBrush)
+        tools = [kind(self._session, window.viewport, self._radius) for kind in kinds]
+        actions = [self._tools.add(tool, in_toolbar=isinstance(tool, Mark)) for tool in tools]
+        for tool in tools:
+            window.resultShown.connect(tool.forget_strokes)
+            self._session.imageOpened.connect(tool.forget_strokes)
+            self._session.imageOpened.connect(tool.abandon)
+        # The three ways to exclude share one button, which keeps the last one used.
+        button = window.commands.show_in_toolbar(actions[2], "tools", "Exclude")
+        menu = QMenu(button)
+        for action in actions[2:]:
+            action.setIconText("Exclude")
+            action.setIconVisibleInMenu(True)
+            menu.addAction(action)
+            action.toggled.connect(lambda on, action=action: on and button.setDefaultAction(action))
+        button.setMenu(menu)
+        button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+
+    def _add_commands(self) -> None:
+        add, session = self._window.commands.add, self._session
+        brush = self._tools.all["mark"]
+        add("larger_brush", "&Larger brush", "tools/brush", partial(brush.scroll, 1), keys="]")
+        add("smaller_brush", "&Smaller brush", "tools/brush", partial(brush.scroll, -1), keys="[")
+        for layer, text in (("marks", "Clear &marks"), ("excluded", "Clear e&xcluded areas")):
+            add(
+                f"clear_{layer}",
+                text,
+                "edit/clear",
+                partial(self._clear, layer),
+                when=lambda layer=layer: getattr(session.document, layer, None),  # type: ignore[misc]
+            )
+
+    def _clear(self, layer: str) -> None:
+        emptied = {layer: Drawing()} | ({"model": None} if self._session.refits else {})
+        self._session.change("clearing", lambda document: replace(document, **emptied))  # type: ignore[arg-type]
+
+    def _suit_image(self) -> None:
+        bounds = self._window.viewport.bounds
+        self._radius.setValue(round((bounds.width() * bounds.height()) ** 0.5 / _BRUSHES_ACROSS))
+
+    def _show_tool(self) -> None:
+        tool = self._tools.current
+        self._hint.setText(tool.tip)
+        self._classes.setVisible(type(tool) is Mark)
+        for widget in (self._radius, self._radius_label):
+            widget.setVisible(isinstance(tool, Brush))
+
+    def _show_classes(self) -> None:
+        if self._session.result is None:
+            return
+        model = self._session.result.model
+        count = min(max(len(model.classes) + self._session.refits, self._session.picked), MAX_CLASSES)
+        with QSignalBlocker(self._classes):
+            self._classes.clear()
+            for number, style in enumerate(completed(model.classes, count), 1):
+                name = model.names[number - 1] if number <= len(model.classes) else "New class"
+                self._classes.addItem(theme.swatch(style.colour), f"{number}  {name}" if style.name else name)
+            self._classes.setCurrentIndex(self._session.picked - 1)
+
+    def _show_zoom(self) -> None:
+        self._window.commands["actual_size"].setIconText(f"{self._window.board.leading.density:.0%}")

@@ -1,0 +1,104 @@
+"""Tools, and which of them is in hand."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QPointF, Qt, Signal
+from PySide6.QtGui import QAction, QPainter
+
+from ..commands import Commands
+
+if TYPE_CHECKING:
+    from ..panes.canvas import Canvas
+
+
+class Tool(QObject):
+    """Places are in image pixels and may lie outside the image. Emit `redrawn` to repaint every pane."""
+
+    redrawn = Signal()
+
+    name = "pan"
+    text = "&Pan"
+    icon = "pan"
+    key = "H"
+    tip = "Drag to pan and scroll to zoom. Double-click a pane to enlarge it."
+    cursor = Qt.CursorShape.CrossCursor
+
+    @property
+    def pans(self) -> bool:
+        return type(self) is Tool
+
+    def press(self, place: QPointF, canvas: "Canvas", modifiers: Qt.KeyboardModifier) -> None:
+        """The left button went down."""
+
+    def move(self, place: QPointF, canvas: "Canvas") -> None:
+        """The crosshair moved, with or without a button down."""
+
+    def release(self, place: QPointF, canvas: "Canvas") -> None:
+        """The left button came up."""
+
+    def enter(self, place: QPointF, canvas: "Canvas") -> None:
+        """The Enter key, which is a click at the crosshair."""
+        self.press(place, canvas, Qt.KeyboardModifier.NoModifier)
+        self.release(place, canvas)
+
+    def scroll(self, notches: float) -> bool:
+        """The wheel turned with a modifier key held. True if that was used."""
+        return False
+
+    def finish(self) -> bool:
+        """A double click. True if that ended a shape."""
+        return False
+
+    def abandon(self) -> bool:
+        """Escape, another tool or another image. True if something was under way."""
+        return False
+
+    def paint(self, painter: QPainter, canvas: "Canvas", in_hand: bool) -> None:
+        """Draw over a pane in widget coordinates; `canvas.transform` maps places to them."""
+
+
+class Toolbox(QObject):
+    changed = Signal()
+    redrawn = Signal()
+
+    def __init__(self, commands: Commands, parent: QObject) -> None:
+        super().__init__(parent)
+        self.all: dict[str, Tool] = {}
+        self._commands = commands
+        self._group = commands.group([])
+        self.current = Tool()
+        self.add(self.current).setChecked(True)
+
+    def add(self, tool: Tool, in_toolbar: bool = True) -> QAction:
+        """Give a tool its key, its menu entry and its button."""
+        tool.setParent(self)
+        tool.redrawn.connect(self.redrawn)
+        self.all[tool.name] = tool
+        action = self._commands.add(
+            tool.name,
+            tool.text,
+            "tools/tools",
+            lambda: self.choose(tool.name),
+            keys=tool.key,
+            icon=tool.icon,
+            tip=tool.tip,
+            checked=False,
+        )
+        self._group.addAction(action)
+        if in_toolbar:
+            self._commands.show_in_toolbar(action, "tools", action.iconText())
+        return action
+
+    def choose(self, name: str) -> None:
+        if self.all[name] is not self.current:
+            self.current.abandon()
+        self.current = self.all[name]
+        self._commands[name].setChecked(True)
+        self.changed.emit()
+        self.redrawn.emit()
+
+    def paint(self, painter: QPainter, canvas: "Canvas") -> None:
+        for tool in self.all.values():
+            painter.save()
+            tool.paint(painter, canvas, tool is self.current)
+            painter.restore()

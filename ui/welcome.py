@@ -1,0 +1,40 @@
+"""What the window shows while it has no image."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QWidget
+
+from .theme import RESOURCES
+from .widgets import column, label, row
+
+_INVITATION = (
+    "Drop an image here",
+    "PNG, JPEG, TIFF, HEIC, DICOM, NIfTI and more, or paste one with Ctrl+V.",
+)
+
+
+class Welcome(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("welcome")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        logo = QLabel()
+        logo.setPixmap(QIcon(str(RESOURCES / "fcm-seg.svg")).pixmap(QSize(84, 84), self.devicePixelRatioF()))
+        self._headline, self._detail = label(role="headline"), label(role="muted")
+        for text in (logo, self._headline, self._detail):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.open_button, self.sample_button = QPushButton("Open an image…"), QPushButton("Try a sample")
+        self.open_button.setProperty("role", "primary")
+        self._progress = QProgressBar(maximum=0, minimumWidth=240)
+        actions = row(None, self.open_button, self.sample_button, self._progress, None, spacing=10)
+        actions.addStrut(36)
+        self.setLayout(column(None, logo, self._headline, self._detail, actions, None, spacing=12))
+        self.show_activity("")
+
+    def show_activity(self, text: str) -> None:
+        headline, detail = ("Getting ready", text) if text else _INVITATION
+        self._headline.setText(headline)
+        self._detail.setText(detail)
+        self._progress.setVisible(bool(text))
+        for button in (self.open_button, self.sample_button):
+            button.setVisible(not text)

@@ -1,0 +1,96 @@
+"""Small widgets, and the rules that keep what users type plain text."""
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+
+from .theme import set_icon
+
+
+def tooltip(text: str) -> str:
+    """Text for a tooltip, which then wraps and shows any markup as typed."""
+    return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>"
+
+
+def menu_text(text: str) -> str:
+    """Text for a menu or button, where & would mark a shortcut."""
+    return text.replace("&", "&&").replace("\t", " ")
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    """A plain-text label. The roles are muted, title, heading and headline."""
+    made = QLabel(text)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setProperty("role", role)
+    made.setWordWrap(wrap)
+    return made
+
+
+class ElidedLabel(QLabel):
+    """Plain text that is cut short instead of widening its window."""
+
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__(text)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)
+
+
+def icon_button(icon: str, tip: str, clicked: Callable[[], object] | None = None) -> QToolButton:
+    button = QToolButton()
+    set_icon(button, icon, "muted")
+    button.setIconSize(QSize(16, 16))
+    button.setToolTip(tip)
+    button.setAccessibleName(tip)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if clicked:
+        button.clicked.connect(lambda: clicked())
+    return button
+
+
+def action_button(action: QAction, text: str = "") -> QToolButton:
+    """A small button for an action, with `text` beside its icon."""
+    button = QToolButton()
+    if text:
+        action.setIconText(text)
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    button.setDefaultAction(action)
+    button.setIconSize(QSize(16, 16))
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
+def row(
+    *items: QWidget | QBoxLayout | None, spacing: int = 6, margins: tuple[int, ...] = (0, 0, 0, 0)
+) -> QBoxLayout:
+    """Widgets and layouts side by side; None is a stretch."""
+    return _filled(QHBoxLayout(), items, spacing, margins)
+
+
+def column(
+    *items: QWidget | QBoxLayout | None, spacing: int = 6, margins: tuple[int, ...] = (0, 0, 0, 0)
+) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, spacing, margins)
+
+
+def _filled(
+    layout: QBoxLayout, items: tuple[QWidget | QBoxLayout | None, ...], spacing: int, margins: tuple[int, ...]
+) -> QBoxLayout:
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(*margins)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QWidget):
+            layout.addWidget(item, int(isinstance(item, ElidedLabel) and isinstance(layout, QHBoxLayout)))
+        else:
+            layout.addLayout(item)
+    return layout

@@ -132,14 +132,10 @@ def diagnose(model: Any, X: Any = None) -> Diagnosis:
     raise InputError(f"Diagnostics need a FuzzyCMeans or a result of segment, not a {type(model).__name__}.")
 
 
-def _numbered(features: int) -> tuple[str, ...]:
-    return tuple(f"feature {index}" for index in range(features))
-
-
 def _of_estimator(estimator: Any, X: Any) -> Diagnosis:
     points, weights = estimator.training(X)
     fit = estimator.fit_
-    features = tuple(getattr(estimator, "feature_names_in_", _numbered(len(points))))
+    features = tuple(getattr(estimator, "feature_names_in_", (f"feature {j}" for j in range(len(points)))))
     labels = range(fit.prototypes.classes)
     names, colours = tuple(f"Cluster {k}" for k in labels), tuple(default_colour(k + 1) for k in labels)
     return Diagnosis(
@@ -157,7 +153,7 @@ def _of_segmentation(result: Any) -> Diagnosis:
         training and training.fit,
         training.fit.options if training else fit_options(model.settings),
         Scaling(np.zeros(len(points)), np.ones(len(points))),
-        training.feature_names if training else _numbered(len(points)),
+        model.recipe.feature_names,
         model.names,
         tuple(each.colour for each in model.classes),
     )

@@ -78,9 +78,14 @@ MODELS = {
 @pytest.mark.filterwarnings("error")
 def test_every_figure_draws_for_unusual_models(kind, tmp_path):
     diagnosis = diagnose(MODELS[kind](tmp_path))
+    assert len(diagnosis.feature_names) == len(diagnosis.points)
     for _, draw in FIGURES.values():
         assert rendered(draw(diagnosis)).min() < 200
     assert all(sentence.endswith(".") for sentence in advice(diagnosis))
+
+
+def test_a_saved_model_keeps_the_names_of_its_features(tmp_path):
+    assert diagnose(saved_and_applied(tmp_path)).feature_names == segment(bands(), 3).training.feature_names
 
 
 def test_the_figures_state_what_was_found(iris):

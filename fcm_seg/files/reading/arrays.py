@@ -11,6 +11,7 @@ from fcm_seg.files.reading.arrange import packed
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size
 from fcm_seg.files.reading.meaning import Meaning
 from fcm_seg.files.reading.stored import Stored
+from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 
@@ -28,10 +29,12 @@ def open_npy(path: Path) -> Stored:
     planes, height, width, channels = full_shape
     check_size(height, width, channels, dtype, planes)
     samples = mapped(path, offset, full_shape, dtype, "F" if is_fortran else "C")
-    is_picture = channels == 3 or (channels == 4 and dtype == np.uint8)
+    step = max(min(height, width) // 512, 1)
+    is_picture = channels in (3, 4) and as_image(samples()[0, ::step, ::step]).info.is_srgb
     notices: tuple[str, ...] = ()
     if len(shape) == 3 and shape[2] > 4:
-        notices = (f"The array of shape {shape} was read as {planes} plane(s) of {channels} channel(s).",)
+        reading = f"{channels} channels" if has_channels else "planes along its first axis"
+        notices = (f"The array of shape {shape} was read as {reading}.",)
     return Stored(
         height,
         width,

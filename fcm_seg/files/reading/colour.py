@@ -77,13 +77,11 @@ def _profile_converter(space: str, profile: bytes, dtype: np.dtype) -> Converter
         ramp = np.arange(full_scale(dtype) + 1).astype(dtype).reshape(1, -1, 1)
         return _transform(ramp, space, profile, exact=True).ravel().take
 
-    # At 16 bits Little CMS interpolates in a table, which steep tone curves defeat.
-    exact = dtype == np.uint16 and np.abs(_transform(probe, space, profile) - truth).max() > 4 * 257
     greys = np.linspace(0, full_scale(dtype), 256).repeat(3).astype(dtype).reshape(1, -1, 3)
-    tint = np.ptp(_transform(greys, space, profile, exact), axis=-1).max() / full_scale(dtype)
+    tint = np.ptp(_transform(greys, space, profile), axis=-1).max() / full_scale(dtype)
 
     def convert(pixels: np.ndarray) -> np.ndarray:
-        converted = _transform(pixels, space, profile, exact)
+        converted = _transform(pixels, space, profile)
         if 0 < tint < 0.01:  # mere rounding, but grey stored as RGB has to stay grey
             is_grey = (pixels[..., 0] == pixels[..., 1]) & (pixels[..., 1] == pixels[..., 2])
             for channel in (0, 2):

@@ -87,6 +87,6 @@ def _other_views(data: bytes) -> tuple[str, ...]:
                 b"-", b""
             )
             views += "Multi-Frame" in kind or (not is_aid and (picture.size, picture.mode) == looks)
-    except (OSError, SyntaxError, ValueError, EOFError):
-        pass  # editors keep the index of pictures that they have dropped
+    except Exception:  # editors keep the index of pictures that they have dropped
+        return ()
     return (f"The file holds {views + 1} views, and only the first was opened.",) if views else ()

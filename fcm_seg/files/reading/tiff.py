@@ -25,6 +25,7 @@ from fcm_seg.imaging.window import Window
 
 _ORIENTATION = 274
 _LARGEST_TILE = 64_000_000  # pixels, in a plane that is too large for memory
+_PAGES_COMPARED = 1000
 _RAW = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
 
 
@@ -33,17 +34,27 @@ def open_tiff(path: Path) -> Stored:
     description = None
     with tifffile.TiffFile(path, **options) as tiff:
         _check_whole(tiff)
+        is_imagej = tiff.is_imagej
         if tiff.is_ome:
             options["is_ome"] = False
             with suppress(ElementTree.ParseError):
                 description = ome.Description(tiff.ome_metadata or "", path.name)
                 options.update(is_ome=True, omexml=description.xml)
-        elif all(map(has_its_pages, tiff.series)):
+        elif all(map(has_its_pages, _series(tiff))):
             return _open(path, tiff, None)
         else:
             options.update(is_imagej=False, is_shaped=False)
     with tifffile.TiffFile(path, **options) as tiff:
+        _series(tiff)
+        tiff.is_imagej = is_imagej  # its scale holds even where its count of planes does not
         return _open(path, tiff, description)
+
+
+def _series(tiff: Any) -> Any:
+    """tifffile takes all pages to be alike if three are, which is safe only in long recordings."""
+    if 1 < len(tiff.pages) <= _PAGES_COMPARED:
+        tiff.is_uniform = False
+    return tiff.series
 
 
 def _check_whole(tiff: Any) -> None:
@@ -90,9 +101,9 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
         planes, height, width, samples = stack.samples.shape
     decode = _decoder(path, tiff, page, stack, is_measured)
 
-    def is_constant(sample: int) -> bool:
+    def peek(sample: int) -> np.ndarray:
         rows = [decode(0, Window(row, 0, row + 1, width)) for row in (0, height // 2, height - 1)]
-        return not np.ptp([row.pixels[0, :, sample] for row in rows])
+        return np.array([row.pixels[0, :, sample] for row in rows])
 
     notices = stack.notices + _missing_images(tiff, main)
     if samples == 1 and palette_of(page, is_measured) is not None:
@@ -101,7 +112,7 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
         is_composite = (tiff.imagej_metadata or {}).get("channels", 1) > 1
         is_channels = stack.has_channel_axis or is_composite or samples != page.samplesperpixel
         bits = described.bits(tiff.series.index(main)) if described else 0
-        meaning, more = meaning_of(page, samples, is_channels, bits, is_constant)
+        meaning, more = meaning_of(page, samples, is_channels, bits, peek)
         notices += more
 
     facts = tiff_facts(tiff) | (described.facts(tiff.series.index(main)) if described else {})

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF
 
+from fcm_seg.files.reading.colour import full_scale
 from fcm_seg.files.reading.faults import Refusal
 from fcm_seg.files.reading.meaning import Meaning
 from fcm_seg.files.reading.tiff_facts import is_georeferenced
 
-_MAX_SAMPLE_VALUE, _INK_SET, _PHOTOSHOP, _GDAL_NO_DATA = 281, 332, 34377, 42113
+_PHOTOMETRIC, _MAX_SAMPLE_VALUE, _INK_SET, _PHOTOSHOP, _GDAL_NO_DATA = 262, 281, 332, 34377, 42113
 _SPACES = {
     PHOTOMETRIC.RGB: ("rgb", 3),
     PHOTOMETRIC.YCBCR: ("ycbcr", 3),
@@ -62,9 +63,12 @@ def palette_of(page: Any, is_measured: bool) -> np.ndarray | None:
 
 
 def meaning_of(
-    page: Any, samples: int, is_channels: bool, stated_bits: int, is_constant: Callable[[int], bool]
+    page: Any, samples: int, is_channels: bool, stated_bits: int, peek: Callable[[int], np.ndarray]
 ) -> tuple[Meaning, tuple[str, ...]]:
-    """The meaning of a plane's samples, and notices. `is_channels` says that they are stains or bands."""
+    """The meaning of a plane's samples, and notices.
+
+    `is_channels` says that they are stains or bands. `peek` gives some values of one sample.
+    """
     space, colours = _SPACES.get(page.photometric, ("grey", 1))
     if space == "ycbcr" and page.compression in TIFF.IMAGE_COMPRESSIONS and page.planarconfig == 1:
         space = "rgb"  # the decoder has converted it
@@ -73,11 +77,15 @@ def meaning_of(
         extras = [EXTRASAMPLE.UNASSALPHA]
     kinds = dict(enumerate(extras, start=samples - len(extras)))
     alpha = next((index for index, kind in kinds.items() if kind and index and not is_channels), None)
+    # tifffile calls the last of any four channels alpha. In deep data that is nowhere near opaque, it is not.
+    if alpha and page.is_shaped and page.dtype.itemsize > 1 and kinds[alpha] == EXTRASAMPLE.UNASSALPHA:
+        opacity = peek(alpha).max() / (_white(page, stated_bits) or full_scale(page.dtype))
+        alpha = None if 0 < opacity < 0.5 or opacity > 1 else alpha
     kept = [index for index in range(samples) if index != alpha]
 
     notices: tuple[str, ...] = ()
     is_map = is_georeferenced(page)
-    is_padded = (space, len(kept)) == ("rgb", 4) and not (is_map or is_channels) and is_constant(kept[3])
+    is_padded = (space, len(kept)) == ("rgb", 4) and not (is_map or is_channels) and not np.ptp(peek(kept[3]))
     if is_padded:
         kept = kept[:3]
     elif len(kept) > colours and _PHOTOSHOP in page.tags and not (is_map or is_channels):
@@ -87,13 +95,15 @@ def meaning_of(
     is_odd_ink = space == "cmyk" and page.tags.valueof(_INK_SET, 1) != 1
     if len(kept) != colours or (colours > 1 and (is_channels or is_reflectance or is_odd_ink)):
         space = "bands"
+    # Without the tag tifffile reports min-is-white, which is true only of faxes.
+    is_declared = _PHOTOMETRIC in page.tags or page.bitspersample == 1
     meaning = Meaning(
         space,
         profile=page.iccprofile,
         kept=tuple(kept),
         alpha=alpha,
         premultiplied=alpha is not None and kinds[alpha] == EXTRASAMPLE.ASSOCALPHA,
-        inverted=page.photometric == PHOTOMETRIC.MINISWHITE and 262 in page.tags,
+        inverted=page.photometric == PHOTOMETRIC.MINISWHITE and is_declared,
         white=_white(page, stated_bits),
         no_data=no_data_of(page),
     )

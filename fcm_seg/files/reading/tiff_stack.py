@@ -41,17 +41,19 @@ def main_series(tiff: Any) -> Any:
 
 def has_its_pages(series: Any) -> bool:
     """False where a description has outlived its pages, as when one plane was saved out of a stack."""
-    return bool(series.is_truncated or series.keyframe.size * len(series) >= series.size)
+    is_described = series.kind in ("imagej", "shaped") and not series.is_truncated
+    return bool(not is_described or series.keyframe.size * len(series.parent.pages) >= series.size)
 
 
 def stack_of(tiff: Any, main: Any, alike: list[Any]) -> Stack:
     """One stack of all the series that are `alike`."""
+    opened = set(map(id, alike))
     others = sum(
         len(level) if series.kind == "generic" else 1
         for series in tiff.series
         # A page that happens to be half the size of another is taken by tifffile for a level of it.
         for level in (series.levels if series.kind == "generic" else [series])
-        if is_picture(level) and not any(level is known for known in alike)
+        if is_picture(level) and id(level) not in opened
     )
     if not _is_paged(main):
         return replace(_whole(main), notices=left_out(others + len(alike) - 1))
@@ -73,6 +75,13 @@ def stack_of(tiff: Any, main: Any, alike: list[Any]) -> Stack:
     return replace(stack, notices=stack.notices + left_out(others))
 
 
+def _axes(series: Any) -> str:
+    """An (H, W, C) array saved without naming its axes becomes H pages that are C pixels wide."""
+    is_unnamed = series.kind == "shaped" and series.axes == "QYX"
+    is_thin = is_unnamed and 4 * series.shape[2] <= min(*series.shape[:2], 128)
+    return "YXC" if is_thin else str(series.axes)
+
+
 def _long_axes(axes: str, shape: tuple[int, ...]) -> list[tuple[str, int]]:
     return [(axis, size) for axis, size in zip(axes, shape, strict=True) if size > 1]
 
@@ -81,7 +90,7 @@ def _is_paged(series: Any) -> bool:
     """Whether each page is rows and columns of the image, as it is in all but some saved arrays."""
     layout = series.keyframe
     inner = _long_axes(layout.axes, layout.shape)
-    axes = _long_axes(series.axes, series.shape)
+    axes = _long_axes(_axes(series), series.shape)
     last = [("S" if axis in _CHANNEL_AXES else axis, size) for axis, size in axes[len(axes) - len(inner) :]]
     return layout.imagedepth == 1 and last == inner
 
@@ -92,7 +101,7 @@ def _named(axes: list[tuple[str, int]]) -> Axes:
 
 def _paged(series: Any) -> Stack:
     layout = series.keyframe
-    axes = _long_axes(series.axes, series.shape)
+    axes = _long_axes(_axes(series), series.shape)
     outer = axes[: len(axes) - len(_long_axes(layout.axes, layout.shape))]
     count = prod(size for _, size in outer)
     channel_axes = [index for index, (axis, _) in enumerate(outer) if axis in _CHANNEL_AXES]
@@ -129,14 +138,14 @@ def _paged(series: Any) -> Stack:
 
 def _whole(series: Any) -> Stack:
     """Volumes in three-dimensional tiles, and arrays whose pages cut across their axes."""
-    sizes = list(zip(series.axes, series.shape, strict=True))
+    sizes = list(zip(_axes(series), series.shape, strict=True))
     outer = [index for index, (axis, _) in enumerate(sizes) if axis not in "YX" + _CHANNEL_AXES]
     channel_axes = [index for index, (axis, _) in enumerate(sizes) if axis in _CHANNEL_AXES]
-    rows, columns = series.axes.index("Y"), series.axes.index("X")
+    rows, columns = _axes(series).index("Y"), _axes(series).index("X")
     shape = (series.shape[rows], series.shape[columns], prod(sizes[index][1] for index in channel_axes))
     planes = prod(sizes[index][1] for index in outer)
     check_size(*shape, series.dtype, planes)
     check_bytes(series.nbytes)
     samples = series.asarray().transpose(*outer, rows, columns, *channel_axes).reshape(planes, *shape)
-    has_channel_axis = any(axis in "CE" for axis in series.axes)
+    has_channel_axis = any(axis in "CE" for axis in _axes(series))
     return Stack(_named([sizes[index] for index in outer]), has_channel_axis, [], samples)

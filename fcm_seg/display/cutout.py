@@ -8,6 +8,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.imaging.levels import stated_white
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
+from fcm_seg.segmentation.leaders import leaders
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.tile import Tile
 
@@ -60,11 +61,10 @@ def _alpha(
     alpha = np.empty(window.shape(step), np.uint8)
 
     def fill(tile: Tile) -> None:
-        memberships, labels = tile.memberships(), tile.labels()
-        own = memberships[number - 1]
+        own, labels = tile.memberships()[number - 1], tile.labels()
         if cutoff is None:
             inside = labels == number
-            lead = own - np.delete(memberships, number - 1, axis=0).max(axis=0, initial=0)
+            lead = np.where(inside, leaders(tile.memberships())[1], tile.memberships().max(axis=0) - own)
         else:
             inside = own >= cutoff
             lead = (own - cutoff) / np.where(inside, np.float32(max(1 - cutoff, 1e-6)), np.float32(cutoff))

@@ -4,14 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fcm_seg.compiled import kernel
+from fcm_seg.compiled import kernel, summing_kernel
 from fcm_seg.imaging.source import PixelSize
-from fcm_seg.measuring.uncertainty import undecided
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.components import find_components
+from fcm_seg.segmentation.leaders import leaders
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.tile import Tile
 from fcm_seg.threads import run_parallel
+
+UNDECIDED_MARGIN = 0.2
+_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -38,17 +41,14 @@ def class_table(
     channels = result.image.info.channels
 
     def measure(tile: Tile) -> np.ndarray:
-        own = tile.labels() if labels is None else labels[tile.window.slices()].copy()
+        own, leads = leaders(tile.memberships())
+        np.copyto(own, tile.labels() if labels is None else labels[tile.window.slices()])
         pixels = result.image.read(tile.window).pixels
-        if pixels.dtype not in (np.uint8, np.uint16, np.float32):
-            pixels = pixels.astype(np.float64)
+        is_narrow = pixels.dtype in (np.uint8, np.uint16)  # float32 holds a block's sum of these exactly
+        values = np.array(pixels, None if is_narrow else float, order="C")
+        planes = np.zeros((2 + channels, _BLOCK), np.float32 if is_narrow else float)
         sums = np.zeros((len(result.numbers) + 1, 2 + channels))
-        _add_up(
-            own.ravel(),
-            undecided(tile.memberships()).ravel(),
-            np.array(pixels, order="C").reshape(-1, channels),
-            sums,
-        )
+        _add_up(own.ravel(), leads.ravel(), values.ravel(), planes, sums)
         return sums
 
     totals = np.sum(result.map_tiles(measure, progress=portion(progress, 0.3, 0.9)), axis=0)
@@ -115,12 +115,33 @@ def _count(labels: np.ndarray, counts: np.ndarray) -> None:
             counts[label] += found
 
 
-@kernel
-def _add_up(labels: np.ndarray, is_undecided: np.ndarray, pixels: np.ndarray, sums: np.ndarray) -> None:
-    """For each label: its pixels, those undecided, and each channel's sum."""
-    for index in range(labels.size):
-        label = labels[index]
-        sums[label, 0] += 1
-        sums[label, 1] += is_undecided[index]
-        for channel in range(pixels.shape[1]):
-            sums[label, 2 + channel] += pixels[index, channel]
+@summing_kernel
+def _add_up(
+    labels: np.ndarray, leads: np.ndarray, values: np.ndarray, planes: np.ndarray, sums: np.ndarray
+) -> None:
+    """For each label above 0: its pixels, those undecided, and the sum of each channel of flat `values`.
+
+    A block holds few labels, and a masked sum for each vectorises, where adding pixel by pixel does not.
+    """
+    channels, nothing = sums.shape[1] - 2, planes[0, 0]
+    for start in range(0, labels.size, _BLOCK):
+        own, lead, stored = labels[start : start + _BLOCK], leads[start:], values[start * channels :]
+        lowest, highest = own[0], own[0]
+        for index in range(own.size):
+            lowest, highest = min(lowest, own[index]), max(highest, own[index])
+            planes[0, index], planes[1, index] = 1, lead[index] < np.float32(UNDECIDED_MARGIN)
+        for channel in range(channels):
+            plane, samples = planes[2 + channel], stored[channel:]
+            if channels == 3:  # a stride that is known when compiling vectorises too
+                for index in range(own.size):
+                    plane[index] = samples[3 * index]
+            else:
+                for index in range(own.size):
+                    plane[index] = samples[np.uint64(channels * index)]
+        for label in range(max(lowest, 1), highest + 1):
+            for row in range(channels + 2):
+                plane, total = planes[row], nothing
+                for index in range(own.size):
+                    value = plane[index]
+                    total += value if own[index] == np.uint8(label) else nothing
+                sums[label, row] += total

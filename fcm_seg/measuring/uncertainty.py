@@ -2,14 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from fcm_seg.compiled import kernel
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.result import Segmentation
 
-UNDECIDED_MARGIN = 0.2
 _CELLS_ACROSS = 64
 _CELLS_APART = 5
 
@@ -18,13 +14,6 @@ class Place(NamedTuple):
     row: int
     column: int
     value: float  # the mean around it
-
-
-def undecided(memberships: np.ndarray) -> np.ndarray:
-    """Where the two largest of (classes, ...) float32 memberships are within 0.2 of each other."""
-    first, second = np.zeros((2, memberships[0].size), np.float32)
-    _top_two(memberships.reshape(len(memberships), -1), first, second)
-    return np.less(np.subtract(first, second, out=first), UNDECIDED_MARGIN).reshape(memberships.shape[1:])
 
 
 def uncertain_places(
@@ -51,13 +40,3 @@ def uncertain_places(
             .slices()
         ] = 0
     return places
-
-
-@kernel
-def _top_two(memberships: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
-    for number in range(memberships.shape[0]):
-        values = memberships[number]
-        for index in range(values.size):
-            value, best = values[index], first[index]
-            second[index] = max(second[index], min(value, best))
-            first[index] = max(value, best)

@@ -199,15 +199,16 @@ class Segmentation:
 
         def fill(tile: Tile) -> None:
             down, across = tile.window.slices_in(area, step)
-            if found is not None and keeps_labels:
-                found[tile.window.slices()] = tile.labels()
-            elif found is not None:
-                found[down, across] = tile.labels()[::reduction, ::reduction]
             if soft is not None:
                 soft[:, down, across] = block_means(tile.memberships()[rows], reduction)
             for target, values in ((entropies, tile.entropy), (misfits, tile.misfit)):
                 if target is not None:
                     target[down, across] = block_means(values()[np.newaxis], reduction)[0]
+            # Last, since labels follow cheaply from memberships.
+            if found is not None and keeps_labels:
+                found[tile.window.slices()] = tile.labels()
+            elif found is not None:
+                found[down, across] = tile.labels()[::reduction, ::reduction]
 
         if any(each is not None for each in (found, soft, entropies, misfits)):
             self.map_tiles(fill, area, stride, reduction, progress)

@@ -7,6 +7,7 @@ import numpy as np
 from fcm_seg.clustering.prototypes import entropy
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.grouping import Verdict
+from fcm_seg.segmentation.leaders import leaders
 
 
 class Tile:
@@ -23,6 +24,8 @@ class Tile:
 
     def labels(self) -> np.ndarray:
         """Before clean-up, which needs the whole image."""
+        if self._memberships is not None:
+            return self._blanked(leaders(self._memberships)[0])
         labels = self._verdict.labels()
         if self._marks is not None:
             np.copyto(labels, self._marks, where=self._marks > 0)

@@ -5,9 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.lighting import Lighting
 from fcm_seg.imaging.reduction import block_means
+from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.pixels.recipe import PixelRecipe
 from fcm_seg.threads import run_parallel
 
 _CELLS = 150_000
@@ -27,20 +31,26 @@ class Cells(NamedTuple):
     projection: np.ndarray  # (3, d + 1) float32: makes a guide colour from colour features and a 1
 
 
-def reduce_to_cells(subject: Subject, colour: ColourRecipe) -> Cells:
+def reduce_to_cells(subject: Subject, colour: ColourRecipe, lighting: Lighting | None) -> Cells:
     whole = subject.info.window
     side = max(1, round((whole.height * whole.width / _CELLS) ** 0.5))
     colours = np.empty((len(colour.names), *whole.shape(side)), np.float32)
     cover = np.ones(whole.shape(side), np.float32)
 
+    levels = _eight_bit_levels(subject, colour)
+
     def reduce_tile(tile: Window) -> None:
         block, (down, across) = subject.read(tile), tile.slices_in(whole, side)
-        colours[:, down, across] = block_means(colour.planes(block), side)
+        planes = colour.planes(block if levels is None else Block(levels.take(block.pixels), block.valid))
+        colours[:, down, across] = block_means(planes, side)
         if block.valid is not None:
             cover[down, across] = block_means(block.valid[np.newaxis].astype(np.float32), side)[0]
 
     sides = (-(-length // side) * side for length in subject.image.source.block_shape or _TILE)
     run_parallel(reduce_tile, whole.split(*sides))
+    if lighting:
+        rows, columns = ((np.arange(length) + 0.5) * side - 0.5 for length in cover.shape)
+        PixelRecipe(colour).even_out(colours, lighting, rows[:, np.newaxis], columns)
     flat = sample = colours.reshape(len(colours), -1)
     if cover.min() < 1 and cover.any():
         _fill_gaps(colours, cover)
@@ -59,6 +69,22 @@ def colour_weights(colour: ColourRecipe) -> np.ndarray:
     if colour.space == "lab" and colour.mixing is None:
         weights[0] = LIGHTNESS_WEIGHT
     return weights
+
+
+def _eight_bit_levels(subject: Subject, colour: ColourRecipe) -> np.ndarray | None:
+    """For an 8-bit picture stored at a greater depth, a table that undoes the rounding of its values.
+
+    Patches hang on many close decisions, so even that rounding would change which regions are found.
+    """
+    if subject.info.dtype != np.uint16 or colour.white_level < 1023:
+        return None
+    values = np.unique(draw_sample(subject, _SAMPLE).pixels)
+    for step in colour.white_level / 255, (colour.white_level + 1) / 256:
+        if len(values) > 2 and np.abs(values - step * np.round(values / step)).max() < 1:
+            levels = np.arange(2**16) / step
+            whole = np.round(levels)
+            return np.where(np.abs(levels - whole) * step < 1, whole, levels) * (colour.white_level / 255)
+    return None
 
 
 def _fill_gaps(colours: np.ndarray, cover: np.ndarray) -> None:

@@ -12,7 +12,7 @@ from fcm_seg.segmentation.patches.graph import PatchGraph
 PINNED = 1e6
 _TINY = 1e-3
 _SLIGHT_DISTANCE = 0.025  # of the features' variance
-_USUAL_STRENGTH, _USUAL_CONTRAST = -8.5, 2.0
+_USUAL_STRENGTH, _USUAL_CONTRAST = -6.2, 2.0
 _FRAME_CONDUCTANCE = 0.6
 _FIRST_HOLD, _SECOND_HOLD = 0.3, 3.0  # how readily a walk stops to guess, per unit of area
 

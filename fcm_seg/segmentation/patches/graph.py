@@ -1,36 +1,46 @@
 """An image as a graph of patches: everything that depends on the picture and on no control."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.lighting import Lighting
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.segmentation.patches.boundaries import Boundaries, measure_boundaries
-from fcm_seg.segmentation.patches.cells import reduce_to_cells
+from fcm_seg.segmentation.patches.cells import GUIDE_SPREAD, reduce_to_cells
 from fcm_seg.segmentation.patches.filters import blurred
 from fcm_seg.segmentation.patches.lifting import Guide
 from fcm_seg.segmentation.patches.merging import group_sums
 from fcm_seg.segmentation.patches.superpixels import find_patches
 from fcm_seg.segmentation.patches.texture import ENERGIES_TO_FEATURES, measure_texture
+from fcm_seg.segmentation.pixels.recipe import lighting_of
+from fcm_seg.segmentation.settings import Settings
 
 _EMPTY_COVER = np.float32(1e-6)
 # At a smoothing of 1, boundaries weaker than this let features through, and stronger ones hold them back.
-_TELLING_STRENGTH = -4.4
+_TELLING_STRENGTH = -1.8
 _STEEPNESS = 3.0
 _CONDUCTANCE = 0.08
 _MOST_EXPONENT = 12.0
+_LEAST_AMOUNT = 1 / 32
+_STILL_RETURNING = 1.25
+_LEAST_KEPT = 0.4  # of the spread of colour and texture
 
 
 @dataclass(frozen=True, eq=False)
 class PatchGraph:
     guide: Guide
+    lighting: Lighting | None  # what was divided out of the colours
     patches: np.ndarray  # (h, w) int32: each cell's patch
     areas: np.ndarray  # (n,): each patch's share of the valid pixels; tiny where it has none
     valid: np.ndarray  # (n,) bool
     traits: np.ndarray  # (d + 5, n): mean colour, three of texture, and y and x from -1/2 to 1/2
+    looks: np.ndarray  # (6, d + 5): makes guide colour and texture from traits
     boundaries: Boundaries
+    _latest: dict[float, np.ndarray] = field(default_factory=dict)
 
     def diffused(self, conductances: np.ndarray, holds: np.ndarray, sources: np.ndarray) -> np.ndarray:
         """The steady (k, n) values when each patch is pulled to `sources / holds` with strength `holds`."""
@@ -47,38 +57,63 @@ class PatchGraph:
         return np.asarray(factors.solve(sources.T).T)
 
     def conductances(self, smoothing: float) -> np.ndarray:
-        """How freely features pass each boundary, against holds that are the patches' areas."""
-        exponents = _STEEPNESS * (_TELLING_STRENGTH - self.boundaries.strengths.astype(np.float64))
-        exponents = np.minimum(exponents + _STEEPNESS * np.log(smoothing), _MOST_EXPONENT)
-        return _CONDUCTANCE * self.boundaries.lengths * np.exp(exponents)
+        """How freely traits pass each boundary, against holds that are the patches' areas."""
+        return self._conductances(smoothing * self._standard[0])
 
-    def smoothed(self, values: np.ndarray, smoothing: float) -> np.ndarray:
-        """(k, n) values evened out within regions."""
+    def smoothed_traits(self, smoothing: float) -> np.ndarray:
+        """The traits, evened out within regions."""
         if not smoothing:
-            return values
-        # Without their offset, equal values stay exactly equal.
-        offset = values[:, :1]
+            return self.traits
+        known = self._latest.get(smoothing, self._standard[1] if smoothing == 1 else None)
+        if known is None:
+            self._latest.clear()
+            known = self._latest[smoothing] = self._smoothed(smoothing * self._standard[0])
+        return known
+
+    @cached_property
+    def _standard(self) -> tuple[float, np.ndarray]:
+        """What a smoothing of 1 stands for, and its traits.
+
+        It is gentler where the usual amount would leave nothing to cluster, as in a picture of many coins.
+        """
+        wanted = _LEAST_KEPT * spread(self.looks @ self.traits, self.areas)
+        amount, traits = 1.0, self._smoothed(1.0)
+        kept = spread(self.looks @ traits, self.areas)
+        is_lost = kept < wanted
+        while is_lost and amount > _LEAST_AMOUNT:
+            amount, before = amount / 2, kept
+            traits = self._smoothed(amount)
+            kept = spread(self.looks @ traits, self.areas)
+            is_lost = kept < wanted or before * _STILL_RETURNING < kept
+        return amount, traits
+
+    def _conductances(self, amount: float) -> np.ndarray:
+        exponents = _STEEPNESS * (_TELLING_STRENGTH + np.log(amount) - self.boundaries.strengths)
+        return np.asarray(
+            _CONDUCTANCE * self.boundaries.lengths * np.exp(np.minimum(exponents, _MOST_EXPONENT))
+        )
+
+    def _smoothed(self, amount: float) -> np.ndarray:
+        offset = self.traits[:, :1]  # without it, equal values stay exactly equal
         return (
-            self.diffused(self.conductances(smoothing), self.areas, (values - offset) * self.areas) + offset
+            self.diffused(self._conductances(amount), self.areas, (self.traits - offset) * self.areas)
+            + offset
         )
 
 
-def patch_graph(subject: Subject, colour: ColourRecipe) -> PatchGraph:
-    return subject.image.remember(graph_key(subject, colour), lambda: _build(subject, colour))
-
-
-def graph_key(subject: Subject, colour: ColourRecipe) -> tuple[Any, ...]:
+def patch_graph(subject: Subject, colour: ColourRecipe, settings: Settings) -> PatchGraph:
+    lighting = None if colour.black_level else lighting_of(subject, settings)
     values = (getattr(colour, each.name) for each in fields(colour))
     recipe = (value.tobytes() if isinstance(value, np.ndarray) else value for value in values)
-    return "patches", subject.exclusion_key, *recipe
+    key = "patches", subject.exclusion_key, lighting, *recipe
+    return subject.image.remember(key, lambda: _build(subject, colour, lighting))
 
 
-def _build(subject: Subject, colour: ColourRecipe) -> PatchGraph:
-    cells = reduce_to_cells(subject, colour)
+def _build(subject: Subject, colour: ColourRecipe, lighting: Lighting | None) -> PatchGraph:
+    cells = reduce_to_cells(subject, colour, lighting)
     smooth = blurred(cells.guide)
     patches, count = find_patches(smooth)
-    texture = measure_texture((smooth[0] + cells.guide[0]) * np.float32(0.5))
-    boundaries = measure_boundaries(patches, count, smooth, texture, cells.cover)
+    texture = measure_texture((cells.guide[0] + smooth[0]) * np.float32(0.5))
 
     planes = np.empty((len(cells.colours) + 7, *patches.shape), np.float32)
     corner = cells.colours[:, :1, :1]
@@ -91,12 +126,17 @@ def _build(subject: Subject, colour: ColourRecipe) -> PatchGraph:
     sums = group_sums(planes.reshape(len(planes), -1), patches.ravel(), count).astype(np.float64)
     means, sizes = sums[:-1] / sums[-1], sums[-1]
     # Texture leaves the guide's units, which differ from image to image, for those of the colours.
-    energies = means[-6:-2] / np.linalg.norm(cells.projection[0, :-1]) ** 0.5
+    texture_unit = np.linalg.norm(cells.projection[0, :-1]) ** 0.5
+    energies = means[-6:-2] / texture_unit
     traits = np.vstack([means[:-6] + corner[:, 0], ENERGIES_TO_FEATURES @ energies, means[-2:]])
+    looks = np.zeros((6, len(traits)))
+    looks[:3, :-5], looks[3:, -5:-2] = cells.projection[:, :-1], np.eye(3) * GUIDE_SPREAD * texture_unit
     valid = np.zeros(count, bool)
     valid[patches[cells.cover > 0]] = True
     guide = Guide(cells.side, cells.guide, cells.projection)
-    return PatchGraph(guide, patches, sizes / sizes.sum(), valid, traits, boundaries)
+    areas = sizes / sizes.sum()
+    boundaries = measure_boundaries(patches, areas, smooth, texture)
+    return PatchGraph(guide, lighting, patches, areas, valid, traits, looks, boundaries)
 
 
 def spread(values: np.ndarray, weights: np.ndarray) -> float:

@@ -16,7 +16,7 @@ from fcm_seg.segmentation.grouping import Learned, Training, choose_colour, fit_
 from fcm_seg.segmentation.patches.cells import GUIDE_SPREAD, colour_weights
 from fcm_seg.segmentation.patches.counting import cluster_count, mark_centres
 from fcm_seg.segmentation.patches.graph import patch_graph, spread
-from fcm_seg.segmentation.patches.recipe import PatchRecipe, smoothed_traits
+from fcm_seg.segmentation.patches.recipe import PatchRecipe
 from fcm_seg.segmentation.patches.spreading import marked_cells
 from fcm_seg.segmentation.settings import Settings
 
@@ -38,7 +38,7 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
     # Where marks hold every centre, their spread keeps regions whole, and finer colours help it.
     is_all_marked = free_cluster_count(settings, marked_classes) == 0
     smoothing = settings.smoothing * (_SMOOTHING_WITH_MARKS if is_all_marked else 1)
-    patches, marks = _gather(subjects, colour, smoothing, portion(progress, 0, 0.8))
+    patches, marks = _gather(subjects, colour, settings, smoothing, portion(progress, 0, 0.8))
     recipe = PatchRecipe(colour, _scales(info, colour, patches, settings), smoothing, tuple(marks))
     points, weights = recipe.features(patches.smoothed), as_float32(patches.areas)
 
@@ -60,14 +60,19 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
 
 
 def _gather(
-    subjects: Sequence[Subject], colour: ColourRecipe, smoothing: float, progress: Progress
+    subjects: Sequence[Subject],
+    colour: ColourRecipe,
+    settings: Settings,
+    smoothing: float,
+    progress: Progress,
 ) -> tuple[Patches, dict[int, tuple[np.ndarray, ...]]]:
     """All valid patches; and for each marked class, its patches' smoothed traits and marked cells."""
     parts: list[Patches] = []
     marks: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
     for done, subject in enumerate(subjects):
         progress(done / len(subjects))
-        graph, smoothed = patch_graph(subject, colour), smoothed_traits(subject, colour, smoothing)
+        graph = patch_graph(subject, colour, settings)
+        smoothed = graph.smoothed_traits(smoothing)
         parts.append(Patches(*(each[..., graph.valid] for each in (graph.traits, smoothed, graph.areas))))
         for number, cells in marked_cells(subject, graph).items():
             marks.setdefault(number, []).append((smoothed[:, cells > 0], cells[cells > 0]))
@@ -96,6 +101,8 @@ def _scales(info: ImageInfo, colour: ColourRecipe, patches: Patches, settings: S
     weights = colour_weights(colour)
     colour_spread = spread(patches.traits[: len(weights)] * weights[:, np.newaxis], patches.areas)
     pixel_spread = max(((info.height**2 + info.width**2 - 2) / 12) ** 0.5, 0.5)
-    position = settings.position_weight * colour_spread / pixel_spread
     texture = settings.texture * (GUIDE_SPREAD * colour_spread) ** 0.5
-    return np.array([*weights, texture, texture, texture, position * info.height, position * info.width])
+    scales = np.array([*weights, texture, texture, texture])
+    looks_spread = spread(patches.smoothed[:-2] * scales[:, np.newaxis], patches.areas)
+    position = settings.position_weight * looks_spread / pixel_spread
+    return np.array([*scales, position * info.height, position * info.width])

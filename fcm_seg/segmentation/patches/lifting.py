@@ -43,21 +43,22 @@ class Guide:
 class Places(NamedTuple):
     """Pixels along one axis, each between the middles of two cells."""
 
+    pixels: np.ndarray
     before: np.ndarray
     after: np.ndarray
     onward: np.ndarray  # float32: 0 at `before`, 1 at `after`
 
     @classmethod
-    def of(cls, pixels: range, side: int, cells: int) -> "Places":
-        places = np.clip((np.arange(pixels.start, pixels.stop, pixels.step) + 0.5) / side - 0.5, 0, cells - 1)
+    def of(cls, pixels: np.ndarray, side: int, cells: int) -> "Places":
+        places = np.clip((pixels + 0.5) / side - 0.5, 0, cells - 1)
         before = places.astype(np.uint32)
-        return cls(before, np.minimum(before + 1, cells - 1), (places - before).astype(np.float32))
+        return cls(pixels, before, np.minimum(before + 1, cells - 1), (places - before).astype(np.float32))
 
 
 def interpolated(planes: np.ndarray, rows: Places, columns: Places) -> np.ndarray:
     """(k, rows, columns) from (k, h, w) float32 planes of cells."""
     values = np.empty((len(planes), len(rows.before), len(columns.before)), np.float32)
-    _interpolate(planes, *rows, *columns, np.empty((2, values.shape[2]), np.float32), values)
+    _interpolate(planes, *rows[1:], *columns[1:], np.empty((2, values.shape[2]), np.float32), values)
     return values
 
 
@@ -93,7 +94,15 @@ class Lift:
         mix(colours, np.ascontiguousarray(self._guide.projection[:, :-1]), guide)
         shares = np.zeros((len(self.memberships), len(down)), np.float32)
         _apply_fits(
-            self.memberships, self._fit_numbers, self._fits, *rows, *columns, down, across, guide, shares
+            self.memberships,
+            self._fit_numbers,
+            self._fits,
+            *rows[1:],
+            *columns[1:],
+            down,
+            across,
+            guide,
+            shares,
         )
         np.maximum(shares, 0, out=shares)
         shares /= sum(shares[1:], shares[0])  # in one order, however many pixels there are
@@ -142,7 +151,7 @@ def _even_out(planes: np.ndarray, guide: Guide, smoothing: float) -> None:
 
 
 def _linear_fits(colours: np.ndarray, memberships: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """(1 + cells, classes, 4): three slopes and an offset, by least squares around each cell; row 0 is unused."""
+    """(1 + cells, classes, 4): three slopes and an offset, by least squares around each cell."""
     classes = len(memberships)
     planes = colours.reshape(3, -1), memberships.reshape(classes, -1)
     fits = np.zeros((len(cells) + 1, classes, 4), np.float32)

@@ -11,11 +11,12 @@ from fcm_seg.imaging.position import POSITION_NAMES
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.patches.graph import graph_key, patch_graph, spread
+from fcm_seg.segmentation.patches.graph import patch_graph, spread
 from fcm_seg.segmentation.patches.lifting import Lift, Places, interpolated, labels_of
 from fcm_seg.segmentation.patches.spreading import marked_cells, spread_marks
 from fcm_seg.segmentation.patches.texture import TEXTURE_NAMES
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.segmentation.pixels.recipe import PixelRecipe
+from fcm_seg.segmentation.settings import DECLARATIONS, Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +31,19 @@ class PatchRecipe:
         names = self.colour.names + TEXTURE_NAMES + POSITION_NAMES
         return tuple(name for name, scale in zip(names, self.scales, strict=True) if scale)
 
+    def __post_init__(self) -> None:
+        traits = len(self.colour.names) + len(TEXTURE_NAMES) + len(POSITION_NAMES)
+        are_sound = (
+            self.scales.shape == (traits,) and np.isfinite(self.scales).all() and self.scales.min() >= 0
+        )
+        if not (are_sound and 0 <= self.smoothing <= DECLARATIONS["smoothing"].limits[1]):
+            raise ValueError("The scales or the smoothing of the patches are out of range.")
+
     def features(self, traits: np.ndarray) -> np.ndarray:
         return as_float32((traits * self.scales[:, np.newaxis])[self.scales > 0])
 
     def field(self, subject: Subject, prototypes: Prototypes, settings: Settings) -> "PatchField":
         return PatchField(self, subject, prototypes, settings)
-
-
-def smoothed_traits(subject: Subject, colour: ColourRecipe, smoothing: float) -> np.ndarray:
-    graph = patch_graph(subject, colour)
-    return subject.image.remember(
-        (*graph_key(subject, colour), smoothing), lambda: graph.smoothed(graph.traits, smoothing)
-    )
 
 
 class PatchField:
@@ -50,9 +52,9 @@ class PatchField:
     def __init__(
         self, recipe: PatchRecipe, subject: Subject, prototypes: Prototypes, settings: Settings
     ) -> None:
-        self.colour, self._subject, self._prototypes = recipe.colour, subject, prototypes
-        self._graph = graph = patch_graph(subject, recipe.colour)
-        self._features = recipe.features(smoothed_traits(subject, recipe.colour, recipe.smoothing))
+        self._colour, self._subject, self._prototypes = recipe.colour, subject, prototypes
+        self._graph = graph = patch_graph(subject, recipe.colour, settings)
+        self._features = recipe.features(graph.smoothed_traits(recipe.smoothing))
         distances = prototypes.distances(self._features) / (spread(self._features, graph.areas) ** 2 or 1)
         marks = marked_cells(subject, graph)
         memberships = spread_marks(
@@ -65,14 +67,22 @@ class PatchField:
         """(1, h, w), on cells."""
         return self._prototypes.nearest_distance(self._features).take(self._graph.patches)[np.newaxis]
 
+    def colours(self, pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """(d, n) colour features, evenly lit, of (n, C) pixels at these places."""
+        colours = self._colour.points(pixels)
+        if self._graph.lighting:
+            PixelRecipe(self._colour).even_out(colours, self._graph.lighting, rows, columns)
+        return colours
+
     def judge(self, window: Window, step: int) -> "PatchVerdict":
         side, (height, width) = self._graph.guide.side, self._graph.patches.shape
-        rows = Places.of(range(window.top, window.bottom, step), side, height)
-        columns = Places.of(range(window.left, window.right, step), side, width)
+        rows = Places.of(np.arange(window.top, window.bottom, step), side, height)
+        columns = Places.of(np.arange(window.left, window.right, step), side, width)
         return PatchVerdict(self, self._subject.read(window, step), rows, columns)
 
     def lighting(self) -> np.ndarray | None:
-        return None
+        lighting = self._graph.lighting
+        return lighting.picture(*self._subject.info.window.shape()) if lighting else None
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
         valid = self._graph.valid
@@ -116,5 +126,6 @@ class PatchVerdict:
             return places, np.empty((len(lift.memberships), 0), np.float32)
         down = places // len(self.columns.before)
         across = places - down * len(self.columns.before)
-        colours = self.field.colour.points(self.block.pixels[down, across])
+        pixels = self.block.pixels.reshape(-1, self.block.pixels.shape[2]).take(places, axis=0)
+        colours = self.field.colours(pixels, self.rows.pixels[down], self.columns.pixels[across])
         return places, lift.decide(self.rows, self.columns, down, across, colours)

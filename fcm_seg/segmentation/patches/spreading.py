@@ -33,7 +33,7 @@ def spread_marks(
     """(classes, n) memberships, from the marks and the patches' squared distances to each class.
 
     Distances are in units of the features' variance. A mark claims the region that it lies in. Where two or
-    more classes were `taught` by marks and all are marked here, they contest the area that they hold together.
+    more classes were `taught` by marks and all are marked here, they contest the area that they share.
     """
     memberships = memberships_from(distances, fuzziness).astype(np.float64)
     if not marks:

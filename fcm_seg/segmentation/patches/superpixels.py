@@ -21,8 +21,8 @@ def find_patches(guide: np.ndarray) -> tuple[np.ndarray, int]:
     sums = group_sums(np.vstack([guide.reshape(3, -1), np.ones(len(basins), np.float32)]), basins, count)
     while count > 1.15 * PATCHES:
         # Ward's cost: how much a merge would add to the squared error of painting each patch one colour.
-        rarities = 1 / sums[3]
-        costs = edges.squared_gaps(sums[:3] * rarities) + _SLIGHT
+        rarities = 1 / sums[-1]
+        costs = edges.squared_gaps(sums[:-1] * rarities) + _SLIGHT
         costs /= rarities.take(edges.first) + rarities.take(edges.second)
         targets, lowest = edges.cheapest(costs, count)
         moving = int(count * min(_MOST_MOVING, 1.3 * (1 - PATCHES / count)))
@@ -34,7 +34,7 @@ def find_patches(guide: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def borders(patches: np.ndarray) -> tuple[Edges, int]:
-    """The pairs of neighbouring cells in different patches, and how many of the first lie one above another."""
+    """Neighbouring cells in different patches: first the upright pairs, whose count is returned too."""
     apart = np.zeros((2, *patches.shape), bool)
     np.not_equal(patches[1:], patches[:-1], out=apart[0, :-1])
     np.not_equal(patches[:, 1:], patches[:, :-1], out=apart[1, :, :-1])

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcm_seg.segmentation.patches.filters import slopes
-
+_DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
 _STRENGTHS = (0.25, 0.6, 1.5, 3.5)  # in guide colour per cell
 KINDS = 1 + 4 * len(_STRENGTHS)
 TEXTURE_NAMES = ("roughness", "upright grain", "slanting grain")
@@ -19,9 +18,15 @@ class Texture(NamedTuple):
 
 
 def measure_texture(lightness: np.ndarray) -> Texture:
-    down, across = slopes(lightness)
-    root_half = np.float32(0.5**0.5)
-    sizes = np.abs(np.stack([down, across, (down + across) * root_half, (down - across) * root_half]))
+    height, width = lightness.shape
+    padded = np.pad(lightness, 1, mode="edge")
+    # The steps to either side are taken apart, or a pattern of single cells would cancel.
+    sizes = np.zeros((4, height, width), np.float32)
+    for size, (down, across) in zip(sizes, _DIRECTIONS, strict=True):
+        for top, left in (1 + down, 1 + across), (1 - down, 1 - across):
+            step = padded[top : top + height, left : left + width] - lightness
+            size += np.abs(step, out=step)
+        size *= np.float32(0.5 / np.hypot(down, across))
     straight, slanting = np.maximum(sizes[0], sizes[1]), np.maximum(sizes[2], sizes[3])
     slants = slanting > straight
     second = (slants & (sizes[3] > sizes[2])) | (~slants & (sizes[1] > sizes[0]))

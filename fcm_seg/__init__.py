@@ -18,6 +18,7 @@ _HOMES = {
     "load_model": "files.project",
     "load_project": "files.project",
     "read_image": "files.reading",
+    "run_study": "batch.planning",
     "save_project": "files.project",
     "segment": "segmentation.fitting",
 }

@@ -2,15 +2,23 @@
 
 Kernels release the GIL and run on our own thread pool, because Numba's `parallel=True` aborts the process
 when two threads enter it. Numba's cache notices edits to a kernel's own file only, so a kernel calls only
-kernels of that file and of `vector_maths`.
+into that file and the `_SHARED_FILES`, whose digest goes into the name under which it is cached.
 """
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, update_wrapper
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_SHARED_FILES = ("compiled.py", "vector_maths.py", "clustering/lanes.py")
+
+
+@cache
+def _shared_digest() -> str:
+    return f"{zlib.crc32(b''.join((Path(__file__).parent / name).read_bytes() for name in _SHARED_FILES)):x}"
 
 
 class _Kernel:
@@ -25,6 +33,7 @@ class _Kernel:
     def dispatcher(self) -> Any:
         import numba
 
+        self._function.__qualname__ = f"{self._function.__name__}_{_shared_digest()}"
         policy = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **self._options)
         dispatcher = policy(self._function)
         with suppress(RuntimeError):  # with no writable folder, every launch compiles

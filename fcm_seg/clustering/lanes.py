@@ -5,7 +5,7 @@ memory. LLVM's own vectoriser does that only for counts known when compiling, wh
 again for every number of clusters. LLVM splits the 64 over whatever registers the processor has.
 
 `+ - * /` and the functions below work lane by lane and take plain numbers too. Only kernels can call them.
-Importing this module imports Numba, and kernels cached before an edit to it must be deleted by hand.
+Importing this module imports Numba.
 """
 
 import operator

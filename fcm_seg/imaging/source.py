@@ -63,17 +63,17 @@ class PixelSource(ABC):
     def gather(self, plane: int, rows: np.ndarray, columns: np.ndarray) -> Block:
         """(n, C) pixels at n places inside the image, reading each block at most once."""
         height, width = self.block_shape or self.info.window.shape()
-        blocks = self.info.window.split(height, width)
-        if len(blocks) == 1:
-            return _pick(self.read(plane, blocks[0]), rows, columns)
+        if height >= self.info.height and width >= self.info.width:
+            return _pick(self.read(plane, self.info.window), rows, columns)
         homes = rows // height * -(-self.info.width // width) + columns // width
         order = np.argsort(homes, kind="stable")
         pixels = np.empty((len(rows), self.info.channels), self.info.dtype)
         valid = np.ones(len(rows), bool)
 
         def gather_block(members: np.ndarray) -> None:
-            block = blocks[homes[members[0]]]
-            picked = _pick(self.read(plane, block), rows[members] - block.top, columns[members] - block.left)
+            y, x = rows[members], columns[members]
+            box = Window.around(y, x)
+            picked = _pick(self.read(plane, box), y - box.top, x - box.left)
             pixels[members] = picked.pixels
             if picked.valid is not None:
                 valid[members] = picked.valid

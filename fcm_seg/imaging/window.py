@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 
 class Window(NamedTuple):
     """Rows `top:bottom` and columns `left:right` of an image."""
@@ -10,6 +12,11 @@ class Window(NamedTuple):
     left: int
     bottom: int
     right: int
+
+    @classmethod
+    def around(cls, rows: np.ndarray, columns: np.ndarray) -> "Window":
+        """The smallest window that holds these pixels."""
+        return cls(int(rows.min()), int(columns.min()), int(rows.max()) + 1, int(columns.max()) + 1)
 
     @property
     def height(self) -> int:

@@ -37,7 +37,7 @@ def line_profile(result: Segmentation, start: Point, end: Point) -> Profile:
 
     def fill(at: int) -> None:
         y, x = rows[at : at + _PIECE], columns[at : at + _PIECE]
-        window = Window(int(y.min()), int(x.min()), int(y.max()) + 1, int(x.max()) + 1)
+        window = Window.around(y, x)
         memberships[:, at : at + _PIECE] = result.tile(window).memberships()[
             :, y - window.top, x - window.left
         ]

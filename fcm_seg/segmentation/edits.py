@@ -30,6 +30,7 @@ def pinned(result: Segmentation) -> Document:
 
 def restyle(result: Segmentation, number: int, **changes: Any) -> Document:
     """Change a class's `name`, `colour`, `hidden`, `ignored` or `cutoff`."""
+    result.check_class(number)
     classes = list(result.model.classes)
     classes[number - 1] = replace(classes[number - 1], **changes)
     return replace(
@@ -65,6 +66,8 @@ def exclude(document: Document, stroke: Stroke, refit: bool = True) -> Document:
 
 def merge(result: Segmentation, kept: int, absorbed: int) -> Document:
     """One class from two, with the name and colour of `kept`. Later classes move up a number."""
+    result.check_class(kept)
+    result.check_class(absorbed)
     model = result.model
     if kept == absorbed or len(model.classes) < 3:
         raise InputError("Merging needs two different classes, and a third to tell them from.")
@@ -90,6 +93,7 @@ def merge(result: Segmentation, kept: int, absorbed: int) -> Document:
 
 def split(result: Segmentation, number: int) -> Document:
     """Two classes from one; the new one comes last. Each of its strokes goes to the half that it lies on."""
+    result.check_class(number)
     model, own = result.model, result.model.centres_of(number)
     if len(model.classes) >= MAX_CLASSES:
         raise InputError(f"There can be at most {MAX_CLASSES} classes.")

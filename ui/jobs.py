@@ -45,7 +45,7 @@ class JobRunner(QObject):
         self._pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="fcm-seg-job")
         self._running: dict[str, Job] = {}
         self._waiting: dict[str, Job] = {}
-        self._closed = False
+        self.is_closed = False
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def submit(
@@ -64,7 +64,7 @@ class JobRunner(QObject):
         suits work that follows the pointer. A job with a `label` shows its progress and can be cancelled.
         `failed(error)` hears of errors and of `Cancelled`; without it, errors go to `report`.
         """
-        if self._closed:
+        if self.is_closed:
             return
         if not patient:
             self.drop(lane)
@@ -105,7 +105,7 @@ class JobRunner(QObject):
 
     def close(self) -> None:
         """Stop everything and wait, so that no file is left half written."""
-        self._closed = True
+        self.is_closed = True
         self.drop(*self._running)
         self._pool.shutdown()
         self._running.clear()
@@ -124,7 +124,7 @@ class JobRunner(QObject):
             self._ended.emit(job, None, error)
 
     def _deliver(self, job: Job, answer: Any, error: Exception | None) -> None:
-        if self._closed:
+        if self.is_closed:
             return
         del self._running[job.lane]
         try:

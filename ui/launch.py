@@ -11,8 +11,6 @@ from pathlib import Path
 from fcm_seg.errors import InputError
 
 _WITHOUT_WINDOW = "to work without a window, use fcm-seg segment"
-# A worker that runs Python, as when Numba compiles, hands the interpreter to the window this often.
-_SWITCH_SECONDS = 0.0005
 
 
 def run(path: str | os.PathLike[str] | None = None) -> int:
@@ -26,8 +24,7 @@ def run(path: str | os.PathLike[str] | None = None) -> int:
     application = QApplication.instance() or QApplication(["fcm-seg"])
     application.setApplicationName("fcm-seg")
     QApplication.setDesktopFileName("fcm-seg")
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.set_threshold(20_000, 2, 200)  # a full collection stops every thread, the window's included
+    favour_the_window()
     window = MainWindow()
     window.show()
     application.processEvents()
@@ -42,6 +39,12 @@ def run(path: str | os.PathLike[str] | None = None) -> int:
     window.jobs.close()
     gc.freeze()  # so that exit does not walk the heap
     return status
+
+
+def favour_the_window() -> None:
+    """Keep workers that run Python, as when Numba compiles, from holding up the UI thread."""
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(20_000, 2, 200)  # a full collection stops every thread
 
 
 def _check_system() -> None:

@@ -84,6 +84,7 @@ class MainWindow(QMainWindow):
         """Open one image of a study. Marks change this image only, and the document's model stays."""
         self.session.refits = False
         self.setAcceptDrops(False)
+        self.commands.refresh()
         self.opener.open_document(document)
 
     def has_result(self) -> bool:
@@ -252,6 +253,8 @@ class MainWindow(QMainWindow):
         QTimer.singleShot(0, self, lambda: self.opener.receive(data))
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.jobs.is_closed:
+            return
         if not self._may_close:
             self.saver.before_leaving(self._allow_closing)
         if not self._may_close:

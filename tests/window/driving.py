@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from fcm_seg.ui import MainWindow, dialogs
 from PIL import Image
-from PySide6.QtCore import QEvent, QPointF, QSettings, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, QSettings, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -28,6 +29,25 @@ def bands(path, height=120, width=180):
     )
     Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(path)
     return path
+
+
+def turn_wheel(canvas, position, notches, modifiers=PLAIN):
+    event = QWheelEvent(
+        QPointF(position),
+        QPointF(),
+        QPoint(),
+        QPoint(0, 120 * notches),
+        Qt.NoButton,
+        modifiers,
+        Qt.NoScrollPhase,
+        False,
+    )
+    QApplication.sendEvent(canvas, event)
+
+
+def choose(menu, text):
+    (action,) = (each for each in menu.actions() if text in each.text().replace("&", ""))
+    QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
 
 
 class Driver:
@@ -147,7 +167,15 @@ def new_driver(qtbot, tidy, answers):
     """Makes windows, and closes them afterwards."""
     windows = []
 
-    def make():
+    def close(window):
+        answers[:] = ["Discard"]
+        window.close()
+        window.deleteLater()
+
+    def make(replacing=None):
+        if replacing:
+            windows.remove(replacing.window)
+            close(replacing.window)
         windows.append(window := MainWindow())
         window.resize(1280, 760)
         with qtbot.waitActive(window):
@@ -157,9 +185,7 @@ def new_driver(qtbot, tidy, answers):
 
     yield make
     for window in windows:
-        answers[:] = ["Discard"]
-        window.close()
-        window.deleteLater()
+        close(window)
 
 
 @pytest.fixture

@@ -7,32 +7,14 @@ from fcm_seg.ui.files.samples import samples
 from fcm_seg.ui.panes.board import MapKey
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QImage, QWheelEvent
+from PySide6.QtGui import QAction, QDropEvent, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu, QToolButton
 
 from fcm_seg import read_image, segment
+from fcm_seg.display.panes import membership_ramp
 from fcm_seg.segmentation.settings import DECLARATIONS
-from tests.window.driving import LEFT, PATIENCE, PLAIN, bands
-
-
-def turn_wheel(canvas, position, notches, modifiers=PLAIN):
-    event = QWheelEvent(
-        QPointF(position),
-        QPointF(),
-        QPoint(),
-        QPoint(0, 120 * notches),
-        Qt.NoButton,
-        modifiers,
-        Qt.NoScrollPhase,
-        False,
-    )
-    QApplication.sendEvent(canvas, event)
-
-
-def choose(menu, text):
-    (action,) = (each for each in menu.actions() if text in each.text().replace("&", ""))
-    QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+from tests.window.driving import LEFT, PATIENCE, PLAIN, bands, choose, turn_wheel
 
 
 def test_open_adjust_and_export_give_the_files_of_the_python_call(new_driver, answers, qtbot, tmp_path):
@@ -61,7 +43,7 @@ def test_panes_paint_the_image_the_classes_and_the_memberships(app):
     assert app.colour_at(app.board.image, 90, 60) == pytest.approx((60, 160, 70), abs=12)
     for number, x in enumerate((30, 90, 150), 1):
         assert app.colour_at(app.board.segmentation, x, 60) == classes[number - 1].rgb
-        wanted = classes[1].rgb if number == 2 else (0, 0, 0)
+        wanted = tuple(membership_ramp(classes[1])[-1 if number == 2 else 0, :3].tolist())
         assert app.colour_at(app.board.maps[MapKey(2)], x, 60) == pytest.approx(wanted, abs=8)
     assert app.board.maps[MapKey(1)].note.text().strip() == "33.3%"
 
@@ -185,8 +167,8 @@ def test_export_asks_before_replacing(app, answers, tmp_path):
 def test_a_dropped_file_opens_and_joins_the_recent_files(app, tmp_path):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(bands(tmp_path / "R&D <b>.png", 50, 60))])
-    QApplication.sendEvent(app.window, QDragEnterEvent(QPoint(600, 300), Qt.CopyAction, data, LEFT, PLAIN))
-    QApplication.sendEvent(app.window, QDropEvent(QPointF(600, 300), Qt.CopyAction, data, LEFT, PLAIN))
+    assert app.window.acceptDrops() and app.window.opener.can_receive(data)
+    app.window.dropEvent(QDropEvent(QPointF(600, 300), Qt.CopyAction, data, LEFT, PLAIN))
     assert app.settle().labels.shape == (50, 60)
     assert "R&D <b>.png" in app.window.windowTitle()
 

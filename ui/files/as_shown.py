@@ -41,6 +41,6 @@ def save_as_shown(result: Segmentation, view: View, key: object, path: Path, pro
         raise InputError(f"Cannot write {path.name}: its name must end in .png.")
     picture = picture_as_shown(result, view, key, portion(progress, 0, 0.6))
     with atomic_path(path) as scratch:
-        scratch.write_bytes(imagecodecs.png_encode(picture, level=1, filter="sub"))
+        scratch.write_bytes(imagecodecs.png_encode(picture, level=1, filter=imagecodecs.PNG.FILTER.SUB))
         progress(1.0)
     return path

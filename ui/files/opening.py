@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,7 +49,7 @@ class Opener(QObject):
         self._window, self._session = window, window.session
         self._samples = samples()
         self._keeps_preset = False
-        add = window.commands.add
+        add = partial(window.commands.add, when=lambda: self._session.refits)
         self.action = add(
             "open",
             "&Open…",
@@ -151,7 +152,7 @@ class Opener(QObject):
         is_sample: bool = False,
         unsaved: bool = False,
     ) -> None:
-        agreed = self._session.document
+        agreed, settings = self._session.document, asdict(self._session.settings)
 
         def work(progress: Progress) -> tuple[Segmentation, dict[str, Any]]:
             document, view = read()
@@ -163,8 +164,12 @@ class Opener(QObject):
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
             self._keeps_preset = not is_sample
             self._window.messages.dismiss("error", "done")
+            # Controls that were moved while the first image loaded are meant for it.
+            moved = asdict(self._session.settings).items() - settings.items() if agreed is None else set()
             self._session.start(result, _view_of(saved, self._session.view))
             self.opened.emit(project, saved | {"unsaved": unsaved})
+            if moved:
+                self._session.change_settings("settings", False, **dict(moved))
             if recent:
                 self.remember(recent)
 
@@ -180,7 +185,7 @@ class Opener(QObject):
 
     def _list_recent(self) -> None:
         self._recent.clear()
-        for name in _recent_files():
+        for name in _recent_files() if self._session.refits else ():
             action = self._recent.addAction(menu_text(f"{Path(name).name}  —  {Path(name).parent}"))
             action.triggered.connect(lambda _=False, name=name: self.open(name))
         if self._recent.isEmpty():

@@ -72,6 +72,8 @@ class Saver(QObject):
 
     def before_leaving(self, leave: Callable[[], object]) -> None:
         """Call `leave` once no work would be lost, or the user has agreed to lose it."""
+        if not self._session.refits and self._session.result:
+            return self._session.with_result(lambda _: leave())  # whoever listens hears of every stroke
         answer: str | None = "Discard"
         if self.has_unsaved_work:
             answer = dialogs.ask(self._window, f"Save your work on {self.name}?", ("Save", "Discard"))

@@ -7,6 +7,8 @@ from PySide6.QtCore import QObject
 
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.classes import ClassInfo
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.settings import MAX_CLASSES
 
 from .. import dialogs, theme
@@ -119,8 +121,15 @@ class ClassCommands(QObject):
         self._window.tools.choose("mark")
 
     def _toggle(self, flag: str) -> None:
-        label = {"hidden": "hiding", "ignored": "ignoring"}[flag]
-        self.restyle(label, self._session.picked, **{flag: not getattr(self._style(), flag)})
+        number = self._session.picked
+
+        def toggled(result: Segmentation) -> Document:
+            result.check_class(number)
+            return edits.restyle(
+                result, number, **{flag: not getattr(result.model.classes[number - 1], flag)}
+            )
+
+        self._session.edit({"hidden": "hiding", "ignored": "ignoring"}[flag], toggled)
 
     def _recolour(self) -> None:
         number, style = self._session.picked, self._style()

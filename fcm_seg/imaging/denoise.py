@@ -21,6 +21,8 @@ ABSENT = f32(1e18)
 # many noise levels of it. Every pass leaves less noise, so the next can tell fainter edges from it.
 _PASSES = ((1, 4.2), (1, 2.2), (2, 1.4))
 SMOOTHING_REACH = sum(steps for steps, _ in _PASSES)
+COARSEST_GRAIN = 8
+_LEAST = 1e-15  # float32 could not square much less, or much more than its inverse
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,33 @@ class Denoiser:
         The size of the noise's grains in pixels, and so the step between neighbours.
     spike : float
         Isolated pixels that stand this far out from their neighbours are flattened first. 0 is off.
+    passes : int
+        How many of the averaging passes run.
     """
 
     level: float = 0.0
     grain: int = 1
     spike: float = 0.0
+    passes: int = len(_PASSES)
+
+    def __post_init__(self) -> None:
+        is_in_range = 1 <= self.grain <= COARSEST_GRAIN and 1 <= self.passes <= len(_PASSES)
+        if not (
+            is_in_range and all(each == 0 or _LEAST < each < 1 / _LEAST for each in (self.level, self.spike))
+        ):
+            raise ValueError("The denoising strength is out of range.")
+
+    @classmethod
+    def of(cls, level: float, extent: float, spike: float = 0.0) -> "Denoiser":
+        """With as many passes as noise of this level needs, in colours of this extent."""
+        level, spike = (float(each) if _LEAST < each < 1 / _LEAST else 0.0 for each in (level, spike))
+        return cls(level, spike=spike, passes=1 + (level > extent / 60) + (level > extent / 30))
 
     @property
     def halo(self) -> int:
         """How many pixels around it a pixel's answer depends on."""
-        return self.grain * (SMOOTHING_REACH * bool(self.level) + bool(self.spike))
+        reach = sum(steps for steps, _ in _PASSES[: self.passes]) if self.level else 0
+        return self.grain * (reach + bool(self.spike))
 
     def apply(self, planes: np.ndarray) -> np.ndarray:
         """The denoised (channels, height, width) planes. Those given may be overwritten."""
@@ -55,7 +74,7 @@ class Denoiser:
         channels, _, width = planes.shape
         source = planes.reshape(channels, -1)
         target, links = np.empty_like(source), np.empty((4, source.shape[1]), f32)
-        for steps, tolerance in _PASSES:
+        for steps, tolerance in _PASSES[: self.passes]:
             across, sharpness = steps * self.grain, f32((tolerance * self.level) ** -2)
             offsets = tuple(u64(across * each) for each in (1, width - 1, width, width + 1))
             _link(source, offsets, sharpness, links)

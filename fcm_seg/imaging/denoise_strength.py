@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.imaging.denoise import COARSEST_GRAIN
 from fcm_seg.imaging.sampling import draw_sample, squares_at
 from fcm_seg.imaging.subject import Subject
 
 _SIDE = 5  # of a probe
-_STEPS, _COARSEST = (1, 2, 4, 8, 16, 32), 8
+_STEPS = (1, 2, 4, 8, 16, 32)
 _MEDIAN_OF_NORMAL = 0.6745  # of its magnitude
 _LEVELLED_OFF, _STEEP = 1.2, 1.35  # the growth of roughness when the step is doubled
 # Normal noise alone spans six deviations. Anything rougher than this is a fine pattern, to be kept.
@@ -53,7 +54,7 @@ def _at_best_step(subject: Subject, count: int) -> Probes:
     levels = [_calm_roughness(each) for each in planes]
     for index, (level, coarser) in enumerate(pairwise(levels)):
         if 0 < coarser < _LEVELLED_OFF * level and index and _is_noise(planes[index]):
-            finer_will_do = levels[index - 1] > 0.4 * level or _STEPS[index] > _COARSEST
+            finer_will_do = levels[index - 1] > 0.4 * level or _STEPS[index] > COARSEST_GRAIN
             return Probes(squares[index], _STEPS[index], _STEPS[index - int(finer_will_do)])
         if (level if index else coarser) < _STEEP * levels[max(index - 1, 0)]:
             break

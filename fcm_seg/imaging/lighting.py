@@ -87,8 +87,10 @@ def _study(subject: Subject, channels: tuple[int, ...] | None) -> _Finding | Non
     if not len(squares.chosen):
         return None
     planes = _brightness(squares.block, channels)
-    noise = noise_level(_brightness(Block(probes.pixels, None), channels), extent_of(squares.values(planes)))
-    planes = Denoiser(noise).apply(planes)
+    extent = extent_of(squares.values(planes))
+    planes = Denoiser.of(
+        noise_level(_brightness(Block(probes.pixels, None), channels), extent), extent
+    ).apply(planes)
     return _fitted(squares, squares.values(planes)[0], squares.blending(planes), closely=True)
 
 
@@ -123,23 +125,24 @@ def _fitted(squares: Squares, brightness: np.ndarray, blending: np.ndarray, clos
     coefficients[TERMS] = [-logarithm.mean(), *field.solution]
     logarithm -= logarithm.mean()
     lighting = Lighting(coefficients, box, (float(logarithm.min()), float(logarithm.max())))
-    return _Finding(lighting, _distorts(brightness, logarithm, field.pairs(_NEAR), 1 if closely else 0.4))
+    return _Finding(lighting, _distorts(field, logarithm, 1 if closely else 0.4))
 
 
-def _distorts(
-    brightness: np.ndarray, logarithm: np.ndarray, near: tuple[np.ndarray, np.ndarray], strictness: float
-) -> bool:
+def _distorts(field: FieldFit, logarithm: np.ndarray, strictness: float) -> bool:
+    brightness, (first, second) = field.brightness, field.pairs(_NEAR)
     even = brightness * np.exp(-logarithm)
     before, after = (quantile(np.abs(np.diff(each)), 0.3) for each in (brightness, even))
     shading = quantile(logarithm, 0.98) - quantile(logarithm, 0.02)
     sway = shading * quantile(even, 0.5)
+    steps = np.abs(even[first] - even[second])
     # Brightening a dim part magnifies its noise, which is no contrast.
-    contrast = quantile(
-        np.abs(even[near[0]] - even[near[1]]) * np.exp(np.minimum(logarithm[near[0]], 0)), 0.997
-    )
+    contrast = quantile(steps * np.exp(np.minimum(logarithm[first], 0)), 0.997)
+    cells, agree = field.cells(4)[first], steps < 3 * quantile(steps, 0.3) + contrast / 100
+    witnessed = np.bincount(cells, agree)[cells] > strictness * 0.3 * np.bincount(cells)[cells]
     return (
         before > (1 + 0.4 * strictness) * after  # alike pixels agree far better without it
         and sway > 0.3 * strictness * contrast  # it is large enough to move pixels to another class
+        and bool(witnessed.mean() > 0.9)  # even areas bear it out all over the image, not just in a sky
         and shading * strictness < np.log(6)  # lamps and lenses do no more
         and contrast > strictness * sway / 4.5  # something remains, so the gradient is not itself the picture
     )

@@ -25,7 +25,7 @@ class FieldFit:
     """
 
     def __init__(self, places: np.ndarray, brightness: np.ndarray, blending: np.ndarray) -> None:
-        self._places, self._brightness, self._blending = places, brightness, blending / brightness
+        self._places, self.brightness, self._blending = places, brightness, blending / brightness
         down, across = polyvander(places, DEGREE)
         self._basis = np.ascontiguousarray((down[:, TERMS[0]] * across[:, TERMS[1]])[:, 1:])
         self.solution = np.zeros(self._basis.shape[1], np.float32)  # for the terms after the constant one
@@ -35,12 +35,16 @@ class FieldFit:
         """(n,): of the field at the places, apart from a constant."""
         return np.asarray(np.einsum("nt,t->n", self._basis, self.solution))
 
+    def cells(self, count: int, shift: float = 0) -> np.ndarray:
+        """(n,) uint8: each place's cell in a grid with `count` across, moved by part of a cell."""
+        down, across = ((self._places + 1) * (count / 2.001) + shift).astype(np.uint8)
+        return np.asarray(down * np.uint8(count + 1) + across)
+
     def pairs(self, cells: int) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of places that share a cell of a grid, or of the same grid shifted by half a cell."""
         firsts, seconds = [], []
         for shift in (0, 1):
-            down, across = ((self._places + 1) * (cells / 2.001) + shift / 2).astype(np.uint8)
-            by_cell = np.argsort(down * np.uint8(cells + 1) + across, kind="stable")
+            by_cell = np.argsort(self.cells(cells, shift / 2), kind="stable")
             firsts.append(by_cell)
             seconds.append(np.roll(by_cell, shift + 1))
         return np.concatenate(firsts), np.concatenate(seconds)
@@ -49,9 +53,9 @@ class FieldFit:
         """Reweighted least squares with the Geman-McClure loss, whose width is `tolerance` typical errors."""
         first, second = (each.reshape(-1, CHUNK) for each in self.pairs(cells))
         design = self._basis.take(first, axis=0) - self._basis.take(second, axis=0)
-        ratios = np.log(self._brightness[first] / self._brightness[second])
+        ratios = np.log(self.brightness[first] / self.brightness[second])
         blending = 10 * (np.square(self._blending[first]) + np.square(self._blending[second]))
-        trust = np.minimum(self._brightness[first], self._brightness[second])  # dark ratios are mostly noise
+        trust = np.minimum(self.brightness[first], self.brightness[second])  # dark ratios are mostly noise
         trust = np.minimum(trust / quantile(trust, 0.75), 1)
         trusted = np.flatnonzero(trust > 0.25)
         for _ in range(steps):

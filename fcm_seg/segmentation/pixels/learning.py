@@ -15,7 +15,7 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.grouping import Learned, Training, fit_options, free_cluster_count
 from fcm_seg.segmentation.pixels.marks import held_centres, settled_on_phases
-from fcm_seg.segmentation.pixels.phases import Digest, best_fit, take_census
+from fcm_seg.segmentation.pixels.phases import Digest, best_fit, has_crisp_phases, take_census
 from fcm_seg.segmentation.pixels.recipe import PixelField
 from fcm_seg.segmentation.pixels.survey import Survey, take_survey
 from fcm_seg.segmentation.pixels.tone import Tone, choose_tone
@@ -31,11 +31,7 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
     progress(0.3)
     marks, colours = survey.marks(), survey.colours
 
-    @cache
-    def pure() -> Digest:
-        weights = Weighting.of(colours, ~survey.is_spike, by_tint=False)(colours) * ~survey.is_spike
-        return Digest.of(colours, weights * survey.purity, len(colours), survey.extent)
-
+    pure = cache(lambda: survey.digest(survey.purity))
     census = cache(lambda: take_census(pure(), colours))
     free = free_cluster_count(settings, marks)
     if free is None:
@@ -50,12 +46,13 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
     if marks:
         held, owners = held_centres(points, marks, len(colours), survey.extent, survey.noise, free > 0)
         if recipe.denoiser.level and not tone and (phases := census().phases):
-            held, owners = settled_on_phases(held, owners, phases)
+            held, owners = settled_on_phases(held, owners, phases, survey.noise)
 
     clusters, options = len(owners) + free, fit_options(settings)
     progress = portion(progress, 0.5, 1)
     if settings.resist_outliers:
-        weigh, weights, fitted = _guarded_fit(survey, points, clusters, options, held, progress)
+        is_crisp = clusters > 2 and not marks and has_crisp_phases(pure(), clusters)
+        weigh, weights, fitted = _guarded_fit(survey, points, is_crisp, clusters, options, held, progress)
     else:
         weigh, weights, fitted = None, None, fit(points, clusters, options, held=held, progress=progress)
     if settings.exact:
@@ -71,19 +68,20 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
 
 
 def _tone(survey: Survey) -> Tone | None:
-    colours = survey.colours
-    weights = Weighting.of(colours, ~survey.is_spike, by_tint=False)(colours) * ~survey.is_spike
-    digest = Digest.of(colours, weights, len(colours), survey.extent)
+    colours, digest = survey.colours, survey.digest()
     halves = best_fit(digest, 2, FitOptions(restarts=4)).prototypes
     if halves.classes < 2:
         return None
     means = digest.split(halves).means
-    return choose_tone(colours, weights * survey.purity**2, halves.labels(colours), means, survey.noise)
+    return choose_tone(
+        colours, survey.weights * survey.purity**3, halves.labels(colours), means, survey.noise
+    )
 
 
 def _guarded_fit(
     survey: Survey,
     points: np.ndarray,
+    is_crisp: bool,
     clusters: int,
     options: FitOptions,
     held: np.ndarray | None,
@@ -91,8 +89,10 @@ def _guarded_fit(
 ) -> tuple[Weigh, np.ndarray, Fit]:
     """A fit in which outliers take no cluster and small phases keep theirs, and the weights that it used."""
     colour, count, usable = survey.recipe.colour, len(survey.colours), ~survey.is_spike
-    weighting = Weighting.of(points[:count], usable, colour.space in ("lab", "hsv") and colour.mixing is None)
-    weights = weighting(points) * usable
+    # Where the phases are plain to see, the rare tints are those of their blurred rims.
+    by_tint = colour.space in ("lab", "hsv") and colour.mixing is None and not is_crisp
+    weighting = Weighting.of(points[:count], usable, survey.noise, by_tint)
+    weights = weighting(points) * usable * (survey.purity if is_crisp else 1)
     digest = Digest.of(points, weights, count, survey.extent)
     rough = best_fit(digest, clusters, options, held)
     # Every point pulls a little on every centre, which would drag a small class's towards a large one.

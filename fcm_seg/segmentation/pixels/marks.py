@@ -83,20 +83,21 @@ def _cover(points: np.ndarray, weights: np.ndarray, covers: np.ndarray) -> list[
 
 
 def settled_on_phases(
-    centres: np.ndarray, owners: tuple[int, ...], phases: Split
+    centres: np.ndarray, owners: tuple[int, ...], phases: Split, noise: float
 ) -> tuple[np.ndarray, tuple[int, ...]]:
-    """Centres that lie within the scatter of a phase that no other class claims move to its mean.
+    """Centres that differ from a phase by no more than its scatter or the noise move to its mean.
 
-    A click holds few pixels, and in a noisy image their mean would shift the boundary and the areas.
+    A click holds few pixels, and in a noisy image their mean would shift the boundary and the areas. A phase
+    goes to the class with the nearest centre; other classes give up theirs in it, if they have any more.
     """
-    colours = phases.means.shape[1]
+    colours, numbers = phases.means.shape[1], np.array(owners)
     distances = np.square(centres[:, np.newaxis, :colours] - phases.means).sum(axis=2)
-    nearest = distances.argmin(axis=1)
-    kept: dict[tuple[int, int], np.ndarray] = {}
-    for index, (centre, owner, phase) in enumerate(zip(centres.copy(), owners, nearest, strict=True)):
-        is_alone = set(np.array(owners)[nearest == phase]) == {owner}
-        settles = is_alone and distances[index, phase] <= 9 * phases.variances[phase]
-        if settles:
-            centre[:colours] = phases.means[phase]
-        kept.setdefault((owner, phase if settles else -1 - index), centre)
-    return np.array(list(kept.values())), tuple(owner for owner, _ in kept)
+    homes = distances.argmin(axis=1)
+    is_within = distances.min(axis=1) <= np.maximum(9 * phases.variances[homes], (1.5 * noise) ** 2)
+    is_guest = is_within & (numbers[distances.argmin(axis=0)][homes] != numbers)
+    is_kept = ~is_guest | ~np.isin(numbers, numbers[~is_guest])
+    settles = is_within & ~np.isin(homes, homes[is_guest & is_kept])
+    centres = centres.copy()
+    centres[settles, :colours] = phases.means[homes[settles]]
+    distinct = {(owners[i], homes[i] if settles[i] else -1 - i): i for i in np.flatnonzero(is_kept)}
+    return centres[list(distinct.values())], tuple(owner for owner, _ in distinct)

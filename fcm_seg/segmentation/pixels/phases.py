@@ -15,11 +15,11 @@ from fcm_seg.clustering.starts import draw
 from fcm_seg.segmentation.pixels.weights import Grid
 
 _DIGEST_SIZE = 4096
-_CELLS_ACROSS = 24
-_MOST_PHASES, _PATIENCE = 16, 3  # counts that are tried after the last good one
-_LEAST_SHARE = 1e-3
+_CELLS_ACROSS, _SMALL = 24, 0.003
+_ALWAYS_TRIED, _PATIENCE, _MOST_PHASES = 9, 3, 16  # higher counts are tried while good ones keep coming
+_LEAST_SHARE, _LEAST_PURE = 1e-3, 0.06
 _VALLEY = 0.35  # the density between two phases, as a share of that at the lower peak
-_TIGHT, _TIGHT_WITHOUT_VALLEY = 0.24, 0.2  # the classes' RMS radius, as a share of the least gap
+_TIGHT, _TIGHT_WITHOUT_VALLEY, _CRISP = 0.24, 0.2, 0.14  # see `Split.is_tight`
 _HANDFUL, _LEFT_UNEXPLAINED = range(4, 7), 0.1
 
 
@@ -41,9 +41,10 @@ class Split(NamedTuple):
         gaps = np.square(self.means[:, np.newaxis] - self.means).sum(axis=2)
         return np.asarray(gaps + np.diag([np.inf] * len(gaps)))
 
-    @property
-    def looseness(self) -> float:
-        return float(np.sqrt(self.variance / max(self.gaps.min(), 1e-30)))
+    def is_tight(self, radius: float) -> bool:
+        """Whether the classes' RMS radius is within this share of the least gap, and the largest well within."""
+        largest = self.variances[self.shares.argmax()]
+        return bool(max(self.variance, 2 * largest) < radius**2 * self.gaps.min())
 
     @property
     def cost(self) -> float:
@@ -68,7 +69,7 @@ class Digest:
         """From weighted (d, n) points whose first rows are `colours` of this `extent`."""
         grid = Grid.over(points[:colours], extent / _CELLS_ACROSS)
         cells = grid.cells(points[:colours])
-        rarity = grid.rarity(cells, weights).take(cells)
+        rarity = grid.rarity(cells, weights, _SMALL).take(cells)
         if len(weights) <= _DIGEST_SIZE:
             return cls(points, weights / weights.sum(), weights * rarity)
         fractions = (np.arange(_DIGEST_SIZE)[np.newaxis] + 0.5) / _DIGEST_SIZE
@@ -113,6 +114,18 @@ def best_fit(digest: Digest, clusters: int, options: FitOptions, held: np.ndarra
     )
 
 
+def _seek(digest: Digest, count: int) -> Prototypes:
+    fuzziness = 2.0 if len(digest.points) <= 3 else 1.3  # with many channels, centres would collapse at 2
+    options = FitOptions(fuzziness, restarts=4, tolerance=1e-2)
+    return fit(digest.points, count, options, weights=digest.levelled).prototypes
+
+
+def has_crisp_phases(digest: Digest, count: int) -> bool:
+    """Whether the colours fall into this many tight, separate groups."""
+    split = digest.split(_seek(digest, count))
+    return len(split.shares) == count and split.is_tight(_CRISP) and digest.has_valleys(split)
+
+
 class Census(NamedTuple):
     count: int
     phases: Split | None  # where the image has distinct ones
@@ -120,21 +133,21 @@ class Census(NamedTuple):
 
 def take_census(digest: Digest, colours: np.ndarray) -> Census:
     """The largest count of distinct phases; failing that, 2 for things on a ground, or else a handful."""
-    # With many channels, centres would collapse at the usual fuzziness.
-    options = FitOptions(fuzziness=2.0 if len(colours) <= 3 else 1.3, restarts=4, tolerance=1e-2)
     splits: dict[int, Split] = {}
     best = 0
     for count in range(2, _MOST_PHASES + 1):
-        if count > max(_HANDFUL[-1], best + _PATIENCE):
+        if count > max(_ALWAYS_TRIED, best + _PATIENCE):
             break
-        prototypes = fit(digest.points, count, options, weights=digest.levelled).prototypes
+        prototypes = _seek(digest, count)
         if prototypes.classes < count:
             return Census(max(best, 2), splits.get(best))
         split = splits[count] = digest.split(prototypes)
-        if split.looseness < _TIGHT and digest.has_valleys(split):
-            sizes = np.bincount(prototypes.labels(colours), minlength=count)
-            best = count if sizes.min() >= _LEAST_SHARE * sizes.sum() or count == 2 else best
-    if best or splits[2].looseness < _TIGHT_WITHOUT_VALLEY:
+        if split.is_tight(_TIGHT) and digest.has_valleys(split):
+            sizes = np.bincount(prototypes.labels(colours), minlength=count) / colours.shape[1]
+            # Neither a few stray pixels nor the blurred rims of other classes are a phase.
+            if count == 2 or (sizes.min() >= _LEAST_SHARE and (split.shares > _LEAST_PURE * sizes).all()):
+                best = count
+    if best or splits[2].is_tight(_TIGHT_WITHOUT_VALLEY):
         return Census(best or 2, splits.get(best))
     total = splits[2].variance + splits[2].shares.prod() * splits[2].gaps.min()
     enough = (count for count in _HANDFUL if splits[count].variance < _LEFT_UNEXPLAINED * total)

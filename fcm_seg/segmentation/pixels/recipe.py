@@ -30,6 +30,10 @@ class PixelRecipe:
     tone: Tone | None = None
     evens_lighting: bool = False  # in every image, since it had to be done in those that were fitted
 
+    def __post_init__(self) -> None:
+        if self.tone and self.tone.ground.shape != (len(self.colour.names),):
+            raise ValueError("The tone curve does not match the colours.")
+
     @property
     def feature_names(self) -> tuple[str, ...]:
         return self.colour.names + (POSITION_NAMES if self.extent else ())

@@ -1,7 +1,8 @@
 """What a fit keeps of each image, and the denoised colours that it makes of that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,12 @@ from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.segmentation.grouping import choose_colour
 from fcm_seg.segmentation.pixels.marks import on_spine
+from fcm_seg.segmentation.pixels.phases import Digest
 from fcm_seg.segmentation.pixels.recipe import PixelRecipe, lighting_of
+from fcm_seg.segmentation.pixels.weights import Weighting
 from fcm_seg.segmentation.settings import Settings
 
-_SINGLE_PIXELS = 2**16
+_SINGLE_PIXELS = 2**16, 2**18  # a sixteenth of the image, within these limits
 _PIXELS_IN_SQUARES, _CORE = 2**15, 4
 _MARGIN = SMOOTHING_REACH + 2  # one more for cutting spikes, and one to compare denoised neighbours
 _MOST_MARKED, _FEWEST_MARKED = 1024, 64  # in all, and for each class
@@ -62,6 +65,16 @@ class Survey:
     is_spike: np.ndarray
     parts: list[Part]
 
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(n,) float32: 1, or less for outliers."""
+        usable = ~self.is_spike
+        return Weighting.of(self.colours, usable, self.noise, by_tint=False)(self.colours) * usable
+
+    def digest(self, factors: np.ndarray | float = 1) -> Digest:
+        """Of the colours, with their weights times these factors."""
+        return Digest.of(self.colours, self.weights * factors, len(self.colours), self.extent)
+
     def features(self, recipe: PixelRecipe) -> np.ndarray:
         """(d, n) float32 under a recipe that adds tone or position."""
         features = np.empty((len(recipe.feature_names), self.colours.shape[1]), np.float32)
@@ -90,11 +103,12 @@ def _spans(parts: list[Part]) -> list[slice]:
 def take_survey(subjects: Sequence[Subject], settings: Settings) -> Survey:
     """Sample each subject, going through them once, and measure and denoise the pool."""
     in_squares = bool(settings.smoothing or settings.resist_outliers)
-    share = max(256, (_PIXELS_IN_SQUARES if in_squares else _SINGLE_PIXELS) // len(subjects))
     parts: list[Part] = []
     probes: list[Probes] = []
     grain = 1
     for subject in subjects:
+        single = int(np.clip(subject.info.height * subject.info.width // 16, *_SINGLE_PIXELS))
+        share = max(256, (_PIXELS_IN_SQUARES if in_squares else single) // len(subjects))
         if in_squares:
             probes.append(draw_probes(subject, share // 32, probes[0]) if probes else draw_probes(subject))
             grain = probes[0].grain
@@ -111,7 +125,7 @@ def take_survey(subjects: Sequence[Subject], settings: Settings) -> Survey:
 
     samples = [part for part in parts if not part.number]
     evens_lighting = 2 * sum(part.lighting is not None for part in samples) > len(samples)
-    denoiser = Denoiser(denoiser.level, grain if denoiser.halo else 1, denoiser.spike)
+    denoiser = replace(denoiser, grain=grain)
     recipe = PixelRecipe(colour, denoiser=denoiser, evens_lighting=evens_lighting)
     for part, span in zip(parts, _spans(parts), strict=True):
         if part.lighting:
@@ -158,7 +172,7 @@ def _denoised(
     if spikes > len(is_spike) / 4 or grain > 2 or not settings.resist_outliers:
         is_spike[:], spikes = False, 0
     is_speckled = bool(settings.smoothing) and spikes > max(20, _SPECKLED * len(is_spike))
-    denoiser = Denoiser(noise * settings.smoothing, spike=float(height * is_speckled))
+    denoiser = Denoiser.of(noise * settings.smoothing, extent, height * is_speckled)
     layers = [(squares, denoiser.apply(planes)) for squares, planes in layers]
     colours = _joined([squares.values(planes) for squares, planes in layers])
     return (

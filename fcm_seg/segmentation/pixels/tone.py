@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# The spread of strengths, as a share of the mean one, at which the curve sets in and at which it is full.
-_EVEN, _VARIED = 0.09, 0.18
+# The range of strengths, as a share of the greatest, at which the curve sets in and at which it is full.
+_EVEN, _VARIED = 0.43, 0.58
 _FULL_BEND = 1.15
 
 
@@ -20,6 +20,12 @@ class Tone:
     ground: np.ndarray  # (colours,)
     reach: float  # the distance that stays as it is
     bend: float
+
+    def __post_init__(self) -> None:
+        if not (
+            self.reach > 0 and self.bend >= 0 and np.isfinite([*self.ground, self.reach, self.bend]).all()
+        ):
+            raise ValueError("The tone curve is out of range.")
 
     def apply(self, colours: np.ndarray) -> None:
         """Curve (colours, ...) float32 features in place."""
@@ -50,12 +56,17 @@ def choose_tone(
     members = [(labels == index) & (weights > 0) for index in (0, 1)]
     if not (reach and members[0].any() and members[1].any()):
         return None
-    along = np.einsum("d,dn->n", axis / reach**2, colours)
-    spreads = [
-        np.ptp(np.quantile(along[each], [0.1, 0.9], weights=weights[each], method="inverted_cdf")) / 2.56
-        for each in members
-    ]
-    # Denoising leaves more noise in small objects than in the ground.
-    excess = np.sqrt(max(0, max(spreads) ** 2 - (1.5 * min(spreads)) ** 2 - (0.6 * noise / reach) ** 2))
-    bend = _FULL_BEND * float(np.clip((excess - _EVEN) / (_VARIED - _EVEN), 0, 1))
-    return Tone(centres[np.argmin(spreads)], reach, bend) if bend else None
+    along = np.einsum("d,dn->n", axis, colours) / reach**2 - axis @ centres[0] / reach**2
+    # Each class's quantiles of strength, which is the distance from the other class's centre.
+    faint, middling, strong, strongest = np.array(
+        [
+            np.quantile(strength[each], [0.1, 0.5, 0.9, 0.98], weights=weights[each], method="inverted_cdf")
+            for strength, each in zip((1 - along, along), members, strict=True)
+        ]
+    ).T
+    ground, things = np.argsort(strong - faint)
+    # The ground's own unevenness is no variety, nor is the noise that denoising leaves in small things.
+    expected = np.hypot(3 * (strong - middling)[ground], 2 * noise / reach)
+    variety = np.sqrt(max(0, (strongest - faint)[things] ** 2 - expected**2)) / strongest[things]
+    bend = _FULL_BEND * float(np.clip((variety - _EVEN) / (_VARIED - _EVEN), 0, 1))
+    return Tone(centres[ground], reach, bend) if bend else None

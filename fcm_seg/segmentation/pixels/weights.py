@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Colours that cover less of the image than this count by their area; commoner ones count no more.
-SMALL_PHASE = 0.005
+_COMMON_TINT = 0.005
 _SIDE = 32  # of a grid, in cells
 
 
@@ -34,10 +33,10 @@ class Grid:
             cells = cells * _SIDE + along.clip(0, _SIDE - 1).astype(np.intp)
         return cells
 
-    def rarity(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """For every cell, the factor that keeps a common one from outweighing a small phase."""
+    def rarity(self, cells: np.ndarray, weights: np.ndarray, common: float) -> np.ndarray:
+        """For every cell, the factor that keeps it from counting more than one with the `common` share."""
         shares = np.bincount(cells, weights, _SIDE ** len(self.axes)) / weights.sum()
-        return (1 / (shares + SMALL_PHASE)).astype(np.float32)
+        return (1 / (shares + common)).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +53,17 @@ class Weighting:
     rarity: np.ndarray | None
 
     @classmethod
-    def of(cls, colours: np.ndarray, usable: np.ndarray, by_tint: bool) -> "Weighting":
+    def of(cls, colours: np.ndarray, usable: np.ndarray, noise: float, by_tint: bool) -> "Weighting":
         """For (d, n) colours, going by the `usable` ones. With `by_tint`, the last two rows are the tint."""
         middle = np.median(colours[:, :: max(1, colours.shape[1] // 1021)], axis=1, keepdims=True)
         distances = _squared_lengths(colours - middle)[usable]
         reach = 4 * float(np.partition(distances, index := len(distances) * 999 // 1000)[index])
+        if reach < (2.6 * noise) ** 2:  # the rest is blank, so the extremes are all that there is to find
+            reach = 0.0
         if not by_tint:
             return cls(middle, reach, None, None)
         tints = Grid.over(colours[-2:], 0.15 * float(np.sqrt(colours[-2:].var(axis=1).sum())))
-        return cls(middle, reach, tints, tints.rarity(tints.cells(colours[-2:]), usable))
+        return cls(middle, reach, tints, tints.rarity(tints.cells(colours[-2:]), usable, _COMMON_TINT))
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """(n,) float32 for (d, n) features, which start with the colours."""

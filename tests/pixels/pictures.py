@@ -1,0 +1,59 @@
+"""Synthetic pictures with known answers."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+SHAPE = (384, 512)
+COLOURS = np.array([(235, 235, 235), (200, 40, 40), (40, 160, 60), (50, 60, 200), (230, 220, 80)])
+
+
+def phases(*fractions, blur=3, seed=0, shape=SHAPE):
+    """Classes from 0, in which blobs of class k cover the k-th fraction, less what later ones hide."""
+    random, truth = np.random.default_rng(seed), np.zeros(shape, np.uint8)
+    for number, fraction in enumerate(fractions, 1):
+        relief = gaussian_filter(random.normal(size=shape), blur)
+        truth[relief < np.quantile(relief, fraction)] = number
+    return truth
+
+
+def noisy(pixels, noise=15, seed=1):
+    """8-bit pixels with normal noise."""
+    pixels = pixels + np.random.default_rng(seed).normal(0, noise, pixels.shape)
+    return pixels.round().clip(0, 255).astype(np.uint8)
+
+
+def porous(fraction, pore=60, matrix=160, noise=15, **options):
+    """Pixels, and where the pores are."""
+    pores = phases(fraction, **options) > 0
+    return noisy(np.where(pores, pore, matrix), noise), pores
+
+
+def bands(levels=(30, 120, 220), noise=10, shape=(90, 120)):
+    """Upright bands, and their labels."""
+    truth = np.broadcast_to(np.arange(shape[1]) * len(levels) // shape[1], shape)
+    return noisy(np.array(levels)[truth], noise), truth + 1
+
+
+def shading(shape=SHAPE, dimmest=0.5):
+    """A lamp's spot off the middle, from 1 down to `dimmest`."""
+    y, x = np.indices(shape) / np.reshape(shape, (2, 1, 1))
+    spot = np.exp(-3 * ((y - 0.4) ** 2 + (x - 0.3) ** 2))
+    return dimmest + (1 - dimmest) * (spot - spot.min()) / np.ptp(spot)
+
+
+def disc(centre, radius, shape=SHAPE):
+    rows, columns = np.indices(shape)
+    return np.hypot(rows - centre[0], columns - centre[1]) <= radius
+
+
+def cells(shape=SHAPE):
+    """Discs from faint to bright on a dark ground, and where they are."""
+    pixels = np.full(shape, 10.0)
+    strengths = np.random.default_rng(0).permutation(np.geomspace(45, 240, 35))
+    for index, strength in enumerate(strengths):
+        pixels[disc((45 + 72 * (index // 7), 40 + 72 * (index % 7)), 16, shape)] = strength
+    return noisy(gaussian_filter(pixels, 1), 2), pixels > 10
+
+
+def dice(found, truth):
+    return 2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth))

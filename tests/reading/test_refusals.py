@@ -59,6 +59,12 @@ def test_cut_files(tmp_path, kind, kept):
     assert_refused(tmp_path / "a", "cut short")
 
 
+def test_a_tiff_that_has_lost_only_its_palette(tmp_path):
+    Image.fromarray(noise(64, 64, 3)).quantize().save(tmp_path / "a.tif", compression="tiff_lzw")
+    (tmp_path / "a.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-500])
+    assert_refused(tmp_path / "a.tif", "cut short")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

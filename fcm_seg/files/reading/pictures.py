@@ -45,9 +45,6 @@ def open_gif(path: Path) -> Stored:
     check_size(int.from_bytes(data[8:10], "little"), int.from_bytes(data[6:8], "little"), 4, np.uint8)
     picture = GifImageFile(BytesIO(data))
     if not picture.is_animated:
-        fills_canvas = picture.tile[0].extents == (0, 0, *picture.size)
-        if fills_canvas and picture.mode == "P" and "transparency" not in picture.info:
-            return still(picture, lambda: imagecodecs.gif_decode(data, index=0), Meaning())
         return still(picture, lambda: _samples(picture), Meaning())
     stored = animation(lambda: GifImageFile(BytesIO(data)))
     if not data.rstrip(b"\0").endswith(b";"):  # no trailer: the last frame shows whether more is missing

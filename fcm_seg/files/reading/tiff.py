@@ -16,7 +16,7 @@ from fcm_seg.files.reading.arrays import plane_decoder
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
 from fcm_seg.files.reading.meaning import Meaning
 from fcm_seg.files.reading.stored import Stored
-from fcm_seg.files.reading.tiff_facts import is_georeferenced, tiff_facts
+from fcm_seg.files.reading.tiff_facts import GEO_TAGS, is_georeferenced, tiff_facts
 from fcm_seg.files.reading.tiff_meaning import check_supported, meaning_of, no_data_of, palette_of
 from fcm_seg.files.reading.tiff_pages import Page, read_pages
 from fcm_seg.files.reading.tiff_stack import Stack, has_its_pages, is_picture, main_series, stack_of
@@ -26,12 +26,15 @@ from fcm_seg.imaging.window import Window
 _ORIENTATION = 274
 _LARGEST_TILE = 64_000_000  # pixels, in a plane that is too large for memory
 _PAGES_COMPARED = 1000
+# Depth, description, resolution, palette, extra samples, sample format, JPEG tables, profile, no-data value.
+_NEEDED_TAGS = (258, 270, 282, 283, 320, 338, 339, 347, 34675, 42113, *GEO_TAGS)
 _RAW = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
 
 
 def open_tiff(path: Path) -> Stored:
     options: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}  # these would open other files
     description = None
+    tiff: Any
     with tifffile.TiffFile(path, **options) as tiff:
         _check_whole(tiff)
         is_imagej = tiff.is_imagej
@@ -58,12 +61,17 @@ def _series(tiff: Any) -> Any:
 
 
 def _check_whole(tiff: Any) -> None:
-    """tifffile passes over pages that lie beyond the end of the file, and over the raw data of a camera."""
+    """tifffile passes over pages and tags that lie beyond the end of the file, and a camera's raw data."""
     if not tiff.pages:
         raise CutShort
     first, file, sizes = tiff.pages.first, tiff.filehandle, tiff.tiff
     if first.is_dng or any(page.photometric in _RAW for page in (first, *(first.pages or ()))):
         raise Refusal("is a camera RAW file, which cannot be opened: export the image as TIFF or PNG")
+    file.seek(first.offset)
+    (count,) = struct.unpack(sizes.tagnoformat, file.read(sizes.tagnosize))
+    entries = struct.iter_unpack(f"{sizes.byteorder}H{sizes.tagsize - 2}x", file.read(count * sizes.tagsize))
+    if any(code in _NEEDED_TAGS and code not in first.tags for (code,) in entries):
+        raise CutShort
     check_supported(first)
     check_size(first.imagelength, first.imagewidth, first.samplesperpixel, first.dtype, lazy=True)
     if (link := tiff.pages.next_page_offset) is not None:

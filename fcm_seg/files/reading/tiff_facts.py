@@ -9,7 +9,7 @@ import numpy as np
 from fcm_seg.files.reading.scale import length, readable, scale_facts
 
 # Pixel scale, tie points, transformation, keys with their numbers and texts, and polynomial camera model.
-_GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
+GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _GEOGRAPHIC = 2
 _GEO_UNITS = {9001: (1, "m"), 9002: (1, "ft"), 9003: (1.000002000004, "ft"), 9036: (1, "km")}
 _GDAL_METADATA = 42112
@@ -18,7 +18,7 @@ _SCREEN_RESOLUTIONS = (72, 96)
 
 
 def is_georeferenced(page: Any) -> bool:
-    return any(code in page.tags for code in _GEO_TAGS)
+    return any(code in page.tags for code in GEO_TAGS)
 
 
 def tiff_facts(tiff: Any) -> dict[str, Any]:
@@ -64,7 +64,7 @@ def _microscope_scale(tiff: Any, page: Any) -> dict[str, Any]:
 
 def _geo_tags(tiff: Any, page: Any) -> dict[str, Any]:
     tags = []
-    for tag in filter(None, map(page.tags.get, _GEO_TAGS)):
+    for tag in filter(None, map(page.tags.get, GEO_TAGS)):
         if isinstance(tag.value, str | bytes):  # byte for byte, since the keys point into it
             tiff.filehandle.seek(tag.valueoffset)
             value = tiff.filehandle.read(tag.count)

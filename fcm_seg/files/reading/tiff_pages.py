@@ -45,7 +45,7 @@ class Page(NamedTuple):
         if layout.is_final:
             end = self.offsets[0] + layout.nbytes
         else:
-            rows, columns = Window(0, 0, layout.imagelength, layout.imagewidth).shape()
+            rows, columns = layout.imagelength, layout.imagewidth
             pieces = layout.shaped[0] * -(-rows // self.tile[0]) * -(-columns // self.tile[1])
             if min(len(self.offsets), len(self.lengths)) < pieces:
                 raise Refusal(f"is damaged: it declares {columns:,} × {rows:,} pixels but holds fewer")

@@ -6,7 +6,7 @@ which come back deflated. Every task can be run again, so a worker that dies los
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -25,6 +25,7 @@ from fcm_seg.threads import thread_limit
 _CONNECTING = 10  # seconds
 _WITHOUT_WORKERS = 120
 _TASKS_PER_THREAD = 3
+_FILES_PER_TASK, _BYTES_PER_TASK = 8, 2**23
 _SQUARE = 4  # a task is this many tiles each way, so that few are decoded twice for their halo
 
 
@@ -43,13 +44,24 @@ def connected(address: str) -> Iterator[Runner]:
 
 
 def _run_jobs(client: Any, jobs: Sequence[Job], finished: Finished, heartbeat: Heartbeat) -> None:
-    huge = []
-    with closing(_answers(client, _on_worker, jobs, lambda: heartbeat(0))) as answers:
-        for job, answer in answers:
-            if answer is None:
-                huge.append(job)
-            else:
-                finished(job, answer if isinstance(answer, Outcome) else failure(answer))
+    huge: list[Job] = []
+    groups = list(_grouped(jobs, sum(client.nthreads().values())))
+    while groups:
+        suspects: list[list[Job]] = []
+        with closing(_answers(client, _on_worker, groups, lambda: heartbeat(0))) as answers:
+            for group, answer in answers:
+                if (
+                    isinstance(answer, BaseException) and len(group) > 1
+                ):  # one at a time shows whose fault it is
+                    suspects += [[job] for job in group]
+                    continue
+                outcomes = [failure(answer)] if isinstance(answer, BaseException) else answer
+                for job, outcome in zip(group, outcomes, strict=True):
+                    if outcome is None:
+                        huge.append(job)
+                    else:
+                        finished(job, outcome)
+        groups = suspects
     for job in huge:
         outcome, _ = run_job(job, heartbeat, partial(_encode_blocks, client))
         assert outcome
@@ -57,9 +69,24 @@ def _run_jobs(client: Any, jobs: Sequence[Job], finished: Finished, heartbeat: H
     heartbeat(0)
 
 
-def _on_worker(job: Job) -> Outcome | None:
+def _grouped(jobs: Sequence[Job], threads: int) -> Iterator[list[Job]]:
+    """Small files share a task, whose overhead would rival their work. Towards the end, tasks shrink."""
+    group: list[Job] = []
+    size = 0
+    for index, job in enumerate(jobs):
+        group.append(job)
+        with suppress(OSError):
+            size += job.input.path.stat().st_size
+        most = min(_FILES_PER_TASK, (len(jobs) - index) // (_TASKS_PER_THREAD * max(threads, 1)))
+        if len(group) >= most or size > _BYTES_PER_TASK:
+            yield group
+            group, size = [], 0
+
+
+def _on_worker(jobs: list[Job]) -> list[Outcome | None]:
+    """A task that is run again skips what its first worker finished."""
     with thread_limit(1):  # the worker's own threads share out its cores
-        return run_job(job, encoder=None)[0]
+        return [job.finished() or run_job(job, encoder=None)[0] for job in jobs]
 
 
 def _encode_blocks(

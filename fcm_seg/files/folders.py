@@ -126,6 +126,10 @@ class Delivery:
         self._replaced = [name for name in self.names if os.path.lexists(folder / name)]
         for name in self._replaced:
             refuse_unwritable(folder / name, inputs)
+        # A power cut can leave our files empty, and then there is nothing to lose.
+        self._replaced = [
+            name for name in self._replaced if name not in earlier.files or (folder / name).lstat().st_size
+        ]
 
     def refuse_losses(self, but: Collection[str] = ()) -> None:
         """Raise `WouldOverwrite` if any file but these would be replaced or removed."""

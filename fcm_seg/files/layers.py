@@ -10,8 +10,11 @@ from PIL import ImageOps
 from fcm_seg.errors import InputError
 from fcm_seg.segmentation.settings import MAX_CLASSES
 
-_SAME_COLOUR = 48  # how far, in any channel, a program's rounding may move a colour
+_ROUNDING = 8  # how far, in any channel, saving may move a colour
+_FAINT = 48  # thin strokes whose colours are closer than this are one class
+_FEW_COLOURS, _COLOURS_TRIED = 8, 4096
 _MOST_BLURRED = 0.75
+_LUMA = (299, 587, 114)
 
 
 def read_marks(path: str | os.PathLike[str]) -> np.ndarray:
@@ -21,18 +24,29 @@ def read_marks(path: str | os.PathLike[str]) -> np.ndarray:
     `segmentation.png`. Otherwise each colour on the background is a class, numbered from dark to light.
     """
     picture = _open(Path(path))
-    numbers = _class_numbers(picture)
-    return _classes_by_colour(_rgba(picture), Path(path).name) if numbers is None else numbers
+    rgb, opaque = _colours(picture)
+    if _holds_indices(picture):
+        marks = np.array(picture)
+    elif _is_grey(rgb[opaque]) and 0 < rgb[opaque].max(initial=0) <= MAX_CLASSES:
+        marks = rgb[..., 0] * opaque
+    else:
+        marks = _classes_by_colour(rgb, opaque, Path(path).name)
+    if not marks.any():
+        raise InputError(f"{Path(path).name} holds no marks.")
+    return marks
 
 
 def read_area(path: str | os.PathLike[str]) -> np.ndarray:
-    """(H, W) bool: True where the picture is drawn on, which is where it is neither black nor transparent."""
-    rgba = _rgba(_open(Path(path)))
-    opaque, strength = rgba[..., 3] > 127, rgba[..., :3].max(axis=2)
+    """(H, W) bool: the white of a black and white mask, or else whatever is painted on the background."""
+    rgb, opaque = _colours(_open(Path(path)))
+    strength = rgb.max(axis=2)
     if not opaque.all() and not strength[opaque].any():  # black paint on a clear layer
         return opaque
+    is_grey = _is_grey(rgb[opaque])
+    if not is_grey and _paper(rgb, opaque) == 255:
+        strength = 255 - rgb.min(axis=2)
     top = int(strength[opaque].max(initial=0))
-    return opaque & (strength > (top // 2 if top > MAX_CLASSES else 0))
+    return opaque & (strength > (0 if top <= MAX_CLASSES else top // 2 if is_grey else _FAINT))
 
 
 def _open(path: Path) -> Canvas.Image:
@@ -47,32 +61,32 @@ def _open(path: Path) -> Canvas.Image:
         raise InputError(f"{path} cannot be read as a picture.") from error
 
 
-def _rgba(picture: Canvas.Image) -> np.ndarray:
+def _colours(picture: Canvas.Image) -> tuple[np.ndarray, np.ndarray]:
+    """(H, W, 3) uint8, and where it is at least half as opaque as anywhere, since paint may be sheer."""
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these
         values = np.asarray(picture)
         top = values.max()
         picture = Canvas.fromarray((values * (255 / top) if top > 255 else values).astype(np.uint8))
-    return np.asarray(picture.convert("RGBA"))
+    rgba = np.asarray(picture.convert("RGBA"))
+    return rgba[..., :3], rgba[..., 3] > rgba[..., 3].max() // 2
 
 
-def _class_numbers(picture: Canvas.Image) -> np.ndarray | None:
-    if picture.mode == "P":
-        indices = np.asarray(picture)
-        # Paint programs order a palette as they please; label tools keep index 0 for "nothing".
-        first = _rgba(picture).reshape(-1, 4)[np.argmin(indices)]
-        is_blank = indices.min() == 0 and (first[3] == 0 or not first[:3].any())
-        if is_blank and indices.max() <= MAX_CLASSES and _is_solid(indices):
-            return indices.copy()
-    rgba = _rgba(picture)
-    grey = rgba[..., 0] * (rgba[..., 3] > 127)
-    is_grey = (rgba[..., 0] == rgba[..., 1]).all() and (rgba[..., 0] == rgba[..., 2]).all()
-    return grey if is_grey and 0 < grey.max() <= MAX_CLASSES else None
+def _is_grey(colours: np.ndarray) -> bool:
+    return bool((colours[:, 1:] == colours[:, :1]).all())
 
 
-def _is_solid(indices: np.ndarray) -> bool:
-    """Whether the values are a few inks, and not the many shades of a soft brush."""
-    used = np.unique(indices[indices > 0])
-    return len(used) <= 8 or set(used) <= set(np.unique(indices[_inside_strokes(indices)]))
+def _holds_indices(picture: Canvas.Image) -> bool:
+    """Label tools keep index 0 black or clear. Paint programs order a palette as they please."""
+    if picture.mode != "P":
+        return False
+    swatch = picture.crop((0, 0, 1, 1))
+    swatch.putpixel((0, 0), 0)
+    *rgb, alpha = np.asarray(swatch.convert("RGBA")).ravel()
+    indices = np.asarray(picture)
+    if (alpha and any(rgb)) or indices.max() > MAX_CLASSES:
+        return False
+    used = np.unique(indices)  # a soft brush leaves many shades, none of which fills an area
+    return len(used) <= _FEW_COLOURS or 2 * len(np.unique(indices[_inside_strokes(indices)])) > len(used)
 
 
 def _inside_strokes(codes: np.ndarray) -> np.ndarray:
@@ -82,44 +96,41 @@ def _inside_strokes(codes: np.ndarray) -> np.ndarray:
     return np.logical_and.reduce([codes == side for side in sides])
 
 
-def _classes_by_colour(rgba: np.ndarray, name: str) -> np.ndarray:
-    clear = rgba[..., 3] <= 127
-    codes = np.ascontiguousarray(rgba).view("<u4")[..., 0] | np.uint32(0xFF000000)
-    codes[clear] = 0
-    background = np.uint32(0) if clear.any() else _paper(codes, name)
-    drawn = codes != background
+def _paper(rgb: np.ndarray, opaque: np.ndarray) -> int | None:
+    """0 for a black background, 255 for a white one, and None for a clear one or none."""
+    black = np.count_nonzero(rgb.max(axis=2) <= _ROUNDING)
+    white = np.count_nonzero(rgb.min(axis=2) >= 255 - _ROUNDING)
+    if not opaque.all() or max(black, white) < opaque.size / 10:
+        return None
+    return 0 if black >= white else 255
+
+
+def _classes_by_colour(rgb: np.ndarray, opaque: np.ndarray, name: str) -> np.ndarray:
+    paper = _paper(rgb, opaque)
+    if paper is None and opaque.all():
+        raise InputError(f"The marks in {name} must be drawn on black, white or a transparent layer.")
+    drawn = opaque if paper is None else (rgb ^ np.uint8(paper)).max(axis=2) > _ROUNDING
+    codes = np.dstack([rgb, drawn]).view("<u4")[..., 0]
     values, places, counts = np.unique(codes[drawn], return_inverse=True, return_counts=True)
-    colours = values.astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3].astype(int)
-    paper = None if clear.any() else np.array([background & 255] * 3, int)
+    colours = values.view(np.uint8).reshape(-1, 4)[:, :3].astype(int)
+    is_solid = np.bincount(places, _inside_strokes(codes)[drawn], len(values)) > 0
+
     # The rims of smooth strokes are blends. They are left unmarked, since they name no class.
-    solid = np.bincount(places, _inside_strokes(codes)[drawn], len(values)) > 0
-    inks: list[np.ndarray] = []
-    for index in np.argsort(-counts, kind="stable")[:4096]:
-        known = inks if paper is None else [paper, *inks]
-        is_new = all(
-            np.abs(colours[index] - ink).max() > (8 if solid[index] else _SAME_COLOUR) for ink in known
-        )
-        if is_new and (solid[index] or (len(values) <= 8 and not _is_blend(colours[index], known))):
-            inks.append(colours[index])
+    known = [] if paper is None else [np.full(3, paper)]
+    for index in np.argsort(-counts, kind="stable")[:_COLOURS_TRIED]:
+        colour, apart = colours[index], _ROUNDING if is_solid[index] else _FAINT
+        is_ink = is_solid[index] or (len(values) <= _FEW_COLOURS and not _is_blend(colour, known))
+        if is_ink and all(np.abs(colour - other).max() > apart for other in known):
+            known.append(colour)
+    inks = sorted(known[paper is not None :], key=lambda ink: ink @ _LUMA)
     numbers = np.zeros(len(values), np.uint8)
-    for number, ink in enumerate(sorted(inks, key=lambda ink: ink @ (299, 587, 114))[:MAX_CLASSES], 1):
-        numbers[np.abs(colours - ink).max(axis=1) <= 4] = number
-    if not len(values):
-        raise InputError(f"{name} holds no marks.")
+    for number, ink in enumerate(inks[:MAX_CLASSES], 1):
+        numbers[np.abs(colours - ink).max(axis=1) <= _ROUNDING] = number
     if len(inks) > MAX_CLASSES or counts[numbers == 0].sum() > _MOST_BLURRED * counts.sum():
         raise InputError(f"The marks in {name} have too many colours; draw each class in one solid colour.")
     marks = np.zeros(codes.shape, np.uint8)
     marks[drawn] = numbers[places]
     return marks
-
-
-def _paper(codes: np.ndarray, name: str) -> np.uint32:
-    """Black or white, whichever there is more of."""
-    black, white = np.uint32(0xFF000000), np.uint32(0xFFFFFFFF)
-    count, colour = max((np.count_nonzero(codes == colour), colour) for colour in (black, white))
-    if count < codes.size / 10:
-        raise InputError(f"The marks in {name} must be drawn on black, white or a transparent layer.")
-    return colour
 
 
 def _is_blend(colour: np.ndarray, inks: list[np.ndarray]) -> bool:

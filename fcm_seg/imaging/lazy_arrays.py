@@ -33,11 +33,11 @@ class DaskSource(PixelSource):
             raise InputError("The array's size is unknown; call its compute_chunk_sizes() first.")
         check_layout(array.shape, array.dtype)
         self.array = dask.array.atleast_3d(array).rechunk({2: -1})
-        height, width, channels = self.array.shape
+        height, width, channels = map(int, self.array.shape)
         tall, wide = (side * max(1, _BLOCK_SIDE // side) for side in self.array.chunksize[:2])
         self.block_shape = (tall, wide)
         middle = Window(height // 2, width // 2, height // 2, width // 2).grown(_BLOCK_SIDE // 2)
-        self._has_alpha = channels == 4 and is_alpha(self._computed(middle)[..., 3])
+        self._has_alpha = channels == 4 and bool(is_alpha(self._computed(middle)[..., 3]))
         channels -= self._has_alpha
         self.info = ImageInfo(height, width, channels, array.dtype.newbyteorder("="), is_srgb=channels == 3)
         size = min(tall, height) * min(wide, width) * channels * array.dtype.itemsize

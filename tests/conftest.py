@@ -1,0 +1,20 @@
+"""Window tests run offscreen, and are left out on a machine that lacks Qt's system libraries."""
+
+import os
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+missing_library = None
+try:
+    import PySide6.QtWidgets  # noqa: F401
+except ImportError as error:
+    if os.environ.get("CI"):
+        raise
+    missing_library = str(error)
+    collect_ignore = ["batch_window", "inspection", "jobs", "window"]
+else:
+    pytest_plugins = ["pytestqt.plugin"]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if missing_library:
+        terminalreporter.write_line(f"The window was not tested, because Qt cannot load: {missing_library}")

@@ -29,8 +29,8 @@ def chart_job(widget: QWidget, draw: Callable[[Any], object]) -> Callable[[objec
             with rc_context({**style.theme(paper, ink), "font.size": 8.5}):
                 canvas = FigureCanvasAgg(Figure((width / 96, height / 96), dpi=96 * ratio))
                 draw(canvas.figure)
-                pixels, size = canvas.print_to_buffer()
-        image = QImage(pixels, *size, QImage.Format.Format_RGBA8888).copy()
+                pixels, (across, down) = canvas.print_to_buffer()
+        image = QImage(pixels, across, down, QImage.Format.Format_RGBA8888).copy()
         image.setDevicePixelRatio(ratio)
         return image
 

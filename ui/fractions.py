@@ -24,9 +24,12 @@ class Fractions(QObject):
         self._blank.timeout.connect(lambda: self._keep([]))
         session.documentChanged.connect(self._make_way)
         session.resultChanged.connect(self._forget)
+        session.shownChanged.connect(self.changed)
         renderer.settled.connect(self._count)
 
     def text(self, number: int) -> str:
+        if self._session.shown is not self._session.result:
+            return ""
         return self._texts[number - 1] if number <= len(self._texts) else "…"
 
     def _make_way(self) -> None:

@@ -53,7 +53,8 @@ def _show_shortcuts(window: "MainWindow") -> None:
     dialog = QDialog(window)
     dialog.setWindowTitle("Keyboard shortcuts")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    grid = QGridLayout(dialog, horizontalSpacing=14)
+    grid = QGridLayout(dialog)
+    grid.setHorizontalSpacing(14)
     grid.setContentsMargins(20, 16, 0, 16)
     for place, (text, keys) in enumerate(entries):
         across, down = divmod(place, -(-len(entries) // _COLUMNS))

@@ -10,16 +10,16 @@ from fcm_seg.imaging.source import PixelSize
 
 from . import dialogs
 from .session import Session
-from .widgets import label
+from .widgets import having, label
 
 
 class PixelSizeDialog(QDialog):
     def __init__(self, parent: QWidget, size: PixelSize | None) -> None:
         super().__init__(parent)
         self.setWindowTitle("Pixel size")
-        self._width = QLineEdit(objectName="pixel_width", placeholderText="As the file says")
-        self._height = QLineEdit(objectName="pixel_height", placeholderText="The same as the width")
-        self._unit = QComboBox(objectName="pixel_unit", editable=True)
+        self._width = having(QLineEdit(), objectName="pixel_width", placeholderText="As the file says")
+        self._height = having(QLineEdit(), objectName="pixel_height", placeholderText="The same as the width")
+        self._unit = having(QComboBox(), objectName="pixel_unit", editable=True)
         self._unit.addItems(["nm", "µm", "mm", "cm", "m", "km"])
         self._unit.setCurrentText(size.unit if size else "µm")
         self._locale = QLocale()
@@ -31,7 +31,7 @@ class PixelSizeDialog(QDialog):
         )
         self._buttons.accepted.connect(self.accept)
         self._buttons.rejected.connect(self.reject)
-        form = QFormLayout(self, verticalSpacing=8)
+        form = having(QFormLayout(self), verticalSpacing=8)
         form.addRow(label("Sets the scale bar and the unit of areas.", "muted"))
         for name, line in (("&Width", self._width), ("&Height", self._height)):
             validator = QDoubleValidator(1e-30, 1e30, -1, line)

@@ -12,7 +12,7 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from . import compiling
-from .widgets import ElidedLabel, label
+from .widgets import ElidedLabel, having, label
 
 if TYPE_CHECKING:
     from .window import MainWindow
@@ -30,8 +30,8 @@ class Status(QStatusBar):
         self._busy_since: float | None = None
         self.readout = ElidedLabel()
         self.activity = label(role="muted")
-        self._progress = QProgressBar(textVisible=False, maximumWidth=130)
-        self.cancel_button = QPushButton("Cancel", objectName="cancel_button")
+        self._progress = having(QProgressBar(), textVisible=False, maximumWidth=130)
+        self.cancel_button = having(QPushButton("Cancel"), objectName="cancel_button")
         self.cancel_button.clicked.connect(self._jobs.cancel)
         self.setSizeGripEnabled(False)
         self.setContentsMargins(8, 0, 8, 0)

@@ -1,6 +1,7 @@
 """Light and dark looks, and icons that follow them."""
 
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Any, cast
@@ -10,10 +11,9 @@ from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
-from .. import resources
 from .preferences import preferences
 
-RESOURCES = Path(resources.__file__).parent
+RESOURCES = Path(str(files("fcm_seg.resources")))
 THEMES = ("system", "light", "dark")
 
 # name: (light, dark)

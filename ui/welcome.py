@@ -5,7 +5,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel, QProgressBar, QPushButton, QWidget
 
 from .theme import RESOURCES
-from .widgets import column, label, row
+from .widgets import column, having, label, row
 
 _INVITATION = (
     "Drop an image here",
@@ -25,7 +25,7 @@ class Welcome(QWidget):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.open_button, self.sample_button = QPushButton("Open an image…"), QPushButton("Try a sample")
         self.open_button.setProperty("role", "primary")
-        self._progress = QProgressBar(maximum=0, minimumWidth=240)
+        self._progress = having(QProgressBar(), maximum=0, minimumWidth=240)
         actions = row(None, self.open_button, self.sample_button, self._progress, None, spacing=10)
         actions.addStrut(36)
         self.setLayout(column(None, logo, self._headline, self._detail, actions, None, spacing=12))

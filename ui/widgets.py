@@ -2,12 +2,32 @@
 
 import html
 from collections.abc import Callable
+from typing import Any, TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from .theme import set_icon
+
+Made = TypeVar("Made", bound=QObject)
+
+
+def having(made: Made, **properties: Any) -> Made:
+    """The object with these Qt properties. Constructors take them too, but their type stubs do not."""
+    for name, value in properties.items():
+        made.setProperty(name, value)
+    return made
 
 
 def tooltip(text: str) -> str:
@@ -18,6 +38,12 @@ def tooltip(text: str) -> str:
 def menu_text(text: str) -> str:
     """Text for a menu or button, where & would mark a shortcut."""
     return text.replace("&", "&&").replace("\t", " ")
+
+
+def is_typing(widget: QWidget | None) -> bool:
+    """Whether a box holds text that has not been entered yet."""
+    line = widget.findChild(QLineEdit) if isinstance(widget, QAbstractSpinBox) else widget
+    return isinstance(line, QLineEdit) and line.isModified()
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:

@@ -209,3 +209,28 @@ def test_theme_and_layout_are_remembered(new_driver):
     second = new_driver()
     assert theme.is_dark() and not second.find("sidebar").isVisible()
     second.window.commands["theme_light"].trigger()
+
+
+def test_undo_works_while_a_box_has_the_focus(app):
+    box = app.find("clusters")
+    box.setFocus()
+    QTest.keyClick(box, Qt.Key.Key_Up)
+    assert len(app.settle().session.result.numbers) == 4
+    app.press("Ctrl+Z")
+    assert len(app.settle().session.result.numbers) == 3
+
+
+def test_a_control_moved_while_the_first_image_loads_applies_to_it(new_driver, tmp_path):
+    app = new_driver()
+    app.window.open(bands(tmp_path / "bands.png"))
+    app.find("clusters").setValue(5)
+    assert len(app.settle().session.result.numbers) == 5
+
+
+def test_a_saved_model_applies_to_the_next_image(app, answers, tmp_path):
+    answers.append(tmp_path / "model.json")
+    app.window.commands["save_model"].trigger()
+    app.settle()
+    Image.open(tmp_path / "bands.png").crop((70, 0, 180, 120)).save(tmp_path / "two.png")
+    app.open(tmp_path / "two.png").open(tmp_path / "model.json")
+    assert np.unique(app.labels).tolist() == [2, 3]

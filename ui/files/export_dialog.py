@@ -6,7 +6,7 @@ from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS
 from fcm_seg.imaging.source import ImageInfo
 
 from ..preferences import preferences
-from ..widgets import column, label, row
+from ..widgets import column, having, label, row
 
 
 class ExportDialog(QDialog):
@@ -14,8 +14,10 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export")
         remembered = str(preferences().value("kinds", ",".join(DEFAULT_KINDS))).split(",")
-        self._boxes = {name: QCheckBox(kind.label, objectName=f"kind_{name}") for name, kind in KINDS.items()}
-        self._format = QComboBox(objectName="file_format")
+        self._boxes = {
+            name: having(QCheckBox(kind.label), objectName=f"kind_{name}") for name, kind in KINDS.items()
+        }
+        self._format = having(QComboBox(), objectName="file_format")
         self._format.addItem(
             "PNG" if info.planes == 1 else "NIfTI" if info.affine is not None else "TIFF", "auto"
         )
@@ -25,7 +27,9 @@ class ExportDialog(QDialog):
         self._go = buttons.addButton("Choose a folder…", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        grid = QGridLayout(horizontalSpacing=18, verticalSpacing=10)
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(18)
+        grid.setVerticalSpacing(10)
         for place, (name, box) in enumerate(self._boxes.items()):
             box.setChecked(name in remembered)
             box.toggled.connect(lambda: self._go.setEnabled(bool(self.kinds)))

@@ -157,6 +157,7 @@ class Exporter(QObject):
 
     def _pop_up(self, pane: Pane) -> None:
         menu, key, view = self.pane_menu, pane.key, self._session.view
+        files: tuple[str, ...]
         if isinstance(key, MapKey):
             number, files = key.number, ("mask", "membership", "cutout") if key.centre is None else ()
         else:

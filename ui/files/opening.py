@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,12 +16,21 @@ from PySide6.QtWidgets import QApplication
 
 from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS, View
 from fcm_seg.errors import InputError
-from fcm_seg.files.project import PROJECT_SUFFIX, ImageChanged, ImageMissing, Project, read_project
+from fcm_seg.files.project import (
+    PROJECT_SUFFIX,
+    ImageChanged,
+    ImageMissing,
+    Project,
+    load_model,
+    read_project,
+)
 from fcm_seg.files.reading import IMAGE_SUFFIXES, read_image
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import ArraySource
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.edits import pinned
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.settings import Settings
@@ -35,6 +44,7 @@ if TYPE_CHECKING:
     from ..window import MainWindow
 
 _MOST_RECENT = 10
+_ONE_AT_A_TIME = "Opening the first of {} files. Once it looks right, Batch runs the others in the same way."
 _PATTERNS = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
 IMAGE_FILTER = f"Images ({_PATTERNS});;All files (*)"
 
@@ -48,7 +58,7 @@ class Opener(QObject):
         super().__init__(window)
         self._window, self._session = window, window.session
         self._samples = samples()
-        self._keeps_preset = False
+        self._sample_preset = ""  # of the sample on show
         add = partial(window.commands.add, when=lambda: self._session.refits)
         self.action = add(
             "open",
@@ -62,6 +72,13 @@ class Opener(QObject):
         self._recent = window.commands.submenu("Open &recent", "file/open")
         self._recent.aboutToShow.connect(self._list_recent)
         menu = window.commands.submenu("Open a sa&mple", "file/open")
+        add(
+            "apply_model",
+            "App&ly a model…",
+            "file/open",
+            self._choose_model,
+            when=lambda: self._session.refits and window.has_result(),
+        )
         for sample in self._samples:
             add(f"sample_{sample.path.stem}", sample.title, menu, partial(self.open_sample, sample))
         add(
@@ -81,6 +98,8 @@ class Opener(QObject):
         path = Path(path).expanduser().absolute()
         if path.suffix.lower() == PROJECT_SUFFIX:
             self._window.saver.before_leaving(partial(self.open_project, path))
+        elif path.suffix.lower() == ".json" and self._session.document:
+            self._apply_model(path)
         else:
             self._open_image(lambda: read_image(path), self._next_settings(), path)
 
@@ -119,17 +138,34 @@ class Opener(QObject):
             self._window.messages.error("The clipboard holds no image.")
         elif files := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
             self.open(files[0])
+            if len(files) > 1:
+                self._window.messages.show("offer", _ONE_AT_A_TIME.format(len(files)))
         else:
             self._open_image(partial(_pasted_image, QImage(data.imageData())), self._next_settings())
 
     def remember(self, path: Path) -> None:
         preferences().setValue("recent", list(dict.fromkeys([str(path), *_recent_files()]))[:_MOST_RECENT])
 
+    def _choose_model(self) -> None:
+        if path := dialogs.file_to_open(
+            self._window, "Apply a model", f"Models and projects (*.json *{PROJECT_SUFFIX})"
+        ):
+            self._apply_model(path)
+
+    def _apply_model(self, path: Path) -> None:
+        def applied(result: Segmentation) -> Document:
+            model = load_model(path)
+            fresh = replace(result.document, settings=model.settings, marks=Drawing(), model=model)
+            return pinned(solve(fresh))
+
+        self._session.edit("model", applied)
+
     def _next_settings(self) -> Settings:
         """The user's preset carries over to the next image. The rest was chosen for the last one."""
         if self._session.document is None:
             return self._session.settings
-        return Settings.of(self._session.settings.preset) if self._keeps_preset else Settings()
+        preset = self._session.settings.preset
+        return Settings() if preset == self._sample_preset else Settings.of(preset)
 
     def _open_image(
         self,
@@ -162,7 +198,7 @@ class Opener(QObject):
             return solve(document, progress), view
 
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
-            self._keeps_preset = not is_sample
+            self._sample_preset = result.document.settings.preset if is_sample else ""
             self._window.messages.dismiss("error", "done")
             # Controls that were moved while the first image loaded are meant for it.
             moved = asdict(self._session.settings).items() - settings.items() if agreed is None else set()
@@ -228,5 +264,5 @@ def _pasted_image(picture: QImage) -> Image:
     )
     rgba = np.frombuffer(picture.constBits(), np.uint16 if is_deep else np.uint8)
     rgba = rgba.reshape(1, picture.height(), picture.width(), 4)
-    valid = None if rgba[..., 3].all() else rgba[..., 3] > 0
+    valid = None if rgba[..., 3].all() else rgba[..., 3] != 0
     return Image(ArraySource(rgba[..., :3].copy(), valid, is_srgb=True))

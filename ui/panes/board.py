@@ -155,9 +155,9 @@ class Board(QWidget):
         rows = ceil(count / columns)
         full = below.height()
         if _cell(full, rows) < least:
-            # Half a row peeps out, to show that there is more.
-            in_view = max(1, int((full + _GAP) / (least + _GAP) - 0.25))
-            full = round(rows * max((full + _GAP) / (in_view + 0.25), least + _GAP) - _GAP)
+            # Part of the next row peeps out, to show that there is more.
+            snug = _cell(below.width() - _SCROLL_BAR, columns) / aspect + _MAP_TRIM
+            full = round(rows * (max(min(snug, full - HEADER_HEIGHT - _GAP), least) + _GAP) - _GAP)
         self._sheet.resize(below.width() - (_SCROLL_BAR if full > below.height() else 0), full)
         _tile(list(self.maps.values()), self._sheet.rect(), columns)
 

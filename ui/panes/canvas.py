@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QEnterEvent,
     QKeyEvent,
     QMouseEvent,
     QNativeGestureEvent,
@@ -17,11 +18,12 @@ from PySide6.QtGui import (
     QTransform,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QWidget
 
 from fcm_seg.imaging.window import Window
 
 from .. import theme
+from ..widgets import is_typing
 from .pictures import Picture, checkerboard
 from .viewport import Viewport
 
@@ -178,6 +180,12 @@ class Canvas(QWidget):
             self.doubleClicked.emit()
         elif not self._tools.current.finish():
             self.mousePressEvent(event)
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        # Number keys over a pane pick a class, and must not land in the box that was last used.
+        focus = self.window().focusWidget()
+        if isinstance(focus, QAbstractSpinBox) and not is_typing(focus):
+            self.setFocus()
 
     def leaveEvent(self, event: QEvent) -> None:
         self._viewport.point_at(None)

@@ -7,7 +7,7 @@ from fcm_seg.display.picture import Contrast, auto_contrast, contrast_limits
 
 from ..jobs import JobRunner
 from ..session import Session
-from ..widgets import label
+from ..widgets import having, label
 
 _TICKS = 1000
 
@@ -18,7 +18,7 @@ class ContrastPopup(QFrame):
         self.setProperty("role", "card")
         self._session, self._jobs, self._anchor = session, jobs, anchor
         self._limits = self._automatic = Contrast(0, 1)
-        self._sliders = [QSlider(Qt.Orientation.Horizontal, maximum=_TICKS) for _ in range(2)]
+        self._sliders = [having(QSlider(Qt.Orientation.Horizontal), maximum=_TICKS) for _ in range(2)]
         self._values = [label(role="muted") for _ in range(2)]
         grid = QGridLayout(self)
         for place, name in enumerate(("Black", "White")):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QSlider
 
 from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS
 
-from ..widgets import action_button, tooltip
+from ..widgets import action_button, having, tooltip
 from .canvas import Canvas
 from .contrast import ContrastPopup
 from .overlays import ColourBar, paint_scale_bar
@@ -97,7 +97,9 @@ class Trimmings(QObject):
             )
             footer.addWidget(action_button(self._styles[style]))
         self._commands.group(list(self._styles.values()))
-        self._opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, singleStep=5, objectName="opacity")
+        self._opacity = having(
+            QSlider(Qt.Orientation.Horizontal), maximum=100, singleStep=5, objectName="opacity"
+        )
         self._opacity.setAccessibleName("Opacity")
         self._opacity.setToolTip("Opacity of the classes over the image")
         self._opacity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -126,7 +128,7 @@ class Trimmings(QObject):
         with QSignalBlocker(self._opacity):
             self._opacity.setValue(round(view.opacity * 100))
         top = UNCERTAINTY_TOPS[view.uncertainty]
-        self._bar.ends = (f"{view.uncertainty.title()}  0", f"{top:g}" if top == 1 else f"{top:g}+")
+        self._bar.ends = ("0", f"{top:g}" if top == 1 else f"{top:g}+")
         self._bar.setToolTip(tooltip(_UNCERTAINTY_TIPS[view.uncertainty]))
         self._bar.update()
 

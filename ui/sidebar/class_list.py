@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QHeaderView, QToolButton, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QDockWidget, QHeaderView, QToolButton, QTreeWidget, QTreeWidgetItem, QWidget
 
 from fcm_seg.segmentation.classes import ClassInfo, completed
 
 from .. import theme
-from ..widgets import action_button, column, icon_button, label, row, tooltip
+from ..widgets import action_button, column, having, icon_button, label, row, tooltip
 from .class_commands import ClassCommands
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _COLOUR, _NAME, _CLUSTERS, _FRACTION, _SHOWN = range(5)
 _ROW_HEIGHT = 26
-_MOST_ROWS = 8
+_MOST_ROWS = 7
 
 
 class ClassList(QWidget):
@@ -25,7 +25,7 @@ class ClassList(QWidget):
         super().__init__()
         self._window, self._session = window, window.session
         self._edits = ClassCommands(window)
-        self._tree = tree = QTreeWidget(objectName="classes", columnCount=5, iconSize=QSize(16, 16))
+        self._tree = tree = having(QTreeWidget(), objectName="classes", columnCount=5, iconSize=QSize(16, 16))
         tree.setAccessibleName("Classes")
         tree.setHeaderHidden(True)
         tree.setRootIsDecorated(False)
@@ -38,7 +38,7 @@ class ClassList(QWidget):
         header.setMinimumSectionSize(0)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
-        tree.currentItemChanged.connect(lambda item: item and self._session.pick(self._number(item)))
+        tree.currentItemChanged.connect(lambda item: self._session.pick(self._number(item)))
         tree.itemClicked.connect(self._click)
         tree.itemDoubleClicked.connect(self._double_click)
         tree.itemChanged.connect(self._rename)
@@ -127,8 +127,10 @@ class ClassList(QWidget):
             self._window.commands[commands[place]].trigger()
 
     def _begin_renaming(self) -> None:
-        self._tree.setFocus()
-        self._tree.editItem(self._tree.currentItem(), _NAME)
+        if item := self._tree.currentItem():
+            self._window.findChild(QDockWidget, "sidebar").show()  # type: ignore[union-attr]
+            self._tree.setFocus()
+            self._tree.editItem(item, _NAME)
 
     def _rename(self, item: QTreeWidgetItem, place: int) -> None:
         self._edits.restyle("renaming", self._number(item), name=item.text(_NAME).strip())

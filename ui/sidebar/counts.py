@@ -17,7 +17,7 @@ from fcm_seg.segmentation.result import Segmentation
 from .. import theme
 from ..charts import chart_job
 from ..panes.pictures import as_qimage
-from ..widgets import column, label, row
+from ..widgets import column, having, label, row
 
 if TYPE_CHECKING:
     from ..window import MainWindow
@@ -44,7 +44,7 @@ class CountChooser(QDialog):
         grid = QGridLayout()
         for place, button in enumerate(self._buttons.values()):
             grid.addWidget(button, *divmod(place, _ACROSS))
-        automatic = QPushButton("Leave it automatic", objectName="count_automatic", autoDefault=False)
+        automatic = having(QPushButton("Leave it automatic"), objectName="count_automatic", autoDefault=False)
         automatic.clicked.connect(partial(self._take, None))
         advice = label(
             "Click the one that shows what you are after. The curves only say how well clusters separate.",
@@ -69,8 +69,13 @@ class CountChooser(QDialog):
         super().done(code)
 
     def _thumbnail(self, count: int, text: str, icon: QIcon) -> QToolButton:
-        button = QToolButton(
-            text=text, icon=icon, iconSize=_THUMBNAIL, checkable=True, objectName=f"count_{count}"
+        button = having(
+            QToolButton(),
+            text=text,
+            icon=icon,
+            iconSize=_THUMBNAIL,
+            checkable=True,
+            objectName=f"count_{count}",
         )
         button.setProperty("role", "thumbnail")
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QFrame, QScrollArea, QWidget
 
-from ..widgets import column
+from ..widgets import column, having
 from .class_list import ClassList
 from .settings import SettingsControls
 
@@ -22,7 +22,7 @@ def sidebar(window: "MainWindow") -> QDockWidget:
     scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     scroller.setMinimumWidth(120 + 22 * window.fontMetrics().averageCharWidth())
-    dock = QDockWidget("Side&bar", objectName="sidebar")
+    dock = having(QDockWidget("Side&bar"), objectName="sidebar")
     dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
     dock.setTitleBarWidget(QWidget())
     dock.setWidget(scroller)
@@ -30,6 +30,6 @@ def sidebar(window: "MainWindow") -> QDockWidget:
 
 
 def _rule() -> QFrame:
-    rule = QFrame(objectName="rule")
+    rule = having(QFrame(), objectName="rule")
     rule.setFixedHeight(1)
     return rule

@@ -1,9 +1,11 @@
 """A control for each kind of setting. The widget that holds the value is named after its setting."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 from PySide6.QtCore import QEvent, QLocale, QObject, QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
@@ -18,11 +20,13 @@ from PySide6.QtWidgets import (
 
 from fcm_seg.segmentation.settings import Declaration
 
-from ..widgets import ElidedLabel, column, row, tooltip
+from ..widgets import ElidedLabel, column, is_typing, row, tooltip
 
 _WIDTH = 96
 _DRAG_MILLISECONDS = 110  # a drag asks for results no faster than they can be shown
 _SPELLINGS = {"fcm": "FCM", "rgb": "RGB", "hsv": "HSV"}
+# A text box would keep these for itself even when nothing is being typed.
+_WINDOW_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
 
 
 class Field(QWidget):
@@ -52,6 +56,8 @@ class Field(QWidget):
         if event.type() == QEvent.Type.Wheel and isinstance(watched, QWidget) and not watched.hasFocus():
             event.ignore()
             return True
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            return not is_typing(self.control) and any(map(event.matches, _WINDOW_KEYS))
         return False
 
 
@@ -86,20 +92,21 @@ class Number(Field):
     """A spin box, over a slider where the setting has a useful range. One below the least is automatic."""
 
     def __init__(self, name: str, declaration: Declaration) -> None:
-        self._box: Any = QSpinBox() if declaration.kind is int else QDoubleSpinBox()
+        self._box: Any = {int: QSpinBox, float: QDoubleSpinBox}[declaration.kind]()
         super().__init__(name, declaration, self._box)
         self._ticks = 1 if declaration.kind is int else 20
         self._automatic: int | None = None
         low, high = declaration.limits
         if declaration.kind is float:
             self._box.setSingleStep(0.1)
-            low = -(-low * 100 // 1) / 100
+            low = ceil(low * 100) / 100  # the box shows two decimals
         self._box.setRange(low - bool(declaration.automatic), high)
         self._box.setSpecialValueText(declaration.automatic or "")
         self._box.setKeyboardTracking(False)
         self._box.setCorrectionMode(QAbstractSpinBox.CorrectionMode.CorrectToNearestValue)
         self._box.setFixedWidth(_WIDTH)
         self._box.valueChanged.connect(self._announce)
+        self._box.editingFinished.connect(lambda: self._box.lineEdit().setModified(False))
         self.ignore_wheel(self._box)
 
         self.slider = QSlider(Qt.Orientation.Horizontal, self)
@@ -152,6 +159,7 @@ class Magnitude(Field):
         self._line.setPlaceholderText(declaration.automatic or "")
         self._line.setFixedWidth(_WIDTH)
         self._line.editingFinished.connect(self._announce)
+        self._line.installEventFilter(self)
 
     def show_value(self, value: Any) -> None:
         self._line.setText("" if value is None else f"{value:.10g}")

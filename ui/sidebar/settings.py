@@ -11,7 +11,7 @@ from fcm_seg.segmentation.settings import DECLARATIONS, MAX_CLASSES, PRESETS
 
 from .. import theme
 from ..preferences import preferences
-from ..widgets import action_button, column
+from ..widgets import action_button, column, having
 from .counts import CountChooser
 from .fields import Channels, Number, field_for
 
@@ -33,7 +33,9 @@ class Section(QWidget):
         self._key = f"sections/{title}"
         self._body = QWidget(self)
         self._body.setLayout(column(*contents, spacing=5, margins=(0, 2, 0, 8)))
-        self._heading = QToolButton(text=title, checkable=True, iconSize=QSize(14, 14), objectName=title)
+        self._heading = having(
+            QToolButton(), text=title, checkable=True, iconSize=QSize(14, 14), objectName=title
+        )
         self._heading.setProperty("role", "heading")
         self._heading.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

@@ -12,7 +12,7 @@ from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.settings import MAX_CLASSES
 
 from .. import theme
-from ..widgets import ElidedLabel, action_button, label, row
+from ..widgets import ElidedLabel, action_button, having, label, row
 from .drawing import Brush, Erase, ExcludeBrush, ExcludePolygon, ExcludeRectangle, Mark
 
 if TYPE_CHECKING:
@@ -27,11 +27,11 @@ class ToolStrip(QWidget):
         self.setObjectName("strip")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._window, self._session, self._tools = window, window.session, window.tools
-        self._classes = QComboBox(objectName="brush_class", minimumWidth=150, maximumWidth=200)
+        self._classes = having(QComboBox(), objectName="brush_class", minimumWidth=150, maximumWidth=200)
         self._classes.setToolTip("The class that the brush marks")
         self._classes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._classes.activated.connect(lambda place: self._session.pick(place + 1))
-        self._radius = QSpinBox(objectName="brush_radius", maximum=2000, suffix=" px", value=3)
+        self._radius = having(QSpinBox(), objectName="brush_radius", maximum=2000, suffix=" px", value=3)
         self._radius.setToolTip("The brush's radius in image pixels: [ and ], or Ctrl and the wheel")
         self._radius.valueChanged.connect(self._tools.redrawn)
         self._radius_label = label("Radius")
@@ -79,7 +79,7 @@ class ToolStrip(QWidget):
             action.setIconText("Exclude")
             action.setIconVisibleInMenu(True)
             menu.addAction(action)
-            action.toggled.connect(lambda on, action=action: on and button.setDefaultAction(action))
+            action.triggered.connect(lambda _=False, action=action: button.setDefaultAction(action))
         button.setMenu(menu)
         button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
 

@@ -1,0 +1,204 @@
+"""The Cut-out dock: one class on its own, with the cut-off of its mask and the softness of its edge."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QMimeData, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QAction, QImage
+from PySide6.QtWidgets import QApplication, QComboBox, QMenu, QPushButton
+
+from fcm_seg.display.cutout import DEFAULT_SOFTNESS, cut_out
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation import edits
+from fcm_seg.segmentation.result import Segmentation
+
+from .. import theme
+from ..panes.board import MapKey
+from ..panes.pane import Pane
+from ..panes.pictures import as_qimage
+from ..widgets import column, row
+from .cutout_preview import CutoutPreview
+from .drawer import Drawer
+from .level import Level
+from .two_strokes import OBJECT, TwoStrokes
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_BACKDROPS = {"On checks": "", "On white": "white", "On black": "black"}
+# The second is the name under which programs on Windows look for a picture with alpha.
+_PNG_TYPES = ("image/png", 'application/x-qt-windows-mime;value="PNG"')
+
+
+class CutoutDrawer(Drawer):
+    name, title, icon, key = "cutout", "Cut-out", "cutout", "K"
+    tip = "One class on its own: tighten its mask, soften its edge, copy it"
+    area = Qt.DockWidgetArea.RightDockWidgetArea
+    room = QSize(300, 400)
+    waits_for_panes = False
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self.preview, self.strokes = CutoutPreview(window), TwoStrokes(window)
+        self._classes = QComboBox(objectName="cutout_class", accessibleName="Class", minimumContentsLength=8)
+        self._classes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._backdrop = QComboBox(objectName="backdrop", accessibleName="Backdrop of the preview")
+        self._backdrop.addItems(list(_BACKDROPS))
+        self._cutoff = Level(
+            "cutoff",
+            "Membership cut-off",
+            "The mask is where membership reaches this: higher is tighter. Labels and measurements stay.",
+        )
+        self._softness = Level(
+            "softness",
+            "Edge softness",
+            "At 0 the edge is the mask's; at 1 it fades as the membership does.",
+            False,
+        )
+        window.exporter.softness = DEFAULT_SOFTNESS
+        self._softness.show_value(DEFAULT_SOFTNESS)
+        self._number = 1
+        self._sent: float | None = None
+        window.commands.show_in_toolbar(self.action, "docks", "Cut out")
+        copy, save, save_mask = map(
+            _button, self._add_commands(), ("Copy cut-out", "Save cut-out…", "Save mask…")
+        )
+        copy.setProperty("role", "primary")
+        choices = row(self._classes, self._backdrop)
+        choices.setStretch(0, 1)
+        parts = (
+            self.strokes,
+            choices,
+            self.preview,
+            self._cutoff,
+            self._softness,
+            row(save_mask, save),
+            copy,
+        )
+        self.fill([None], column(*parts, spacing=9, margins=(12, 4, 12, 12)))
+        self._connect()
+
+    @property
+    def number(self) -> int:
+        """The class on show while the dock is open, and otherwise the chosen one."""
+        count = len(self._session.result.numbers) if self._session.result else 1
+        return min(self._number if self.isVisible() else self._session.picked, count)
+
+    def follow(self, result: Segmentation) -> None:
+        model, number = result.model, self.number
+        with QSignalBlocker(self._classes):
+            self._classes.clear()
+            for name, style in zip(model.names, model.classes, strict=True):
+                self._classes.addItem(theme.swatch(style.colour), name)
+            self._classes.setCurrentIndex(number - 1)
+        if self._cutoff.slider.isSliderDown():
+            self._send_cutoff()
+        elif self._session.is_current:
+            self._sent = model.classes[number - 1].cutoff
+            self._cutoff.show_value(self._sent)
+        self.preview.show_class(result, number, self._softness.position)
+
+    def _add_commands(self) -> list[QAction]:
+        window = self._window
+        add = partial(window.commands.add, place="class/use", when=window.has_result)
+        add("adjust_mask", "Cut-o&ff and softness…", triggered=lambda: self._open_on(self._session.picked))
+        return [
+            add(
+                "copy_cutout",
+                "Cop&y the cut-out",
+                triggered=lambda: self._copy(self.number),
+                keys="Ctrl+Shift+C",
+                icon="copy",
+                tip="Copy this class at full size, with a clear background",
+            ),
+            add(
+                "save_cutout",
+                "Save the c&ut-out…",
+                triggered=lambda: window.exporter.save_one("cutout", self.number),
+            ),
+            add(
+                "save_mask",
+                "Save the m&ask…",
+                triggered=lambda: window.exporter.save_one("mask", self.number),
+            ),
+        ]
+
+    def _connect(self) -> None:
+        self._classes.currentIndexChanged.connect(lambda place: self._open_on(place + 1))
+        self._backdrop.currentTextChanged.connect(lambda text: self.preview.show_backdrop(_BACKDROPS[text]))
+        self._cutoff.edited.connect(self._send_cutoff)
+        self._cutoff.slider.sliderReleased.connect(self._send_cutoff)
+        self._softness.edited.connect(self._soften)
+        self.strokes.begun.connect(lambda: self._open_on(OBJECT))
+        self._session.classPicked.connect(self._follow_pick)
+        self._session.imageOpened.connect(lambda: self._choose(1))
+        self.visibilityChanged.connect(lambda: self.isVisible() or self._choose(self._session.picked))
+        self._window.exporter.paneMenuFilled.connect(self._extend_menu)
+
+    def _open_on(self, number: int) -> None:
+        self.show()
+        self._choose(number)
+
+    def _follow_pick(self) -> None:
+        """A brush that corrects the background must not turn the preview into the background."""
+        if not (self.isVisible() and self._window.tools.current.name == "mark"):
+            self._choose(self._session.picked)
+
+    def _choose(self, number: int) -> None:
+        self._number = number
+        if self.isVisible() and self._session.result:
+            self.follow(self._session.result)
+
+    def _soften(self, softness: float) -> None:
+        self._window.exporter.softness = softness
+        self._choose(self._number)
+
+    def _send_cutoff(self) -> None:
+        """A drag asks for one result at a time, each at the slider's newest place."""
+        cutoff, is_behind = (
+            self._cutoff.value,
+            self._cutoff.slider.isSliderDown() and not self._session.is_current,
+        )
+        if cutoff != self._sent and not is_behind:
+            self._sent = cutoff
+            self._session.edit(
+                "cut-off", partial(edits.restyle, number=self.number, cutoff=cutoff), gesture=True
+            )
+
+    def _extend_menu(self, pane: Pane, menu: QMenu) -> None:
+        if isinstance(pane.key, MapKey) and pane.key.centre is None:
+            menu.addSeparator()
+            menu.addAction(theme.icon("cutout"), "Copy the cut-&out", partial(self._copy, pane.key.number))
+            menu.addAction("Cut-o&ff and softness…", partial(self._open_on, pane.key.number))
+
+    def _copy(self, number: int) -> None:
+        softness = self._softness.position
+
+        def work(result: Segmentation, progress: Progress) -> tuple[str, QImage, bytes]:
+            import imagecodecs
+
+            rgba = cut_out(result, number, softness, progress=progress)
+            progress(1.0)
+            png = imagecodecs.png_encode(rgba, level=1, filter="sub")
+            return result.model.names[number - 1], as_qimage(rgba, keep_straight=True), png
+
+        def done(answer: tuple[str, QImage, bytes]) -> None:
+            name, picture, png = answer
+            data = QMimeData()
+            data.setImageData(picture)
+            for kind in _PNG_TYPES:
+                data.setData(kind, png)
+            QApplication.clipboard().setMimeData(data)
+            self._window.messages.done(f"Copied {name} with a clear background.")
+
+        self._session.with_result(
+            lambda result: self._jobs.submit("copy", partial(work, result), done, label="Cutting out")
+        )
+
+
+def _button(action: QAction, text: str) -> QPushButton:
+    button = QPushButton(text, objectName=f"{action.objectName()}_button", enabled=action.isEnabled())
+    button.setToolTip(action.toolTip())
+    button.clicked.connect(action.trigger)
+    action.enabledChanged.connect(button.setEnabled)
+    return button

@@ -1,0 +1,205 @@
+"""The Diagnostics dock. Figures are drawn on a worker thread, one at a time, and shown as pictures."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from fcm_seg.plots.diagnosis import Diagnosis, diagnose
+from fcm_seg.plots.replay import save_replay
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation.result import Segmentation
+
+from .. import theme
+from ..charts import MATPLOTLIB, chart_job
+from ..widgets import action_button, column, row
+from .drawer import Drawer
+from .figure_options import FigureOptions
+from .findings import FindingsPanel, findings_of
+from .replay import Replay
+from .saving import save_chart, save_file
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+# The names of fcm_seg.plots.diagnostics.FIGURES, which cannot be imported without matplotlib.
+FIGURE_TITLES = {
+    "convergence": "Convergence",
+    "feature_space": "Feature space",
+    "membership_matrix": "Membership matrix",
+    "largest_membership": "Largest membership",
+    "dendrogram": "Dendrogram",
+    "against_kmeans": "Against k-means",
+    "cluster_counts": "Cluster counts",
+}
+
+
+class Chart(QWidget):
+    resized = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.image: QImage | None = None
+        self.is_stale = False
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(260, 150)
+
+    def show_image(self, image: QImage | None, is_stale: bool = False) -> None:
+        self.image, self.is_stale = image, is_stale
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.resized.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if self.image is None:
+                painter.setPen(theme.colour("muted"))
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Drawing…" * self.is_stale)
+            else:
+                painter.setOpacity(0.35 if self.is_stale else 1)
+                painter.drawImage(0, 0, self.image)
+
+
+class DiagnosticsDrawer(Drawer):
+    name, title, icon, key = "diagnostics", "Diagnostics", "chart", "D"
+    tip = "Figures and advice on whether the fit can be trusted, and its replay"
+    room = QSize(800, 226)
+    lanes = ("diagnosis", "chart", "findings")
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self.figure = next(iter(FIGURE_TITLES))
+        self._kept: tuple[Segmentation, Diagnosis] | None = None
+        self._diagnosis: Diagnosis | None = None  # of the result on show
+        self._has_findings = False
+        self.chart, self.options, self.findings = Chart(), FigureOptions(), FindingsPanel()
+        window.commands.show_in_toolbar(self.action, "docks", "Diagnose")
+
+        menu, add = window.commands.submenu("&Diagnostics", "tools/inspect"), window.commands.add
+        choices = [
+            add(f"figure_{name}", title, menu, partial(self._open_on, name), checked=name == self.figure)
+            for name, title in FIGURE_TITLES.items()
+        ]
+        window.commands.group(choices)
+        save = add(
+            "save_diagnostic", "&Save this figure…", menu, self._save, icon="export", when=window.has_result
+        )
+        menu.addSeparator()
+        self.replay = Replay(window, menu)
+        film = add(
+            "save_replay",
+            "Save the replay as a &GIF…",
+            menu,
+            self._save_replay,
+            keys="Shift+R",
+            icon="export",
+            when=self.replay.is_possible,
+        )
+        refit = add("refit", "&Fit again", menu, self._refit, when=self._can_refit)
+        self.findings.refit.clicked.connect(refit.trigger)
+        figures = column(*map(action_button, choices), None, spacing=1)
+        self.fill(
+            [self.replay, None, action_button(film, "Save GIF…"), action_button(save, "Save figure…")],
+            row(figures, self.options, self.chart, self.findings, spacing=10, margins=(8, 0, 8, 6)),
+        )
+        self.titleBarWidget().layout().setStretch(1, 100)  # type: ignore[union-attr]
+
+        self.options.suit(self.figure)
+        self.options.edited.connect(self._draw_anew)
+        self.replay.wanted.connect(self.show)
+        for signal in (self.replay.moved, self.chart.resized, window.themeChanged):
+            signal.connect(self._draw)
+        self._session.imageOpened.connect(self._clear)
+
+    def follow(self, result: Segmentation) -> None:
+        def work(progress: Progress) -> Diagnosis:
+            diagnosis = self._diagnose(result)
+            diagnosis.steps  # noqa: B018 (worked out here, and kept)
+            return diagnosis
+
+        def done(diagnosis: Diagnosis) -> None:
+            self._kept, self._diagnosis = (result, diagnosis), diagnosis
+            self.findings.refit.setVisible(self._can_refit())
+            self.options.offer_features(diagnosis.feature_names)
+            self.replay.load(result, diagnosis)
+            self._draw()
+
+        self.chart.show_image(self.chart.image, is_stale=True)
+        self.findings.show_findings(None)
+        self._jobs.submit("diagnosis", work, done)
+
+    def let_go(self) -> None:
+        self._diagnosis, self._has_findings = None, False
+        self.replay.unload()
+        self.chart.show_image(self.chart.image, is_stale=True)
+        self.findings.show_findings(None)
+
+    def _clear(self) -> None:
+        self._kept = None
+        self.chart.show_image(None)
+
+    def _diagnose(self, result: Segmentation) -> Diagnosis:
+        """The planes of a stack share one model, and so one diagnosis."""
+        kept = self._kept
+        is_same = kept and (kept[0] is result or (result.training and kept[0].model is result.model))
+        return kept[1] if kept and is_same else diagnose(result)
+
+    def _open_on(self, figure: str) -> None:
+        self.figure = figure
+        self.chart.setAccessibleName(FIGURE_TITLES[figure])
+        self.options.suit(figure)
+        self._draw_anew()
+        self.show()
+
+    def _draw_anew(self) -> None:
+        if self._diagnosis:
+            self._jobs.drop("chart")
+            self.chart.show_image(None, is_stale=True)
+            self._draw()
+
+    def _draw(self) -> None:
+        if self._diagnosis:
+            draw = partial(_draw, self.figure, self._diagnosis, step=self.replay.step, **self.options.values)
+            self._jobs.submit("chart", chart_job(self.chart, draw), self._show_chart, patient=True)
+
+    def _show_chart(self, image: QImage) -> None:
+        self.chart.show_image(image)
+        # After the first figure, which should not wait for scikit-learn to load.
+        if (diagnosis := self._diagnosis) and not self._has_findings:
+            self._has_findings = True
+            self._jobs.submit("findings", lambda _: findings_of(diagnosis), self.findings.show_findings)
+
+    def _can_refit(self) -> bool:
+        return self._session.refits and self._window.has_result() and not self.replay.is_possible()
+
+    def _refit(self) -> None:
+        self._session.change("fitting again", lambda document: replace(document, model=None))
+
+    def _save(self) -> None:
+        """Of the finished fit, wherever the replay stands."""
+        name, options = self.figure, self.options.values
+        save_chart(self._window, name, lambda result: _draw(name, self._diagnose(result), None, **options))
+
+    def _save_replay(self) -> None:
+        # The cluster counts are the same at every step.
+        name, options = (
+            ("convergence", {}) if self.figure == "cluster_counts" else (self.figure, self.options.values)
+        )
+        view = self._session.view
+
+        def write(result: Segmentation, path: Path, progress: Progress) -> None:
+            with MATPLOTLIB:
+                save_replay(result, path, name, panes=view, progress=progress, **options)
+
+        save_file(self._window, "_replay.gif", "GIF (*.gif)", write)
+
+
+def _draw(name: str, diagnosis: Diagnosis, figure: Any, **options: Any) -> Any:
+    from fcm_seg.plots.diagnostics import FIGURES
+
+    return FIGURES[name].draw(diagnosis, figure, **options)

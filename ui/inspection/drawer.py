@@ -1,0 +1,83 @@
+"""The docks. One is open at a time, to leave room for the panes, and a closed one does no work."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QBoxLayout, QDockWidget, QWidget
+
+from fcm_seg.segmentation.result import Segmentation
+
+from .. import theme
+from ..widgets import icon_button, label, row, tooltip
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+
+class Drawer(QDockWidget):
+    name, title, icon, key, tip = "", "", "", "", ""
+    area = Qt.DockWidgetArea.BottomDockWidgetArea
+    room = QSize(600, 190)  # for its contents, until the user drags its edge
+    lanes: tuple[str, ...] = ()  # the jobs that a newer result, or closing, makes pointless
+    waits_for_panes = True
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(self.title, window, objectName=f"{self.name}_drawer")
+        self._window, self._session, self._jobs = window, window.session, window.jobs
+        self._followed: Segmentation | None = None
+        self.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
+        self.action = window.add_dock(self, self.area, self.key)
+        self.action.setObjectName(f"show_{self.name}")
+        self.action.setToolTip(tooltip(f"{self.tip}  ({self.key})" if self.key else self.tip))
+        self.action.setIconVisibleInMenu(False)
+        theme.set_icon(self.action, self.icon)
+        self.hide()
+        self.visibilityChanged.connect(lambda: self._catch_up() if self.isVisible() else self._let_go())
+        self._session.documentChanged.connect(self._let_go)
+        self._session.shownChanged.connect(self._catch_up)
+        window.renderer.settled.connect(self._catch_up)
+
+    def fill(self, controls: list[QWidget | None], body: QBoxLayout) -> None:
+        """`controls` go beside the title, where None is a gap."""
+        close = icon_button("close", f"Close {self.title}", self.close)
+        head, sheet = QWidget(), _Sheet(self.room)
+        head.setLayout(row(label(self.title, "title"), *controls, close, spacing=8, margins=(12, 5, 8, 3)))
+        sheet.setLayout(body)
+        self.setTitleBarWidget(head)
+        self.setWidget(sheet)
+
+    def follow(self, result: Segmentation) -> None:
+        """Start showing the newest result. Never a step of the replay."""
+        raise NotImplementedError
+
+    def let_go(self) -> None:
+        """What is on show is out of date, or out of sight."""
+
+    def setVisible(self, visible: bool) -> None:
+        # The others go first: two side by side, even for a moment, would widen the window.
+        for other in self._window.findChildren(Drawer):
+            if visible and other is not self:
+                other.hide()
+        super().setVisible(visible)
+
+    def _let_go(self) -> None:
+        self._jobs.drop(*self.lanes)
+        self._followed = None
+        self.let_go()
+
+    def _catch_up(self) -> None:
+        result, frame = self._session.result, self._window.renderer.frame
+        is_settled = frame and frame.request.result is result and not frame.preview
+        is_due = not self.waits_for_panes or (is_settled and self._session.is_current)
+        if self.isVisible() and is_due and result and result is not self._followed:
+            self._followed = result
+            self.follow(result)
+
+
+class _Sheet(QWidget):
+    def __init__(self, room: QSize) -> None:
+        super().__init__()
+        self._room = room
+
+    def sizeHint(self) -> QSize:
+        return self._room

@@ -1,0 +1,75 @@
+"""Uncertain pixels and membership contours, drawn over the image."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QFrame
+
+from ..widgets import action_button, column
+from .level import Level
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+
+class OverlayControls(QFrame):
+    """A pop-up under the image pane, and a menu entry for each of its switches."""
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window, Qt.WindowType.Popup)
+        self.setObjectName("overlay_levels")
+        self.setProperty("role", "card")
+        self._session, self._board = window.session, window.board
+        self._highlight = Level(
+            "highlight", "Highlight entropy above", "Tint the pixels whose entropy is above this."
+        )
+        self._contours = Level(
+            "contours", "Contours at membership", "Outline each class where its membership reaches this."
+        )
+        self.setLayout(column(self._highlight, self._contours, spacing=12, margins=(14, 12, 14, 12)))
+        self.setMinimumWidth(280)
+        self._highlight.edited.connect(lambda level: self._session.change_view(highlight=level))
+        self._contours.edited.connect(
+            lambda level: self._session.change_view(contours=(level,) if level else ())
+        )
+
+        menu = window.commands.submenu("O&verlays", "view/panes")
+        add = partial(window.commands.add, place=menu, when=window.has_result)
+        self._actions = [
+            add(name, text, triggered=level.switch.toggle, keys=key, checked=False)
+            for name, text, key, level in (
+                ("show_highlight", "&Highlight uncertain pixels", "U", self._highlight),
+                ("show_contours", "Membership &contours", "C", self._contours),
+            )
+            if level.switch
+        ]
+        levels = add(
+            "overlays",
+            "Overlay &levels…",
+            triggered=self._pop_up,
+            keys="Shift+U",
+            tip="Highlight uncertain pixels, or draw membership contours, over the image",
+        )
+        levels.setIconText("Overlays")
+        self._button = action_button(levels)
+        self._board.image.footer.insertWidget(1, self._button)
+        self._session.viewChanged.connect(self._show_view)
+
+    def _pop_up(self) -> None:
+        if not self._button.isVisible():
+            self._board.toggle_enlarged(None)
+        self.adjustSize()
+        corner = self._button.mapToGlobal(QPoint(0, self._button.height() + 4))
+        self.move(corner.x(), min(corner.y(), self._button.screen().geometry().bottom() - self.height()))
+        self.show()
+        self._highlight.slider.setFocus()
+
+    def _show_view(self) -> None:
+        view = self._session.view
+        values = (view.highlight, next(iter(view.contours), None))
+        for level, action, value in zip(
+            (self._highlight, self._contours), self._actions, values, strict=True
+        ):
+            level.show_value(value)
+            action.setChecked(value is not None)

@@ -1,0 +1,126 @@
+"""The Profile dock: memberships and entropy along a line, and the width of the boundary that it crosses."""
+
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QLineF, QSize, Signal
+from PySide6.QtWidgets import QApplication
+
+from fcm_seg.files.tables import clipboard_text
+from fcm_seg.measuring.profile import Profile, line_profile
+from fcm_seg.plots.profile import boundary_text, profile_curves, profile_figure, width_text
+from fcm_seg.segmentation.result import Segmentation
+
+from ..widgets import ElidedLabel, action_button, column, label, tooltip
+from .drawer import Drawer
+from .profile_plot import ProfilePlot, Reading
+from .profile_tool import ProfileTool
+from .saving import save_chart
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_WIDTH_TIP = (
+    "The distance straight across the boundary in which the image's own colour goes from 10% to 90% of the "
+    "way between the two sides. It is shaded in the plot. Fuzziness and smoothing do not change it."
+)
+
+
+class ProfileDrawer(Drawer):
+    plotted = Signal()
+
+    name, title, icon, tip = "profile", "Profile", "profile", "Memberships and entropy along a line"
+    room = QSize(600, 150)
+    waits_for_panes = False
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self.tool, self.plot = ProfileTool(), ProfilePlot()
+        self.width_label, self._crossed = label(role="title"), ElidedLabel(role="muted")
+        for widget in (self.width_label, self._crossed):
+            widget.setToolTip(tooltip(_WIDTH_TIP))
+        window.tools.add(self.tool)
+        add = partial(window.commands.add, when=lambda: self.plot.reading)
+        self._actions = (
+            add(
+                "copy_profile",
+                "Copy the pro&file",
+                "edit/clipboard",
+                self._copy,
+                icon="copy",
+                tip="Copy the values along the line, for a spreadsheet",
+            ),
+            add("save_profile", "Save the profi&le…", "file/export", self._save, icon="export"),
+        )
+        buttons = map(action_button, self._actions, ("Copy values", "Save figure…"))
+        self.fill([self.width_label, self._crossed, *buttons], column(self.plot))
+        self.tool.lineChanged.connect(self._measure)
+        self.visibilityChanged.connect(self._pair_with_tool)
+        window.tools.changed.connect(lambda: window.tools.current is self.tool and self.show())
+        self._session.imageOpened.connect(self.tool.clear)
+
+    def follow(self, result: Segmentation) -> None:
+        self._measure()
+
+    def _pair_with_tool(self) -> None:
+        tools = self._window.tools
+        if self.tool.is_shown != self.isVisible():
+            self.tool.is_shown = self.isVisible()
+            if self.isVisible():
+                tools.choose(self.tool.name)
+                # The width needs it, and the first drag should not wait for it.
+                self._jobs.submit("profile", lambda _: import_module("scipy.optimize"))
+                self._measure()
+            elif tools.current is self.tool:
+                tools.choose("pan")
+            self.tool.redrawn.emit()
+
+    def _measure(self) -> None:
+        result, line, stations = self._session.result, self.tool.line, self.plot.stations
+        if result is None or line is None:
+            return self._jobs.submit("profile", lambda _: None, self._show)
+
+        def work(progress: object) -> Reading | None:
+            profile = _profile(result, line)
+            if len(profile.distances) < 2:
+                return None
+            return Reading(profile, profile_curves(profile, stations), result.model)
+
+        # Patient, or a moving pointer would cancel every answer before it came.
+        self._jobs.submit("profile", work, self._show, patient=True)
+
+    def _show(self, reading: Reading | None) -> None:
+        self.plot.reading = reading
+        self.plot.update()
+        self.width_label.setText(width_text(reading.profile) if reading else "")
+        self._crossed.setText(boundary_text(reading.profile, reading.model) if reading else "")
+        for action in self._actions:
+            action.setEnabled(reading is not None)
+        self.plotted.emit()
+
+    def _save(self) -> None:
+        if (line := self.tool.line) is not None:
+            save_chart(
+                self._window, "profile", lambda result: profile_figure(_profile(result, line), result.model)
+            )
+
+    def _copy(self) -> None:
+        def text(result: Segmentation, line: QLineF, progress: object) -> str:
+            profile = _profile(result, line)
+            columns: Any = (profile.distances, *profile.memberships, profile.entropy)
+            header = (f"distance ({profile.unit})", *result.model.names, "entropy")
+            return clipboard_text(header, zip(*columns, strict=True))
+
+        def done(text: str) -> None:
+            QApplication.clipboard().setText(text)
+            self._window.messages.done("Copied the profile.")
+
+        if (line := self.tool.line) is not None:
+            self._session.with_result(
+                lambda result: self._jobs.submit("copy", partial(text, result, line), done)
+            )
+
+
+def _profile(result: Segmentation, line: QLineF) -> Profile:
+    return line_profile(result, (line.x1(), line.y1()), (line.x2(), line.y2()))

@@ -1,0 +1,135 @@
+"""The replay's controls. A step only ever stands in for the result in the panes, so nothing exports it."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtWidgets import QMenu, QSlider, QWidget
+
+from fcm_seg.plots.diagnosis import Diagnosis
+from fcm_seg.plots.replay import result_at_step, steps_to_show
+from fcm_seg.segmentation.result import Segmentation
+
+from .. import theme
+from ..widgets import action_button, label, row
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_TICK_MILLISECONDS = 150
+
+
+class Replay(QWidget):
+    """The slider has a place for each step, and after them one for the result."""
+
+    moved = Signal()
+    wanted = Signal()  # a key asked for the replay, perhaps while its dock was closed
+
+    def __init__(self, window: "MainWindow", menu: QMenu) -> None:
+        super().__init__()
+        self._window, self._session, self._jobs = window, window.session, window.jobs
+        self._fit: tuple[Segmentation, Diagnosis] | None = None
+        self.slider = QSlider(Qt.Orientation.Horizontal, objectName="replay_step", maximum=0, enabled=False)
+        self.slider.setAccessibleName("Step of the replay")
+        self.slider.setMinimumWidth(90)
+        self.slider.valueChanged.connect(self._show_step)
+        self.slider.actionTriggered.connect(lambda: self.play.setChecked(False))
+        self.caption = label(role="muted")
+        self.caption.setMinimumWidth(self.fontMetrics().horizontalAdvance("Step 000 of 000"))
+        self._ticker = QTimer(self, interval=_TICK_MILLISECONDS)
+        self._ticker.timeout.connect(self._advance)
+        add = window.commands.add
+        self.play = add(
+            "replay",
+            "&Replay the fit",
+            menu,
+            keys="R",
+            icon="play",
+            tip="Watch the fit again from its start, in the panes and the figure",
+            when=self.is_possible,
+            checked=False,
+        )
+        self.play.toggled.connect(self._start_or_pause)
+        for name, text, key, by in (
+            ("next", "&Next", "Alt+Right", 1),
+            ("previous", "&Previous", "Alt+Left", -1),
+        ):
+            add(
+                f"{name}_step",
+                f"{text} step",
+                menu,
+                lambda by=by: self._nudge(by),
+                keys=key,
+                when=self.is_possible,
+            )  # type: ignore[misc]
+        layout = row(
+            action_button(self.play, "Replay"), self.slider, self.caption, spacing=8, margins=(16, 0, 0, 0)
+        )
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.setMaximumWidth(520)
+
+    @property
+    def step(self) -> int | None:
+        """None is the result itself."""
+        return None if self.slider.value() == self.slider.maximum() else self.slider.value()
+
+    def is_possible(self) -> bool:
+        return bool(self._session.result and self._session.result.training)
+
+    def load(self, result: Segmentation, diagnosis: Diagnosis) -> None:
+        """The diagnosis has worked out its steps already."""
+        self._fit = (result, diagnosis)
+        with QSignalBlocker(self.slider):
+            self.slider.setMaximum(len(diagnosis.steps))
+            self.slider.setValue(self.slider.maximum())
+        self.slider.setEnabled(bool(diagnosis.steps))
+        self.caption.setText("Result" if diagnosis.steps else "")
+        self._start_or_pause(self.play.isChecked() and bool(diagnosis.steps))
+
+    def unload(self) -> None:
+        self._fit = None
+        self.play.setChecked(False)
+        self.slider.setValue(self.slider.maximum())
+        self.slider.setEnabled(False)
+
+    def _start_or_pause(self, playing: bool) -> None:
+        theme.set_icon(self.play, "pause" if playing else "play")
+        if not playing:
+            return self._ticker.stop()
+        self.wanted.emit()
+        if self._fit:
+            self._ticker.start()
+            if self.step is None:
+                self.slider.setValue(0)
+
+    def _nudge(self, by: int) -> None:
+        self.wanted.emit()
+        self.play.setChecked(False)
+        if self._fit:
+            self.slider.setValue((self.slider.value() + by) % (self.slider.maximum() + 1))
+
+    def _advance(self) -> None:
+        """Each step stays until the panes and the figure have both shown it."""
+        if not self._jobs.is_busy("replay", "preview", "chart"):
+            end = self.slider.maximum()
+            self.slider.setValue(
+                next((step for step in steps_to_show(end) if step > self.slider.value()), end)
+            )
+
+    def _show_step(self) -> None:
+        step, note = self.step, self._window.board.segmentation.note
+        self.caption.setText("Result" if step is None else f"Step {step} of {self.slider.maximum() - 1}")
+        note.setText("" if step is None else f"replay, step {step} ")
+        if step is None or self._fit is None:
+            self._jobs.drop("replay")
+            self.play.setChecked(False)
+            self._session.show_instead(None)
+        else:
+            result, diagnosis = self._fit
+            self._jobs.submit(
+                "replay",
+                lambda _: result_at_step(result, step, diagnosis),
+                self._session.show_instead,
+                patient=True,
+            )
+        self.moved.emit()

@@ -1,0 +1,189 @@
+"""The Measurements dock: a row for each class, from the full-size result."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem
+
+from fcm_seg.files.export import save_one
+from fcm_seg.files.tables import clipboard_text, save_csv
+from fcm_seg.imaging.source import ImageInfo
+from fcm_seg.measuring.table import ClassRow, class_table
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation.result import Segmentation
+
+from .. import theme
+from ..widgets import ElidedLabel, action_button, column, tooltip
+from .drawer import Drawer
+from .saving import CSV, save_file
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+_TIPS = {
+    "Pixels": "The pixels that have this label.",
+    "Fraction": "Its pixels, over those of all classes that are not ignored.",
+    "Objects": "Separate areas. Pixels that share a side or a corner are one object.",
+    "Undecided": "The share of its pixels whose two largest memberships are within 0.2.",
+}
+_WIDEST_NAME = 280
+_NUMBER_WIDTH = 104
+
+
+class TableDrawer(Drawer):
+    name, title, icon, key = "table", "Measurements", "table", "T"
+    tip = "Area, objects and mean colour of each class"
+    room = QSize(600, 168)
+    lanes = ("table",)
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._measured: tuple[Segmentation, list[ClassRow]] | None = None
+        self._state = ElidedLabel(role="muted")
+        self.table = table = QTableWidget(objectName="measurements", showGrid=False, wordWrap=False)
+        table.setAccessibleName(self.title)
+        table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
+        table.setHorizontalScrollMode(QTableWidget.ScrollMode.ScrollPerPixel)
+        table.setAlternatingRowColors(True)
+        table.setTabKeyNavigation(False)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        table.horizontalHeader().setSectionsClickable(False)
+        table.horizontalHeader().setMinimumSectionSize(_NUMBER_WIDTH)
+        table.horizontalHeader().setMaximumSectionSize(_WIDEST_NAME)
+        table.installEventFilter(self)
+        window.commands.show_in_toolbar(self.action, "docks", "Measure")
+        add = partial(window.commands.add, place="file/export", icon="export", when=window.has_result)
+        actions = {
+            "Copy": add(
+                "copy_table",
+                "Copy the &measurements",
+                place="edit/clipboard",
+                triggered=self._copy,
+                keys="Ctrl+Shift+T",
+                icon="copy",
+                tip="Copy the table, for a spreadsheet",
+            ),
+            "Save table…": add("save_table", "Save the measuremen&ts…", triggered=self._save, tip="As CSV"),
+            "Save objects…": add(
+                "save_objects",
+                "Save the o&bjects table…",
+                triggered=self._save_objects,
+                tip="The area, place and shape of every object, as CSV",
+            ),
+        }
+        buttons = (action_button(action, text) for text, action in actions.items())
+        self.fill([self._state, *buttons], column(table, margins=(8, 0, 8, 4)))
+        self._session.imageOpened.connect(self._clear)
+
+    def follow(self, result: Segmentation) -> None:
+        self._jobs.submit("table", partial(self._rows, result), partial(self._show, result))
+
+    def let_go(self) -> None:
+        if self._measured and not (self._session.is_current and self._measured[0] is self._session.result):
+            self.table.setEnabled(False)
+            self._state.setText("Measuring…")
+
+    def eventFilter(self, watched: Any, event: QEvent) -> bool:
+        """In the table, Ctrl+C copies it and not a pane."""
+        if not (isinstance(event, QKeyEvent) and event.matches(QKeySequence.StandardKey.Copy)):
+            return False
+        if event.type() == QEvent.Type.KeyPress:
+            self._copy()
+        event.accept()
+        return True
+
+    def _clear(self) -> None:
+        self._measured = None
+        self.table.setRowCount(0)
+        self._state.setText("Measuring…")
+
+    def _rows(self, result: Segmentation, progress: Progress) -> list[ClassRow]:
+        measured = self._measured
+        return measured[1] if measured and measured[0] is result else class_table(result, progress=progress)
+
+    def _show(self, result: Segmentation, rows: list[ClassRow]) -> None:
+        self._measured, info, table = (result, rows), result.image.info, self.table
+        cells = [_shown_cells(row, result) for row in rows]
+        table.setEnabled(True)
+        table.setRowCount(len(rows))
+        table.setColumnCount(len(cells[0]))
+        for across, heading in enumerate(cells[0]):
+            table.setHorizontalHeaderItem(across, _item(heading, across, _TIPS.get(heading, "")))
+        for down, style in enumerate(result.model.classes):
+            for across, text in enumerate(cells[down].values()):
+                table.setItem(down, across, item := _item(text, across, "" if across else text))
+                if not across:
+                    item.setIcon(theme.swatch(style.colour))
+        plane = f"Plane {result.image.plane + 1} of {info.planes}" if info.planes > 1 else ""
+        scale = "" if result.pixel_size else "For areas in real units, choose Edit > Pixel size."
+        self._state.setText("   ·   ".join(filter(None, (plane, scale))))
+
+    def _sheet(self, result: Segmentation, progress: Progress) -> tuple[Sequence[str], list[Sequence[Any]]]:
+        """The table with every digit, under headings that suit a script."""
+        channels = _channel_names(result.image.info)
+        header = ("class", "name", "pixels", "fraction", "area", "unit", "objects", "undecided")
+        return (*header, *(f"mean_{name}" for name in channels)), [
+            (row.number, *(getattr(row, name) for name in header[1:]), *(row.means or [None] * len(channels)))
+            for row in self._rows(result, progress)
+        ]
+
+    def _copy(self) -> None:
+        def done(sheet: Any) -> None:
+            QApplication.clipboard().setText(clipboard_text(*sheet))
+            self._window.messages.done("Copied the measurements.")
+
+        self._session.with_result(
+            lambda result: self._jobs.submit("copy", partial(self._sheet, result), done, label="Measuring")
+        )
+
+    def _save(self) -> None:
+        def write(result: Segmentation, path: Path, progress: Progress) -> None:
+            save_csv(path, *self._sheet(result, progress))
+
+        save_file(self._window, "_classes.csv", CSV, write)
+
+    def _save_objects(self) -> None:
+        def write(result: Segmentation, path: Path, progress: Progress) -> None:
+            save_one(result, "objects", path, progress=progress)
+
+        save_file(self._window, "_objects.csv", CSV, write)
+
+
+def _channel_names(info: ImageInfo) -> Sequence[str]:
+    if info.is_srgb:
+        return "red", "green", "blue"
+    names = info.channel_names
+    if len(set(names)) == info.channels:
+        return names
+    return ["value"] if info.channels == 1 else [f"channel {index + 1}" for index in range(info.channels)]
+
+
+def _shown_cells(row: ClassRow, result: Segmentation) -> dict[str, str]:
+    cells = {"Class": row.name, "Pixels": f"{row.pixels:,}"}
+    cells["Fraction"] = "ignored" if row.fraction is None else f"{row.fraction:.2%}"
+    if result.pixel_size:
+        cells[f"Area ({row.unit})"] = _figure(row.area)
+    cells["Objects"] = f"{row.objects:,}"
+    cells["Undecided"] = "–" if row.undecided is None else f"{row.undecided:.1%}"
+    for index, name in enumerate(_channel_names(result.image.info)):
+        cells[f"Mean {name}"] = _figure(row.means[index]) if row.means else "–"
+    return cells
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.1f}" if 10 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def _item(text: str, place: int, tip: str) -> QTableWidgetItem:
+    item = QTableWidgetItem(text)
+    side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
+    item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
+    item.setToolTip(tooltip(tip) if tip else "")
+    return item

@@ -1,0 +1,73 @@
+"""The guided way to a cut-out: one stroke on the object and one on its background."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from ..widgets import column, label
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+OBJECT, BACKGROUND = 1, 2
+_PROMPTS = {
+    OBJECT: "1 of 2: drag over the object, through each of its colours.",
+    BACKGROUND: "2 of 2: now drag over the background, around the object.",
+    0: "",
+}
+
+
+class TwoStrokes(QWidget):
+    """It is on offer for as long as the image has no marks."""
+
+    begun = Signal()
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__()
+        self._session, self._tools = window.session, window.tools
+        self._awaited = 0
+        self.action = window.commands.add(
+            "two_strokes",
+            "Cut out with &two strokes",
+            "tools/inspect",
+            self._begin,
+            keys="Ctrl+J",
+            tip="Mark an object and then its background. This changes the preset to Regions.",
+            when=self._is_possible,
+        )
+        self._button = QPushButton("Pick an object with two strokes", objectName="two_strokes_button")
+        self._button.setToolTip(self.action.toolTip())
+        self._button.clicked.connect(self.action.trigger)
+        self.prompt = label(role="title", wrap=True)
+        self.setLayout(column(self._button, self.prompt))
+        self._session.editAsked.connect(self._stroke_made)
+        self._session.documentChanged.connect(self._show)
+        self._session.imageOpened.connect(lambda: self._await(0))
+        self._tools.changed.connect(lambda: self._tools.current.name == "mark" or self._await(0))
+        self._show()
+
+    def _is_possible(self) -> bool:
+        document = self._session.document
+        return bool(document and self._session.refits and not document.marks)
+
+    def _begin(self) -> None:
+        self._session.change_settings("preset", preset="regions", clusters=None)
+        self.begun.emit()
+        self._tools.choose("mark")
+        self._await(OBJECT)
+
+    def _stroke_made(self) -> None:
+        self._await(BACKGROUND if self._awaited == OBJECT else 0)
+
+    def _await(self, number: int) -> None:
+        self._awaited = number
+        if number:
+            self._session.pick(number)
+        self._show()
+
+    def _show(self) -> None:
+        self.prompt.setText(_PROMPTS[self._awaited])
+        self.prompt.setVisible(bool(self._awaited))
+        self._button.setVisible(not self._awaited)
+        self.setVisible(bool(self._awaited) or self._is_possible())

@@ -95,13 +95,14 @@ def _study(subject: Subject, channels: tuple[int, ...] | None) -> _Finding | Non
 
 
 def _brightness(block: Block, channels: tuple[int, ...] | None) -> np.ndarray:
-    """(1, h, w) float32: the sum of the channels, as stored."""
+    """(1, h, w) float32: the mean of the channels, as stored."""
     count = block.pixels.shape[2]
+    wanted = [channel for channel in channels or () if channel < count] or range(count)
     total = np.zeros((1, *block.pixels.shape[:2]), np.float32)
     with np.errstate(invalid="ignore", over="ignore"):  # pixels without data
-        for channel in [channel for channel in channels or () if channel < count] or range(count):
+        for channel in wanted:
             total += block.pixels[..., channel]
-    return with_gaps(total, block.valid)
+    return with_gaps(total / len(wanted), block.valid)
 
 
 def _fitted(squares: Squares, brightness: np.ndarray, blending: np.ndarray, closely: bool) -> _Finding | None:

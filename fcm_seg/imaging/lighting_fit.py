@@ -61,7 +61,8 @@ class FieldFit:
         for _ in range(steps):
             errors = ratios - design @ self.solution
             sizes = np.abs(errors.take(trusted))
-            typical = max(quantile(sizes, 0.3), 2e-3)
+            # Even in a clean image, a polynomial misses a strong field by some share of it.
+            typical = max(quantile(sizes, 0.3), 0.15 * float(self.logarithm.std()), 2e-3)
             width = (tolerance * typical) ** 2
             weights = np.square(trust / (1 + np.square(errors) / width)) / (1 + blending / width)
             weighted = design * weights[..., np.newaxis]

@@ -11,7 +11,8 @@ from fcm_seg.imaging.subject import Subject
 
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
-_MOST_BLOCKS = 128
+# A huge image is sampled within a few squares, the same every time, so that most of it is never decoded.
+_HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 32
 
 
 class Sample(NamedTuple):
@@ -84,24 +85,23 @@ def draw_sample(subject: Subject, count: int, seed: int = 0) -> Sample:
     tried = count
     while True:
         places = spread_places(height, width, tried, seed)
-        sample = sample_at(subject, *(_in_few_blocks(subject, *places) if tried == count else places))
+        sample = sample_at(subject, *(_at_home(height, width, *places) if tried <= 16 * count else places))
         found = len(sample.rows)
         if 2 * found >= count or 2 * tried >= min(height * width, _MOST_TRIED):
             return sample
         tried *= min(16, count // max(found, 1))
 
 
-def _in_few_blocks(subject: Subject, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The places moved into evenly spread blocks of a lazy source, so that most of it is never decoded."""
-    if subject.image.source.block_shape is None:
+def _at_home(height: int, width: int, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if height * width <= _HUGE or min(height, width) < _HOME_SIDE:
         return rows, columns
-    (height, width), (tall, wide) = subject.info.window.shape(), subject.image.source.block_shape
-    if height * width <= 2 * _MOST_BLOCKS * tall * wide:
-        return rows, columns
-    homes = np.arange(len(rows)) * _MOST_BLOCKS // len(rows)
-    tops, lefts = spread_places(height, width, _MOST_BLOCKS, 0)
-    tops, lefts = (tops // tall * tall)[homes], (lefts // wide * wide)[homes]
-    return tops + rows % np.minimum(tall, height - tops), lefts + columns % np.minimum(wide, width - lefts)
+    corners = spread_places(height // _HOME_SIDE, width // _HOME_SIDE, _HOMES, 0)
+    homes = np.arange(len(rows)) * len(corners[0]) // len(rows)
+    down, across = (
+        corner[homes] * _HOME_SIDE + _HOME_MARGIN + places % (_HOME_SIDE - 2 * _HOME_MARGIN)
+        for corner, places in zip(corners, (rows, columns), strict=True)
+    )
+    return down, across
 
 
 def draw_marks(subject: Subject, most: int) -> dict[int, Sample]:

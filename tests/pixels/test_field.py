@@ -1,5 +1,7 @@
 """What holds for any picture: windows, masks, depths and saved models."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -131,16 +133,18 @@ def test_one_model_is_pooled_from_images_of_any_size():
     assert fractions == pytest.approx([0.01, 0.02, 0], rel=0.05)
 
 
-def test_sampling_a_lazy_source_reads_a_bounded_number_of_blocks():
-    class Lazy(ArraySource):
-        block_shape = (16, 16)
+def test_a_huge_image_is_fitted_from_a_few_of_its_tiles():
+    class Tiled(ArraySource):
+        block_shape = (512, 512)
 
         def read(self, plane, window):
-            reads.append(window)
+            tiles.update(
+                product(*({low // 512, (high - 1) // 512} for low, high in (window[::2], window[1::2])))
+            )
             return super().read(plane, window)
 
-    reads = []
-    pixels = np.broadcast_to(np.arange(1000.0)[:, None, None], (1, 1000, 1001, 1))
-    sample = draw_sample(Subject(Image(Lazy(pixels))), 10_000)
-    assert len(reads) <= 128
-    assert (len(sample.rows), sample.pixels.mean()) == (10_000, pytest.approx(500, abs=10))
+    tiles = set()
+    stripes = np.where(np.arange(30_000) < 9000, 50, 200).astype(np.uint8)
+    result = segment(Image(Tiled(np.broadcast_to(stripes[:, None], (1, 25_000, 30_000, 1)))))
+    assert len(tiles) <= 192
+    assert (result.training.points < 50).mean() == pytest.approx(0.3, abs=0.02)

@@ -22,6 +22,12 @@ def test_shading_is_removed_by_default(fraction):
     assert dice(unlit.labels == 1, pores) < 0.93
 
 
+def test_a_photographed_page_becomes_ink_on_paper():
+    ink = segment(data.page(), 2).labels == 1
+    assert 0.05 < ink[:160, :60].mean() < 0.3
+    assert ink[140:160, 100:].mean() < 0.05
+
+
 def test_the_field_can_be_seen():
     picture = segment(shaded_pores()[0], 2).lighting()
     ratio = picture / shading()[::4, ::4]

@@ -115,6 +115,12 @@ def test_faint_cells_are_not_lost_beside_bright_ones(invert):
     assert dice(found, truth) > dice(segment(pixels, 2, "plain", position_weight=0).labels == 2, truth) + 0.08
 
 
+def test_centres_lie_on_the_flat_parts_of_a_soft_disc():
+    pixels = gaussian_filter(np.where(disc((100, 100), 40, (200, 200)), 220.0, 30.0), 4)
+    membership = segment(pixels, 2).membership(2)
+    assert (membership[100, 100], membership[0, 0]) == pytest.approx((1, 0), abs=0.003)
+
+
 def test_the_tone_curve_can_be_undone():
     tone = segment(cells()[0], 2).model.recipe.tone
     colours = np.linspace(0, 100, 11, dtype=np.float32)[np.newaxis]

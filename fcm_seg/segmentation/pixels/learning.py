@@ -24,6 +24,8 @@ from fcm_seg.segmentation.settings import Settings
 from fcm_seg.threads import run_parallel
 
 Weigh = Callable[[np.ndarray], np.ndarray]
+_SMALL_CLASS = 0.05
+_CLICK = 60  # pixels
 
 
 def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -> Learned:
@@ -46,12 +48,13 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
     if marks:
         held, owners = held_centres(points, marks, len(colours), survey.extent, survey.noise, free > 0)
         if recipe.denoiser.level and not tone and (phases := census().phases):
-            held, owners = settled_on_phases(held, owners, phases, survey.noise)
+            clicked = [number for number, (indices, _) in marks.items() if len(indices) < _CLICK]
+            held, owners = settled_on_phases(held, owners, phases, survey.noise, clicked)
 
     clusters, options = len(owners) + free, fit_options(settings)
     progress = portion(progress, 0.5, 1)
     if settings.resist_outliers:
-        is_crisp = clusters > 2 and not marks and has_crisp_phases(pure(), clusters)
+        is_crisp = not (marks or tone) and has_crisp_phases(pure(), colours, clusters)
         weigh, weights, fitted = _guarded_fit(survey, points, is_crisp, clusters, options, held, progress)
     else:
         weigh, weights, fitted = None, None, fit(points, clusters, options, held=held, progress=progress)
@@ -68,14 +71,9 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
 
 
 def _tone(survey: Survey) -> Tone | None:
-    colours, digest = survey.colours, survey.digest()
-    halves = best_fit(digest, 2, FitOptions(restarts=4)).prototypes
-    if halves.classes < 2:
-        return None
-    means = digest.split(halves).means
-    return choose_tone(
-        colours, survey.weights * survey.purity**3, halves.labels(colours), means, survey.noise
-    )
+    colours = survey.colours
+    _, halves = best_fit(colours, survey.weights, survey.digest(), 2, FitOptions(restarts=4))
+    return choose_tone(colours, survey.weights * survey.purity**3, halves.labels, halves.means, survey.noise)
 
 
 def _guarded_fit(
@@ -94,19 +92,21 @@ def _guarded_fit(
     weighting = Weighting.of(points[:count], usable, survey.noise, by_tint)
     weights = weighting(points) * usable * (survey.purity if is_crisp else 1)
     digest = Digest.of(points, weights, count, survey.extent)
-    rough = best_fit(digest, clusters, options, held)
+    rough, split = best_fit(points, weights, digest, clusters, options, held, portion(progress, 0, 0.7))
     # Every point pulls a little on every centre, which would drag a small class's towards a large one.
-    balance = np.maximum(digest.split(rough.prototypes).shares, 1e-4).astype(np.float32) ** -0.5
-    weights *= balance.take(rough.prototypes.labels(points))
+    balance = np.sqrt(_SMALL_CLASS / split.shares.clip(1e-4, _SMALL_CLASS), dtype=np.float32)
+    weights *= balance.take(split.labels)
 
     def weigh(more: np.ndarray) -> np.ndarray:
         return np.asarray(weighting(more) * balance.take(rough.prototypes.labels(more)))
 
-    if rough.prototypes.classes < clusters:  # the digest ran out of distinct points
-        return weigh, weights, fit(points, clusters, options, weights=weights, held=held, progress=progress)
+    if rough.prototypes.classes < clusters:
+        return weigh, weights, rough
     options = replace(options, max_iterations=max(1, options.max_iterations - rough.iterations))
     start = rough.prototypes.centres
-    fitted = fit(points, clusters, options, weights=weights, held=held, start=start, progress=progress)
+    fitted = fit(
+        points, clusters, options, weights=weights, held=held, start=start, progress=portion(progress, 0.7, 1)
+    )
     return weigh, weights, replace(fitted, history=continued(rough.history, fitted.history))
 
 

@@ -83,19 +83,20 @@ def _cover(points: np.ndarray, weights: np.ndarray, covers: np.ndarray) -> list[
 
 
 def settled_on_phases(
-    centres: np.ndarray, owners: tuple[int, ...], phases: Split, noise: float
+    centres: np.ndarray, owners: tuple[int, ...], phases: Split, noise: float, clicked: list[int]
 ) -> tuple[np.ndarray, tuple[int, ...]]:
     """Centres that differ from a phase by no more than its scatter or the noise move to its mean.
 
     A click holds few pixels, and in a noisy image their mean would shift the boundary and the areas. A phase
-    goes to the class with the nearest centre; other classes give up theirs in it, if they have any more.
+    goes to the class with the nearest centre; those that were only `clicked` give up theirs in it, if they
+    have any more.
     """
     colours, numbers = phases.means.shape[1], np.array(owners)
     distances = np.square(centres[:, np.newaxis, :colours] - phases.means).sum(axis=2)
     homes = distances.argmin(axis=1)
-    is_within = distances.min(axis=1) <= np.maximum(9 * phases.variances[homes], (1.5 * noise) ** 2)
+    is_within = distances.min(axis=1) <= np.maximum(9 * phases.variances[homes], (2.2 * noise) ** 2)
     is_guest = is_within & (numbers[distances.argmin(axis=0)][homes] != numbers)
-    is_kept = ~is_guest | ~np.isin(numbers, numbers[~is_guest])
+    is_kept = ~(is_guest & np.isin(numbers, numbers[~is_guest]) & np.isin(numbers, clicked))
     settles = is_within & ~np.isin(homes, homes[is_guest & is_kept])
     centres = centres.copy()
     centres[settles, :colours] = phases.means[homes[settles]]

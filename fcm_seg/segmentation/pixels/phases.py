@@ -12,9 +12,11 @@ import numpy as np
 from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.clustering.solver import Fit, FitOptions, fit
 from fcm_seg.clustering.starts import draw
+from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.pixels.weights import Grid
 
 _DIGEST_SIZE = 4096
+_CLEARLY = 0.1  # nats
 _CELLS_ACROSS, _SMALL = 24, 0.003
 _ALWAYS_TRIED, _PATIENCE, _MOST_PHASES = 9, 3, 16  # higher counts are tried while good ones keep coming
 _LEAST_SHARE, _LEAST_PURE = 1e-3, 0.06
@@ -24,12 +26,22 @@ _HANDFUL, _LEFT_UNEXPLAINED = range(4, 7), 0.1
 
 
 class Split(NamedTuple):
-    """The classes into which some prototypes cut a digest."""
+    """The classes into which some prototypes cut weighted points."""
 
     labels: np.ndarray
     shares: np.ndarray  # (c,)
     means: np.ndarray  # (c, d)
     variances: np.ndarray  # (c,)
+
+    @classmethod
+    def of(cls, points: np.ndarray, weights: np.ndarray, prototypes: Prototypes) -> "Split":
+        labels, count = prototypes.labels(points).astype(np.intp), prototypes.classes
+        masses = np.bincount(labels, weights, count)
+        totals = np.maximum(masses, 1e-30)
+        means = np.array([np.bincount(labels, weights * row, count) for row in points]) / totals
+        offsets = points - means.astype(np.float32).take(labels, axis=1)
+        variances = np.bincount(labels, np.einsum("dn,dn,n->n", offsets, offsets, weights), count) / totals
+        return cls(labels, masses / masses.sum(), means.T, variances)
 
     @property
     def variance(self) -> float:
@@ -42,7 +54,7 @@ class Split(NamedTuple):
         return np.asarray(gaps + np.diag([np.inf] * len(gaps)))
 
     def is_tight(self, radius: float) -> bool:
-        """Whether the classes' RMS radius is within this share of the least gap, and the largest well within."""
+        """Whether the RMS radius is within this share of the least gap, and the largest class's well so."""
         largest = self.variances[self.shares.argmax()]
         return bool(max(self.variance, 2 * largest) < radius**2 * self.gaps.min())
 
@@ -78,12 +90,7 @@ class Digest:
         return cls(points.take(chosen, axis=1), weights / weights.sum(), np.ones(_DIGEST_SIZE, np.float32))
 
     def split(self, prototypes: Prototypes) -> Split:
-        labels, count = prototypes.labels(self.points), prototypes.classes
-        shares = np.bincount(labels, self.weights, count)
-        totals = np.maximum(shares, 1e-30)
-        means = np.array([np.bincount(labels, self.weights * row, count) for row in self.points]) / totals
-        offsets = np.square(self.points - means.take(labels, axis=1)).sum(axis=0)
-        return Split(labels, shares, means.T, np.bincount(labels, self.weights * offsets, count) / totals)
+        return Split.of(self.points, self.weights, prototypes)
 
     def has_valleys(self, split: Split) -> bool:
         """Whether the points thin out between each class and the one nearest to it."""
@@ -100,18 +107,24 @@ class Digest:
         return True
 
 
-def best_fit(digest: Digest, clusters: int, options: FitOptions, held: np.ndarray | None = None) -> Fit:
-    """The usual fit, unless one that seeks out small phases describes the points more briefly."""
+def best_fit(
+    points: np.ndarray,
+    weights: np.ndarray,
+    digest: Digest,
+    clusters: int,
+    options: FitOptions,
+    held: np.ndarray | None = None,
+    progress: Progress = no_progress,
+) -> tuple[Fit, Split]:
+    """The usual fit, unless one that seeks small phases in the digest describes the points more briefly."""
+    usual = fit(points, clusters, options, weights=weights, held=held, progress=progress)
     options = replace(options, tolerance=max(options.tolerance, 1e-3))
-    usual, seeking = (
-        fit(digest.points, clusters, options, weights=weights, held=held)
-        for weights in (digest.weights, digest.levelled)
+    seeking = fit(digest.points, clusters, options, weights=digest.levelled, held=held)
+    splits = [Split.of(points, weights, each.prototypes) for each in (usual, seeking)]
+    is_better = (
+        splits[1].cost < splits[0].cost - _CLEARLY and seeking.prototypes.classes == usual.prototypes.classes
     )
-    return (
-        seeking
-        if digest.split(seeking.prototypes).cost < digest.split(usual.prototypes).cost - 0.05
-        else usual
-    )
+    return (seeking, splits[1]) if is_better else (usual, splits[0])
 
 
 def _seek(digest: Digest, count: int) -> Prototypes:
@@ -120,10 +133,19 @@ def _seek(digest: Digest, count: int) -> Prototypes:
     return fit(digest.points, count, options, weights=digest.levelled).prototypes
 
 
-def has_crisp_phases(digest: Digest, count: int) -> bool:
-    """Whether the colours fall into this many tight, separate groups."""
-    split = digest.split(_seek(digest, count))
-    return len(split.shares) == count and split.is_tight(_CRISP) and digest.has_valleys(split)
+def _sizes(prototypes: Prototypes, colours: np.ndarray) -> np.ndarray:
+    """Each class's share of all the colours, those of blurred edges included."""
+    return np.bincount(prototypes.labels(colours), minlength=prototypes.classes) / colours.shape[1]
+
+
+def has_crisp_phases(digest: Digest, colours: np.ndarray, count: int) -> bool:
+    """Whether there are this many tight, separate phases, whose centres should ignore blurred edges."""
+    prototypes = _seek(digest, count)
+    split = digest.split(prototypes)
+    # Small things that are nearly all edge would shrink. With only two classes, no rim can take a cluster.
+    if prototypes.classes < count or (count == 2 and (split.shares < _sizes(prototypes, colours) / 3).any()):
+        return False
+    return split.is_tight(_CRISP) and digest.has_valleys(split)
 
 
 class Census(NamedTuple):
@@ -143,7 +165,7 @@ def take_census(digest: Digest, colours: np.ndarray) -> Census:
             return Census(max(best, 2), splits.get(best))
         split = splits[count] = digest.split(prototypes)
         if split.is_tight(_TIGHT) and digest.has_valleys(split):
-            sizes = np.bincount(prototypes.labels(colours), minlength=count) / colours.shape[1]
+            sizes = _sizes(prototypes, colours)
             # Neither a few stray pixels nor the blurred rims of other classes are a phase.
             if count == 2 or (sizes.min() >= _LEAST_SHARE and (split.shares > _LEAST_PURE * sizes).all()):
                 best = count

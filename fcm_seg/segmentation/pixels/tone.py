@@ -51,6 +51,8 @@ def choose_tone(
 
     The weights should leave out blurred edges, which make any small object look varied.
     """
+    if len(centres) < 2:
+        return None
     axis = centres[1] - centres[0]
     reach = float(np.linalg.norm(axis))
     members = [(labels == index) & (weights > 0) for index in (0, 1)]

@@ -58,7 +58,7 @@ class Weighting:
         middle = np.median(colours[:, :: max(1, colours.shape[1] // 1021)], axis=1, keepdims=True)
         distances = _squared_lengths(colours - middle)[usable]
         reach = 4 * float(np.partition(distances, index := len(distances) * 999 // 1000)[index])
-        if reach < (2.6 * noise) ** 2:  # the rest is blank, so the extremes are all that there is to find
+        if reach < (4 * noise) ** 2:  # the rest is blank, so the extremes are all that there is to find
             reach = 0.0
         if not by_tint:
             return cls(middle, reach, None, None)

@@ -130,7 +130,8 @@ class CutoutDrawer(Drawer):
         self._cutoff.slider.sliderReleased.connect(self._send_cutoff)
         self._softness.edited.connect(self._soften)
         self.strokes.begun.connect(lambda: self._open_on(OBJECT))
-        self._session.classPicked.connect(self._follow_pick)
+        # A moment later, since a number key picks its class first and takes up the brush after.
+        self._session.classPicked.connect(self._follow_pick, Qt.ConnectionType.QueuedConnection)
         self._session.imageOpened.connect(lambda: self._choose(1))
         self.visibilityChanged.connect(lambda: self.isVisible() or self._choose(self._session.picked))
         self._window.exporter.paneMenuFilled.connect(self._extend_menu)
@@ -179,7 +180,7 @@ class CutoutDrawer(Drawer):
 
             rgba = cut_out(result, number, softness, progress=progress)
             progress(1.0)
-            png = imagecodecs.png_encode(rgba, level=1, filter="sub")
+            png = imagecodecs.png_encode(rgba, level=1, filter=imagecodecs.PNG.FILTER.SUB)
             return result.model.names[number - 1], as_qimage(rgba, keep_straight=True), png
 
         def done(answer: tuple[str, QImage, bytes]) -> None:

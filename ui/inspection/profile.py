@@ -37,8 +37,8 @@ class ProfileDrawer(Drawer):
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
         self.tool, self.plot = ProfileTool(), ProfilePlot()
-        self.width_label, self._crossed = label(role="title"), ElidedLabel(role="muted")
-        for widget in (self.width_label, self._crossed):
+        self.width_label, self.crossed_label = label(role="title"), ElidedLabel(role="muted")
+        for widget in (self.width_label, self.crossed_label):
             widget.setToolTip(tooltip(_WIDTH_TIP))
         window.tools.add(self.tool)
         add = partial(window.commands.add, when=lambda: self.plot.reading)
@@ -54,7 +54,7 @@ class ProfileDrawer(Drawer):
             add("save_profile", "Save the profi&le…", "file/export", self._save, icon="export"),
         )
         buttons = map(action_button, self._actions, ("Copy values", "Save figure…"))
-        self.fill([self.width_label, self._crossed, *buttons], column(self.plot))
+        self.fill([self.width_label, self.crossed_label, *buttons], column(self.plot))
         self.tool.lineChanged.connect(self._measure)
         self.visibilityChanged.connect(self._pair_with_tool)
         window.tools.changed.connect(lambda: window.tools.current is self.tool and self.show())
@@ -94,7 +94,7 @@ class ProfileDrawer(Drawer):
         self.plot.reading = reading
         self.plot.update()
         self.width_label.setText(width_text(reading.profile) if reading else "")
-        self._crossed.setText(boundary_text(reading.profile, reading.model) if reading else "")
+        self.crossed_label.setText(boundary_text(reading.profile, reading.model) if reading else "")
         for action in self._actions:
             action.setEnabled(reading is not None)
         self.plotted.emit()

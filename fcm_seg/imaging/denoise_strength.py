@@ -11,7 +11,8 @@ from fcm_seg.imaging.subject import Subject
 
 _SIDE = 5  # of a probe
 _STEPS = (1, 2, 4, 8, 16, 32)
-_MEDIAN_OF_NORMAL = 0.6745  # of its magnitude
+_MIDMEAN_OF_NORMAL = 0.6934  # the mean of the middle half of its magnitudes
+_FLAT = 3e-4  # of the extent: under half a step of 8 bits in the mask's residual, but above rounding to 12
 _LEVELLED_OFF, _STEEP = 1.2, 1.35  # the growth of roughness when the step is doubled
 # Normal noise alone spans six deviations. Anything rougher than this is a fine pattern, to be kept.
 _ROUGHEST = 1 / 5
@@ -54,7 +55,7 @@ def _at_best_step(subject: Subject, count: int) -> Probes:
     levels = [_calm_roughness(each) for each in planes]
     for index, (level, coarser) in enumerate(pairwise(levels)):
         if 0 < coarser < _LEVELLED_OFF * level and index and _is_noise(planes[index]):
-            finer_will_do = levels[index - 1] > 0.4 * level or _STEPS[index] > COARSEST_GRAIN
+            finer_will_do = levels[index - 1] > 0.5 * level or _STEPS[index] > COARSEST_GRAIN
             return Probes(squares[index], _STEPS[index], _STEPS[index - int(finer_will_do)])
         if (level if index else coarser) < _STEEP * levels[max(index - 1, 0)]:
             break
@@ -63,9 +64,10 @@ def _at_best_step(subject: Subject, count: int) -> Probes:
 
 def _calm_roughness(probes: np.ndarray) -> float:
     """Noise is everywhere and detail only in places, so the calmer probes show it best."""
-    roughness = np.sqrt(np.square(_residuals(probes)[0]).mean(axis=1))
-    rough = np.sort(roughness[roughness > 1e-6 * roughness.max()])
-    return float(rough[len(rough) // 4]) if len(rough) > len(roughness) / 8 else 0.0
+    extent = extent_of(probes.reshape(1, -1))
+    roughness = np.sort(np.sqrt(np.square(_rough_residuals(probes[0], extent)).mean(axis=1)))
+    level = float(roughness[len(roughness) // 4]) if len(roughness) else 0.0
+    return level if level > _NEGLIGIBLE * extent / 2 else 0.0
 
 
 def _is_noise(probes: np.ndarray) -> bool:
@@ -76,10 +78,15 @@ def _is_noise(probes: np.ndarray) -> bool:
     return bool(0 < noise_level(probes, extent) < extent / 6 and max(below, above) < 1.25 * min(below, above))
 
 
-def _residuals(probes: np.ndarray) -> np.ndarray:
-    """(channels, n, 9): what Immerkaer's mask leaves, which ignores slopes and keeps white noise as it is."""
-    squares = probes.reshape(len(probes), -1, _SIDE, _SIDE)
-    return np.abs(np.diff(np.diff(squares, 2, axis=2), 2, axis=3)).reshape(len(probes), -1, 9) / 6
+def _rough_residuals(plane: np.ndarray, extent: float) -> np.ndarray:
+    """(n, 9): what Immerkaer's mask, which ignores slopes, leaves of one channel's probes that are not flat.
+
+    Flat fills, such as a black surround, say nothing about the noise elsewhere, unless nearly all is flat.
+    """
+    squares = plane.reshape(-1, _SIDE, _SIDE)
+    residuals = np.abs(np.diff(np.diff(squares, 2, axis=1), 2, axis=2)).reshape(-1, 9) / 6
+    rough = residuals[np.count_nonzero(residuals > _FLAT * extent, axis=1) >= 7]
+    return rough if len(rough) > max(3, len(residuals) // 8) else rough[:0]
 
 
 def noise_level(probes: np.ndarray, extent: float) -> float:
@@ -90,11 +97,10 @@ def noise_level(probes: np.ndarray, extent: float) -> float:
     if not probes.size:
         return 0.0
     variances = np.zeros(len(probes))
-    for channel, each in enumerate(_residuals(probes)):
-        # Flat fills, such as a black surround, say nothing about the noise elsewhere.
-        rough = each[np.count_nonzero(each > 1e-5 * extent, axis=1) >= 7]
-        if len(rough) > max(3, len(each) // 8):
-            variances[channel] = (np.median(rough) / _MEDIAN_OF_NORMAL) ** 2
+    for channel, plane in enumerate(probes):
+        if len(rough := _rough_residuals(plane, extent)):
+            middle = np.sort(rough, axis=None)[rough.size // 4 : -(rough.size // 4)]
+            variances[channel] = (middle.mean() / _MIDMEAN_OF_NORMAL) ** 2
     level = np.sqrt(variances.sum())
     if not _NEGLIGIBLE * extent < level < _ROUGHEST * extent_of(probes.reshape(len(probes), -1)):
         return 0.0

@@ -12,7 +12,7 @@ from fcm_seg.imaging.subject import Subject
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
 # A huge image is sampled within a few squares, the same every time, so that most of it is never decoded.
-_HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 32
+_HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 64
 
 
 class Sample(NamedTuple):

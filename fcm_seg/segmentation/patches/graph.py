@@ -25,9 +25,9 @@ _TELLING_STRENGTH = -1.8
 _STEEPNESS = 3.0
 _CONDUCTANCE = 0.08
 _MOST_EXPONENT = 12.0
+_LEAST_KEPT = 0.35  # of the spread of colour and texture
+_STILL_RETURNING = 1.25  # smoothing is halved again while that brings this much more of the spread back
 _LEAST_AMOUNT = 1 / 32
-_STILL_RETURNING = 1.25
-_LEAST_KEPT = 0.4  # of the spread of colour and texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ class PatchGraph:
     def _standard(self) -> tuple[float, np.ndarray]:
         """What a smoothing of 1 stands for, and its traits.
 
-        It is gentler where the usual amount would leave nothing to cluster, as in a picture of many coins.
+        It is gentler where the usual amount would leave nothing to cluster, as in a picture of scattered specks.
         """
         wanted = _LEAST_KEPT * spread(self.looks @ self.traits, self.areas)
         amount, traits = 1.0, self._smoothed(1.0)
@@ -95,10 +95,8 @@ class PatchGraph:
 
     def _smoothed(self, amount: float) -> np.ndarray:
         offset = self.traits[:, :1]  # without it, equal values stay exactly equal
-        return (
-            self.diffused(self._conductances(amount), self.areas, (self.traits - offset) * self.areas)
-            + offset
-        )
+        sources = (self.traits - offset) * self.areas
+        return self.diffused(self._conductances(amount), self.areas, sources) + offset
 
 
 def patch_graph(subject: Subject, colour: ColourRecipe, settings: Settings) -> PatchGraph:

@@ -12,6 +12,8 @@ from fcm_seg.segmentation.patches.texture import KINDS
 
 _OFFERED = 0.3  # edges that may merge in one round, per region
 _FEW = 60  # regions; below this, rounds are half as large
+# Once a background has taken in one spot, others like it merge cheaply; their outlines are no weaker for that.
+_MOST_FADING = 0.7
 _NOISE = 4.0  # the variance of guide colour in the plainest region
 # The cost of a merge is a product of these cues, each with a floor added and raised to a power.
 _FLOORS, _POWERS = np.array(
@@ -50,7 +52,7 @@ def merge_strengths(
         rounds.append((became, costs))
     strengths = np.zeros(1 if rounds else 0, np.float32)
     for became, costs in reversed(rounds):
-        strengths = np.where(became < 0, costs, strengths[became])
+        strengths = np.where(became < 0, costs, np.maximum(costs - _MOST_FADING, strengths[became]))
     return strengths
 
 

@@ -19,6 +19,7 @@ from fcm_seg.segmentation.patches.graph import patch_graph, spread
 from fcm_seg.segmentation.patches.recipe import PatchRecipe
 from fcm_seg.segmentation.patches.spreading import marked_cells
 from fcm_seg.segmentation.settings import Settings
+from fcm_seg.threads import run_parallel
 
 _COLOUR_SAMPLE = 4096
 _SURVEYED = 8
@@ -49,8 +50,10 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
         marked += [number] * len(centres)
     free = free_cluster_count(settings, marks)
     if free is None:
-        without_position = points[: np.count_nonzero(recipe.scales[:-2])]
-        free = max(cluster_count(without_position, patches.areas), *marks, 2) - len(marks)
+        looks = slice(np.count_nonzero(recipe.scales[:-2]))  # the features but for position
+        colours = recipe.features(patches.traits)[: len(colour.names)]
+        count = cluster_count(colours, points[looks], patches.areas)
+        free = max(count, *marks, 2) - len(marks)
     options, last_part = fit_options(settings), portion(progress, 0.8, 1)
     fitted = fit(points, len(held) + free, options, weights=weights, held=held, progress=last_part)
     centres = fitted.prototypes.centres
@@ -67,16 +70,21 @@ def _gather(
     progress: Progress,
 ) -> tuple[Patches, dict[int, tuple[np.ndarray, ...]]]:
     """All valid patches; and for each marked class, its patches' smoothed traits and marked cells."""
-    parts: list[Patches] = []
-    marks: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
-    for done, subject in enumerate(subjects):
-        progress(done / len(subjects))
+
+    def gather_one(index: int) -> tuple[Patches, dict[int, tuple[np.ndarray, ...]]]:
+        subject = subjects[index]
         graph = patch_graph(subject, colour, settings)
         smoothed = graph.smoothed_traits(smoothing)
-        parts.append(Patches(*(each[..., graph.valid] for each in (graph.traits, smoothed, graph.areas))))
-        for number, cells in marked_cells(subject, graph).items():
-            marks.setdefault(number, []).append((smoothed[:, cells > 0], cells[cells > 0]))
-    return Patches(*_joined(parts)), {number: _joined(marks[number]) for number in sorted(marks)}
+        return Patches(*(each[..., graph.valid] for each in (graph.traits, smoothed, graph.areas))), {
+            number: (smoothed[:, cells > 0], cells[cells > 0])
+            for number, cells in marked_cells(subject, graph).items()
+        }
+
+    parts, marks = zip(*run_parallel(gather_one, range(len(subjects)), progress), strict=True)
+    return Patches(*_joined(parts)), {
+        number: _joined([each[number] for each in marks if number in each])
+        for number in sorted(set().union(*marks))
+    }
 
 
 def _joined(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from fcm_seg.compiled import kernel
 from fcm_seg.imaging.colour_kernels import mix
+from fcm_seg.segmentation.leaders import leaders
 
 f32 = np.float32
 u32 = np.uint32
@@ -71,7 +72,7 @@ class Lift:
         if smoothing:
             _even_out(self.memberships, guide, smoothing)
         classes, height, width = self.memberships.shape
-        labels, leads = _leaders(self.memberships.reshape(classes, -1))
+        labels, leads = leaders(self.memberships.reshape(classes, -1))
         # A tie could fall either way once it is interpolated, so it is looked at pixel by pixel too.
         labels = (labels * (leads > _TIE)).reshape(height, width)
         settled = _shared(_shared(labels[::-1, ::-1])[::-1, ::-1])
@@ -109,22 +110,6 @@ class Lift:
         return shares
 
 
-def labels_of(memberships: np.ndarray) -> np.ndarray:
-    """(n,) uint8 from 1: the argmax of (classes, n) memberships."""
-    return _leaders(memberships)[0]
-
-
-def _leaders(memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The labels, and by how much each leads. Several times faster than `argmax` down a short axis."""
-    labels = np.ones(memberships.shape[1], np.uint8)
-    best, second = memberships[0].copy(), np.zeros_like(memberships[0])
-    for number, shares in enumerate(memberships[1:], 2):
-        np.maximum(labels, (shares > best) * np.uint8(number), out=labels)
-        np.maximum(second, np.minimum(best, shares), out=second)
-        np.maximum(best, shares, out=best)
-    return labels, best - second
-
-
 def _shared(labels: np.ndarray) -> np.ndarray:
     """Each cell's label if the three cells below and to its right have it too, or else 0."""
     shared = labels.copy()
@@ -152,12 +137,12 @@ def _even_out(planes: np.ndarray, guide: Guide, smoothing: float) -> None:
 
 def _linear_fits(colours: np.ndarray, memberships: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """(1 + cells, classes, 4): three slopes and an offset, by least squares around each cell."""
-    classes = len(memberships)
+    classes, height, width = memberships.shape
     planes = colours.reshape(3, -1), memberships.reshape(classes, -1)
     fits = np.zeros((len(cells) + 1, classes, 4), np.float32)
     places, taps = np.empty(len(_WINDOW) ** 2, np.uint32), np.empty((4, len(_WINDOW) ** 2), np.float32)
     taps[3] = np.outer(_WINDOW, _WINDOW).ravel()
-    _fit_around(*planes, *colours.shape[1:], cells, f32(_NOISE), places, taps, fits)
+    _fit_around(*planes, height, width, cells, f32(_NOISE), places, taps, fits)
     return fits
 
 

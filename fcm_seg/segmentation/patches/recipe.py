@@ -11,8 +11,9 @@ from fcm_seg.imaging.position import POSITION_NAMES
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.leaders import leaders
 from fcm_seg.segmentation.patches.graph import patch_graph, spread
-from fcm_seg.segmentation.patches.lifting import Lift, Places, interpolated, labels_of
+from fcm_seg.segmentation.patches.lifting import Lift, Places, interpolated
 from fcm_seg.segmentation.patches.spreading import marked_cells, spread_marks
 from fcm_seg.segmentation.patches.texture import TEXTURE_NAMES
 from fcm_seg.segmentation.pixels.recipe import PixelRecipe
@@ -103,7 +104,7 @@ class PatchVerdict:
     def labels(self) -> np.ndarray:
         labels = self.field.lift.settled_labels(self.rows, self.columns)
         places, memberships = self._near_boundaries
-        labels.ravel()[places] = labels_of(memberships)
+        labels.ravel()[places] = leaders(memberships)[0]
         return labels
 
     def memberships(self) -> np.ndarray:

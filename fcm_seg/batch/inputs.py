@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fcm_seg.files.folders import file_identity, read_record
 from fcm_seg.files.reading import IMAGE_SUFFIXES
+from fcm_seg.progress import Progress, no_progress
 
 _CLUTTER = ("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", "dicomdir")
 _DICOM_MARK = slice(128, 132)
@@ -27,14 +28,17 @@ class Found(NamedTuple):
 
 
 def find_inputs(
-    given: Iterable[str | os.PathLike[str]], recursive: bool = False, passed_over: Collection[Path] = ()
+    given: Iterable[str | os.PathLike[str]],
+    recursive: bool = False,
+    passed_over: Collection[Path] = (),
+    progress: Progress = no_progress,
 ) -> Found:
     """The images among files, folders and patterns, each once, in order.
 
     Clutter and our own output are left out of folders and patterns. Anything that was asked for and yields
     no image stays in the list, so that the summary accounts for it.
     """
-    search = _Search(recursive, passed_over)
+    search = _Search(recursive, passed_over, progress)
     for each in given:
         search.add(os.fspath(each))
     notices = []
@@ -50,11 +54,12 @@ def find_inputs(
 
 
 class _Search:
-    def __init__(self, recursive: bool, passed_over: Collection[Path]) -> None:
+    def __init__(self, recursive: bool, passed_over: Collection[Path], progress: Progress) -> None:
         self.inputs: list[Input] = []
         self.other_files: Counter[str] = Counter()
         self.unopened_folders = False
         self._recursive = recursive
+        self._progress = progress
         self._unwanted = set(map(file_identity, passed_over)) - {None}
         self._seen: set[object] = set()
         self._ours: dict[Path, Collection[str]] = {}
@@ -95,6 +100,7 @@ class _Search:
             self._keep(folder, f"Cannot read the folder {folder}: {str(error.strerror).lower()}.")
             return
         for path in paths:
+            self._progress(0.0)  # how much is left is not known, but the search can be stopped
             yield from self._images_at(path, entered | {identity})
 
     def _images_at(self, path: Path, entered: set[object]) -> Iterator[Path]:

@@ -16,6 +16,7 @@ from fcm_seg.files.kinds import DEFAULT_KINDS, ExportOptions
 from fcm_seg.files.layers import read_area, read_marks
 from fcm_seg.files.project import Template, load_template
 from fcm_seg.imaging.source import PixelSize
+from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.model import Model
 from fcm_seg.segmentation.result import Segmentation
@@ -81,6 +82,7 @@ def plan_study(
     include: Any = None,
     exclude: Any = None,
     pixel_size: PixelSize | None = None,
+    progress: Progress = no_progress,
     **settings: Any,
 ) -> Study:
     """Check a request and find its images. Nothing is written yet.
@@ -118,7 +120,7 @@ def plan_study(
 
     other_inputs = [Path(each) for each in (model, marks, include, exclude) if _is_path(each)]
     given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    found = find_inputs(given, recursive, other_inputs)
+    found = find_inputs(given, recursive, other_inputs, progress)
     if all(each.problem for each in found.inputs):
         problem = found.inputs[0].problem if found.inputs else "There are no images among the inputs."
         raise InputError(" ".join([problem, *found.notices]))

@@ -11,6 +11,7 @@ from fcm_seg.batch.inputs import Input, output_names
 from fcm_seg.batch.job import Job
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.pooling import fit_pooled
+from fcm_seg.batch.review import reopened
 from fcm_seg.batch.running import Finished, Heartbeat, run_on_threads
 from fcm_seg.batch.summary import SUMMARY_NAME, Summary, earlier_folders, earlier_model
 from fcm_seg.batch.treatment import Treatment, is_project
@@ -20,6 +21,7 @@ from fcm_seg.files.folders import WouldOverwrite, file_identity, identities, ref
 from fcm_seg.files.project import save_project
 from fcm_seg.files.stamps import file_stamp, stamp_of
 from fcm_seg.progress import Progress, no_progress
+from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.model import Model
 from fcm_seg.segmentation.result import Segmentation
 
@@ -120,23 +122,26 @@ class Study:
             self._summary.write(outcomes)
 
     def correct(
-        self, job: Job, result: Segmentation, overwrite: bool = False, progress: Progress = no_progress
+        self, job: Job, result: Segmentation | None, overwrite: bool = False, progress: Progress = no_progress
     ) -> None:
         """Put a corrected result in the place of one image's, in its folder and in the summary.
 
-        It is also saved there as a project, which later runs of the same model take up.
+        It is also saved there as a project, which later runs of the same model take up. None withdraws that.
         """
-        expected = len(self.outcomes[job].classes)
-        if job.treatment.model and expected and len(result.numbers) != expected:
-            raise InputError(
-                f"A correction must keep the study's {expected} classes, and this has {len(result.numbers)}."
-            )
+        names = [row.name for row in self.outcomes[job].classes]
+        if result is None:
+            job.correction_path.unlink(missing_ok=True)
+            result = solve(reopened(job))
+        elif list(result.model.names) != names:
+            raise InputError(f"A correction must keep the study's classes: {', '.join(names)}.")
+        else:
+            refuse_unwritable_folder(job.folder)
+            job.folder.mkdir(parents=True, exist_ok=True)
+            save_project(result, job.correction_path)
         if not overwrite:
             self._summary.refuse_losses(is_continued=True)
-        refuse_unwritable_folder(job.folder)
-        job.folder.mkdir(exist_ok=True)
-        save_project(result, job.correction_path)
-        self.outcomes[job] = replace(job, overwrite=overwrite).write(result, [], True, progress)
+        is_corrected = job.correction_path.exists()
+        self.outcomes[job] = replace(job, overwrite=overwrite).write(result, [], is_corrected, progress)
         self._summary.write(self.outcomes)
 
     def _jobs(self, earlier: dict[Path, str], overwrite: bool) -> list[Job]:
@@ -148,7 +153,8 @@ class Study:
             folder, here = self.folder / name, []
             with suppress(OSError):
                 here = [path.name for path in folder.iterdir() if file_identity(path) in self._protected]
-            basis = stamp_of(self._stamp, file_stamp(each.path))
+            changed = sorted(self.treatment.changes) if is_project(each.path) else None  # it keeps the rest
+            basis = stamp_of(self._stamp, file_stamp(each.path), changed)
             jobs.append(Job(each, folder, self.treatment, basis, overwrite, frozenset(here)))
         return jobs
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from threading import Lock
 
 import msgspec
 
@@ -47,13 +48,19 @@ class Summary:
         self.path = folder / SUMMARY_NAME
         self._folder, self._stamp, self._inputs = folder, stamp, inputs
         self._names = [SUMMARY_NAME, MODEL_NAME] if pooled else [SUMMARY_NAME]
+        self._lock = Lock()  # corrections come from other threads than the run
 
     def refuse_losses(self, is_continued: bool) -> None:
         """Our own summary is replaced unasked by a run that takes in all its images, unless it was edited."""
-        delivery = self._delivery(self._names)
+        with self._lock:
+            delivery = self._delivery(self._names)
         delivery.refuse_losses(but=delivery.ours if is_continued else ())
 
     def write(self, outcomes: Mapping[Job, Outcome], model: Model | None = None) -> None:
+        with self._lock:
+            self._write(outcomes, model)
+
+    def _write(self, outcomes: Mapping[Job, Outcome], model: Model | None) -> None:
         delivery = self._delivery([SUMMARY_NAME, MODEL_NAME] if model else [SUMMARY_NAME])
         delivery.note = _Note([(self._relative(job.input.path), job.folder.name) for job in outcomes])
         rows = (

@@ -50,7 +50,7 @@ class Treatment:
     @cached_property
     def classes_stamp(self) -> str:
         """Stands for what decides the classes, and so for what the numbers of marks mean."""
-        return stamp_of(self.model_text, self.settings, sorted(self.changes), self.marks)
+        return stamp_of(self.model_text, self.settings, self.marks)
 
     @cached_property
     def stamp(self) -> str:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from fcm_seg.atomic import atomic_path
+from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
+from fcm_seg.files.figures import write_figure
 from fcm_seg.files.folders import Delivery, WouldOverwrite, identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions
 from fcm_seg.files.pictures import Picture, pictures_of
@@ -38,7 +40,7 @@ def export(
     *,
     file_format: str = "auto",
     softness: float | None = None,
-    view: Any = None,
+    view: View | None = None,
     progress: Progress = no_progress,
 ) -> list[Path]:
     """Write a result's files, at full size and for every plane, with its `model.json`.
@@ -82,7 +84,7 @@ def save_one(
     number: int | None = None,
     *,
     softness: float | None = None,
-    view: Any = None,
+    view: View | None = None,
     progress: Progress = no_progress,
 ) -> Path:
     """Write one file for the result's own plane, replacing any of that name but the image itself.
@@ -100,7 +102,7 @@ def save_one(
     if what in _PICTURES and not file_format:
         raise InputError(f"Cannot write {path.name}: its name must end in .png or .tif.")
     if what == "figure":
-        _write_figure(result, path, view, progress)
+        write_figure(result, path, view, progress)
         return path
     with atomic_path(path) as scratch:
         if what == "objects":
@@ -115,7 +117,7 @@ def save_one(
 class Export:
     """The files that some options ask of a result: their names first, then their contents."""
 
-    def __init__(self, result: Segmentation, options: ExportOptions, view: Any = None) -> None:
+    def __init__(self, result: Segmentation, options: ExportOptions, view: View | None = None) -> None:
         if "objects" in options.kinds and result.image.is_lazy:
             raise InputError("The objects table needs the whole image in memory, and this one is too large.")
         self._result = result
@@ -142,7 +144,7 @@ class Export:
         outputs = [output._replace(path=folder / output.path) for output in self._outputs]
         counts = write_pictures(result, outputs, planes, folder, next(reports), encoder)
         if "figure" in self._others:
-            _write_figure(result, folder / self._others["figure"], self._view, next(reports))
+            write_figure(result, folder / self._others["figure"], self._view, next(reports))
         (folder / MODEL_NAME).write_bytes(encode_model(result.model))
         progress(1.0)
         return counts
@@ -183,10 +185,3 @@ def _write_objects(result: Segmentation, path: Path, planes: Sequence[int], prog
 
     rows = lines()
     write_csv(path, next(rows), rows)
-
-
-def _write_figure(result: Segmentation, path: Path, view: Any, progress: Progress) -> None:
-    from fcm_seg.plots.panes import DPI, panes_figure
-    from fcm_seg.plots.style import save_figure
-
-    save_figure(panes_figure(result, view, progress), path, DPI)

@@ -162,7 +162,7 @@ class Delivery:
         written = {name: checksum(scratch / name) or 0 for name in self.names}
         note = msgspec.Raw(msgspec.json.encode(self.note))
         (scratch / RECORD_NAME).write_bytes(
-            msgspec.json.encode(Record(self._stamp, self.kept | written, note))
+            msgspec.json.encode(Record(self._stamp, dict(sorted((self.kept | written).items())), note))
         )
         for name in self._stale:
             (self.folder / name).unlink(missing_ok=True)

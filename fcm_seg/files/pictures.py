@@ -1,17 +1,18 @@
 """The rasters that can be exported, each computed one window at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fcm_seg.display.cutout import DEFAULT_SOFTNESS, cut_out
+from fcm_seg.display.cutout import DEFAULT_SOFTNESS, cut_outs
 from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.masks import class_mask
 from fcm_seg.segmentation.result import Maps, Segmentation
 
 _DTYPES = {"membership": "uint16", "entropy": "uint16", "memberships": "float32", "misfit": "uint16"}
-MISFIT_STEPS = 1000  # grey levels for a misfit of 1
+_CUTOUTS_AT_ONCE = 8  # they share a pass, and each holds a byte a pixel meanwhile
+_MISFIT_STEPS = 1000  # grey levels for a misfit of 1
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,10 @@ class Patch:
             window, memberships=self._soft, entropy="entropy" in whats, misfit="misfit" in whats
         )
         self.labels: np.ndarray = self._maps.labels
+        self._cutouts = _cutouts(result, [each for each in pictures if each.what == "cutout"], window)
 
     def pixels(self, picture: Picture) -> np.ndarray:
-        """(layers, h, w), or (1, h, w, 4) for a cut-out."""
+        """(layers, h, w), or (1, h, w, 4) for a cut-out. Ask for each picture once, in their order."""
         maps = self._maps
         match picture.what:
             case "memberships":
@@ -79,12 +81,11 @@ class Patch:
             case "entropy":
                 values = _levels(maps.entropy, 65535)
             case "misfit":
-                values = _levels(maps.misfit, MISFIT_STEPS)
+                values = _levels(maps.misfit, _MISFIT_STEPS)
             case "mask":
                 values = np.negative(self._mask(picture.number).view(np.uint8))  # True becomes 255
             case "cutout":
-                softness = DEFAULT_SOFTNESS if picture.softness is None else picture.softness
-                values = cut_out(self._result, picture.number, softness, maps.window)
+                values = next(self._cutouts)
             case _:
                 values = self.labels
         return values[np.newaxis]
@@ -93,6 +94,13 @@ class Patch:
         if self._result.model.classes[number - 1].cutoff is None:
             return self.labels == number
         return class_mask(self._result, number, self._maps.window)
+
+
+def _cutouts(result: Segmentation, pictures: list[Picture], window: Window) -> Iterator[np.ndarray]:
+    for start in range(0, len(pictures), _CUTOUTS_AT_ONCE):
+        some = pictures[start : start + _CUTOUTS_AT_ONCE]
+        softness = DEFAULT_SOFTNESS if some[0].softness is None else some[0].softness
+        yield from cut_outs(result, [each.number for each in some], softness, window)
 
 
 def _levels(values: np.ndarray, scale: float) -> np.ndarray:

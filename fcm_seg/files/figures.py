@@ -1,0 +1,22 @@
+"""Writing the figure of a result from any thread. Importing this costs nothing."""
+
+from pathlib import Path
+from threading import RLock
+from typing import TYPE_CHECKING
+
+from fcm_seg.progress import Progress
+
+if TYPE_CHECKING:
+    from fcm_seg.display.panes import View
+    from fcm_seg.segmentation.result import Segmentation
+
+# matplotlib's settings are global and it is not thread-safe: hold this to import it or to draw.
+MATPLOTLIB = RLock()
+
+
+def write_figure(result: "Segmentation", path: Path, view: "View | None", progress: Progress) -> None:
+    with MATPLOTLIB:
+        from fcm_seg.plots.panes import DPI, panes_figure
+        from fcm_seg.plots.style import save_figure
+
+        save_figure(panes_figure(result, view, progress), path, DPI)

@@ -1,16 +1,14 @@
 """matplotlib figures as pictures, drawn on worker threads."""
 
 from collections.abc import Callable
-from threading import RLock
 from typing import Any
 
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
-from . import theme
+from fcm_seg.files.figures import MATPLOTLIB
 
-# matplotlib's settings are global and it is not thread-safe: hold this to import it or to draw.
-MATPLOTLIB = RLock()
+from . import theme
 
 
 def chart_job(widget: QWidget, draw: Callable[[Any], object]) -> Callable[[object], QImage]:

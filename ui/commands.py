@@ -20,6 +20,7 @@ _MENUS = {
     "&Help": ("help",),
 }
 _TOOLBAR = ("file", "undo", "tools", "docks", "export")
+_FIRST_TO_SHRINK = ("file", "docks", "tools")
 
 
 class Commands(QObject):
@@ -28,6 +29,7 @@ class Commands(QObject):
         self._window = window
         self._conditions: dict[QAction, Callable[[], object]] = {}
         self._ends: dict[str, tuple[QMenu, QAction]] = {}
+        self._labelled: dict[str, list[QToolButton]] = {}
         self.menus: dict[str, QMenu] = {}
         for title, sections in _MENUS.items():
             name = title[1:].lower()
@@ -112,7 +114,20 @@ class Commands(QObject):
         if text:
             action.setIconText(text)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            self._labelled.setdefault(section, []).append(button)
         return button
+
+    def fit_toolbar(self, width: int) -> None:
+        """In a narrow window, drop the text of a section at a time, so that no button is pushed out."""
+        styles = Qt.ToolButtonStyle
+        for dropped in range(len(_FIRST_TO_SHRINK) + 1):
+            for place, section in enumerate(_FIRST_TO_SHRINK):
+                for button in self._labelled.get(section, ()):
+                    button.setToolButtonStyle(
+                        styles.ToolButtonIconOnly if place < dropped else styles.ToolButtonTextBesideIcon
+                    )
+            if self.toolbar.sizeHint().width() <= width:
+                return
 
     def refresh(self) -> None:
         for action, condition in self._conditions.items():

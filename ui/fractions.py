@@ -51,11 +51,11 @@ class Fractions(QObject):
 
     def _keep(self, rows: list[ClassRow]) -> None:
         self._blank.stop()
-        self.rows, self._texts = rows, [_percentage(row.fraction) for row in rows]
+        self.rows, self._texts = rows, [percentage(row.fraction) for row in rows]
         self.changed.emit()
 
 
-def _percentage(fraction: float | None) -> str:
+def percentage(fraction: float | None) -> str:
     if fraction is None:
         return "ignored"
     return f"{fraction:.2%}" if 0 < fraction < 0.01 else f"{fraction:.1%}"

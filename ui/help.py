@@ -2,12 +2,13 @@
 
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QStandardPaths, Qt
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QDialog, QGridLayout, QMessageBox
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QDialog, QGridLayout, QMenu, QMessageBox
 
 from fcm_seg.atomic import explained
 from fcm_seg.errors import InputError
@@ -27,7 +28,7 @@ _IN_A_PANE = (
     ("Move the crosshair", "Arrow keys"),
     ("Click at the crosshair", "Enter"),
 )
-_COLUMNS = 3
+_ROWS = 30
 
 
 def add_help_commands(window: "MainWindow") -> None:
@@ -43,24 +44,38 @@ def add_help_commands(window: "MainWindow") -> None:
     add("about", "&About fcm-seg", "help/help", lambda: _show_about(window))
 
 
+def _shortcuts_of(menu: QMenu, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for action in menu.actions():
+        text = prefix + action.text().replace("&", "").rstrip("…")
+        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        submenu = QMenu.menuInAction(action)
+        if submenu:
+            yield from _shortcuts_of(submenu, f"{text}: ")
+        elif keys and not keys.isdigit():
+            yield text, keys
+
+
 def _show_shortcuts(window: "MainWindow") -> None:
-    entries = [
-        (action.text().replace("&", "").rstrip("…"), keys)
-        for action in window.findChildren(QAction)
-        if (keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)) and not keys.isdigit()
-    ]
-    entries += _IN_A_PANE
+    groups = {name.title(): tuple(_shortcuts_of(menu)) for name, menu in window.commands.menus.items()}
+    del groups["Help"]
+    groups["In a pane"] = _IN_A_PANE
     dialog = QDialog(window)
     dialog.setWindowTitle("Keyboard shortcuts")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     grid = QGridLayout(dialog)
-    grid.setHorizontalSpacing(14)
     grid.setContentsMargins(20, 16, 0, 16)
-    for place, (text, keys) in enumerate(entries):
-        across, down = divmod(place, -(-len(entries) // _COLUMNS))
-        grid.addWidget(label(text), down, 3 * across)
-        grid.addWidget(label(keys, "muted"), down, 3 * across + 1)
-        grid.setColumnMinimumWidth(3 * across + 2, 16)
+    grid.setHorizontalSpacing(14)
+    grid.setVerticalSpacing(4)
+    down = across = 0
+    for title, entries in groups.items():
+        if down and down + len(entries) > _ROWS:
+            down, across = 0, across + 3
+        grid.addWidget(label(title, "title"), down, across)
+        grid.setColumnMinimumWidth(across + 2, 16)
+        for offset, (text, keys) in enumerate(entries, 1):
+            grid.addWidget(label(text), down + offset, across)
+            grid.addWidget(label(keys, "muted"), down + offset, across + 1)
+        down += len(entries) + 2
     dialog.show()
 
 

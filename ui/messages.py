@@ -15,7 +15,7 @@ Offer = tuple[str, Callable[[], object]]
 
 
 class Messages(QObject):
-    """Shows at most one message of each kind: "error", "notice", "done" and "offer"."""
+    """Shows at most one message of each kind: "error", "done", "notice" or any other."""
 
     def __init__(self, over: QWidget) -> None:
         super().__init__(over)
@@ -44,7 +44,9 @@ class Messages(QObject):
         card.setProperty("kind", kind)
         card.setAccessibleName(text)
         sign = QLabel()
-        drawn = theme.icon("notice" if kind == "offer" else kind, "danger" if kind == "error" else "accent")
+        drawn = theme.icon(
+            kind if kind in ("error", "done") else "notice", "danger" if kind == "error" else "accent"
+        )
         sign.setPixmap(drawn.pixmap(QSize(20, 20), card.devicePixelRatioF()))
         words = label(text, wrap=True)
         words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -82,7 +84,7 @@ class Messages(QObject):
         return button
 
     def _arrange(self) -> None:
-        bottom = self._over.height() - 20
+        bottom = self._over.height() - 44  # clear of a slider or buttons along the bottom
         for card in self._cards.values():
             width = min(card.property("wantedWidth"), _WIDEST, self._over.width() - 40)
             height = card.heightForWidth(width)

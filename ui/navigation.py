@@ -4,12 +4,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fcm_seg.imaging.source import ImageInfo
 
 from .panes.board import MapKey
-from .widgets import having, label, row
+from .widgets import Slider, having, label, row
 
 if TYPE_CHECKING:
     from .window import MainWindow
@@ -56,7 +56,7 @@ class PlaneStrip(QWidget):
         self.setObjectName("strip")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._session = window.session
-        self._slider = having(QSlider(Qt.Orientation.Horizontal), objectName="plane", maximum=0)
+        self._slider = having(Slider(), objectName="plane", maximum=0)
         self._slider.setAccessibleName("Plane")
         self._slider.setToolTip("Page Up and Page Down step through the planes")
         self._slider.valueChanged.connect(self._session.show_plane)

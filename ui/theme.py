@@ -1,6 +1,6 @@
 """Light and dark looks, and icons that follow them."""
 
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -126,6 +126,7 @@ def _drawn(name: str, normal: str, disabled: str) -> QIcon:
     return made
 
 
+@lru_cache(maxsize=256)
 def swatch(shade: str) -> QIcon:
     """A rounded square of a class's colour."""
     pixmap = QPixmap(48, 48)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
@@ -13,6 +13,8 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QSizePolicy,
+    QSlider,
+    QStyle,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -20,6 +22,7 @@ from PySide6.QtWidgets import (
 
 from .theme import set_icon
 
+_HANDLE_WIDTH = 14
 Made = TypeVar("Made", bound=QObject)
 
 
@@ -68,6 +71,23 @@ class ElidedLabel(QLabel):
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), text)
+
+
+class Slider(QSlider):
+    """A click takes the handle straight to the pointer."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(Qt.Orientation.Horizontal, parent)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        span, ends = self.width() - _HANDLE_WIDTH, (self.minimum(), self.maximum())
+        along = round(event.position().x()) - _HANDLE_WIDTH // 2
+        is_off_handle = (
+            abs(along - QStyle.sliderPositionFromValue(*ends, self.value(), span)) > _HANDLE_WIDTH // 2
+        )
+        if event.button() == Qt.MouseButton.LeftButton and is_off_handle:
+            self.setValue(QStyle.sliderValueFromPosition(*ends, along, span))
+        super().mousePressEvent(event)
 
 
 def icon_button(icon: str, tip: str, clicked: Callable[[], object] | None = None) -> QToolButton:

@@ -2,16 +2,14 @@
 
 import os
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 
 from PySide6.QtCore import QByteArray, QEvent, QMimeData, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QWidget
 
 from fcm_seg.segmentation.document import Document
 
-from . import theme
+from . import batch, inspection, theme
 from .commands import Commands
 from .files.exporting import Exporter
 from .files.opening import Opener
@@ -67,11 +65,8 @@ class MainWindow(QMainWindow):
         self.status = Status(self)
         self._add_commands()
         self._lay_out()
-        for name in ("inspection", "batch"):
-            if find_spec(f"{__package__}.{name}") and hasattr(
-                part := import_module(f"{__package__}.{name}"), "install"
-            ):
-                part.install(self)
+        inspection.install(self)
+        batch.install(self)
         self._fill_toolbar()
         self._connect()
         self._restore_layout()
@@ -214,9 +209,9 @@ class MainWindow(QMainWindow):
     def _show_notices(self) -> None:
         """Each is told once, and withdrawn when it no longer holds."""
         notices = self.session.result.notices if self.session.result else ()
-        if not set(notices) <= set(self._notices) or (
-            notices != self._notices and self.messages.dismiss("notice") and notices
-        ):
+        is_new = not set(notices) <= set(self._notices)
+        was_open = notices != self._notices and self.messages.dismiss("notice")
+        if notices and (is_new or was_open):
             self.messages.show("notice", "\n".join(notices))
         self._notices = notices
 
@@ -226,11 +221,14 @@ class MainWindow(QMainWindow):
             super().keyPressEvent(event)
         elif self.jobs.labelled:
             self.jobs.cancel()
-        elif not (self.tools.current.abandon() or self.messages.dismiss("error", "notice", "done")):
+        elif not (self.tools.current.abandon() or self.messages.dismiss("error", "notice", "done", "hint")):
             if self.board.enlarged:
                 self.board.toggle_enlarged(None)
             else:
                 self.tools.choose("pan")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.commands.fit_toolbar(self.width())
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:

@@ -164,3 +164,13 @@ def test_the_window_comes_before_the_slow_imports_and_closes_cleanly_mid_job(tmp
     command = [sys.executable, "-c", _CLOSE_WHILE_OPENING, str(tmp_path)]
     ended = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE / 1000)
     assert ended.returncode == 0 and "Traceback" not in ended.stderr, ended.stderr
+
+
+def test_nothing_is_saved_over_the_image(app, answers, tmp_path):
+    image = tmp_path / "bands.png"
+    before = image.read_bytes()
+    for name in ("save_model", "save_figure"):
+        answers.append(image)
+        app.window.commands[name].trigger()
+        assert "bands.png" in app.settle().error and image.read_bytes() == before
+        app.press("Esc")

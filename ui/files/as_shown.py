@@ -7,7 +7,6 @@ import numpy as np
 from fcm_seg.atomic import atomic_path
 from fcm_seg.display.panes import View, render_clusters, render_panes
 from fcm_seg.errors import InputError
-from fcm_seg.files.folders import identities, refuse_unwritable
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.result import Segmentation
 
@@ -36,7 +35,6 @@ def picture_as_shown(result: Segmentation, view: View, key: object, progress: Pr
 def save_as_shown(result: Segmentation, view: View, key: object, path: Path, progress: Progress) -> Path:
     import imagecodecs
 
-    refuse_unwritable(path, identities([result.image.info.path]))
     if path.suffix.lower() != ".png":
         raise InputError(f"Cannot write {path.name}: its name must end in .png.")
     picture = picture_as_shown(result, view, key, portion(progress, 0, 0.6))

@@ -1,7 +1,6 @@
 """Exports: a folder of files, or one pane's picture. All are at full size and made in the background."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,12 +11,12 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from fcm_seg.display.cutout import DEFAULT_SOFTNESS
 from fcm_seg.files.export import WouldOverwrite, export, save_one
+from fcm_seg.files.folders import identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import dialogs, theme
-from ..charts import MATPLOTLIB
 from ..panes.board import MapKey
 from ..panes.pane import Pane
 from ..panes.pictures import as_qimage
@@ -94,8 +93,7 @@ class Exporter(QObject):
         view, softness = self._session.view, self.softness
 
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
-            with MATPLOTLIB if what == "figure" else nullcontext():
-                save_one(result, what, path, number, softness=softness, view=view, progress=progress)
+            save_one(result, what, path, number, softness=softness, view=view, progress=progress)
 
         ending = f"_{what}_{number:02}.png" if number else f"_{what}.png"
         self.save_file(ending, _FIGURES if what == "figure" else _PICTURES, write)
@@ -105,11 +103,17 @@ class Exporter(QObject):
     ) -> None:
         """Ask for a name, then `write(result, path, progress)` in the background."""
         path = dialogs.file_to_save(self._window, "Save", self._window.saver.suggestion(ending), filters)
+
+        def work(result: Segmentation, progress: Progress) -> None:
+            assert path
+            refuse_unwritable(path, identities([result.image.info.path]))
+            write(result, path, progress)
+
         if path:
             self._session.with_result(
                 lambda result: self._window.jobs.submit(
                     f"write {path}",
-                    partial(write, result, path),
+                    partial(work, result),
                     lambda _: self._announce(f"Saved {path.name}.", path.parent),
                     label=f"Saving {path.name}",
                 )
@@ -130,8 +134,7 @@ class Exporter(QObject):
         options: dict[str, Any],
     ) -> None:
         def work(progress: Progress) -> list[Path]:
-            with MATPLOTLIB if "figure" in kinds else nullcontext():
-                return export(result, folder, kinds, overwrite, progress=progress, **options)
+            return export(result, folder, kinds, overwrite, progress=progress, **options)
 
         def failed(error: Exception) -> None:
             if not isinstance(error, WouldOverwrite):

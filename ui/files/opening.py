@@ -139,7 +139,7 @@ class Opener(QObject):
         elif files := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
             self.open(files[0])
             if len(files) > 1:
-                self._window.messages.show("offer", _ONE_AT_A_TIME.format(len(files)))
+                self._window.messages.show("hint", _ONE_AT_A_TIME.format(len(files)))
         else:
             self._open_image(partial(_pasted_image, QImage(data.imageData())), self._next_settings())
 

@@ -16,8 +16,11 @@ from .viewport import Viewport
 _GAP = 8
 _MAIN_TRIM = HEADER_HEIGHT + FOOTER_HEIGHT + 2
 _MAP_TRIM = HEADER_HEIGHT + 8
-_NARROWEST_MAP = 190
+_NARROWEST_MAP = 140
+_SCROLLING_MAP = 190
+_SMALLEST_PICTURE = 120
 _SCROLL_BAR = 10
+_WIDE = 720
 
 
 class MapKey(NamedTuple):
@@ -118,6 +121,7 @@ class Board(QWidget):
             pane.setVisible(self.enlarged in (None, pane))
         self._scroller.setVisible(self.enlarged not in self.main)
         if self.enlarged in self.main:
+            self.enlarged.set_wide(room.width() >= _WIDE)
             self.enlarged.setGeometry(room)
         elif self.enlarged:
             self._scroller.setGeometry(room)
@@ -132,34 +136,43 @@ class Board(QWidget):
     def _arrange_all(self, room: QRect) -> None:
         aspect = self._viewport.bounds.width() / self._viewport.bounds.height()
 
-        def picture_width(columns: int, rows: int, height: float, trim: int) -> float:
-            return min(_cell(room.width(), columns), (_cell(height, rows) - trim) * aspect)
-
         # A panorama's panes go one above the other.
-        stacked = picture_width(1, 3, room.height() * 0.74, _MAIN_TRIM) > 1.2 * _cell(room.width(), 3)
+        is_wide = room.width() >= _WIDE
+        trim = _MAP_TRIM if is_wide else _MAIN_TRIM
+        stacked = (_cell(room.height() * 0.74, 3) - trim) * aspect > 1.3 * _cell(room.width(), 3)
+        for pane in self.main:
+            pane.set_wide(stacked and is_wide)
         columns, rows = (1, 3) if stacked else (3, 1)
-        wanted = rows * (_cell(room.width(), columns) / aspect + _MAIN_TRIM + _GAP) - _GAP
-        height = round(min(max(wanted, room.height() * 0.5), room.height() * (0.74 if stacked else 0.64)))
+        wanted = (
+            rows * (_cell(room.width(), columns) / aspect + (trim if stacked else _MAIN_TRIM) + _GAP) - _GAP
+        )
+        height = round(min(max(wanted, room.height() * 0.4), room.height() * (0.74 if stacked else 0.64)))
         _tile(self.main, QRect(room.left(), room.top(), room.width(), height), columns)
 
-        below = room.adjusted(0, height + _GAP, 0, 0)
+        self._arrange_maps(room.adjusted(0, height + _GAP, 0, 0), aspect, columns)
+
+    def _arrange_maps(self, below: QRect, aspect: float, columns: int) -> None:
+        """In as many columns as give the largest pictures. Where those would be tiny, they scroll."""
         self._scroller.setGeometry(below)
-        count, most = max(1, len(self.maps)), max(columns, (below.width() + _GAP) // (_NARROWEST_MAP + _GAP))
+        count, width, height = max(1, len(self.maps)), below.width(), below.height()
+
+        def row_height(across: int) -> float:
+            return _cell(height, ceil(count / across))
+
+        fewest = min(columns, max(count, 2))
         columns = max(
-            range(min(columns, most), most + 1),
-            key=lambda across: picture_width(across, ceil(count / across), below.height(), _MAP_TRIM),
+            range(fewest, max(fewest, (width + _GAP) // (_NARROWEST_MAP + _GAP)) + 1),
+            key=lambda across: min(_cell(width, across), (row_height(across) - _MAP_TRIM) * aspect),
         )
-        least = min(below.height(), _MAP_TRIM + min(max(_NARROWEST_MAP * 0.7 / aspect, 30), 150))
-        if _cell(below.height(), ceil(count / columns)) < least:
-            columns = most
-        rows = ceil(count / columns)
-        full = below.height()
-        if _cell(full, rows) < least:
+        least = min(height, _MAP_TRIM + min(max(_SMALLEST_PICTURE / aspect, 24), _SMALLEST_PICTURE))
+        if row_height(columns) < least:
+            width -= _SCROLL_BAR
+            columns = max(1, (width + _GAP) // (_SCROLLING_MAP + _GAP))
             # Part of the next row peeps out, to show that there is more.
-            snug = _cell(below.width() - _SCROLL_BAR, columns) / aspect + _MAP_TRIM
-            full = round(rows * (max(min(snug, full - HEADER_HEIGHT - _GAP), least) + _GAP) - _GAP)
-        self._sheet.resize(below.width() - (_SCROLL_BAR if full > below.height() else 0), full)
-        _tile(list(self.maps.values()), self._sheet.rect(), columns)
+            snug = min(_cell(width, columns) / aspect + _MAP_TRIM, height - HEADER_HEIGHT - _GAP)
+            height = round(ceil(count / columns) * (max(snug, least) + _GAP) - _GAP)
+        self._sheet.resize(width, max(height, below.height()))
+        _tile(list(self.maps.values()), QRect(0, 0, width, height), columns)
 
     def _pane(self, key: object, title: str, parent: QWidget) -> Pane:
         pane = Pane(key, title, Canvas(self._viewport, self._tools), parent, has_footer=parent is self)

@@ -1,13 +1,13 @@
 """The pop-up that sets which values are shown as black and as white."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QSlider, QWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QWidget
 
 from fcm_seg.display.picture import Contrast, auto_contrast, contrast_limits
 
 from ..jobs import JobRunner
 from ..session import Session
-from ..widgets import having, label
+from ..widgets import Slider, having, label
 
 _TICKS = 1000
 
@@ -18,7 +18,7 @@ class ContrastPopup(QFrame):
         self.setProperty("role", "card")
         self._session, self._jobs, self._anchor = session, jobs, anchor
         self._limits = self._automatic = Contrast(0, 1)
-        self._sliders = [having(QSlider(Qt.Orientation.Horizontal), maximum=_TICKS) for _ in range(2)]
+        self._sliders = [having(Slider(), maximum=_TICKS) for _ in range(2)]
         self._values = [label(role="muted") for _ in range(2)]
         grid = QGridLayout(self)
         for place, name in enumerate(("Black", "White")):

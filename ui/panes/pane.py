@@ -1,6 +1,7 @@
 """A card with a title, a canvas and room for small controls."""
 
 from PySide6.QtCore import QSize, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
 from .. import theme
@@ -9,6 +10,10 @@ from .canvas import Canvas
 
 HEADER_HEIGHT = 30
 FOOTER_HEIGHT = 34
+_FOOT = 6
+_ROOM_FOR_NOTE = 188
+_WIDE_CONTROLS = 420
+_UNLIMITED = 2**24 - 1
 
 
 class Pane(QFrame):
@@ -43,12 +48,14 @@ class Pane(QFrame):
             margins=(9, 0, 3, 0),
         )
         self.footer = row(margins=(6, 0, 8, 0))
-        top, bottom = _strip(HEADER_HEIGHT), _strip(FOOTER_HEIGHT if has_footer else 6)
+        top, self._controls = _strip(HEADER_HEIGHT), _strip(FOOTER_HEIGHT if has_footer else 0)
         top.setLayout(self.header)
-        bottom.setLayout(self.footer)
-        layout = column(top, canvas, bottom, spacing=0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self._controls.setLayout(self.footer)
+        self._body = column(
+            top, canvas, self._controls, spacing=0, margins=(0, 0, 0, 0 if has_footer else _FOOT)
+        )
+        self._body.setStretch(1, 1)
+        self.setLayout(self._body)
         self.setProperty("role", "card")
         self.set_title(title)
         canvas.doubleClicked.connect(self.enlarge_button.click)
@@ -68,6 +75,25 @@ class Pane(QFrame):
     def add_to_header(self, widget: QWidget) -> None:
         """Put a small control before the save button."""
         self.header.insertWidget(self.header.indexOf(self.save_button), widget)
+
+    def set_wide(self, wide: bool) -> None:
+        """A wide pane has room for its footer's controls in the header, which leaves more for the picture."""
+        if wide == (self.header.indexOf(self._controls) >= 0):
+            return
+        (self._body if wide else self.header).removeWidget(self._controls)
+        self._controls.setFixedHeight(HEADER_HEIGHT if wide else FOOTER_HEIGHT)
+        self._body.setContentsMargins(0, 0, 0, _FOOT if wide else 0)
+        self.title.setMinimumWidth(16 * self.fontMetrics().averageCharWidth() if wide else 0)
+        self._controls.setMaximumWidth(_WIDE_CONTROLS if wide else _UNLIMITED)
+        if wide:
+            self.header.insertWidget(2, self._controls, 100)
+            self.header.insertStretch(3, 10)
+        else:
+            self.header.takeAt(2)
+            self._body.addWidget(self._controls)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.note.setVisible(self.width() >= _ROOM_FOR_NOTE)
 
     def show_enlarged(self, enlarged: bool) -> None:
         theme.set_icon(self.enlarge_button, "shrink" if enlarged else "enlarge", "muted")

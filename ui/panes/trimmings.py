@@ -3,13 +3,13 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QSignalBlocker, Qt
+from PySide6.QtCore import QObject, QSignalBlocker
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QSizePolicy, QSlider
+from PySide6.QtWidgets import QSizePolicy
 
 from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS
 
-from ..widgets import action_button, having, tooltip
+from ..widgets import Slider, action_button, having, tooltip
 from .canvas import Canvas
 from .contrast import ContrastPopup
 from .overlays import ColourBar, paint_scale_bar
@@ -79,7 +79,7 @@ class Trimmings(QObject):
 
     def _trim_segmentation(self) -> None:
         menu, footer = (
-            self._commands.submenu("&Segmentation style", "view/panes"),
+            self._commands.submenu("&Segmentation", "view/panes"),
             self._board.segmentation.footer,
         )
         footer.setSpacing(1)
@@ -97,9 +97,7 @@ class Trimmings(QObject):
             )
             footer.addWidget(action_button(self._styles[style]))
         self._commands.group(list(self._styles.values()))
-        self._opacity = having(
-            QSlider(Qt.Orientation.Horizontal), maximum=100, singleStep=5, objectName="opacity"
-        )
+        self._opacity = having(Slider(), maximum=100, singleStep=5, objectName="opacity")
         self._opacity.setAccessibleName("Opacity")
         self._opacity.setToolTip("Opacity of the classes over the image")
         self._opacity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

@@ -77,7 +77,9 @@ class ClassCommands(QObject):
 
     def _add_editing(self) -> None:
         session, add = self._session, partial(self._commands.add, when=self._style)
-        add("rename_class", "&Rename", "class/style", keys="F2")
+        add(
+            "rename_class", "&Rename", "class/style", keys="F2", when=lambda: session.refits and self._style()
+        )
         add("recolour_class", "&Colour…", "class/style", self._recolour)
         add(
             "hide_class",

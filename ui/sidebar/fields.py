@@ -13,16 +13,16 @@ from PySide6.QtWidgets import (
     QDoubleSpinBox,
     QLineEdit,
     QListWidget,
-    QSlider,
     QSpinBox,
     QWidget,
 )
 
 from fcm_seg.segmentation.settings import Declaration
 
-from ..widgets import ElidedLabel, column, is_typing, row, tooltip
+from ..widgets import ElidedLabel, Slider, column, is_typing, row, tooltip
 
 _WIDTH = 96
+_CHANNEL_HEIGHT = 22
 _DRAG_MILLISECONDS = 110  # a drag asks for results no faster than they can be shown
 _SPELLINGS = {"fcm": "FCM", "rgb": "RGB", "hsv": "HSV"}
 # A text box would keep these for itself even when nothing is being typed.
@@ -109,7 +109,7 @@ class Number(Field):
         self._box.editingFinished.connect(lambda: self._box.lineEdit().setModified(False))
         self.ignore_wheel(self._box)
 
-        self.slider = QSlider(Qt.Orientation.Horizontal, self)
+        self.slider = Slider(self)
         self.slider.setVisible(bool(declaration.useful))
         self._pace = QTimer(self, singleShot=True, interval=_DRAG_MILLISECONDS)
         if declaration.useful:
@@ -188,7 +188,7 @@ class Channels(Field):
             self._list.clear()
             self._list.addItems(list(names))
         self.show_value(None)
-        self._list.setFixedHeight(min(len(names), 6) * self._list.sizeHintForRow(0) + 4)
+        self._list.setFixedHeight(min(len(names), 6) * max(self._list.sizeHintForRow(0), _CHANNEL_HEIGHT) + 4)
         self.setVisible(len(names) > 1)
 
     def show_value(self, value: Any) -> None:

@@ -59,6 +59,8 @@ class SettingsControls(QObject):
         self._fields = {name: field_for(name, declaration) for name, declaration in DECLARATIONS.items()}
         for name, field in self._fields.items():
             field.edited.connect(partial(self._change, name, gesture=isinstance(field, Number)))
+        for name in _SECTIONS["Clean up"]:
+            having(self._fields[name].control, suffix=" px", specialValueText="Off", singleStep=10)
         advanced = [name for name, declaration in DECLARATIONS.items() if declaration.advanced]
         rest = [name for name in advanced if not any(name in names for names in _SECTIONS.values())]
         self.main, self.folded = QWidget(), QWidget()

@@ -63,7 +63,7 @@ def test_marks_get_a_centre_for_each_of_their_colours(colours):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"scales": np.ones(2)}, {"scales": np.full(6, np.nan)}, {"smoothing": -1.0}]
+    "damage", [{"scales": np.ones(2)}, {"scales": np.full(6, np.nan)}, {"scales": -np.ones(6)}]
 )
 def test_a_damaged_recipe_is_refused(damage):
     recipe = segment(data.coins(), 2, "regions").model.recipe

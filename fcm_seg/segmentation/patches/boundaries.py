@@ -10,9 +10,9 @@ from fcm_seg.segmentation.patches.filters import blurred, slopes
 from fcm_seg.segmentation.patches.hierarchy import merge_strengths
 from fcm_seg.segmentation.patches.merging import Edges, group_sums
 from fcm_seg.segmentation.patches.superpixels import borders
-from fcm_seg.segmentation.patches.texture import KINDS, Texture
+from fcm_seg.segmentation.patches.texture import KINDS, Texture, measure_texture
 
-_COLOURS = 32
+_COLOURS, _PALETTE_SAMPLE = 32, 1021
 _PALETTE_FIT = FitOptions(restarts=1, max_iterations=4)
 _BROAD_STEP = 4
 _BROAD_LIGHTNESS = 0.25  # broad changes of lightness are mostly shading
@@ -28,54 +28,60 @@ class Boundaries(NamedTuple):
     palettes: np.ndarray  # (colours, patches): the share of each patch's cells nearest to each colour
 
 
+class Appearance(NamedTuple):
+    """What is measured on the (h, w) cells, apart from any patches."""
+
+    moments: np.ndarray  # (4, h * w): the slightly blurred guide colour, and its square
+    shades: np.ndarray  # (h * w,) uint8: the nearest colour of a palette fitted to the image
+    texture: Texture
+    broad: np.ndarray  # (7, 2, h / 4, w / 4): slopes, down and across, of blurred colour and texture
+
+
+def appearance_of(guide: np.ndarray, smooth: np.ndarray) -> Appearance:
+    """From the (3, h, w) guide, and the same slightly blurred."""
+    texture = measure_texture((guide[0] + smooth[0]) * np.float32(0.5))
+    broad = np.vstack([block_means(planes, _BROAD_STEP) for planes in (smooth, texture.energies)])
+    broad[0] *= _BROAD_LIGHTNESS
+    broad = slopes(blurred(broad, 3)).swapaxes(0, 1) / np.float32(_BROAD_STEP)
+    colours = smooth.reshape(3, -1)
+    sample = colours[:, :: max(1, colours.shape[1] // _PALETTE_SAMPLE) | 1]
+    shades = fit(sample, _COLOURS, _PALETTE_FIT).prototypes.labels(colours)
+    return Appearance(np.vstack([colours, np.einsum("kn,kn->n", colours, colours)]), shades, texture, broad)
+
+
 def measure_boundaries(
-    patches: np.ndarray, areas: np.ndarray, guide: np.ndarray, texture: Texture
+    patches: np.ndarray, areas: np.ndarray, grain: np.ndarray, appearance: Appearance
 ) -> Boundaries:
-    """From (h, w) patch numbers, each patch's share of the image, and a slightly blurred (3, h, w) guide."""
-    edges, cues = _cues(patches, len(areas), guide, texture)
-    flat, colours = patches.ravel(), guide.reshape(3, -1)
+    """From (h, w) patch numbers, and each patch's share of the image and usual step from cell to cell."""
+    flat, count = patches.ravel(), len(areas)
+    edges, cues = _cues(patches, count, appearance)
     textures, palettes = (
-        np.bincount(kinds * np.intp(len(areas)) + flat, minlength=bins * len(areas)).reshape(bins, -1)
-        for kinds, bins in ((texture.kinds.ravel(), KINDS), (_nearest_in_palette(colours), _COLOURS))
+        np.bincount(kinds * np.intp(count) + flat, minlength=bins * count).reshape(bins, -1)
+        for kinds, bins in ((appearance.texture.kinds.ravel(), KINDS), (appearance.shades, _COLOURS))
     )
     sizes = textures.sum(axis=0)
-    moments = np.vstack([colours, np.einsum("kn,kn->n", colours, colours)])
-    descriptions = np.vstack([textures, palettes, group_sums(moments, flat, len(areas))]) / sizes
-    grain = np.square(group_sums(texture.energies.reshape(4, -1), flat, len(areas)).max(axis=0) / sizes)
+    descriptions = np.vstack([textures, palettes, group_sums(appearance.moments, flat, count)]) / sizes
     lengths, contrasts = cues[3], cues[0] / cues[3]
     descriptions[KINDS:] = _blended(descriptions[KINDS:], edges, lengths, contrasts, grain)
-    return Boundaries(
-        edges, lengths, contrasts, merge_strengths(edges, cues, descriptions, areas), palettes / sizes
-    )
+    strengths = merge_strengths(edges, cues, descriptions, areas)
+    return Boundaries(edges, lengths, contrasts, strengths, palettes / sizes)
 
 
-def _cues(patches: np.ndarray, count: int, guide: np.ndarray, texture: Texture) -> tuple[Edges, np.ndarray]:
+def _cues(patches: np.ndarray, count: int, appearance: Appearance) -> tuple[Edges, np.ndarray]:
     """The edges, and each one's total step in colour, broad colour and broad texture, and its length."""
     pairs, upright = borders(patches)
-    flat, colours = patches.ravel(), guide.reshape(3, -1)
+    flat, colours, broad = patches.ravel(), appearance.moments[:3], appearance.broad
     edges, became = pairs.merged(flat, count)
-    broad = np.vstack([block_means(planes, _BROAD_STEP) for planes in (guide, texture.energies)])
-    broad[0] *= _BROAD_LIGHTNESS
-    broad = slopes(blurred(broad, 3)) / np.float32(_BROAD_STEP)
-    rows = pairs.first // guide.shape[2]
-    places = rows // _BROAD_STEP * broad.shape[3] + (pairs.first - rows * guide.shape[2]) // _BROAD_STEP
+    rows = pairs.first // patches.shape[1]
+    places = rows // _BROAD_STEP * broad.shape[3] + (pairs.first - rows * patches.shape[1]) // _BROAD_STEP
     places[upright:] += broad[0, 0].size
-    steps = np.vstack(
-        [
-            colours.take(pairs.second, axis=1) - colours.take(pairs.first, axis=1),
-            broad.swapaxes(0, 1).reshape(broad.shape[1], -1).take(places, axis=1),
-        ]
-    )
+    fine = colours.take(pairs.second, axis=1) - colours.take(pairs.first, axis=1)
+    steps = np.vstack([fine, broad.reshape(len(broad), -1).take(places, axis=1)])
     # Steps are summed with their signs, so that those of a texture cancel and those of an outline add up.
     steps *= np.sign(flat.take(pairs.second) - flat.take(pairs.first)).astype(np.float32)
     totals = np.sqrt(np.add.reduceat(np.square(group_sums(steps, became, len(edges.first))), [0, 3, 6]))
     lengths = np.bincount(became, minlength=len(edges.first)).astype(np.float32)
     return edges, np.vstack([totals, lengths]) / np.float32(flat.size**0.5)
-
-
-def _nearest_in_palette(colours: np.ndarray) -> np.ndarray:
-    sample = colours[:, :: max(1, colours.shape[1] // 2039) | 1]
-    return fit(sample, _COLOURS, _PALETTE_FIT).prototypes.labels(colours)
 
 
 def _blended(

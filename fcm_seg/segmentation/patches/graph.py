@@ -1,7 +1,8 @@
 """An image as a graph of patches: everything that depends on the picture and on no control."""
 
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,16 @@ import numpy as np
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.lighting import Lighting
 from fcm_seg.imaging.subject import Subject
-from fcm_seg.segmentation.patches.boundaries import Boundaries, measure_boundaries
+from fcm_seg.segmentation.patches.boundaries import Boundaries, appearance_of, measure_boundaries
 from fcm_seg.segmentation.patches.cells import GUIDE_SPREAD, reduce_to_cells
 from fcm_seg.segmentation.patches.filters import blurred
 from fcm_seg.segmentation.patches.lifting import Guide
 from fcm_seg.segmentation.patches.merging import group_sums
 from fcm_seg.segmentation.patches.superpixels import find_patches
-from fcm_seg.segmentation.patches.texture import ENERGIES_TO_FEATURES, measure_texture
+from fcm_seg.segmentation.patches.texture import ENERGIES_TO_FEATURES
 from fcm_seg.segmentation.pixels.recipe import lighting_of
 from fcm_seg.segmentation.settings import Settings
+from fcm_seg.threads import run_parallel
 
 _EMPTY_COVER = np.float32(1e-6)
 # At a smoothing of 1, boundaries weaker than this let features through, and stronger ones hold them back.
@@ -27,7 +29,7 @@ _CONDUCTANCE = 0.08
 _MOST_EXPONENT = 12.0
 _LEAST_KEPT = 0.35  # of the spread of colour and texture
 _STILL_RETURNING = 1.25  # smoothing is halved again while that brings this much more of the spread back
-_LEAST_AMOUNT = 1 / 32
+_LEAST_AMOUNT, _LIGHT_AMOUNT = 1 / 32, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +62,24 @@ class PatchGraph:
         """How freely traits pass each boundary, against holds that are the patches' areas."""
         return self._conductances(smoothing * self._standard[0])
 
-    def smoothed_traits(self, smoothing: float) -> np.ndarray:
-        """The traits, evened out within regions."""
+    def smoothed_traits(self, smoothing: float, lightly: bool) -> np.ndarray:
+        """The traits, evened out within regions, or `lightly` within their small parts."""
         if not smoothing:
             return self.traits
-        known = self._latest.get(smoothing, self._standard[1] if smoothing == 1 else None)
-        if known is None:
+        if smoothing == 1 and not lightly:
+            return self._standard[1]
+        amount = smoothing * (_LIGHT_AMOUNT if lightly else self._standard[0])
+        traits = self._latest.get(amount)
+        if traits is None:
             self._latest.clear()
-            known = self._latest[smoothing] = self._smoothed(smoothing * self._standard[0])
-        return known
+            traits = self._latest[amount] = self._smoothed(amount)
+        return traits
 
     @cached_property
     def _standard(self) -> tuple[float, np.ndarray]:
         """What a smoothing of 1 stands for, and its traits.
 
-        It is gentler where the usual amount would leave nothing to cluster, as in a picture of scattered specks.
+        It is gentler where the usual amount would leave nothing to cluster, as among scattered specks.
         """
         wanted = _LEAST_KEPT * spread(self.looks @ self.traits, self.areas)
         amount, traits = 1.0, self._smoothed(1.0)
@@ -110,13 +115,14 @@ def patch_graph(subject: Subject, colour: ColourRecipe, settings: Settings) -> P
 def _build(subject: Subject, colour: ColourRecipe, lighting: Lighting | None) -> PatchGraph:
     cells = reduce_to_cells(subject, colour, lighting)
     smooth = blurred(cells.guide)
-    patches, count = find_patches(smooth)
-    texture = measure_texture((cells.guide[0] + smooth[0]) * np.float32(0.5))
+    steps = partial(find_patches, smooth), partial(appearance_of, cells.guide, smooth)
+    found: list[Any] = run_parallel(call, steps)
+    (patches, count), appearance = found
 
     planes = np.empty((len(cells.colours) + 7, *patches.shape), np.float32)
     corner = cells.colours[:, :1, :1]
     np.subtract(cells.colours, corner, out=planes[:-7])
-    planes[-7:-3], planes[-1] = texture.energies, 1
+    planes[-7:-3], planes[-1] = appearance.texture.energies, 1
     planes[-3] = (np.arange(patches.shape[0])[:, np.newaxis] + 0.5) / patches.shape[0] - 0.5
     planes[-2] = (np.arange(patches.shape[1]) + 0.5) / patches.shape[1] - 0.5
     if cells.cover.min() < 1:
@@ -133,7 +139,7 @@ def _build(subject: Subject, colour: ColourRecipe, lighting: Lighting | None) ->
     valid[patches[cells.cover > 0]] = True
     guide = Guide(cells.side, cells.guide, cells.projection)
     areas = sizes / sizes.sum()
-    boundaries = measure_boundaries(patches, areas, smooth, texture)
+    boundaries = measure_boundaries(patches, areas, np.square(means[-6:-2].max(axis=0)), appearance)
     return PatchGraph(guide, lighting, patches, areas, valid, traits, looks, boundaries)
 
 

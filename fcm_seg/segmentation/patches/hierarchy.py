@@ -12,7 +12,7 @@ from fcm_seg.segmentation.patches.texture import KINDS
 
 _OFFERED = 0.3  # edges that may merge in one round, per region
 _FEW = 60  # regions; below this, rounds are half as large
-# Once a background has taken in one spot, others like it merge cheaply; their outlines are no weaker for that.
+# Once a background has taken in one spot, others like it merge cheaply, though their outlines are no weaker.
 _MOST_FADING = 0.7
 _NOISE = 4.0  # the variance of guide colour in the plainest region
 # The cost of a merge is a product of these cues, each with a floor added and raised to a power.

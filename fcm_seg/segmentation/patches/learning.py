@@ -23,7 +23,6 @@ from fcm_seg.threads import run_parallel
 
 _COLOUR_SAMPLE = 4096
 _SURVEYED = 8
-_SMOOTHING_WITH_MARKS = 0.1
 
 
 class Patches(NamedTuple):
@@ -36,11 +35,9 @@ class Patches(NamedTuple):
 
 def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -> Learned:
     info, colour, marked_classes = _survey(subjects, settings)
-    # Where marks hold every centre, their spread keeps regions whole, and finer colours help it.
-    is_all_marked = free_cluster_count(settings, marked_classes) == 0
-    smoothing = settings.smoothing * (_SMOOTHING_WITH_MARKS if is_all_marked else 1)
-    patches, marks = _gather(subjects, colour, settings, smoothing, portion(progress, 0, 0.8))
-    recipe = PatchRecipe(colour, _scales(info, colour, patches, settings), smoothing, tuple(marks))
+    lightly = free_cluster_count(settings, marked_classes) == 0
+    patches, marks = _gather(subjects, colour, settings, lightly, portion(progress, 0, 0.8))
+    recipe = PatchRecipe(colour, _scales(info, colour, patches, settings), lightly, tuple(marks))
     points, weights = recipe.features(patches.smoothed), as_float32(patches.areas)
 
     held, marked, overall = np.empty((0, len(points))), [], spread(points, patches.areas)
@@ -66,7 +63,7 @@ def _gather(
     subjects: Sequence[Subject],
     colour: ColourRecipe,
     settings: Settings,
-    smoothing: float,
+    lightly: bool,
     progress: Progress,
 ) -> tuple[Patches, dict[int, tuple[np.ndarray, ...]]]:
     """All valid patches; and for each marked class, its patches' smoothed traits and marked cells."""
@@ -74,7 +71,7 @@ def _gather(
     def gather_one(index: int) -> tuple[Patches, dict[int, tuple[np.ndarray, ...]]]:
         subject = subjects[index]
         graph = patch_graph(subject, colour, settings)
-        smoothed = graph.smoothed_traits(smoothing)
+        smoothed = graph.smoothed_traits(settings.smoothing, lightly)
         return Patches(*(each[..., graph.valid] for each in (graph.traits, smoothed, graph.areas))), {
             number: (smoothed[:, cells > 0], cells[cells > 0])
             for number, cells in marked_cells(subject, graph).items()

@@ -17,14 +17,14 @@ from fcm_seg.segmentation.patches.lifting import Lift, Places, interpolated
 from fcm_seg.segmentation.patches.spreading import marked_cells, spread_marks
 from fcm_seg.segmentation.patches.texture import TEXTURE_NAMES
 from fcm_seg.segmentation.pixels.recipe import PixelRecipe
-from fcm_seg.segmentation.settings import DECLARATIONS, Settings
+from fcm_seg.segmentation.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
 class PatchRecipe:
     colour: ColourRecipe
     scales: np.ndarray  # (d + 5,): features per unit of each trait of a patch; 0 leaves the trait out
-    smoothing: float  # of the traits
+    smooths_lightly: bool  # where marks held every centre: their spread keeps regions whole
     taught: tuple[int, ...] = ()  # the classes whose centres were held by marks
 
     @property
@@ -34,11 +34,8 @@ class PatchRecipe:
 
     def __post_init__(self) -> None:
         traits = len(self.colour.names) + len(TEXTURE_NAMES) + len(POSITION_NAMES)
-        are_sound = (
-            self.scales.shape == (traits,) and np.isfinite(self.scales).all() and self.scales.min() >= 0
-        )
-        if not (are_sound and 0 <= self.smoothing <= DECLARATIONS["smoothing"].limits[1]):
-            raise ValueError("The scales or the smoothing of the patches are out of range.")
+        if not (self.scales.shape == (traits,) and 0 <= self.scales.min() <= self.scales.max() < np.inf):
+            raise ValueError("The scales of the patches' features are out of range.")
 
     def features(self, traits: np.ndarray) -> np.ndarray:
         return as_float32((traits * self.scales[:, np.newaxis])[self.scales > 0])
@@ -55,7 +52,7 @@ class PatchField:
     ) -> None:
         self._colour, self._subject, self._prototypes = recipe.colour, subject, prototypes
         self._graph = graph = patch_graph(subject, recipe.colour, settings)
-        self._features = recipe.features(graph.smoothed_traits(recipe.smoothing))
+        self._features = recipe.features(graph.smoothed_traits(settings.smoothing, recipe.smooths_lightly))
         distances = prototypes.distances(self._features) / (spread(self._features, graph.areas) ** 2 or 1)
         marks = marked_cells(subject, graph)
         memberships = spread_marks(

@@ -9,7 +9,7 @@ from fcm_seg.segmentation.patches.contest import PINNED, contest
 from fcm_seg.segmentation.patches.graph import PatchGraph
 
 _MOST_MARKED = 2**14
-_DECISIVENESS = 4  # a chance of 0.7 against 0.3 becomes a membership of 0.97 at a fuzziness of 2
+_DECISIVENESS = 6  # a chance of 0.6 against 0.4 becomes a membership of 0.92 at a fuzziness of 2
 
 
 def marked_cells(subject: Subject, graph: PatchGraph) -> dict[int, np.ndarray]:

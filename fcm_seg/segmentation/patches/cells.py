@@ -11,7 +11,6 @@ from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.pixels.recipe import PixelRecipe
 from fcm_seg.threads import run_parallel
 
 _CELLS = 150_000
@@ -50,7 +49,7 @@ def reduce_to_cells(subject: Subject, colour: ColourRecipe, lighting: Lighting |
     run_parallel(reduce_tile, whole.split(*sides))
     if lighting:
         rows, columns = ((np.arange(length) + 0.5) * side - 0.5 for length in cover.shape)
-        PixelRecipe(colour).even_out(colours, lighting, rows[:, np.newaxis], columns)
+        lighting.even_out(colours, colour, rows[:, np.newaxis], columns)
     flat = sample = colours.reshape(len(colours), -1)
     if cover.min() < 1 and cover.any():
         _fill_gaps(colours, cover)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
-from operator import call
 from typing import Any
 
 import numpy as np
@@ -115,9 +114,8 @@ def patch_graph(subject: Subject, colour: ColourRecipe, settings: Settings) -> P
 def _build(subject: Subject, colour: ColourRecipe, lighting: Lighting | None) -> PatchGraph:
     cells = reduce_to_cells(subject, colour, lighting)
     smooth = blurred(cells.guide)
-    steps = partial(find_patches, smooth), partial(appearance_of, cells.guide, smooth)
-    found: list[Any] = run_parallel(call, steps)
-    (patches, count), appearance = found
+    steps: list[Any] = [partial(find_patches, smooth), partial(appearance_of, cells.guide, smooth)]
+    (patches, count), appearance = run_parallel(lambda step: step(), steps)
 
     planes = np.empty((len(cells.colours) + 7, *patches.shape), np.float32)
     corner = cells.colours[:, :1, :1]

@@ -16,7 +16,6 @@ from fcm_seg.segmentation.patches.graph import patch_graph, spread
 from fcm_seg.segmentation.patches.lifting import Lift, Places, interpolated
 from fcm_seg.segmentation.patches.spreading import marked_cells, spread_marks
 from fcm_seg.segmentation.patches.texture import TEXTURE_NAMES
-from fcm_seg.segmentation.pixels.recipe import PixelRecipe
 from fcm_seg.segmentation.settings import Settings
 
 
@@ -69,7 +68,7 @@ class PatchField:
         """(d, n) colour features, evenly lit, of (n, C) pixels at these places."""
         colours = self._colour.points(pixels)
         if self._graph.lighting:
-            PixelRecipe(self._colour).even_out(colours, self._graph.lighting, rows, columns)
+            self._graph.lighting.even_out(colours, self._colour, rows, columns)
         return colours
 
     def judge(self, window: Window, step: int) -> "PatchVerdict":

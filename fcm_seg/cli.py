@@ -35,6 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         _say(str(error).replace("allow overwriting", "pass --overwrite"))
         return FAILED
+    except OSError as error:
+        _say(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        return FAILED
     except MemoryError:
         _say("This needs more memory than this computer has free.")
         return FAILED

@@ -135,7 +135,8 @@ def _answers(
     """Yield each item with its answer or its error, as they come, with a few tasks queued for each thread."""
     from distributed import KilledWorker
 
-    waiting, running = iter(items), {}
+    waiting = iter(items)
+    running: dict[Any, Any] = {}
     arrived: SimpleQueue[Any] = SimpleQueue()
     threads, counted, last_seen = 1, 0.0, time.monotonic()
     try:

@@ -4,10 +4,12 @@ import glob
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from fcm_seg.files.folders import file_identity, read_record
+from fcm_seg.files.folders import checksum, expanded, file_identity, identities, read_record
+from fcm_seg.files.project import PROJECT_SUFFIX
 from fcm_seg.files.reading import IMAGE_SUFFIXES
 from fcm_seg.progress import Progress, no_progress
 
@@ -39,58 +41,64 @@ def find_inputs(
     no image stays in the list, so that the summary accounts for it.
     """
     search = _Search(recursive, passed_over, progress)
-    for each in given:
-        search.add(os.fspath(each))
+    paths = list(map(expanded, given))
+    # A shell turns *.png into a list of files, so ours are taken only when nothing else was named.
+    for path in [path for path in paths if not search.is_unwanted(path)] or paths:
+        search.add(path)
     notices = []
-    if search.other_files:
+    if count := search.other_files.total():
         kinds = ", ".join(sorted(search.other_files)[:6])
-        count = search.other_files.total()
         notices.append(
             f"Passed over {count} {'files' if count > 1 else 'file'} of no image format ({kinds})."
         )
     if search.unopened_folders:
         notices.append("Subfolders were left out; search them with the recursive option.")
-    return Found(search.inputs, notices)
+    return Found(list(search.inputs.values()), notices)
 
 
 class _Search:
     def __init__(self, recursive: bool, passed_over: Collection[Path], progress: Progress) -> None:
-        self.inputs: list[Input] = []
+        self.inputs: dict[str, Input] = {}  # by real path
         self.other_files: Counter[str] = Counter()
         self.unopened_folders = False
         self._recursive = recursive
         self._progress = progress
-        self._unwanted = set(map(file_identity, passed_over)) - {None}
-        self._seen: set[object] = set()
-        self._ours: dict[Path, Collection[str]] = {}
+        self._passed_over = identities(passed_over)
+        self._written = cache(lambda folder: read_record(folder).files)
 
-    def add(self, text: str) -> None:
-        path = Path(text).expanduser()
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where the path cannot be searched)
-            found, problem = list(self._in_folder(path, set())), f"The folder {path} holds no images."
-            if not found and self._written_here(path):
-                return
-        elif os.path.lexists(path) or not set(text) & set("*?["):
-            if not _is_clutter(path.name):
-                self._keep(path)
-            return
+    def is_unwanted(self, path: Path) -> bool:
+        """Whether a file is our own output, as we left it, or has another part in the study."""
+        written = self._written(path.parent)
+        is_ours = path.name in written and checksum(path) == written[path.name]
+        return is_ours or bool(self._passed_over and file_identity(path) in self._passed_over)
+
+    def add(self, path: Path) -> None:
+        if _is_folder(path):
+            found = list(self._in_folder(path))
+            problem = "" if self._written(path) else f"The folder {path} holds no images."
+        elif os.path.lexists(path) or not set(str(path)) & set("*?["):
+            found, problem = [] if _is_clutter(path.name) else [path], ""
         else:
-            matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
-            found = [file for match in matches for file in self._images_at(Path(match), set())]
-            problem = f"No image matches {text}."
+            found, problem = list(self._matching(path)), f"No image matches {path}."
         for file in found:
             self._keep(file)
-        if not found:
+        if problem and not found:
             self._keep(path, problem)
 
     def _keep(self, path: Path, problem: str = "") -> None:
-        key = os.path.realpath(path)
         absolute = Path(os.path.realpath(path.parent), path.name)
-        if key not in self._seen:
-            self._seen.add(key)
-            self.inputs.append(Input(absolute, str(path), problem))
+        self.inputs.setdefault(os.path.realpath(path), Input(absolute, str(path), problem))
 
-    def _in_folder(self, folder: Path, entered: set[object]) -> Iterator[Path]:
+    def _matching(self, pattern: Path) -> Iterator[Path]:
+        for match in map(Path, sorted(glob.glob(str(pattern), recursive=True))):  # noqa: PTH207
+            if _is_folder(match) and not _is_clutter(match.name):
+                yield from self._in_folder(match)
+            elif match.suffix == pattern.suffix == PROJECT_SUFFIX:
+                yield match
+            else:
+                yield from self._images_at(match, ())
+
+    def _in_folder(self, folder: Path, entered: tuple[object, ...] = ()) -> Iterator[Path]:
         identity = file_identity(folder)
         if identity in entered:  # a link back to a parent
             return
@@ -100,32 +108,26 @@ class _Search:
             self._keep(folder, f"Cannot read the folder {folder}: {str(error.strerror).lower()}.")
             return
         for path in paths:
-            self._progress(0.0)  # how much is left is not known, but the search can be stopped
-            yield from self._images_at(path, entered | {identity})
+            yield from self._images_at(path, (*entered, identity))
 
-    def _images_at(self, path: Path, entered: set[object]) -> Iterator[Path]:
-        if (
-            path.name.startswith(".")
-            or _is_clutter(path.name)
-            or path.name in self._written_here(path.parent)
-        ):
+    def _images_at(self, path: Path, entered: tuple[object, ...]) -> Iterator[Path]:
+        self._progress(0.0)  # how much is left is not known, but the search can be stopped
+        is_ours = path.name in self._written(path.parent)  # even if it was retouched since
+        if is_ours or path.name.startswith(".") or _is_clutter(path.name) or self.is_unwanted(path):
             return
-        if os.path.isdir(path):  # noqa: PTH112
+        if _is_folder(path):
             if self._recursive:
                 yield from self._in_folder(path, entered)
-            elif not self._written_here(path):
+            elif not self._written(path):
                 self.unopened_folders = True
-        elif self._unwanted and file_identity(path) in self._unwanted:
-            return
-        elif path.name.lower().endswith(tuple(IMAGE_SUFFIXES)) or _is_dicom(path):
+        elif path.name.lower().endswith(IMAGE_SUFFIXES) or _is_dicom(path):
             yield path
-        else:
+        elif path.suffix != PROJECT_SUFFIX:
             self.other_files[path.suffix.lower() or "no suffix"] += 1
 
-    def _written_here(self, folder: Path) -> Collection[str]:
-        if folder not in self._ours:
-            self._ours[folder] = read_record(folder).files
-        return self._ours[folder]
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where the path cannot be searched)
 
 
 def _is_clutter(name: str) -> bool:

@@ -18,6 +18,7 @@ from fcm_seg.files.folders import (
     file_identity,
     identities,
     read_record,
+    sweep,
     untouched,
 )
 from fcm_seg.files.kinds import ExportOptions
@@ -32,6 +33,7 @@ from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.result import Segmentation
 
 PLANES_NAME = "planes.csv"
+_CORRECTION = f"correction-*{PROJECT_SUFFIX}"
 
 
 class _Note(msgspec.Struct):
@@ -54,8 +56,9 @@ class Job:
 
     @property
     def correction_path(self) -> Path:
-        """Named after the classes that its marks mean, so that no other model takes it up or replaces it."""
-        return self.folder / f"correction-{self.treatment.classes_stamp[:8]}{PROJECT_SUFFIX}"
+        """Named after what it corrects, so that other settings neither take it up nor replace it."""
+        project = file_stamp(self.input.path) if is_project(self.input.path) else None
+        return self.folder / _CORRECTION.replace("*", stamp_of(self.treatment.labels_stamp, project)[:8])
 
     def finished(self) -> Outcome | None:
         """The outcome of an earlier run of this very job, if all its files are there and whole."""
@@ -68,6 +71,7 @@ class Job:
             and file_stamp(Path(os.fsdecode(note.project_image[0]))) != note.project_image[1]
         ):
             return None
+        sweep(self.folder)
         return note.outcome if untouched(self.folder, record) == record.files else None
 
     def files_of_other_runs(self) -> list[Path]:
@@ -81,6 +85,8 @@ class Job:
         """The document, its notices, and whether the user has corrected it."""
         document, notices = self.treatment.document(self.input.path)
         if not self.correction_path.exists():
+            if any(self.folder.glob(_CORRECTION)):
+                notices.append("Its correction was left out, because it was made under other settings.")
             return document, notices, False
         try:
             corrected = read_project(self.correction_path, document.image.info.path).document
@@ -122,7 +128,7 @@ class Job:
         return outcome
 
     def _stamp(self) -> str:
-        return stamp_of(self.basis, self.treatment.classes_stamp, checksum(self.correction_path))
+        return stamp_of(self.basis, self.treatment.labels_stamp, checksum(self.correction_path))
 
     def _continues(self, record: Record) -> bool:
         note = _note(record)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from fcm_seg.batch.inputs import find_inputs
 from fcm_seg.batch.study import Study, Watch, unwatched
 from fcm_seg.batch.treatment import Treatment
 from fcm_seg.errors import InputError
+from fcm_seg.files.folders import expanded
 from fcm_seg.files.kinds import DEFAULT_KINDS, ExportOptions
 from fcm_seg.files.layers import read_area, read_marks
 from fcm_seg.files.project import Template, load_template
@@ -128,11 +129,11 @@ def plan_study(
         raise InputError("Marks belong to one image: segment it first, then apply its model to the others.")
     if len(found.inputs) == 1 and (include is not None or exclude is not None):
         treatment = replace(treatment, must_suit=True)
-    place = Path(os.path.realpath(Path(folder).expanduser()))
+    place = Path(os.path.realpath(expanded(folder)))
     return Study(found.inputs, place, treatment, each=each, other_inputs=other_inputs, notices=found.notices)
 
 
-def _is_path(value: Any) -> bool:
+def _is_path(value: Any) -> TypeGuard[PathLike]:
     return isinstance(value, str | os.PathLike)
 
 

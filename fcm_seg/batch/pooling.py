@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from threading import Lock, get_ident
 from typing import Any
 
 from fcm_seg.batch.treatment import Treatment
@@ -33,14 +34,13 @@ def fit_pooled(paths: Sequence[Path], treatment: Treatment, progress: Progress) 
                 return None
             try:
                 model = fit_model(pool, treatment.settings, lambda _: progress(pool.fraction))  # noqa: B023
-            except InputError:
+            except InputError as error:
+                pool.blame(error)
                 if pool.suited() == list(paths):
                     raise
             else:
                 if pool.suited() == list(paths):
                     return replace(model, training=None)
-            finally:
-                pool.drop_waiting()
             paths, progress = pool.suited(), portion(progress, pool.fraction, 1)
     return None
 
@@ -53,7 +53,8 @@ class _Pool(Sequence[Subject]):
     ) -> None:
         self._paths, self._treatment, self._readers, self._progress = paths, treatment, readers, progress
         self._kinds: dict[int, Hashable] = {}  # None for a file that cannot be read
-        self._waiting: dict[int, Future[Document | None]] = {}
+        self._recent: dict[int, Future[Document | None]] = {}
+        self._lock, self._owner = Lock(), get_ident()
         self._last = -1
         self._slots = self._ahead = 0
         self._first = next(filter(None, map(self._document, range(len(paths)))), None)
@@ -69,14 +70,17 @@ class _Pool(Sequence[Subject]):
 
     def suited(self) -> list[Path]:
         """The files that are not known to be unreadable or of a rarer kind."""
-        commonest = Counter(filter(None, self._kinds.values())).most_common(1)[0][0]
+        counts = Counter(filter(None, self._kinds.values()))
+        commonest = max(counts, key=counts.__getitem__, default="unknown")
         return [
             path for index, path in enumerate(self._paths) if self._kinds.get(index, commonest) == commonest
         ]
 
-    def drop_waiting(self) -> None:
-        for future in self._waiting.values():
-            future.cancel()
+    def blame(self, error: InputError) -> None:
+        """A stack or a tiled file may open well and fail further in. The reader's message then names it."""
+        for index in self._kinds:
+            if str(error).startswith(f"{self._paths[index].name} "):
+                self._kinds[index] = None
 
     def __len__(self) -> int:
         return len(self._paths) * self._slots
@@ -90,30 +94,28 @@ class _Pool(Sequence[Subject]):
         return document.at((2 * slot + 1) * document.image.planes // (2 * self._slots)).subject()
 
     def _document(self, index: int) -> Document | None:
-        self._progress(self.fraction)
-        if index != self._last:
-            # Files are asked for at a steady stride, so the next ones can be decoded meanwhile.
-            stride = max(index - self._last, 1)
-            wanted = range(index, len(self._paths), stride)[: 1 + self._ahead]
-            kept = {
-                each: self._waiting.pop(each, None) or self._readers.submit(self._read, each)
-                for each in wanted
-            }
-            self.drop_waiting()
-            self._waiting, self._last = kept, index
-        document = self._waiting[index].result()
+        if get_ident() == self._owner:
+            self._progress(self.fraction)
+        with self._lock:
+            # One thread asks for files at a steady stride, so the next can be decoded meanwhile. Several
+            # threads, for each of which the count is 1, keep the cores busy as it is.
+            stride, self._last = max(index - self._last, 1), index
+            wanted = range(index, len(self._paths), stride)[: 1 + self._ahead * (thread_count() > 1)]
+            for each in wanted:
+                known = self._recent.pop(each) if each in self._recent else None
+                self._recent[each] = known or self._readers.submit(self._read, each)
+            future = self._recent[index]
+            for oldest in list(self._recent)[: -1 - self._ahead]:
+                del self._recent[oldest]
+        document = future.result()
         self._kinds[index] = document and _kind(document)
         return document
 
     def _read(self, index: int) -> Document | None:
         try:
-            document = self._treatment.document(self._paths[index])[0]
-            # A stack that is cut short opens well, and fails only at its last planes.
-            image = document.image
-            image.source.read(image.planes - 1, image.info.window._replace(bottom=1, right=1))
+            return self._treatment.document(self._paths[index])[0]
         except InputError:
             return None
-        return document
 
 
 def _kind(document: Document) -> Hashable:

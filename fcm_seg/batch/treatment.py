@@ -48,15 +48,15 @@ class Treatment:
         return encode_model(self.model) if self.model else b""
 
     @cached_property
-    def classes_stamp(self) -> str:
-        """Stands for what decides the classes, and so for what the numbers of marks mean."""
-        return stamp_of(self.model_text, self.settings, self.marks)
+    def labels_stamp(self) -> str:
+        """Stands for what decides an image's labels."""
+        return stamp_of(self.model_text, self.settings, self.marks, drawing_stamp(self.excluded))
 
     @cached_property
     def stamp(self) -> str:
         """Stands for all that decides a result. Which kinds are exported does not."""
         scale = (self.shape, self.usual_pixel_size, self.pixel_size)
-        return stamp_of(self.classes_stamp, drawing_stamp(self.excluded), scale, self.options.softness)
+        return stamp_of(self.labels_stamp, scale, self.options.softness)
 
     def document(self, path: Path) -> tuple[Document, list[str]]:
         """Read an image or a project, and say what could not be carried over to it."""

@@ -11,7 +11,7 @@ from fcm_seg.atomic import atomic_path
 from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
 from fcm_seg.files.figures import write_figure
-from fcm_seg.files.folders import Delivery, WouldOverwrite, identities, refuse_unwritable
+from fcm_seg.files.folders import Delivery, WouldOverwrite, expanded, identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions
 from fcm_seg.files.pictures import Picture, pictures_of
 from fcm_seg.files.stamps import result_stamp
@@ -69,7 +69,7 @@ def export(
     """
     files = Export(result, ExportOptions.of(kinds, file_format, softness), view)
     inputs = identities([result.image.info.path])
-    delivery = Delivery(Path(folder).expanduser(), files.names, result_stamp(result), inputs)
+    delivery = Delivery(expanded(folder), files.names, result_stamp(result), inputs)
     if not overwrite:
         delivery.refuse_losses(but=delivery.kept.keys() & {MODEL_NAME})  # the same model again is no loss
     with delivery.staged() as scratch:

@@ -101,6 +101,18 @@ def refuse_unwritable_folder(folder: Path) -> None:
         TemporaryFile(dir=nearest).close()
 
 
+def sweep(folder: Path) -> None:
+    """Remove what a killed run left half-written."""
+    for path in folder.glob(PARTIAL_PREFIX + "*-*"):
+        if not path.name.startswith(_OUR_PARTIALS):
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With ~ as the home folder. `Path.expanduser` would raise at a name such as ~draft.png."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 class Delivery:
     """Files on their way into a folder.
 
@@ -147,7 +159,7 @@ class Delivery:
                 refuse_unwritable_folder(self.folder)
                 raise
             if not is_new:
-                self._sweep()
+                sweep(self.folder)
             scratch = Path(mkdtemp(prefix=_OUR_PARTIALS, dir=self.folder))
             try:
                 yield scratch
@@ -169,9 +181,3 @@ class Delivery:
         # The record goes first: if we are killed on the way, it shows that files are missing.
         for name in (RECORD_NAME, *self.names):
             (scratch / name).replace(self.folder / name)
-
-    def _sweep(self) -> None:
-        """Remove what a killed run left half-written."""
-        for path in self.folder.glob(PARTIAL_PREFIX + "*-*"):
-            if not path.name.startswith(_OUR_PARTIALS):
-                shutil.rmtree(path, ignore_errors=True)

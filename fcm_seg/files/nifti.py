@@ -17,6 +17,7 @@ _LONGEST_NIFTI1_SIDE = 32767
 def write(path: Path, picture: Picture, result: Segmentation, layers: Sequence[Iterable[bytes]]) -> None:
     """Each layer is a volume's deflated strips. Several make a last axis; one is held at a time."""
     info = result.image.info
+    assert info.affine is not None
     planes = np.empty((info.planes, info.height, info.width), picture.dtype)
     voxels = to_voxel_order(planes, info)
     shape = (*voxels.shape, len(layers)) if len(layers) > 1 else voxels.shape

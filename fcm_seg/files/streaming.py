@@ -164,7 +164,7 @@ def _write_plan(
     result: Segmentation, plan: Plan, scratch_folder: Path, progress: Progress, encoder: Encoder
 ) -> np.ndarray:
     outputs = plan.outputs
-    with SpooledTemporaryFile(_SPOOL_IN_MEMORY, dir=scratch_folder) as file:
+    with SpooledTemporaryFile(_SPOOL_IN_MEMORY, dir=str(scratch_folder)) as file:
         spool = _Spool(file, plan, len(result.numbers))
         encoder(result, plan, spool.keep, portion(progress, 0, _ENCODING_SHARE))
         writing = portion(progress, _ENCODING_SHARE, 1)

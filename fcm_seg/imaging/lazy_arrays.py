@@ -13,7 +13,7 @@ from fcm_seg.imaging.arrays import check_layout, is_alpha
 from fcm_seg.imaging.source import Block, ImageInfo, PixelSource, finite_pixels
 from fcm_seg.imaging.window import Window
 
-_BLOCK_SIDE = 2048
+_BLOCK_SIDE = 1024
 _CACHE_BYTES = 2**28
 _handed: ContextVar[tuple[Window, Block] | None] = ContextVar("handed", default=None)
 
@@ -86,7 +86,7 @@ class DaskSource(PixelSource):
         pixels = np.asarray(stored, self.info.dtype)
         masks = [finite_pixels(pixels), pixels[..., 3] > 0 if self._has_alpha else None]
         if np.ma.is_masked(stored):
-            masks.append(~np.ma.getmaskarray(stored).any(axis=2))
+            masks.append(np.asarray(~np.ma.getmaskarray(stored).any(axis=2)))
         found = [mask for mask in masks if mask is not None]
         valid = np.logical_and.reduce(found) if found else None
         return Block(np.ascontiguousarray(pixels[..., : self.info.channels]), valid)

@@ -24,8 +24,11 @@ def test_clutter_and_our_own_output_are_passed_over(tmp_path):
     assert names(shallow, tmp_path) == ["IM0001", "a.PNG", "b [1].jpg"]
     assert "(.czi)" in shallow.notices[0] and "Subfolders" in shallow.notices[1]
     assert names(find_inputs([tmp_path], recursive=True), tmp_path)[3:] == ["deep/c.tif"]
-    expanded_by_shell = [tmp_path / name for name in ("Thumbs.db", "._a.png", "b [1].jpg", "results")]
+    expanded_by_shell = [
+        tmp_path / name for name in ("Thumbs.db", "._a.png", "b [1].jpg", "results", "labels.png")
+    ]
     assert names(find_inputs(expanded_by_shell), tmp_path) == ["b [1].jpg"]
+    assert names(find_inputs([tmp_path / "labels.png"]), tmp_path) == ["labels.png"]
 
 
 def test_patterns_and_repeats(tmp_path):

@@ -73,6 +73,21 @@ def test_stacks_are_pooled_over_their_planes(tmp_path):
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "out" / "2" / "labels.tif"), truth[:2] + 1)
 
 
+def test_a_stack_that_is_damaged_further_in_fails_alone(tmp_path):
+    pixels, truth = cone()
+    for name in "abc":
+        tifffile.imwrite(tmp_path / f"{name}.tif", pixels, compression="zlib")
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        start = file.pages[3].dataoffsets[0]
+    with (tmp_path / "a.tif").open("r+b") as file:
+        file.seek(start)
+        file.write(bytes(100))
+    study = run_study(tmp_path, tmp_path / "out", clusters=2)
+    assert [outcome.status for outcome in study.outcomes.values()] == ["failed", "ok", "ok"]
+    assert not (tmp_path / "out" / "a").exists()
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out" / "b" / "labels.tif"), truth + 1)
+
+
 @pytest.mark.parametrize(
     "turn", [np.eye(3), np.diag([-1, 1, -1]), np.eye(3)[[1, 0, 2]], np.eye(3)[[2, 0, 1]]]
 )

@@ -239,6 +239,7 @@ def test_a_correction_changes_one_image_and_outlives_reruns(leaves, out):
     assert lesions(out)[0] == 0.2
     run_study(leaves, out, model=segment(leaf(40), 2).model, overwrite=True)
     assert lesions(out)[0] == 0 and job.correction_path.exists()
+    assert "correction was left out" in table(out / "summary.csv")[0]["message"]
 
 
 def test_few_images_are_in_memory_at_a_time(tmp_path, out, monkeypatch):

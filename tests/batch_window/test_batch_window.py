@@ -55,9 +55,7 @@ class Batch:
         for press in (QTest.mouseClick, QTest.mouseDClick):
             press(self.window.cards.viewport(), LEFT, pos=self.place_of(name))
         self.wait(lambda: self.window.corrections.editor)
-        editor = Driver(self.main.qtbot, self.window.corrections.editor).settle()
-        editor.click_toolbar("mark")
-        return editor
+        return Driver(self.main.qtbot, self.window.corrections.editor).settle()
 
 
 @pytest.fixture
@@ -90,7 +88,7 @@ def test_one_click_runs_the_folder_and_puts_the_worst_first(batch, leaves, out, 
     assert batch.names == ["a", "b", "c", "odd", "z"]
 
     opened = []
-    monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url) or True)
     batch.click("open_table")
     assert opened == [QUrl.fromLocalFile(out / "summary.csv")]
 

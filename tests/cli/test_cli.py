@@ -58,6 +58,7 @@ def test_every_setting_has_an_option(run, tmp_path):
     ("line", "cause"),
     [
         ("gone.png -o out", "does not exist"),
+        ("~gone.png -o out", "does not exist"),
         ("text.png -o out", "text.png"),
         ("*.jpg -o out", "No image matches"),
         ("a.png", "-o/--output"),

@@ -8,7 +8,7 @@ from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.review import UNUSUAL_MISFIT
 
 from .. import theme
-from ..fractions import percentage as percentage
+from ..fractions import percentage
 from .gallery import Card, Gallery, Index
 
 _NARROWEST, _GAP, _PADDING = 196, 6, 10

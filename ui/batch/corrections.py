@@ -85,6 +85,11 @@ class Corrections(QObject):
             self._save_all()
             self._go_on()
 
+        def opened() -> None:
+            editor.tools.choose("mark")
+            editor.messages.done("Marks change this image only. Its files and its row follow by themselves.")
+
+        editor.session.imageOpened.connect(opened)
         editor.session.resultChanged.connect(changed)
         editor.closed.connect(closed)
         editor.correct(document)

@@ -1,6 +1,5 @@
 """The Batch window's form: which images, which classes, and which files go where."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from fcm_seg.batch.inputs import Found, find_inputs
+from fcm_seg.files.folders import expanded
 from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS
 from fcm_seg.files.project import PROJECT_SUFFIX
 from fcm_seg.segmentation.result import Segmentation
@@ -32,7 +32,7 @@ from ..files.opening import IMAGE_FILTER
 from ..files.samples import samples
 from ..jobs import JobRunner
 from ..preferences import preferences
-from ..widgets import column, icon_button, label, row, tooltip
+from ..widgets import column, having, icon_button, label, row, tooltip
 
 _SOURCES = {
     "shown": "As in the main window",
@@ -64,7 +64,7 @@ class Form(QWidget):
     @property
     def folder(self) -> Path:
         """A bare name lies beside the images, since a window has no current folder that users know of."""
-        return self._beside_images() / os.path.expanduser(self._output.text().strip())  # noqa: PTH111 (never raises)
+        return self._beside_images() / expanded(self._output.text().strip())
 
     @property
     def is_complete(self) -> bool:
@@ -105,7 +105,7 @@ class Form(QWidget):
         return request | asdict(settings) | chosen
 
     def _images_section(self) -> QBoxLayout:
-        self._list = QListWidget(objectName="inputs", accessibleName="Images and folders")
+        self._list = having(QListWidget(), objectName="inputs", accessibleName="Images and folders")
         self._list.setFixedHeight(84)
         self._list.setIconSize(QSize(16, 16))
         self._list.setFrameShape(QFrame.Shape.NoFrame)
@@ -122,13 +122,13 @@ class Form(QWidget):
             self._remove,
             context=Qt.ShortcutContext.WidgetShortcut,
         )
-        add_folder = QPushButton("Add &folder…", objectName="add_folder")
+        add_folder = having(QPushButton("Add &folder…"), objectName="add_folder")
         add_folder.clicked.connect(self._choose_inputs_folder)
-        add_files = QPushButton("Add f&iles…", objectName="add_files")
+        add_files = having(QPushButton("Add f&iles…"), objectName="add_files")
         add_files.clicked.connect(lambda: self.add(dialogs.files_to_open(self, "Add images", IMAGE_FILTER)))
         self._remover = icon_button("close", "Remove the selected ones, or else all", self._remove)
         self._remover.setObjectName("remove")
-        self._recursive = QCheckBox("Include &subfolders", objectName="recursive")
+        self._recursive = having(QCheckBox("Include &subfolders"), objectName="recursive")
         self._recursive.toggled.connect(self._recount)
         self._found = label(role="muted")
         self._found.setObjectName("found")
@@ -141,16 +141,16 @@ class Form(QWidget):
         )
 
     def _classes_section(self) -> QBoxLayout:
-        self._source = QComboBox(objectName="source", accessibleName="Where the classes come from")
+        self._source = having(QComboBox(), objectName="source", accessibleName="Where the classes come from")
         for name, text in _SOURCES.items():
             self._source.addItem(text, name)
         self._source.setCurrentIndex(self._source.findData("pooled"))
         self._source.activated.connect(self._source_chosen)
-        self._preset = QComboBox(objectName="batch_preset", accessibleName="Preset")
+        self._preset = having(QComboBox(), objectName="batch_preset", accessibleName="Preset")
         for name in DECLARATIONS["preset"].choices:
             self._preset.addItem(name.title(), name)
-        self._clusters = QSpinBox(
-            objectName="batch_clusters", accessibleName="Clusters", minimum=1, maximum=MAX_CLASSES
+        self._clusters = having(
+            QSpinBox(), objectName="batch_clusters", accessibleName="Clusters", minimum=1, maximum=MAX_CLASSES
         )
         self._clusters.setSpecialValueText("Auto")
         self._preset.setToolTip(tooltip(DECLARATIONS["preset"].help))
@@ -161,22 +161,28 @@ class Form(QWidget):
         return column(label("Classes", "heading"), self._source, self._fitting, self._about, spacing=8)
 
     def _results_section(self) -> QBoxLayout:
-        self._output = QLineEdit(
-            _RESULTS, objectName="output", accessibleName="Results folder", placeholderText="A folder"
+        self._output = having(
+            QLineEdit(_RESULTS),
+            objectName="output",
+            accessibleName="Results folder",
+            placeholderText="A folder",
         )
         self._output.textChanged.connect(self._describe_output)
         self._where = label(role="muted")
-        choose = QPushButton("C&hoose…", objectName="choose_output")
+        choose = having(QPushButton("C&hoose…"), objectName="choose_output")
         choose.clicked.connect(self._choose_output)
         remembered = str(preferences().value("batch/kinds", ",".join(DEFAULT_KINDS))).split(",")
-        self._boxes = {name: QCheckBox(kind.label, objectName=f"kind_{name}") for name, kind in KINDS.items()}
-        grid = QGridLayout(verticalSpacing=7)
+        self._boxes = {
+            name: having(QCheckBox(kind.label), objectName=f"kind_{name}") for name, kind in KINDS.items()
+        }
+        grid = QGridLayout()
+        grid.setVerticalSpacing(7)
         for place, (name, box) in enumerate(self._boxes.items()):
             box.setChecked(name in remembered)
             box.setToolTip(tooltip(KINDS[name].help))
             box.toggled.connect(self.changed)
             grid.addWidget(box, place // 2, place % 2)
-        self._tiff = QCheckBox("As TIFF, which keeps the scale", objectName="as_tiff")
+        self._tiff = having(QCheckBox("As TIFF, which keeps the scale"), objectName="as_tiff")
         layout = column(
             row(label("Results", "heading"), None, self._where),
             row(self._output, choose),

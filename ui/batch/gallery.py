@@ -11,7 +11,7 @@ from fcm_seg.batch.job import Job
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.review import concern, thumbnail
 
-from ..fractions import percentage as percentage
+from ..fractions import percentage
 from ..jobs import JobRunner
 from ..panes.pictures import as_qimage
 from ..widgets import tooltip

@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 from fcm_seg.batch.planning import plan_study
 from fcm_seg.batch.review import UNUSUAL_MISFIT
 from fcm_seg.batch.study import Status, Study
+from fcm_seg.batch.summary import SUMMARY_NAME
 from fcm_seg.errors import Cancelled
 from fcm_seg.files.folders import WouldOverwrite
 from fcm_seg.progress import Progress
@@ -29,7 +30,7 @@ from .. import dialogs, theme
 from ..jobs import JobRunner
 from ..messages import Messages
 from ..preferences import preferences
-from ..widgets import ElidedLabel, column, label, row, tooltip
+from ..widgets import ElidedLabel, column, having, label, row, tooltip
 from ..window import MainWindow
 from .cards import Cards
 from .corrections import Corrections
@@ -58,7 +59,7 @@ class BatchWindow(QWidget):
         self.gallery = Gallery(self.jobs, self)
         self.cards = Cards(self.gallery)
         self.corrections = Corrections(self.jobs, self)
-        self._pages = QStackedWidget(objectName="board")
+        self._pages = having(QStackedWidget(), objectName="board")
         self.messages = Messages(self._pages)
         self.setLayout(row(self._sidebar(), _rule(), self._review(), spacing=0))
         self._connect()
@@ -85,11 +86,13 @@ class BatchWindow(QWidget):
         scroller = QScrollArea(widgetResizable=True)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroller.setWidget(self.form)
-        self._run = QPushButton(
-            "&Run", objectName="run", toolTip="Images that are already done are skipped (Ctrl+R)"
+        self._run = having(
+            QPushButton("&Run"), objectName="run", toolTip="Images that are already done are skipped (Ctrl+R)"
         )
         self._run.setProperty("role", "primary")
-        self._cancel = QPushButton("Cancel", objectName="cancel", toolTip="Finished images are kept (Esc)")
+        self._cancel = having(
+            QPushButton("Cancel"), objectName="cancel", toolTip="Finished images are kept (Esc)"
+        )
         for button in (self._run, self._cancel):
             button.setMinimumHeight(32)
         sidebar = QWidget()
@@ -101,8 +104,8 @@ class BatchWindow(QWidget):
         self._headline, self._detail = ElidedLabel(role="title"), ElidedLabel(role="muted")
         self._headline.setObjectName("headline")
         self._detail.setObjectName("detail")
-        self._progress = QProgressBar(maximum=_STEPS, textVisible=False, accessibleName="Progress")
-        self._order = QComboBox(objectName="order", accessibleName="Order")
+        self._progress = having(QProgressBar(), maximum=_STEPS, textVisible=False, accessibleName="Progress")
+        self._order = having(QComboBox(), objectName="order", accessibleName="Order")
         self._order.addItems(["Worst fit first", "By name"])
         self._order.setToolTip(tooltip("Misfit is how far an image lies from the classes; 1 is typical."))
         self._correct = _button(
@@ -140,8 +143,8 @@ class BatchWindow(QWidget):
         self._correct.clicked.connect(self._open_chosen)
         self.cards.doubleClicked.connect(self._open_chosen)
         self.cards.selectionModel().selectionChanged.connect(self._show_state)
-        self._table.clicked.connect(lambda: self.study and _show(self.study.summary_path))
-        self._folder.clicked.connect(self._show_folder)
+        self._table.clicked.connect(lambda: self._show_file(SUMMARY_NAME))
+        self._folder.clicked.connect(lambda: self._show_file(""))
         self._timer.timeout.connect(self._follow)
         self.form.changed.connect(self._show_state)
         self.corrections.saved.connect(self._follow)
@@ -231,9 +234,9 @@ class BatchWindow(QWidget):
         if self.study and (card := self.cards.chosen) and card.outcome.status == "ok":
             self.corrections.open(self.study, card.job)
 
-    def _show_folder(self) -> None:
-        if self.study:
-            _show(self.study.folder)
+    def _show_file(self, name: str) -> None:
+        if self.study and not QDesktopServices.openUrl(QUrl.fromLocalFile(self.study.folder / name)):
+            self.messages.error(f"No program on this computer offers to open {self.study.folder / name}.")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
@@ -281,16 +284,12 @@ def _remarks(study: Study) -> str:
 
 
 def _button(text: str, name: str, icon: str, tip: str) -> QPushButton:
-    button = QPushButton(text, objectName=name, toolTip=tip)
+    button = having(QPushButton(text), objectName=name, toolTip=tip)
     theme.set_icon(button, icon)
     return button
 
 
 def _rule() -> QFrame:
-    rule = QFrame(objectName="rule")
+    rule = having(QFrame(), objectName="rule")
     rule.setFixedWidth(1)
     return rule
-
-
-def _show(path: Path) -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(path))

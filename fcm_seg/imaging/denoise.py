@@ -19,7 +19,7 @@ ABSENT = f32(1e18)
 
 # Each pass averages a pixel with those of its eight neighbours, this many steps away, that lie within this
 # many noise levels of it. Every pass leaves less noise, so the next can tell fainter edges from it.
-_PASSES = ((1, 4.2), (1, 2.2), (2, 1.4))
+_PASSES = ((1, 4.1), (1, 2.2), (2, 1.4))
 SMOOTHING_REACH = sum(steps for steps, _ in _PASSES)
 COARSEST_GRAIN = 8
 _LEAST = 1e-15  # float32 could not square much less, or much more than its inverse
@@ -125,8 +125,8 @@ def _average(values: np.ndarray, offsets: tuple[u64, ...], links: np.ndarray, av
     count, margin = u64(values.shape[1]), offsets[3]
     for channel in range(len(values)):
         row, out = values[channel], averages[channel]
-        for i in range(margin):
-            out[i] = out[count - margin + i] = ABSENT
+        for edge in range(margin):
+            out[edge] = out[count - margin + edge] = ABSENT
         for inner in range(count - margin - margin):
             i = inner + margin
             total, change = f32(1), f32(0)

@@ -27,39 +27,39 @@ class Probes(NamedTuple):
     grain: int  # the step at which to filter: more than 1 in enlarged, compressed or oversampled images
 
 
-def draw_probes(subject: Subject, count: int = 768, like: Probes | None = None) -> Probes:
+def draw_probes(subject: Subject, count: int = 2048, like: Probes | None = None) -> Probes:
     """About `count` probes, at the step that suits the subject's noise, or at that of earlier ones."""
-    if like:
-        return like._replace(pixels=_squares(subject, count, (like.step,))[0])
-    return subject.image.remember(
-        ("probes", subject.exclusion_key, count), lambda: _at_best_step(subject, count)
-    )
+
+    def draw() -> Probes:
+        step, grain = (like.step, like.grain) if like else _best_steps(subject)
+        return Probes(_squares(subject, count, (step,))[0], step, grain)
+
+    return draw() if like else subject.image.remember(("probes", subject.exclusion_key, count), draw)
 
 
 def _squares(subject: Subject, count: int, steps: tuple[int, ...]) -> list[np.ndarray]:
     rows, columns, _ = draw_sample(subject, count)
-    places = (np.tile(each, len(steps)) for each in (rows, columns))
-    pixels, valid = squares_at(subject, *places, 1, _SIDE // 2, np.repeat(steps, len(rows))).block
+    down, across = np.tile([rows, columns], len(steps))
+    pixels, valid = squares_at(subject, down, across, 1, _SIDE // 2, np.repeat(steps, len(rows))).block
     assert valid is not None
-    whole = valid.reshape(len(steps), len(rows), _SIDE**2).all(axis=2)
+    whole = np.asarray(valid.reshape(len(steps), len(rows), _SIDE**2).all(axis=2))
     channels = pixels.shape[2]
     squares = pixels.reshape(*whole.shape, _SIDE, _SIDE, channels)
     return [each[kept].reshape(-1, _SIDE, channels) for each, kept in zip(squares, whole, strict=True)]
 
 
-def _at_best_step(subject: Subject, count: int) -> Probes:
+def _best_steps(subject: Subject) -> tuple[int, int]:
     """Coarse noise grows steeply with the step until it levels off, whereas detail goes on growing."""
-    squares = _squares(subject, count, _STEPS)
-    enough = takewhile(lambda each: len(each) >= 32 * _SIDE, squares)
+    enough = takewhile(lambda each: len(each) >= 32 * _SIDE, _squares(subject, 640, _STEPS))
     planes = [np.einsum("hwc->hw", each, dtype=float)[np.newaxis] for each in enough]
     levels = [_calm_roughness(each) for each in planes]
     for index, (level, coarser) in enumerate(pairwise(levels)):
         if 0 < coarser < _LEVELLED_OFF * level and index and _is_noise(planes[index]):
             finer_will_do = levels[index - 1] > 0.5 * level or _STEPS[index] > COARSEST_GRAIN
-            return Probes(squares[index], _STEPS[index], _STEPS[index - int(finer_will_do)])
+            return _STEPS[index], _STEPS[index - int(finer_will_do)]
         if (level if index else coarser) < _STEEP * levels[max(index - 1, 0)]:
             break
-    return Probes(squares[0], 1, 1)
+    return 1, 1
 
 
 def _calm_roughness(probes: np.ndarray) -> float:
@@ -74,8 +74,9 @@ def _is_noise(probes: np.ndarray) -> bool:
     """Whether one channel's probes scatter like normal noise that matters. Crowded objects level off too."""
     extent = extent_of(probes.reshape(1, -1))
     values = np.sort(probes.reshape(-1, _SIDE**2), axis=1)
-    below, above = (np.median(np.abs(values[:, rank] - values[:, _SIDE**2 // 2])) for rank in (2, -3))
-    return bool(0 < noise_level(probes, extent) < extent / 6 and max(below, above) < 1.25 * min(below, above))
+    reaches = np.abs(values[:, [2, -3]] - values[:, 2:-2].mean(axis=1, keepdims=True))
+    below, above = np.minimum(reaches, 2 * np.median(reaches)).mean(axis=0)
+    return bool(0 < noise_level(probes, extent) < extent / 6 and max(below, above) < 1.15 * min(below, above))
 
 
 def _rough_residuals(plane: np.ndarray, extent: float) -> np.ndarray:
@@ -100,12 +101,12 @@ def noise_level(probes: np.ndarray, extent: float) -> float:
     for channel, plane in enumerate(probes):
         if len(rough := _rough_residuals(plane, extent)):
             middle = np.sort(rough, axis=None)[rough.size // 4 : -(rough.size // 4)]
-            variances[channel] = (middle.mean() / _MIDMEAN_OF_NORMAL) ** 2
+            variances[channel] = (float(middle.mean()) / _MIDMEAN_OF_NORMAL) ** 2
     level = np.sqrt(variances.sum())
     if not _NEGLIGIBLE * extent < level < _ROUGHEST * extent_of(probes.reshape(len(probes), -1)):
         return 0.0
     # A distance over several noisy channels varies less about its mean, so a tighter tolerance covers it.
-    noisy_channels = variances.sum() ** 2 / np.square(variances).sum()
+    noisy_channels = 1 / np.square(variances / variances.sum()).sum()
     return float(level * noisy_channels**-0.2)
 
 

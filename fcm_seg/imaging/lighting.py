@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from fcm_seg.imaging.denoise import SMOOTHING_REACH, Denoiser, with_gaps
+from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.denoise import ABSENT, SMOOTHING_REACH, Denoiser, with_gaps
 from fcm_seg.imaging.denoise_strength import draw_probes, extent_of, noise_level
 from fcm_seg.imaging.lighting_fit import CHUNK, DEGREE, TERMS, FieldFit, quantile
 from fcm_seg.imaging.sampling import Squares, draw_sample, draw_squares, squares_at
@@ -45,6 +46,15 @@ class Lighting:
         logarithm = polyval(x, polyval(y, self.coefficients), tensor=False)
         return np.exp(logarithm.clip(*self.limits) * -power)
 
+    def even_out(
+        self, colours: np.ndarray, recipe: ColourRecipe, rows: np.ndarray, columns: np.ndarray
+    ) -> None:
+        """Divide the field out of (colours, ...) features made by the recipe, in place."""
+        # L*, a* and b* grow a little less than in proportion to the stored values.
+        gain = self.gain(rows, columns, power=0.92 if recipe.space == "lab" else 1)
+        is_cylinder = recipe.space == "hsv" and recipe.mixing is None
+        colours[: 1 if is_cylinder else None] *= gain
+
     def picture(self, height: int, width: int) -> np.ndarray:
         """The field over an image of this size, as a small float32 picture around 1."""
         step = -(-max(height, width) // _PICTURE_SIDE)
@@ -75,9 +85,7 @@ def _glance(subject: Subject, channels: tuple[int, ...] | None) -> _Finding | No
     rows, columns, _ = draw_sample(subject, _GLANCE)
     squares = squares_at(subject, rows, columns, 1, 1)
     around = np.sort(_brightness(squares.block, channels).reshape(-1, 9))
-    medians = around[
-        np.arange(len(around)), np.count_nonzero(np.reshape(squares.block.valid, (-1, 9)), 1) // 2
-    ]
+    medians = around[np.arange(len(around)), np.count_nonzero(around < ABSENT, axis=1) // 2]
     return _fitted(squares, medians, np.zeros_like(medians), closely=False)
 
 

@@ -11,6 +11,7 @@ from fcm_seg.imaging.subject import Subject
 
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
+_MOST_VALUES = 2**21  # in all squares together, which matters with many channels
 # A huge image is sampled within a few squares, the same every time, so that most of it is never decoded.
 _HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 64
 
@@ -58,9 +59,10 @@ class Squares(NamedTuple):
             before, after = values - self.values(planes, -offset), self.values(planes, offset) - values
             slope = np.einsum("dn,dn->n", before, after)
             if self.block.valid is not None:
-                slope *= self.block.valid.take(self.chosen - offset) & self.block.valid.take(
+                counts = self.block.valid.take(self.chosen - offset) & self.block.valid.take(
                     self.chosen + offset
                 )
+                slope = np.where(counts, slope, 0)
             np.fmax(squared, slope, out=squared)
         return np.sqrt(squared, out=squared)
 
@@ -124,15 +126,16 @@ def sample_at(subject: Subject, rows: np.ndarray, columns: np.ndarray) -> Sample
 def draw_squares(subject: Subject, count: int, core: int, margin: int, step: int, seed: int) -> Squares:
     """About `count` valid pixels in groups of `core` x `core`, with `margin` pixels around, `step` apart."""
     height, width = subject.info.window.shape(step)
-    groups = count // core**2
-    if height * width > groups * (core + 2 * margin) ** 2:
+    area = (core + 2 * margin) ** 2
+    groups = min(count // core**2, max(256, _MOST_VALUES // area // subject.info.channels))
+    if height * width > groups * area:
         rows, columns, _ = draw_sample(subject, groups, seed)
         return squares_at(subject, rows, columns, core, margin, step)
-    # The whole image is less to filter than the squares would be.
+    # The whole image is less to filter than the squares would be, and more of its pixels come cheaply.
     pixels, valid = subject.read(subject.info.window, step)
     valid = np.ones((height, width), bool) if valid is None else valid
-    found = max(np.count_nonzero(valid), 1)
-    rows, columns = spread_places(height, width, count * valid.size // found, seed)
+    found = max(int(np.count_nonzero(valid)), 1)
+    rows, columns = spread_places(height, width, 2 * count * valid.size // found, seed)
     inside = valid[rows, columns]
     rows, columns = rows[inside], columns[inside]
     block = Block(np.pad(pixels, [(margin, margin), (margin, margin), (0, 0)]), np.pad(valid, margin))

@@ -22,7 +22,7 @@ def test_a_pass_is_a_weighted_mean_of_neighbours(channels, grain):
     sums, totals = 0, 0
     for shift in product((-grain, 0, grain), repeat=2):
         other = np.roll(planes, shift, (1, 2))
-        weights = np.maximum(1 - np.square(other - planes).sum(axis=0) / (4.2 * 3) ** 2, 0) ** 2
+        weights = np.maximum(1 - np.square(other - planes).sum(axis=0) / (4.1 * 3) ** 2, 0) ** 2
         sums, totals = sums + weights * other, totals + weights
     inner = np.s_[:, grain:-grain, grain:-grain]
     found = Denoiser(3.0, grain, passes=1).apply(planes.copy())

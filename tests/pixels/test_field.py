@@ -15,7 +15,7 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.fitting import fit_model
 from fcm_seg.segmentation.settings import Settings
 from fcm_seg.threads import thread_limit
-from tests.pixels.pictures import COLOURS, SHAPE, cells, disc, noisy, phases, porous, shading
+from tests.pixels.pictures import COLOURS, SHAPE, cells, disc, noisy, phases, porous, shading, smear
 
 
 def speckled():
@@ -30,6 +30,7 @@ PICTURES = {
     "spikes": (speckled(), 2),
     "grain": (porous(0.01, shape=(192, 256))[0].repeat(2, axis=0).repeat(2, axis=1), 2),
     "lighting": (noisy(COLOURS[phases(0.3, 0.1)] * shading()[..., np.newaxis]), 3),
+    "stretch": (smear()[0], 3),
     "channels": (noisy(np.random.default_rng(0).uniform(50, 200, (3, 6))[phases(0.3, 0.1)]), 3),
 }
 
@@ -44,6 +45,7 @@ def result(request):
         "spikes": recipe.denoiser.spike,
         "grain": recipe.denoiser.grain > 1,
         "lighting": recipe.evens_lighting,
+        "stretch": recipe.stretch,
         "channels": recipe.denoiser.level,
     }
     assert uses[request.param]
@@ -82,6 +84,13 @@ def test_a_saved_model_gives_the_same_result(result, tmp_path):
     result.model.save(tmp_path / "model.json")
     again = load_model(tmp_path / "model.json").apply(result.image.pixels, include=result.labels > 0)
     np.testing.assert_array_equal(again.membership(1), result.membership(1))
+
+
+def test_fitting_on_every_pixel_changes_little(result):
+    exact = segment(
+        result.image, len(result.numbers), include=result.labels > 0, position_weight=0.05, exact=True
+    )
+    assert (exact.labels == result.labels).mean() > 0.995
 
 
 def test_a_fields_points_are_like_those_of_the_fit(result):

@@ -4,7 +4,7 @@ from scipy.ndimage import gaussian_filter
 from skimage import data
 
 from fcm_seg import segment
-from tests.pixels.pictures import COLOURS, bands, cells, dice, disc, noisy, phases, porous
+from tests.pixels.pictures import COLOURS, bands, cells, dice, disc, noisy, phases, porous, smear
 
 VARIATIONS = [{}, {"pore": 160, "matrix": 60}, {"noise": 25}, {"pore": 110}]
 
@@ -115,18 +115,27 @@ def test_faint_cells_are_not_lost_beside_bright_ones(invert):
     assert dice(found, truth) > dice(segment(pixels, 2, "plain", position_weight=0).labels == 2, truth) + 0.08
 
 
+def test_a_mottled_ground_is_one_class_beside_another_hue():
+    pixels, truth = smear()
+    assert (segment(pixels, 3).labels == 3 - truth).mean() > 0.98
+    assert (segment(pixels, 3, "plain", position_weight=0).labels == 3 - truth).mean() < 0.9
+    assert segment(pixels, 3, colour_space="lab").model.recipe.stretch is None
+
+
 def test_centres_lie_on_the_flat_parts_of_a_soft_disc():
     pixels = gaussian_filter(np.where(disc((100, 100), 40, (200, 200)), 220.0, 30.0), 4)
     membership = segment(pixels, 2).membership(2)
     assert (membership[100, 100], membership[0, 0]) == pytest.approx((1, 0), abs=0.003)
 
 
-def test_the_tone_curve_can_be_undone():
-    tone = segment(cells()[0], 2).model.recipe.tone
-    colours = np.linspace(0, 100, 11, dtype=np.float32)[np.newaxis]
-    curved = colours.copy()
-    tone.apply(curved)
-    np.testing.assert_allclose(tone.undone(curved.T), colours.T, atol=1e-3)
+@pytest.mark.parametrize(("picture", "clusters"), [(cells, 2), (smear, 3)])
+def test_a_warp_of_the_colours_can_be_undone(picture, clusters):
+    recipe = segment(picture()[0], clusters).model.recipe
+    colours = np.random.default_rng(0).uniform(0, 100, (len(recipe.feature_names), 9)).astype(np.float32)
+    warped = colours.copy()
+    recipe.warp(warped)
+    assert np.abs(warped - colours).max() > 1
+    np.testing.assert_allclose(recipe.colours_of(warped.T), colours.T, atol=1e-3)
 
 
 @pytest.mark.parametrize("fraction", [0.02, 0.2])

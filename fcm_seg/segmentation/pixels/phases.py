@@ -118,13 +118,14 @@ def best_fit(
 ) -> tuple[Fit, Split]:
     """The usual fit, unless one that seeks small phases in the digest describes the points more briefly."""
     usual = fit(points, clusters, options, weights=weights, held=held, progress=progress)
+    usual_split = Split.of(points, weights, usual.prototypes)
+    if clusters > _MOST_PHASES:  # among so many, a small phase gets one unaided
+        return usual, usual_split
     options = replace(options, tolerance=max(options.tolerance, 1e-3))
     seeking = fit(digest.points, clusters, options, weights=digest.levelled, held=held)
-    splits = [Split.of(points, weights, each.prototypes) for each in (usual, seeking)]
-    is_better = (
-        splits[1].cost < splits[0].cost - _CLEARLY and seeking.prototypes.classes == usual.prototypes.classes
-    )
-    return (seeking, splits[1]) if is_better else (usual, splits[0])
+    split = Split.of(points, weights, seeking.prototypes)
+    is_better = len(split.shares) == len(usual_split.shares) and split.cost < usual_split.cost - _CLEARLY
+    return (seeking, split) if is_better else (usual, usual_split)
 
 
 def _seek(digest: Digest, count: int) -> Prototypes:
@@ -140,6 +141,8 @@ def _sizes(prototypes: Prototypes, colours: np.ndarray) -> np.ndarray:
 
 def has_crisp_phases(digest: Digest, colours: np.ndarray, count: int) -> bool:
     """Whether there are this many tight, separate phases, whose centres should ignore blurred edges."""
+    if count > _MOST_PHASES:
+        return False
     prototypes = _seek(digest, count)
     split = digest.split(prototypes)
     # Small things that are nearly all edge would shrink. With only two classes, no rim can take a cluster.
@@ -149,7 +152,7 @@ def has_crisp_phases(digest: Digest, colours: np.ndarray, count: int) -> bool:
 
 
 class Census(NamedTuple):
-    count: int
+    classes: int
     phases: Split | None  # where the image has distinct ones
 
 

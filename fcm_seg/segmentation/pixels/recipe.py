@@ -14,6 +14,7 @@ from fcm_seg.imaging.sampling import draw_squares
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.pixels.stretch import Stretch
 from fcm_seg.segmentation.pixels.tone import Tone
 from fcm_seg.segmentation.settings import Settings
 
@@ -22,17 +23,19 @@ _POINTS_SHOWN = 2**14
 
 @dataclass(frozen=True, eq=False)
 class PixelRecipe:
-    """Colour, denoising, lighting, tone and position, in that order."""
+    """Colour, denoising, lighting, a tone curve or a stretch, and position, in that order."""
 
     colour: ColourRecipe
     extent: Extent | None = None
     denoiser: Denoiser = Denoiser()  # noqa: RUF009 (it is frozen)
     tone: Tone | None = None
+    stretch: Stretch | None = None
     evens_lighting: bool = False  # in every image, since it had to be done in those that were fitted
 
     def __post_init__(self) -> None:
-        if self.tone and self.tone.ground.shape != (len(self.colour.names),):
-            raise ValueError("The tone curve does not match the colours.")
+        shapes = {self.tone and self.tone.ground.shape, self.stretch and self.stretch.middle.shape}
+        if shapes - {None, (len(self.colour.names),)}:
+            raise ValueError("The tone curve or the stretch does not match the colours.")
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -47,23 +50,23 @@ class PixelRecipe:
         self, colours: np.ndarray, lighting: Lighting, rows: np.ndarray, columns: np.ndarray
     ) -> None:
         """Divide the lighting out of (colours, ...) features, in place. Rows and columns broadcast."""
-        # L*, a* and b* grow a little less than in proportion to the stored values.
-        gain = lighting.gain(rows, columns, power=0.92 if self.colour.space == "lab" else 1)
-        is_cylinder = self.colour.space == "hsv" and self.colour.mixing is None
-        colours[: 1 if is_cylinder else None] *= gain
+        lighting.even_out(colours, self.colour, rows, columns)
 
-    def finish(self, features: np.ndarray, info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> None:
-        """Apply the tone curve to (d, ...) features and fill in their position, in place."""
-        if self.tone:
-            self.tone.apply(features[: len(self.colour.names)])
+    def warp(self, features: np.ndarray) -> None:
+        """Apply the tone curve or the stretch to contiguous (d, n) features, in place."""
+        if warp := self.tone or self.stretch:
+            warp.apply(features[: len(self.colour.names)])
+
+    def place(self, features: np.ndarray, info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> None:
+        """Fill in the position of (d, ...) features. Rows and columns broadcast."""
         if self.extent:
             features[-2] = coordinate(rows, info.height, self.extent[0])
             features[-1] = coordinate(columns, info.width, self.extent[1])
 
     def colours_of(self, centres: np.ndarray) -> np.ndarray:
-        """(c, colours): where (c, d) centres lie in the colour space, before any tone curve."""
+        """(c, colours): where (c, d) centres lie in the colour space, before `warp`."""
         colours = centres[:, : len(self.colour.names)]
-        return self.tone.undone(colours) if self.tone else colours
+        return warp.undone(colours) if (warp := self.tone or self.stretch) else colours
 
     def field(self, subject: Subject, prototypes: Prototypes, settings: Settings) -> "PixelField":
         lighting = None if self.colour.black_level else lighting_of(subject, settings, self.evens_lighting)
@@ -147,8 +150,9 @@ class PixelField:
 
     def _complete(self, features: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
         if self.light:
-            self.recipe.even_out(features[: len(self.recipe.colour.names)], self.light, rows, columns)
-        self.recipe.finish(features, self.subject.info, rows, columns)
+            self.light.even_out(features[: len(self.recipe.colour.names)], self.recipe.colour, rows, columns)
+        self.recipe.warp(features.reshape(len(features), -1))
+        self.recipe.place(features, self.subject.info, rows, columns)
 
     def lighting(self) -> np.ndarray | None:
         return self.light.picture(*self.subject.info.window.shape()) if self.light else None

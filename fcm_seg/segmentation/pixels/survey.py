@@ -16,7 +16,7 @@ from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.segmentation.grouping import choose_colour
 from fcm_seg.segmentation.pixels.marks import on_spine
-from fcm_seg.segmentation.pixels.phases import Digest
+from fcm_seg.segmentation.pixels.phases import Census, Digest, take_census
 from fcm_seg.segmentation.pixels.recipe import PixelRecipe, lighting_of
 from fcm_seg.segmentation.pixels.weights import Weighting
 from fcm_seg.segmentation.settings import Settings
@@ -45,7 +45,7 @@ class Survey:
     Attributes
     ----------
     recipe : PixelRecipe
-        As far as the colours go: without tone and position.
+        As far as the colours go: without warp and position.
     colours : (colours, n) float32
         Denoised and evenly lit.
     extent, noise : float
@@ -75,12 +75,22 @@ class Survey:
         """Of the colours, with their weights times these factors."""
         return Digest.of(self.colours, self.weights * factors, len(self.colours), self.extent)
 
+    @cached_property
+    def pure_digest(self) -> Digest:
+        """Of the colours away from blurred edges."""
+        return self.digest(self.purity)
+
+    @cached_property
+    def census(self) -> Census:
+        return take_census(self.pure_digest, self.colours)
+
     def features(self, recipe: PixelRecipe) -> np.ndarray:
-        """(d, n) float32 under a recipe that adds tone or position."""
+        """(d, n) float32 under a recipe that adds a warp or position."""
         features = np.empty((len(recipe.feature_names), self.colours.shape[1]), np.float32)
         features[: len(self.colours)] = self.colours
+        recipe.warp(features)
         for part, span in zip(self.parts, _spans(self.parts), strict=True):
-            recipe.finish(features[:, span], part.info, part.squares.rows, part.squares.columns)
+            recipe.place(features[:, span], part.info, part.squares.rows, part.squares.columns)
         return features
 
     def marks(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
@@ -110,7 +120,7 @@ def take_survey(subjects: Sequence[Subject], settings: Settings) -> Survey:
         single = int(np.clip(subject.info.height * subject.info.width // 16, *_SINGLE_PIXELS))
         share = max(256, (_PIXELS_IN_SQUARES if in_squares else single) // len(subjects))
         if in_squares:
-            probes.append(draw_probes(subject, share // 32, probes[0]) if probes else draw_probes(subject))
+            probes.append(draw_probes(subject, share // 16, probes[0]) if probes else draw_probes(subject))
             grain = probes[0].grain
         parts += _parts(subject, settings, share, _MARGIN * in_squares, grain)
     pixels = _joined([part.squares.pixels for part in parts], axis=0)
@@ -129,7 +139,7 @@ def take_survey(subjects: Sequence[Subject], settings: Settings) -> Survey:
     recipe = PixelRecipe(colour, denoiser=denoiser, evens_lighting=evens_lighting)
     for part, span in zip(parts, _spans(parts), strict=True):
         if part.lighting:
-            recipe.even_out(colours[:, span], part.lighting, part.squares.rows, part.squares.columns)
+            part.lighting.even_out(colours[:, span], colour, part.squares.rows, part.squares.columns)
     extent = extent_of(colours, ~is_spike)
     purity = np.ones(len(pixels), np.float32)
     if blending is not None and extent:
@@ -164,10 +174,11 @@ def _denoised(
     raw = _joined([squares.values(planes) for squares, planes in layers])
     calm = _joined([squares.values(without_spikes(planes, 0)) for squares, planes in layers])
     extent, grain = extent_of(calm), probes[0].grain
-    noise = noise_level(colour.planes(Block(np.concatenate([each.pixels for each in probes]), None)), extent)
+    probed = np.concatenate([each.pixels for each in probes])
+    noise = noise_level(colour.planes(Block(probed, None)), extent) if len(probed) else 0.0
     height = max(3.5 * noise, extent / 4)
     is_spike = np.abs(raw - calm).max(axis=0) > height
-    spikes = np.count_nonzero(is_spike)
+    spikes = int(np.count_nonzero(is_spike))
     # Spikes that are so many, or a coarse grain wide, are the picture.
     if spikes > len(is_spike) / 4 or grain > 2 or not settings.resist_outliers:
         is_spike[:], spikes = False, 0

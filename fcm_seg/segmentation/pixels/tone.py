@@ -28,8 +28,8 @@ class Tone:
             raise ValueError("The tone curve is out of range.")
 
     def apply(self, colours: np.ndarray) -> None:
-        """Curve (colours, ...) float32 features in place."""
-        ground = self.ground.astype(np.float32).reshape(-1, *[1] * (colours.ndim - 1))
+        """Curve (colours, n) float32 features in place."""
+        ground = self.ground.astype(np.float32)[:, np.newaxis]
         colours -= ground
         scale = np.abs(colours[0]) if len(colours) == 1 else np.sqrt(sum(plane * plane for plane in colours))
         scale *= np.float32(self.bend / self.reach / (1 + self.bend))

@@ -58,16 +58,17 @@ class Weighting:
         middle = np.median(colours[:, :: max(1, colours.shape[1] // 1021)], axis=1, keepdims=True)
         distances = _squared_lengths(colours - middle)[usable]
         reach = 4 * float(np.partition(distances, index := len(distances) * 999 // 1000)[index])
-        if reach < (4 * noise) ** 2:  # the rest is blank, so the extremes are all that there is to find
+        if (
+            reach < (4 * noise) ** 2 + 1e-20
+        ):  # the rest is blank, so the extremes are all that there is to find
             reach = 0.0
         if not by_tint:
             return cls(middle, reach, None, None)
         tints = Grid.over(colours[-2:], 0.15 * float(np.sqrt(colours[-2:].var(axis=1).sum())))
         return cls(middle, reach, tints, tints.rarity(tints.cells(colours[-2:]), usable, _COMMON_TINT))
 
-    def __call__(self, features: np.ndarray) -> np.ndarray:
-        """(n,) float32 for (d, n) features, which start with the colours."""
-        colours = features[: len(self.middle)]
+    def __call__(self, colours: np.ndarray) -> np.ndarray:
+        """(n,) float32 for (d, n) colours."""
         weights = np.ones(colours.shape[1], np.float32)
         if self.reach:
             weights = self.reach / np.maximum(_squared_lengths(colours - self.middle), self.reach)

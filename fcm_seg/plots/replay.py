@@ -1,7 +1,6 @@
 """A fit step by step: a result for each step, and the whole as a GIF. Only the GIF imports matplotlib."""
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,9 @@ import numpy as np
 from fcm_seg.atomic import atomic_path
 from fcm_seg.display.panes import View, render_panes
 from fcm_seg.errors import InputError
+from fcm_seg.files.figures import MATPLOTLIB
 from fcm_seg.files.folders import identities, refuse_unwritable
+from fcm_seg.imaging.source import PixelSize
 from fcm_seg.plots.diagnosis import Diagnosis, diagnose
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.result import Segmentation
@@ -64,7 +65,8 @@ def save_replay(
     """
     from PIL import Image
 
-    from fcm_seg.plots.diagnostics import FIGURES
+    with MATPLOTLIB:
+        from fcm_seg.plots.diagnostics import FIGURES
 
     path, result = Path(path), model if isinstance(model, Segmentation) else None
     if path.suffix.lower() != ".gif":
@@ -76,17 +78,23 @@ def save_replay(
     if not diagnosis.steps:
         raise InputError("A saved model keeps no record of its iterations; fit it again to replay them.")
 
-    steps, frames = steps_to_show(len(diagnosis.steps)), []
-    heading = _heading(result, diagnosis, panes or View())
+    steps = steps_to_show(len(diagnosis.steps))
+    frames: list[np.ndarray] = []
     for step in steps:
         progress(len(frames) / len(steps))
-        chart = FIGURES[figure].draw(diagnosis, _canvas(_CHART_HEIGHT).figure, step=step, **options)
-        frames.append(Image.fromarray(np.vstack([heading(step), _pixels(chart.canvas)])))
+        pictures = _small_panes(result_at_step(result, step, diagnosis), panes or View()) if result else {}
+        title = f"Step {step} of {steps[-1]}" + ("" if step else ": the start")
+        with MATPLOTLIB:  # a frame at a time, so that other threads can draw in between
+            chart = FIGURES[figure].draw(diagnosis, _canvas(_CHART_HEIGHT).figure, step=step, **options)
+            heading = _heading(title, pictures, result.pixel_size if result else None)
+            frames.append(np.vstack([heading, _pixels(chart.canvas)]))
     # One palette for all frames, or the colours would flicker.
     palette = Image.fromarray(np.vstack([frames[0], frames[len(frames) // 4], frames[-1]])).quantize(
         method=Image.Quantize.MAXCOVERAGE, kmeans=2
     )
-    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first, *rest = (
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
+    )
     durations = [_FRAME_MILLISECONDS] * len(frames)
     durations[0], durations[-1] = _FIRST_MILLISECONDS, _LAST_MILLISECONDS
     with atomic_path(path) as scratch:
@@ -107,30 +115,28 @@ def _pixels(canvas: Any) -> np.ndarray:
     return np.array(canvas.buffer_rgba())[..., :3]
 
 
-def _heading(result: Segmentation | None, diagnosis: Diagnosis, view: View) -> Callable[[int], np.ndarray]:
-    """Draws the top of a step's frame: its number and, for an image, two of its panes."""
-    last, width, height = len(diagnosis.steps) - 1, 0.0, 0.0
-    if result:
-        info, size = result.image.info, result.pixel_size
-        shape = info.height / info.width * (size.height / size.width if size else 1)
+def _small_panes(result: Segmentation, view: View) -> dict[str, np.ndarray]:
+    """Two panes by their titles, at no less than twice the size that they are drawn at."""
+    info = result.image.info
+    stride = max(1, info.width // _WIDTH, info.height // (2 * _TALLEST_PANE))
+    shown = render_panes(result, None, stride, view, (), preview=stride > 1)
+    return {"Segmentation": shown.segmentation, view.uncertainty.capitalize(): shown.uncertainty}
+
+
+def _heading(title: str, pictures: dict[str, np.ndarray], size: PixelSize | None) -> np.ndarray:
+    """The top of a frame: its title, over the pictures side by side."""
+    width = height = 0.0
+    for picture in pictures.values():
+        shape = picture.shape[0] / picture.shape[1] * (size.height / size.width if size else 1)
         width = min((_WIDTH - 3 * _MARGIN) / 2, _TALLEST_PANE / shape)
-        width, height = max(width, 8), min(max(width * shape, 8), _TALLEST_PANE)
-    total = round(_TITLE + (_TITLE + height if result else 0))
-
-    def draw(step: int) -> np.ndarray:
-        canvas = _canvas(total)
-        title = f"Step {step} of {last}" + ("" if step else ": the start")
-        canvas.figure.text(_MARGIN / _WIDTH, 1 - 9 / total, title, va="top", fontsize=11, fontweight="bold")
-        if result:
-            stride = max(1, int(info.width / width / 2))
-            shown = render_panes(result_at_step(result, step, diagnosis), None, stride, view, (), stride > 1)
-            named = {"Segmentation": shown.segmentation, view.uncertainty.capitalize(): shown.uncertainty}
-            for column, (name, picture) in enumerate(named.items()):
-                middle = _WIDTH / 2 + (column - 0.5) * (max(width, 120) + _MARGIN)
-                box = ((middle - width / 2) / _WIDTH, 6 / total, width / _WIDTH, height / total)
-                axes = canvas.figure.add_axes(box, xticks=[], yticks=[], frame_on=False)
-                axes.imshow(picture, aspect="auto")
-                axes.set_title(name, loc="left", fontsize="medium", pad=4)
-        return _pixels(canvas)
-
-    return draw
+        width, height = max(width, 8), max(width * shape, 8)
+    total = round(_TITLE + (_TITLE + height if pictures else 0))
+    canvas = _canvas(total)
+    canvas.figure.text(_MARGIN / _WIDTH, 1 - 9 / total, title, va="top", fontsize=11, fontweight="bold")
+    for column, (name, picture) in enumerate(pictures.items()):
+        middle = _WIDTH / 2 + (column - 0.5) * (max(width, 120) + _MARGIN)
+        box = ((middle - width / 2) / _WIDTH, 6 / total, width / _WIDTH, height / total)
+        axes = canvas.figure.add_axes(box, xticks=[], yticks=[], frame_on=False)
+        axes.imshow(picture, aspect="auto")
+        axes.set_title(name, loc="left", fontsize="medium", pad=4)
+    return _pixels(canvas)

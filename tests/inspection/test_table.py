@@ -103,3 +103,10 @@ def test_an_ignored_class_has_no_fraction(app):
     app.press("T")
     app.window.commands["ignore_class"].trigger()
     assert column(app.settle(), "Fraction") == ["ignored", "50.00%", "50.00%"]
+
+
+def test_the_dock_that_was_open_comes_back_in_the_next_window(app, new_driver, tmp_path):
+    app.press("D", "T")
+    again = new_driver(replacing=app).open(tmp_path / "bands.png")
+    assert not again.find("diagnostics_drawer").isVisible()
+    assert sum(int(text.replace(",", "")) for text in column(again, "Pixels")) == again.labels.size

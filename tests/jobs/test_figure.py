@@ -23,7 +23,7 @@ def test_choose_the_count_check_the_fit_and_save_both(new_driver, answers, tmp_p
     assert drawer.findings.advice.text().startswith("Converged")
 
     answers.extend([tmp_path / "figure.png", tmp_path / "replay.gif"])
-    app.window.commands["save_figure"].trigger()
+    click_button(app, "save_figure")
     click_button(app, "save_replay")
     assert not app.settle().error
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QMimeData, QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QByteArray, QMimeData, QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QImage
 from PySide6.QtWidgets import QApplication, QComboBox, QMenu, QPushButton
 
@@ -16,7 +16,7 @@ from .. import theme
 from ..panes.board import MapKey
 from ..panes.pane import Pane
 from ..panes.pictures import as_qimage
-from ..widgets import column, row
+from ..widgets import column, having, row
 from .cutout_preview import CutoutPreview
 from .drawer import Drawer
 from .level import Level
@@ -34,15 +34,17 @@ class CutoutDrawer(Drawer):
     name, title, icon, key = "cutout", "Cut-out", "cutout", "K"
     tip = "One class on its own: tighten its mask, soften its edge, copy it"
     area = Qt.DockWidgetArea.RightDockWidgetArea
-    room = QSize(300, 400)
+    share, least = 0.22, 300
     waits_for_panes = False
 
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
         self.preview, self.strokes = CutoutPreview(window), TwoStrokes(window)
-        self._classes = QComboBox(objectName="cutout_class", accessibleName="Class", minimumContentsLength=8)
+        self._classes = having(
+            QComboBox(), objectName="cutout_class", accessibleName="Class", minimumContentsLength=8
+        )
         self._classes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self._backdrop = QComboBox(objectName="backdrop", accessibleName="Backdrop of the preview")
+        self._backdrop = having(QComboBox(), objectName="backdrop", accessibleName="Backdrop of the preview")
         self._backdrop.addItems(list(_BACKDROPS))
         self._cutoff = Level(
             "cutoff",
@@ -133,7 +135,7 @@ class CutoutDrawer(Drawer):
         # A moment later, since a number key picks its class first and takes up the brush after.
         self._session.classPicked.connect(self._follow_pick, Qt.ConnectionType.QueuedConnection)
         self._session.imageOpened.connect(lambda: self._choose(1))
-        self.visibilityChanged.connect(lambda: self.isVisible() or self._choose(self._session.picked))
+        self.visibilityChanged.connect(self._rejoin_pick)
         self._window.exporter.paneMenuFilled.connect(self._extend_menu)
 
     def _open_on(self, number: int) -> None:
@@ -144,6 +146,10 @@ class CutoutDrawer(Drawer):
         """A brush that corrects the background must not turn the preview into the background."""
         if not (self.isVisible() and self._window.tools.current.name == "mark"):
             self._choose(self._session.picked)
+
+    def _rejoin_pick(self) -> None:
+        if not self.isVisible():
+            self._number = self._session.picked
 
     def _choose(self, number: int) -> None:
         self._number = number
@@ -175,15 +181,15 @@ class CutoutDrawer(Drawer):
     def _copy(self, number: int) -> None:
         softness = self._softness.position
 
-        def work(result: Segmentation, progress: Progress) -> tuple[str, QImage, bytes]:
+        def work(result: Segmentation, progress: Progress) -> tuple[str, QImage, QByteArray]:
             import imagecodecs
 
             rgba = cut_out(result, number, softness, progress=progress)
             progress(1.0)
-            png = imagecodecs.png_encode(rgba, level=1, filter=imagecodecs.PNG.FILTER.SUB)
+            png = QByteArray(imagecodecs.png_encode(rgba, level=1, filter=imagecodecs.PNG.FILTER.SUB))
             return result.model.names[number - 1], as_qimage(rgba, keep_straight=True), png
 
-        def done(answer: tuple[str, QImage, bytes]) -> None:
+        def done(answer: tuple[str, QImage, QByteArray]) -> None:
             name, picture, png = answer
             data = QMimeData()
             data.setImageData(picture)
@@ -198,7 +204,7 @@ class CutoutDrawer(Drawer):
 
 
 def _button(action: QAction, text: str) -> QPushButton:
-    button = QPushButton(text, objectName=f"{action.objectName()}_button", enabled=action.isEnabled())
+    button = having(QPushButton(text), objectName=f"{action.objectName()}_button", enabled=action.isEnabled())
     button.setToolTip(action.toolTip())
     button.clicked.connect(action.trigger)
     action.enabledChanged.connect(button.setEnabled)

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from fcm_seg.plots.diagnosis import Diagnosis, diagnose
 from fcm_seg.plots.replay import save_replay
@@ -15,13 +15,13 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
-from ..charts import MATPLOTLIB, chart_job
-from ..widgets import action_button, column, row
+from ..charts import chart_job
+from ..widgets import action_button, column, having, row
 from .drawer import Drawer
 from .figure_options import FigureOptions
 from .findings import FindingsPanel, findings_of
 from .replay import Replay
-from .saving import save_chart, save_file
+from .saving import save_plot
 
 if TYPE_CHECKING:
     from ..window import MainWindow
@@ -36,6 +36,7 @@ FIGURE_TITLES = {
     "against_kmeans": "Against k-means",
     "cluster_counts": "Cluster counts",
 }
+_FRAME_HEIGHT, _NAME_HEIGHT = 70, 11
 
 
 class Chart(QWidget):
@@ -45,8 +46,6 @@ class Chart(QWidget):
         super().__init__()
         self.image: QImage | None = None
         self.is_stale = False
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setMinimumSize(260, 150)
 
     def show_image(self, image: QImage | None, is_stale: bool = False) -> None:
         self.image, self.is_stale = image, is_stale
@@ -68,7 +67,7 @@ class Chart(QWidget):
 class DiagnosticsDrawer(Drawer):
     name, title, icon, key = "diagnostics", "Diagnostics", "chart", "D"
     tip = "Figures and advice on whether the fit can be trusted, and its replay"
-    room = QSize(800, 226)
+    share, least = 0.35, 260
     lanes = ("diagnosis", "chart", "findings")
 
     def __init__(self, window: "MainWindow") -> None:
@@ -87,7 +86,7 @@ class DiagnosticsDrawer(Drawer):
         ]
         window.commands.group(choices)
         save = add(
-            "save_diagnostic", "&Save this figure…", menu, self._save, icon="export", when=window.has_result
+            "save_diagnostic", "&Save this plot…", menu, self._save, icon="export", when=window.has_result
         )
         menu.addSeparator()
         self.replay = Replay(window, menu)
@@ -102,10 +101,14 @@ class DiagnosticsDrawer(Drawer):
         )
         refit = add("refit", "&Fit again", menu, self._refit, when=self._can_refit)
         self.findings.refit.clicked.connect(refit.trigger)
+        scroller = having(QScrollArea(), widgetResizable=True, minimumWidth=260)
+        scroller.setWidget(self.chart)
         figures = column(*map(action_button, choices), None, spacing=1)
+        theme.set_icon(panes := window.commands["save_figure"], "export")
+        saves = map(action_button, (save, panes, film), ("Save plot…", "Save panes…", "Save GIF…"))
         self.fill(
-            [self.replay, None, action_button(film, "Save GIF…"), action_button(save, "Save figure…")],
-            row(figures, self.options, self.chart, self.findings, spacing=10, margins=(8, 0, 8, 6)),
+            [self.replay, None, *saves],
+            row(figures, self.options, scroller, self.findings, spacing=10, margins=(8, 0, 8, 6)),
         )
         self.titleBarWidget().layout().setStretch(1, 100)  # type: ignore[union-attr]
 
@@ -164,6 +167,10 @@ class DiagnosticsDrawer(Drawer):
 
     def _draw(self) -> None:
         if self._diagnosis:
+            # With many names down its side, a figure scrolls before they would overlap.
+            centres, classes = len(self._diagnosis.final.centres), len(self._diagnosis.names)
+            names = {"membership_matrix": classes, "against_kmeans": classes, "dendrogram": centres}
+            self.chart.setMinimumHeight(_FRAME_HEIGHT + _NAME_HEIGHT * names.get(self.figure, 0))
             draw = partial(_draw, self.figure, self._diagnosis, step=self.replay.step, **self.options.values)
             self._jobs.submit("chart", chart_job(self.chart, draw), self._show_chart, patient=True)
 
@@ -183,7 +190,7 @@ class DiagnosticsDrawer(Drawer):
     def _save(self) -> None:
         """Of the finished fit, wherever the replay stands."""
         name, options = self.figure, self.options.values
-        save_chart(self._window, name, lambda result: _draw(name, self._diagnose(result), None, **options))
+        save_plot(self._window, name, lambda result: _draw(name, self._diagnose(result), None, **options))
 
     def _save_replay(self) -> None:
         # The cluster counts are the same at every step.
@@ -193,10 +200,9 @@ class DiagnosticsDrawer(Drawer):
         view = self._session.view
 
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
-            with MATPLOTLIB:
-                save_replay(result, path, name, panes=view, progress=progress, **options)
+            save_replay(result, path, name, panes=view, progress=progress, **options)
 
-        save_file(self._window, "_replay.gif", "GIF (*.gif)", write)
+        self._window.exporter.save_file("_replay.gif", "GIF (*.gif)", write)
 
 
 def _draw(name: str, diagnosis: Diagnosis, figure: Any, **options: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QDockWidget, QWidget
 
 from fcm_seg.segmentation.result import Segmentation
@@ -17,14 +17,16 @@ if TYPE_CHECKING:
 class Drawer(QDockWidget):
     name, title, icon, key, tip = "", "", "", "", ""
     area = Qt.DockWidgetArea.BottomDockWidgetArea
-    room = QSize(600, 190)  # for its contents, until the user drags its edge
+    share, least = 0.25, 190  # of the window and in pixels, until the user drags its edge
     lanes: tuple[str, ...] = ()  # the jobs that a newer result, or closing, makes pointless
     waits_for_panes = True
 
     def __init__(self, window: "MainWindow") -> None:
-        super().__init__(self.title, window, objectName=f"{self.name}_drawer")
+        super().__init__(self.title, window)
+        self.setObjectName(f"{self.name}_drawer")
         self._window, self._session, self._jobs = window, window.session, window.jobs
         self._followed: Segmentation | None = None
+        self._extent = 0
         self.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
         self.action = window.add_dock(self, self.area, self.key)
         self.action.setObjectName(f"show_{self.name}")
@@ -40,7 +42,7 @@ class Drawer(QDockWidget):
     def fill(self, controls: list[QWidget | None], body: QBoxLayout) -> None:
         """`controls` go beside the title, where None is a gap."""
         close = icon_button("close", f"Close {self.title}", self.close)
-        head, sheet = QWidget(), _Sheet(self.room)
+        head, sheet = QWidget(), QWidget()
         head.setLayout(row(label(self.title, "title"), *controls, close, spacing=8, margins=(12, 5, 8, 3)))
         sheet.setLayout(body)
         self.setTitleBarWidget(head)
@@ -54,11 +56,19 @@ class Drawer(QDockWidget):
         """What is on show is out of date, or out of sight."""
 
     def setVisible(self, visible: bool) -> None:
+        is_below, was_visible = self.area == Qt.DockWidgetArea.BottomDockWidgetArea, self.isVisible()
+        extent = QWidget.height if is_below else QWidget.width
+        if was_visible:
+            self._extent = extent(self)
         # The others go first: two side by side, even for a moment, would widen the window.
         for other in self._window.findChildren(Drawer):
             if visible and other is not self:
                 other.hide()
         super().setVisible(visible)
+        if self.isVisible() and not was_visible:
+            wanted = self._extent or max(self.least, round(self.share * extent(self._window)))
+            way = Qt.Orientation.Vertical if is_below else Qt.Orientation.Horizontal
+            self._window.resizeDocks([self], [wanted], way)
 
     def _let_go(self) -> None:
         self._jobs.drop(*self.lanes)
@@ -72,12 +82,3 @@ class Drawer(QDockWidget):
         if self.isVisible() and is_due and result and result is not self._followed:
             self._followed = result
             self.follow(result)
-
-
-class _Sheet(QWidget):
-    def __init__(self, room: QSize) -> None:
-        super().__init__()
-        self._room = room
-
-    def sizeHint(self) -> QSize:
-        return self._room

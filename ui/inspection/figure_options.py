@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
 
-from ..widgets import column, label
+from ..widgets import column, having, label
 
 _VIEWS = {"Automatic": "auto", "Two features": "pair", "PCA": "pca", "t-SNE": "tsne"}
 
@@ -17,16 +17,18 @@ class FigureOptions(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._figure = ""
-        self._view = QComboBox(objectName="feature_view", accessibleName="View of feature space")
+        self._view = having(QComboBox(), objectName="feature_view", accessibleName="View of feature space")
         self._view.addItems(list(_VIEWS))
         self._pair = [
-            QComboBox(objectName=f"feature_{axis}", accessibleName=f"Feature along {axis}", toolTip=tip)
+            having(
+                QComboBox(), objectName=f"feature_{axis}", accessibleName=f"Feature along {axis}", toolTip=tip
+            )
             for axis, tip in (("x", "Across"), ("y", "Up"))
         ]
-        self._blend = QCheckBox("Blend colours", objectName="feature_blend")
+        self._blend = having(QCheckBox("Blend colours"), objectName="feature_blend")
         self._blend.setToolTip("Mix each point's colour by its memberships")
-        self._most = QSpinBox(
-            objectName="most_clusters", minimum=3, maximum=30, value=10, keyboardTracking=False
+        self._most = having(
+            QSpinBox(), objectName="most_clusters", minimum=3, maximum=30, value=10, keyboardTracking=False
         )
         self._most.setAccessibleName("Most clusters")
         self._parts: dict[str, list[QWidget]] = {

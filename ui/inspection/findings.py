@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea, QWidget
 from fcm_seg.clustering.validity import validity
 from fcm_seg.plots.diagnosis import Diagnosis, advice
 
-from ..widgets import column, label, tooltip
+from ..widgets import column, having, label, tooltip
 
 _INDICES = {
     "partition_coefficient": ("Partition coefficient", "From 1 / clusters to 1. Higher is crisper."),
@@ -44,10 +44,10 @@ class FindingsPanel(QScrollArea):
         super().__init__(widgetResizable=True)
         self.advice = label(wrap=True)
         self.advice.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.refit = QPushButton("Fit again", objectName="refit_button")
+        self.refit = having(QPushButton("Fit again"), objectName="refit_button")
         self.refit.hide()
         self.values = {name: label() for name in _INDICES}
-        grid = QGridLayout(verticalSpacing=3)
+        grid = having(QGridLayout(), verticalSpacing=3)
         for place, (name, (text, tip)) in enumerate(_INDICES.items()):
             heading = label(text, "muted")
             heading.setToolTip(tooltip(tip))

@@ -1,9 +1,9 @@
 """A slider for a value from 0 to 1."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QCheckBox, QWidget
 
-from ..widgets import column, label, row, tooltip
+from ..widgets import Slider, column, having, label, row, tooltip
 
 _TICKS = 100
 
@@ -15,11 +15,11 @@ class Level(QWidget):
 
     def __init__(self, name: str, text: str, tip: str, switch: bool = True) -> None:
         super().__init__()
-        self.slider = QSlider(Qt.Orientation.Horizontal, objectName=name)
+        self.slider = having(Slider(), objectName=name)
         self.slider.setRange(int(switch), _TICKS - switch)
         self.slider.setValue(_TICKS // 2)
         self.slider.setAccessibleName(text)
-        self.switch = QCheckBox(text, objectName=f"{name}_on") if switch else None
+        self.switch = having(QCheckBox(text), objectName=f"{name}_on") if switch else None
         self._number = label(role="muted")
         self.setToolTip(tooltip(tip))
         self.setLayout(column(row(self.switch or label(text), None, self._number), self.slider, spacing=2))

@@ -4,7 +4,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QLineF, QSize, Signal
+from PySide6.QtCore import QLineF, Signal
 from PySide6.QtWidgets import QApplication
 
 from fcm_seg.files.tables import clipboard_text
@@ -16,7 +16,7 @@ from ..widgets import ElidedLabel, action_button, column, label, tooltip
 from .drawer import Drawer
 from .profile_plot import ProfilePlot, Reading
 from .profile_tool import ProfileTool
-from .saving import save_chart
+from .saving import save_plot
 
 if TYPE_CHECKING:
     from ..window import MainWindow
@@ -31,7 +31,6 @@ class ProfileDrawer(Drawer):
     plotted = Signal()
 
     name, title, icon, tip = "profile", "Profile", "profile", "Memberships and entropy along a line"
-    room = QSize(600, 150)
     waits_for_panes = False
 
     def __init__(self, window: "MainWindow") -> None:
@@ -51,17 +50,21 @@ class ProfileDrawer(Drawer):
                 icon="copy",
                 tip="Copy the values along the line, for a spreadsheet",
             ),
-            add("save_profile", "Save the profi&le…", "file/export", self._save, icon="export"),
+            add("save_profile", "Save the prof&ile plot…", "file/export", self._save, icon="export"),
         )
-        buttons = map(action_button, self._actions, ("Copy values", "Save figure…"))
+        buttons = map(action_button, self._actions, ("Copy values", "Save plot…"))
         self.fill([self.width_label, self.crossed_label, *buttons], column(self.plot))
         self.tool.lineChanged.connect(self._measure)
         self.visibilityChanged.connect(self._pair_with_tool)
-        window.tools.changed.connect(lambda: window.tools.current is self.tool and self.show())
+        window.tools.changed.connect(self._open_for_tool)
         self._session.imageOpened.connect(self.tool.clear)
 
     def follow(self, result: Segmentation) -> None:
         self._measure()
+
+    def _open_for_tool(self) -> None:
+        if self._window.tools.current is self.tool:
+            self.show()
 
     def _pair_with_tool(self) -> None:
         tools = self._window.tools
@@ -101,7 +104,7 @@ class ProfileDrawer(Drawer):
 
     def _save(self) -> None:
         if (line := self.tool.line) is not None:
-            save_chart(
+            save_plot(
                 self._window, "profile", lambda result: profile_figure(_profile(result, line), result.model)
             )
 

@@ -17,6 +17,7 @@ from .. import theme
 
 _LEFT, _TOP, _LEGEND = 44, 8, 150
 _TICK_SPACING = 110
+_FEW = 6  # with more classes the legend may be cut short, so the strongest come first
 _ALIGN = Qt.AlignmentFlag
 
 
@@ -62,7 +63,9 @@ class ProfilePlot(QWidget):
 
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             keys = [("Entropy", QPen(theme.colour("text"), 0, Qt.PenStyle.DashLine), curves.entropy)]
-            for number, values in curves.memberships.items():
+            strongest = sorted(curves.memberships, key=lambda number: -np.nanmax(curves.memberships[number]))
+            for number in strongest if len(strongest) > _FEW else curves.memberships:
+                values = curves.memberships[number]
                 keys.append((model.names[number - 1], _pen(model.classes[number - 1].colour), values))
             for _, pen, values in keys:
                 for stretch in _stretches(curves.distances, values):

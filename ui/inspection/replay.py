@@ -1,16 +1,17 @@
 """The replay's controls. A step only ever stands in for the result in the panes, so nothing exports it."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtWidgets import QMenu, QSlider, QWidget
+from PySide6.QtCore import QSignalBlocker, QTimer, Signal
+from PySide6.QtWidgets import QMenu, QWidget
 
 from fcm_seg.plots.diagnosis import Diagnosis
 from fcm_seg.plots.replay import result_at_step, steps_to_show
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
-from ..widgets import action_button, label, row
+from ..widgets import Slider, action_button, having, label, row
 
 if TYPE_CHECKING:
     from ..window import MainWindow
@@ -28,11 +29,10 @@ class Replay(QWidget):
         super().__init__()
         self._window, self._session, self._jobs = window, window.session, window.jobs
         self._fit: tuple[Segmentation, Diagnosis] | None = None
-        self.slider = QSlider(Qt.Orientation.Horizontal, objectName="replay_step", maximum=0, enabled=False)
+        self.slider = having(Slider(), objectName="replay_step", maximum=0, enabled=False)
         self.slider.setAccessibleName("Step of the replay")
         self.slider.setMinimumWidth(90)
         self.slider.valueChanged.connect(self._show_step)
-        self.slider.actionTriggered.connect(lambda: self.play.setChecked(False))
         self.caption = label(role="muted")
         self.caption.setMinimumWidth(self.fontMetrics().horizontalAdvance("Step 000 of 000"))
         self._ticker = QTimer(self, interval=_TICK_MILLISECONDS)
@@ -49,6 +49,8 @@ class Replay(QWidget):
             checked=False,
         )
         self.play.toggled.connect(self._start_or_pause)
+        for signal in (self.slider.sliderPressed, self.slider.actionTriggered):
+            signal.connect(lambda: self.play.setChecked(False))
         for name, text, key, by in (
             ("next", "&Next", "Alt+Right", 1),
             ("previous", "&Previous", "Alt+Left", -1),
@@ -57,10 +59,10 @@ class Replay(QWidget):
                 f"{name}_step",
                 f"{text} step",
                 menu,
-                lambda by=by: self._nudge(by),
+                partial(self._nudge, by),
                 keys=key,
                 when=self.is_possible,
-            )  # type: ignore[misc]
+            )
         layout = row(
             action_button(self.play, "Replay"), self.slider, self.caption, spacing=8, margins=(16, 0, 0, 0)
         )

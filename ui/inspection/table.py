@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem
 
@@ -17,9 +17,8 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
-from ..widgets import ElidedLabel, action_button, column, tooltip
+from ..widgets import ElidedLabel, action_button, column, having, tooltip
 from .drawer import Drawer
-from .saving import CSV, save_file
 
 if TYPE_CHECKING:
     from ..window import MainWindow
@@ -30,6 +29,7 @@ _TIPS = {
     "Objects": "Separate areas. Pixels that share a side or a corner are one object.",
     "Undecided": "The share of its pixels whose two largest memberships are within 0.2.",
 }
+_CSV = "CSV (*.csv)"
 _WIDEST_NAME = 280
 _NUMBER_WIDTH = 104
 
@@ -37,14 +37,14 @@ _NUMBER_WIDTH = 104
 class TableDrawer(Drawer):
     name, title, icon, key = "table", "Measurements", "table", "T"
     tip = "Area, objects and mean colour of each class"
-    room = QSize(600, 168)
+    share, least = 0.22, 200
     lanes = ("table",)
 
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
         self._measured: tuple[Segmentation, list[ClassRow]] | None = None
         self._state = ElidedLabel(role="muted")
-        self.table = table = QTableWidget(objectName="measurements", showGrid=False, wordWrap=False)
+        self.table = table = having(QTableWidget(), objectName="measurements", showGrid=False, wordWrap=False)
         table.setAccessibleName(self.title)
         table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
@@ -63,7 +63,7 @@ class TableDrawer(Drawer):
         actions = {
             "Copy": add(
                 "copy_table",
-                "Copy the &measurements",
+                "Copy the measuremen&ts",
                 place="edit/clipboard",
                 triggered=self._copy,
                 keys="Ctrl+Shift+T",
@@ -147,13 +147,13 @@ class TableDrawer(Drawer):
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
             save_csv(path, *self._sheet(result, progress))
 
-        save_file(self._window, "_classes.csv", CSV, write)
+        self._window.exporter.save_file("_classes.csv", _CSV, write)
 
     def _save_objects(self) -> None:
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
             save_one(result, "objects", path, progress=progress)
 
-        save_file(self._window, "_objects.csv", CSV, write)
+        self._window.exporter.save_file("_objects.csv", _CSV, write)
 
 
 def _channel_names(info: ImageInfo) -> Sequence[str]:
@@ -169,16 +169,13 @@ def _shown_cells(row: ClassRow, result: Segmentation) -> dict[str, str]:
     cells = {"Class": row.name, "Pixels": f"{row.pixels:,}"}
     cells["Fraction"] = "ignored" if row.fraction is None else f"{row.fraction:.2%}"
     if result.pixel_size:
-        cells[f"Area ({row.unit})"] = _figure(row.area)
+        cells[f"Area ({row.unit})"] = f"{row.area:,.1f}" if row.area >= 10 else f"{row.area:.3g}"
     cells["Objects"] = f"{row.objects:,}"
     cells["Undecided"] = "–" if row.undecided is None else f"{row.undecided:.1%}"
+    digits = ".4g" if result.image.info.dtype.kind == "f" else ",.1f"
     for index, name in enumerate(_channel_names(result.image.info)):
-        cells[f"Mean {name}"] = _figure(row.means[index]) if row.means else "–"
+        cells[f"Mean {name}"] = f"{row.means[index]:{digits}}" if row.means else "–"
     return cells
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.1f}" if 10 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
 def _item(text: str, place: int, tip: str) -> QTableWidgetItem:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from ..widgets import column, label
+from ..widgets import column, having, label
 
 if TYPE_CHECKING:
     from ..window import MainWindow
@@ -25,7 +25,7 @@ class TwoStrokes(QWidget):
 
     def __init__(self, window: "MainWindow") -> None:
         super().__init__()
-        self._session, self._tools = window.session, window.tools
+        self._session, self._tools, self._board = window.session, window.tools, window.board
         self._awaited = 0
         self.action = window.commands.add(
             "two_strokes",
@@ -36,7 +36,7 @@ class TwoStrokes(QWidget):
             tip="Mark an object and then its background. This changes the preset to Regions.",
             when=self._is_possible,
         )
-        self._button = QPushButton("Pick an object with two strokes", objectName="two_strokes_button")
+        self._button = having(QPushButton("Pick an object with two strokes"), objectName="two_strokes_button")
         self._button.setToolTip(self.action.toolTip())
         self._button.clicked.connect(self.action.trigger)
         self.prompt = label(role="title", wrap=True)
@@ -44,7 +44,7 @@ class TwoStrokes(QWidget):
         self._session.editAsked.connect(self._stroke_made)
         self._session.documentChanged.connect(self._show)
         self._session.imageOpened.connect(lambda: self._await(0))
-        self._tools.changed.connect(lambda: self._tools.current.name == "mark" or self._await(0))
+        self._tools.changed.connect(self._tool_changed)
         self._show()
 
     def _is_possible(self) -> bool:
@@ -54,11 +54,17 @@ class TwoStrokes(QWidget):
     def _begin(self) -> None:
         self._session.change_settings("preset", preset="regions", clusters=None)
         self.begun.emit()
+        if self._board.enlarged is not self._board.image:
+            self._board.toggle_enlarged(self._board.image)  # room to draw; the dock shows what comes of it
         self._tools.choose("mark")
         self._await(OBJECT)
 
     def _stroke_made(self) -> None:
         self._await(BACKGROUND if self._awaited == OBJECT else 0)
+
+    def _tool_changed(self) -> None:
+        if self._tools.current.name != "mark":
+            self._await(0)
 
     def _await(self, number: int) -> None:
         self._awaited = number

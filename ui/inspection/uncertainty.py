@@ -63,9 +63,7 @@ class Places(QObject):
         for pane in self._board.main:
             pane.canvas.overlays.append(self._paint)
         self._session.resultChanged.connect(self._forget)
-        self._session.viewChanged.connect(
-            lambda: self._kind == self._session.view.uncertainty or self._forget()
-        )
+        self._session.viewChanged.connect(self._follow_view)
 
     @property
     def current(self) -> Place | None:
@@ -75,6 +73,10 @@ class Places(QObject):
         self._window.jobs.drop("places")
         self._kind, self._places = self._session.view.uncertainty, []
         self._next.setIconText("Worst")
+
+    def _follow_view(self) -> None:
+        if self._kind != self._session.view.uncertainty:
+            self._forget()
 
     def _step(self, by: int) -> None:
         if self._places:

@@ -102,11 +102,11 @@ def _opacity(
     gain: f32,
     alpha: np.ndarray,
 ) -> None:
-    """Alpha grows with the class's lead over its nearest rival, or over its cut-off if that is not 0."""
+    """Alpha grows with the class's share against its nearest rival, or its lead over a cut-off above 0."""
     for index in range(alpha.size):
         value, top, lead = own[index], tops[index], leads[index]
         inside = labels[index] == np.uint8(number)
-        margin = lead if inside else top - value
+        margin = lead / (top + top - lead) if inside else (top - value) / (top + value)
         if cutoff > 0:
             inside = value >= cutoff
             margin = f32(1) - ((f32(1) - value) / (f32(1) - cutoff + f32(1e-9)) if inside else value / cutoff)

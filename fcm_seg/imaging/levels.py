@@ -7,6 +7,7 @@ import numpy as np
 from fcm_seg.imaging.colour_kernels import look_up, remove_gamma
 
 _CAMERA_WHITES = tuple(2.0**bits - 1 for bits in (8, 10, 12, 14, 16))
+_FURTHEST = 1e9  # fill values such as 1e36 must stay outliers, whose squares are finite
 
 
 def stated_white(dtype: np.dtype, tagged: float | None) -> float | None:
@@ -49,6 +50,7 @@ def _scale(values: np.ndarray, black: float, white: float, linear: bool, out: np
         np.multiply(
             values - np.float64(black) if black else values, 100 / (white - black), out, casting="unsafe"
         )
+    np.clip(out, -_FURTHEST, _FURTHEST, out=out)
     if linear:
         remove_gamma(out.reshape(-1))
 

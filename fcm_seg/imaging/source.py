@@ -10,6 +10,8 @@ import numpy as np
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
+_GATHERED_SIDE = 512
+
 
 class PixelSize(NamedTuple):
     height: float
@@ -61,10 +63,12 @@ class PixelSource(ABC):
         """(h, w, C) pixels, upright and in native byte order. The window lies inside the image."""
 
     def gather(self, plane: int, rows: np.ndarray, columns: np.ndarray) -> Block:
-        """(n, C) pixels at n places inside the image, reading each block at most once."""
+        """(n, C) pixels at n places inside the image."""
         height, width = self.block_shape or self.info.window.shape()
         if height >= self.info.height and width >= self.info.width:
             return _pick(self.read(plane, self.info.window), rows, columns)
+        if width < self.info.width:  # tiles, of which scattered places should decode few
+            height, width = min(height, _GATHERED_SIDE), min(width, _GATHERED_SIDE)
         homes = rows // height * -(-self.info.width // width) + columns // width
         order = np.argsort(homes, kind="stable")
         pixels = np.empty((len(rows), self.info.channels), self.info.dtype)

@@ -15,29 +15,26 @@ def clean_up(labels: np.ndarray, speck_size: int, hole_size: int, marks: np.ndar
     border. A hole is an area of fewer than `hole_size` pixels that has one class all around it.
     """
     if speck_size > 1:
-        areas = find_components(labels)
-        small = _small(areas, speck_size, marks)
-        while small.any():
-            # Specks that touch only other specks wait until those have joined something.
-            joined = _neighbouring_labels(areas, small, only_enclosed=False)
-            if not joined.any():
-                break
-            np.copyto(areas.labels, joined, where=joined > 0)
-            small &= joined == 0
-        _paint(areas.first_runs, areas.stops, areas.labels[areas.areas], labels)
+        _absorb(labels, speck_size, marks, only_enclosed=False)
     if hole_size > 1:
-        areas = find_components(labels, diagonal=False)
-        joined = _neighbouring_labels(areas, _small(areas, hole_size, marks), only_enclosed=True)
-        _paint(areas.first_runs, areas.stops, np.where(joined > 0, joined, areas.labels)[areas.areas], labels)
+        _absorb(labels, hole_size, marks, only_enclosed=True)
 
 
-def _small(areas: Components, size: int, marks: np.ndarray | None) -> np.ndarray:
+def _absorb(labels: np.ndarray, size: int, marks: np.ndarray | None, only_enclosed: bool) -> None:
+    areas = find_components(labels, diagonal=not only_enclosed)
     small = (areas.sizes() < size) & (areas.labels > 0)
     if marks is not None:
-        rows = np.repeat(np.arange(len(marks)), np.diff(areas.first_runs))
-        runs = np.searchsorted(rows * marks.shape[1] + areas.stops, np.flatnonzero(marks), side="right")
-        small[areas.areas[runs]] = False
-    return small
+        for row in np.flatnonzero(marks.max(axis=1)):
+            runs = slice(*areas.first_runs[row : row + 2])
+            marked = np.searchsorted(areas.stops[runs], marks[row].nonzero()[0], side="right")
+            small[areas.areas[runs][marked]] = False
+    # Specks that touch only other specks wait until those have joined something.
+    while (joined := _neighbouring_labels(areas, small, only_enclosed)).any():
+        np.copyto(areas.labels, joined, where=joined > 0)
+        small &= joined == 0
+        if only_enclosed:
+            break
+    _paint(areas.first_runs, areas.stops, areas.labels[areas.areas], labels)
 
 
 def _neighbouring_labels(areas: Components, small: np.ndarray, only_enclosed: bool) -> np.ndarray:
@@ -46,9 +43,7 @@ def _neighbouring_labels(areas: Components, small: np.ndarray, only_enclosed: bo
     # Columns: the border shared with each label. Column 0 also counts the image's edge.
     borders = np.zeros((np.count_nonzero(small), int(areas.labels.max()) + 1), np.uint32)
     offered = areas.labels if only_enclosed else np.where(small, 0, areas.labels)
-    _measure_borders(
-        areas.first_runs, areas.stops, slots[areas.areas], offered[areas.areas], areas.values, borders
-    )
+    _measure_borders(areas.first_runs, areas.stops, areas.areas, slots, offered, borders)
     if only_enclosed:
         borders[np.count_nonzero(borders, axis=1) > 1] = 0
     borders[:, 0] = 0
@@ -61,28 +56,29 @@ def _neighbouring_labels(areas: Components, small: np.ndarray, only_enclosed: bo
 def _measure_borders(
     first_runs: np.ndarray,
     stops: np.ndarray,
+    areas: np.ndarray,
     slots: np.ndarray,
     offered: np.ndarray,
-    values: np.ndarray,
     borders: np.ndarray,
 ) -> None:
-    """Add up, for each run that has a slot, its border with other areas by the label that they offer."""
+    """Add up, for each area that has a slot, its border with other areas by the label that they offer."""
     height = first_runs.size - 1
     for row in range(height):
         first, end = first_runs[row], first_runs[row + 1]
         for run in range(first, end):
-            if slots[run] != _OUTSIDE:
-                borders[slots[run], offered[run - 1] if run > first else 0] += 1
-                borders[slots[run], offered[run + 1] if run + 1 < end else 0] += 1
-                borders[slots[run], 0] += row == 0 or row == height - 1
+            slot = slots[areas[run]]
+            if slot != _OUTSIDE:
+                borders[slot, offered[areas[run - 1]] if run > first else 0] += 1
+                borders[slot, offered[areas[run + 1]] if run + 1 < end else 0] += 1
+                borders[slot, 0] += row == 0 or row == height - 1
         above, run, column = first_runs[max(row - 1, 0)], first, 0
         while row > 0 and run < end:
-            stop = min(stops[above], stops[run])
-            if values[above] != values[run]:
-                if slots[run] != _OUTSIDE:
-                    borders[slots[run], offered[above]] += stop - column
-                if slots[above] != _OUTSIDE:
-                    borders[slots[above], offered[run]] += stop - column
+            stop, upper, lower = min(stops[above], stops[run]), areas[above], areas[run]
+            if upper != lower:
+                if slots[lower] != _OUTSIDE:
+                    borders[slots[lower], offered[upper]] += stop - column
+                if slots[upper] != _OUTSIDE:
+                    borders[slots[upper], offered[lower]] += stop - column
             above, run, column = above + (stops[above] == stop), run + (stops[run] == stop), stop
 
 

@@ -25,7 +25,9 @@ class Components(NamedTuple):
 
     def sizes(self) -> np.ndarray:
         """Each area's number of pixels."""
-        return np.bincount(self.areas, self.stops - self.starts).astype(np.int64)
+        sizes = np.zeros(len(self.labels), np.int32)
+        _add_lengths(self.first_runs, self.stops, self.areas, sizes)
+        return sizes
 
 
 def find_components(labels: np.ndarray, diagonal: bool = True) -> Components:
@@ -127,3 +129,12 @@ def _number_areas(parents: np.ndarray, values: np.ndarray, area_labels: np.ndarr
         else:
             parents[run] = parents[parents[run]]
     return count
+
+
+@kernel
+def _add_lengths(first_runs: np.ndarray, stops: np.ndarray, areas: np.ndarray, sizes: np.ndarray) -> None:
+    for row in range(first_runs.size - 1):
+        start = 0
+        for run in range(first_runs[row], first_runs[row + 1]):
+            sizes[areas[run]] += stops[run] - start
+            start = stops[run]

@@ -14,7 +14,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.lazy_arrays import DaskSource
 from fcm_seg.imaging.reduction import block_means
-from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.sampling import draw_marks, draw_sample
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
@@ -56,9 +56,13 @@ class Segmentation:
             sample = draw_sample(self.subject, 1 if self.image.is_lazy else 4096).pixels
             recipe = replace(recipe, colour=recipe.colour.suited_to(self.image.info, sample))
         if max(self.subject.marked, default=0) > len(model.classes):
-            raise InputError(
-                f"The marks name class {max(self.subject.marked)}, but there are {len(model.classes)}."
-            )
+            highest = max(
+                draw_marks(self.subject, 4096), default=0
+            )  # marks on pixels without data say nothing
+            if highest > len(model.classes):
+                raise InputError(f"The marks name class {highest}, but there are {len(model.classes)}.")
+            known = self.subject.marks * (np.asarray(self.subject.marks) <= len(model.classes))
+            self.subject = replace(self.subject, marks=known)
         if self.image.is_lazy and self.cleans_up:
             raise InputError(
                 "Dropping specks and filling holes need the whole image, and this one is too large."

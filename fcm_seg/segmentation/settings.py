@@ -146,7 +146,10 @@ class Settings:
         useful=(0, 3),
     )
     resist_outliers: bool = _setting(
-        True, "Resist outliers", "Keeps hot pixels and other isolated values from taking a class.", bool
+        True,
+        "Resist outliers",
+        "Keeps hot pixels from taking a class, and small or faint parts from being lost to a large one.",
+        bool,
     )
     colour_space: str = _setting(
         "auto",
@@ -191,7 +194,8 @@ class Settings:
     exact: bool = _setting(
         False,
         "Fit on every pixel",
-        "Refines the fit on every pixel instead of a sample. Much slower; the picture barely changes.",
+        "Refines the fit on every pixel instead of a sample. Much slower; the picture barely changes. "
+        "Patches already cover every pixel.",
         bool,
     )
     restarts: int = _setting(

@@ -170,3 +170,18 @@ def test_progress_can_cancel_and_nothing_half_done_is_kept(photo):
 def test_bad_input_names_its_cause(arguments, cause):
     with pytest.raises(InputError, match=cause):
         segment(**({"image": bands()[0]} | arguments))
+
+
+def test_marks_that_lie_only_on_excluded_pixels_make_no_class():
+    pixels, truth = bands((40, 200))
+    marks = np.zeros(truth.shape, np.uint8)
+    marks[5:9, 5:9], marks[5:9, 100:104], marks[55:, :9] = 1, 2, 3
+    include = np.broadcast_to(np.arange(60)[:, None] < 50, truth.shape)
+    np.testing.assert_array_equal(segment(pixels, marks=marks, include=include).labels, truth * include)
+
+
+def test_undeclared_fill_values_are_outliers():
+    pixels, truth = bands()
+    pixels = pixels / np.float32(255)
+    pixels[7, 9], pixels[40, 70] = 1e20, 9.97e36
+    assert (segment(pixels, 3).labels != truth).sum() <= 2

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from fcm_seg.ui import MainWindow, dialogs, launch
+from fcm_seg.ui import MainWindow, dialogs
 from PIL import Image
 from PySide6.QtCore import QEventLoop, QPointF, QSettings, Qt, QTimer, SignalInstance
 from PySide6.QtTest import QTest
@@ -161,7 +161,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         application = QApplication([])
-        launch.favour_the_window()
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, name)
         width = round((arguments.megapixels * 1.5e6) ** 0.5)
         with Image.open(min((arguments.data / "large").glob("*.jpg"))) as photograph:

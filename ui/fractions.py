@@ -33,7 +33,7 @@ class Fractions(QObject):
         return self._texts[number - 1] if number <= len(self._texts) else "…"
 
     def _make_way(self) -> None:
-        if self._jobs.is_busy("solve"):
+        if self._session.is_solving:
             self._jobs.drop("fractions")
             self._asked = None
 

@@ -12,6 +12,8 @@ from PySide6.QtCore import QObject, Qt, Signal
 from fcm_seg.errors import Cancelled, InputError
 from fcm_seg.progress import Progress
 
+from .process import favour_the_window
+
 _THREADS = 8
 
 
@@ -42,6 +44,7 @@ class JobRunner(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        favour_the_window()
         self._pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="fcm-seg-job")
         self._running: dict[str, Job] = {}
         self._waiting: dict[str, Job] = {}

@@ -24,7 +24,6 @@ def run(path: str | os.PathLike[str] | None = None) -> int:
     application = QApplication.instance() or QApplication(["fcm-seg"])
     application.setApplicationName("fcm-seg")
     QApplication.setDesktopFileName("fcm-seg")
-    favour_the_window()
     window = MainWindow()
     window.show()
     application.processEvents()
@@ -39,12 +38,6 @@ def run(path: str | os.PathLike[str] | None = None) -> int:
     window.jobs.close()
     gc.freeze()  # so that exit does not walk the heap
     return status
-
-
-def favour_the_window() -> None:
-    """Keep workers that run Python, as when Numba compiles, from holding up the UI thread."""
-    sys.setswitchinterval(0.0005)
-    gc.set_threshold(20_000, 2, 200)  # a full collection stops every thread
 
 
 def _check_system() -> None:

@@ -47,6 +47,7 @@ class Session(QObject):
         self._steps: deque[tuple[bool, Callable[[], object]]] = deque()
         self._editing = False
         self._edits_waiting = 0
+        self._scrubbing = False
 
     @property
     def document(self) -> Document | None:
@@ -76,10 +77,15 @@ class Session(QObject):
         return self.is_editing or bool(self.history and self.history.undo_label)
 
     @property
+    def is_solving(self) -> bool:
+        """Whether `result` is behind `document` or `plane`, so that `shownChanged` is sure to follow."""
+        return (
+            self.result is None or self._solved is not self.document or self.result.image.plane != self.plane
+        )
+
+    @property
     def _is_solved(self) -> bool:
-        if self.result is None or self._editing:
-            return False
-        return self._solved is self.document and self.result.image.plane == self.plane
+        return not (self.is_solving or self._editing)
 
     def start(self, result: Segmentation, view: View) -> None:
         """Leave the present image for another."""
@@ -221,7 +227,9 @@ class Session(QObject):
             self.shownChanged.emit()
             self._advance()
 
-        self._jobs.submit("solve", work, done, self._give_up, label="Segmenting", patient=scrubbing)
+        # Planes that are passed on the way are shown, but a fit for another document is stopped.
+        patient, self._scrubbing = scrubbing and self._scrubbing, scrubbing
+        self._jobs.submit("solve", work, done, self._give_up, label="Segmenting", patient=patient)
         self.documentChanged.emit()
 
     def _give_up(self, error: Exception) -> None:

@@ -1,5 +1,6 @@
 """The main window, which only puts the parts together."""
 
+import gc
 import os
 from functools import partial
 
@@ -181,6 +182,8 @@ class MainWindow(QMainWindow):
             session.classPicked,
         ):
             signal.connect(self._show_commands)
+        # The parts refer to one another, and would hold the image until some later collection.
+        self.destroyed.connect(lambda: QTimer.singleShot(0, gc.collect))
         self._show_title()
 
     def _restore_layout(self) -> None:

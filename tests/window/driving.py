@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
-PATIENCE = 180_000  # milliseconds; the first test may have to compile
+PATIENCE = 120_000  # milliseconds; the first test may have to compile
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 

@@ -1,8 +1,11 @@
 """Seeded random use. FCM_SEG_WEAR=500 makes the long run."""
 
+import gc
 import os
 import random
 import threading
+import weakref
+from collections import Counter
 
 import numpy as np
 import psutil
@@ -59,6 +62,19 @@ def assert_nothing_is_stale(app):
         assert pane.canvas.visible.clipped(frame.request.window) == pane.canvas.visible
 
 
+def test_an_image_is_let_go_as_soon_as_another_opens(app, tmp_path):
+    gc.disable()
+    try:
+        app.press("1")
+        app.settle().drag((150, 60))
+        app.settle().press("Ctrl+Z")
+        source = weakref.ref(app.settle().session.result.image.source)
+        app.open(bands(tmp_path / "next.png"))
+        assert source() is None
+    finally:
+        gc.enable()
+
+
 def test_random_use_leaves_no_stale_picture_and_no_growth(new_driver, monkeypatch, tmp_path):
     chance = random.Random(int(os.environ.get("FCM_SEG_WEAR_SEED", 0)))
     tifffile.imwrite(tmp_path / "z.tif", np.random.default_rng(0).integers(0, 4000, (5, 50, 70), np.uint16))
@@ -97,10 +113,12 @@ def test_random_use_leaves_no_stale_picture_and_no_growth(new_driver, monkeypatc
             delete_pending()
             sizes.append((psutil.Process().memory_info().rss / 2**20, threading.active_count()))
             assert len(QApplication.allWidgets()) < 1500
+            alive = Counter(type(each).__name__ for each in gc.get_objects())
+            assert alive["MainWindow"] == 1 and alive["Segmentation"] < 5, "Old work is still held."
 
     memory, threads = np.array(sizes).T
     print(f"MB {memory.round().tolist()}, threads {threads.tolist()}")
     half = len(sizes) // 2
     assert threads.max() <= threads.min() + 8 + os.cpu_count()
     if ACTIONS >= 200:  # a short run is still loading kernels
-        assert np.median(memory[-half // 2 :]) < memory[:half].max() + 30
+        assert np.median(memory[half:]) < 1.1 * memory[:half].max()

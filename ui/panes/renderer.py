@@ -54,7 +54,7 @@ class Renderer(QObject):
 
     def _make_way(self) -> None:
         """A fit needs the cores more than the picture that it will replace."""
-        if self._jobs.is_busy("solve"):
+        if self._session.is_solving:
             self._jobs.drop("settle")
 
     def _refresh(self) -> None:
@@ -109,7 +109,7 @@ class Renderer(QObject):
         if self._overview is None or not set(request.maps) <= set(self._overview.maps):
             self._overview = request.overview(self._viewport.zoom)
             self._jobs.submit("overview", partial(render_frame, self._overview, True), self._show_overview)
-        if frame.preview and not self._jobs.is_busy("solve"):
+        if frame.preview and not self._session.is_solving:
             self._jobs.submit("settle", partial(render_frame, request, False), self._show)
         if self._announce and self._session.is_current:
             self._announce = False

@@ -4,14 +4,13 @@ xvfb-run -s "-screen 0 1920x1080x24" python -m benchmarks.inspection
 """
 
 import math
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from statistics import median
 
 import numpy as np
-from fcm_seg.ui import MainWindow, launch
+from fcm_seg.ui import MainWindow
 from PIL import Image
 from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, QPointF, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
@@ -128,7 +127,6 @@ def main() -> None:
     print(f"{path}, {pixels.shape[1]} x {pixels.shape[0]}, {CLUSTERS} clusters")
 
     application = QApplication([])
-    sys.setswitchinterval(launch._SWITCH_SECONDS)
     with tempfile.TemporaryDirectory() as preferences:
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, preferences)
         print_table(

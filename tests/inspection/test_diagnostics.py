@@ -176,7 +176,10 @@ def test_no_dock_widens_a_laptop_window_or_crowds_out_the_panes(soft, clusters):
     soft.window.resize(1366, 710)
     soft.type_into("clusters", str(clusters))
     rename(soft, ["a long name " * 20])
-    for key in "PTDKP":
+    sizes = {}
+    for key in "PTDKDP":
         soft.press(key)
         assert soft.settle().window.size().toTuple() == (1366, 710)
         assert min(soft.board.image.canvas.size().toTuple()) > 110
+        assert sizes.setdefault(key, soft.board.size()) == soft.board.size()
+    assert sizes["P"].height() > sizes["D"].height()

@@ -58,7 +58,7 @@ class Drawer(QDockWidget):
     def setVisible(self, visible: bool) -> None:
         is_below, was_visible = self.area == Qt.DockWidgetArea.BottomDockWidgetArea, self.isVisible()
         extent = QWidget.height if is_below else QWidget.width
-        if was_visible:
+        if was_visible and not visible:
             self._extent = extent(self)
         # The others go first: two side by side, even for a moment, would widen the window.
         for other in self._window.findChildren(Drawer):

@@ -62,7 +62,9 @@ class ProfilePlot(QWidget):
                 painter.fillRect(band, shade)
 
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            keys = [("Entropy", QPen(theme.colour("text"), 0, Qt.PenStyle.DashLine), curves.entropy)]
+            dashed = QPen(theme.colour("text"), 0)
+            dashed.setDashPattern([length * self.devicePixelRatioF() for length in (4, 3)])
+            keys = [("Entropy", dashed, curves.entropy)]
             strongest = sorted(curves.memberships, key=lambda number: -np.nanmax(curves.memberships[number]))
             for number in strongest if len(strongest) > _FEW else curves.memberships:
                 values = curves.memberships[number]
@@ -76,9 +78,10 @@ class ProfilePlot(QWidget):
         """Hairlines side by side: Qt takes many times longer over one wide, jagged line."""
         painter.setPen(pen)
         ratio = self.devicePixelRatioF()
-        count = max(1, round(ratio * (3 if pen.style() == Qt.PenStyle.SolidLine else 1)))
+        pixels = 3 if pen.style() == Qt.PenStyle.SolidLine else 1
+        count = max(1, round(ratio * pixels))
         for index in range(count):
-            turn, reach = 2 * math.pi * index / count, 0.55 * (count > 1)
+            turn, reach = 2 * math.pi * index / count, 0.18 * pixels * (count > 1)
             painter.drawPolyline(line.translated(reach * math.cos(turn), reach * math.sin(turn)))
 
     def _paint_axes(self, painter: QPainter, area: QRectF, placing: QTransform, profile: Profile) -> None:

@@ -71,12 +71,13 @@ def _calm_roughness(probes: np.ndarray) -> float:
 
 
 def _is_noise(probes: np.ndarray) -> bool:
-    """Whether one channel's probes scatter like normal noise that matters. Crowded objects level off too."""
+    """Whether one channel's probes hold noise that matters. Crowded objects are strong and lopsided."""
     extent = extent_of(probes.reshape(1, -1))
-    values = np.sort(probes.reshape(-1, _SIDE**2), axis=1)
+    level, values = noise_level(probes, extent), np.sort(probes.reshape(-1, _SIDE**2), axis=1)
     reaches = np.abs(values[:, [2, -3]] - values[:, 2:-2].mean(axis=1, keepdims=True))
     below, above = np.minimum(reaches, 2 * np.median(reaches)).mean(axis=0)
-    return bool(0 < noise_level(probes, extent) < extent / 6 and max(below, above) < 1.15 * min(below, above))
+    is_symmetric = max(below, above) < 1.15 * min(below, above)
+    return bool(0 < level < extent / (6 if is_symmetric else 20))
 
 
 def _rough_residuals(plane: np.ndarray, extent: float) -> np.ndarray:

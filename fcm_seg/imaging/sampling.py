@@ -49,6 +49,11 @@ class Squares(NamedTuple):
         """(d, n): the sampled pixels in (d, h, w) planes made from the block."""
         return planes.reshape(len(planes), -1).take(self.chosen + offset, axis=1)
 
+    def surroundings(self, planes: np.ndarray) -> np.ndarray:
+        """(d, n): the mean of each sampled pixel's four nearest neighbours."""
+        offsets = (1, -1, planes.shape[2], -planes.shape[2])
+        return np.mean([self.values(planes, offset) for offset in offsets], axis=0)
+
     def blending(self, planes: np.ndarray) -> np.ndarray:
         """(n,): the slope at sampled pixels that lie between their neighbours, as on a blurred edge.
 

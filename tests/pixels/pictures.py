@@ -58,7 +58,9 @@ def cells(shape=SHAPE):
 def smear():
     """A cell with a pale blue body and a dark core, on a ground that is mottled from cream to deep pink."""
     mottling = gaussian_filter(np.random.default_rng(0).normal(size=SHAPE), 6)
-    pixels = (250, 230, 205) + np.multiply.outer((mottling / mottling.std()).clip(0, 1.2), (-55, -75, -45))
+    pixels = np.array([250, 230, 205]) + np.multiply.outer(
+        (mottling / mottling.std()).clip(0, 1.2), (-55, -75, -45)
+    )
     truth = disc((190, 250), 90).astype(int) + disc((190, 250), 50)
     texture = np.multiply.outer(np.roll(mottling, 99, axis=0) / mottling.std(), (9, 9, 6))
     pixels[truth > 0] = (np.array([(0, 0, 0), (180, 165, 205), (90, 40, 130)])[truth] + texture)[truth > 0]

@@ -67,6 +67,10 @@ def test_clean_pictures_and_fine_patterns_are_left_alone():
         assert denoiser_of(pixels).halo == 0
 
 
+def test_small_print_is_not_speckle():
+    assert denoiser_of(data.page()).spike == 0
+
+
 def enlarged(pixels, factor):
     return np.array(Image.fromarray(pixels).resize(np.multiply(pixels.shape[::-1], factor).tolist()))
 

@@ -8,7 +8,7 @@ import pytest
 from fcm_seg import load_model, segment
 from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.image import Image
-from fcm_seg.imaging.sampling import draw_sample, draw_squares
+from fcm_seg.imaging.sampling import draw_squares
 from fcm_seg.imaging.source import ArraySource
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window

@@ -46,12 +46,6 @@ class PixelRecipe:
         """How many features follow the colours."""
         return len(POSITION_NAMES) if self.extent else 0
 
-    def even_out(
-        self, colours: np.ndarray, lighting: Lighting, rows: np.ndarray, columns: np.ndarray
-    ) -> None:
-        """Divide the lighting out of (colours, ...) features, in place. Rows and columns broadcast."""
-        lighting.even_out(colours, self.colour, rows, columns)
-
     def warp(self, features: np.ndarray) -> None:
         """Apply the tone curve or the stretch to contiguous (d, n) features, in place."""
         if warp := self.tone or self.stretch:

@@ -99,10 +99,16 @@ class Survey:
         for part, span in zip(self.parts, _spans(self.parts), strict=True):
             if part.spine is not None:
                 found.setdefault(part.number, []).append((np.arange(span.start, span.stop), part.spine))
-        return {
-            number: (np.concatenate([each[0] for each in pairs]), np.concatenate([each[1] for each in pairs]))
-            for number, pairs in sorted(found.items())
-        }
+        marks = {}
+        for number, pairs in sorted(found.items()):
+            indices, spine = (np.concatenate(each) for each in zip(*pairs, strict=True))
+            few = slice(None, None, -(-len(indices) // _marked_per_class(len(found))))
+            marks[number] = indices[few], spine[few]
+        return marks
+
+
+def _marked_per_class(classes: int) -> int:
+    return max(_FEWEST_MARKED, _MOST_MARKED // max(2, classes))
 
 
 def _spans(parts: list[Part]) -> list[slice]:
@@ -159,8 +165,7 @@ def _parts(subject: Subject, settings: Settings, count: int, margin: int, grain:
     )
     lighting = lighting_of(subject, settings)
     parts = [Part(subject.info, lighting, squares)]
-    most = max(_FEWEST_MARKED, _MOST_MARKED // max(2, len(subject.marked)))
-    for number, (rows, columns, _) in draw_marks(subject, most).items():
+    for number, (rows, columns, _) in draw_marks(subject, _marked_per_class(len(subject.marked))).items():
         squares = squares_at(subject, rows, columns, 1, margin, grain)
         parts.append(Part(subject.info, lighting, squares, number, on_spine(subject, number, rows, columns)))
     return parts
@@ -177,22 +182,23 @@ def _denoised(
     probed = np.concatenate([each.pixels for each in probes])
     noise = noise_level(colour.planes(Block(probed, None)), extent) if len(probed) else 0.0
     height = max(3.5 * noise, extent / 4)
-    is_spike = np.abs(raw - calm).max(axis=0) > height
+    jumps = np.abs(raw - calm).max(axis=0)
+    is_spike = jumps > height
     spikes = int(np.count_nonzero(is_spike))
     # Spikes that are so many, or a coarse grain wide, are the picture.
     if spikes > len(is_spike) / 4 or grain > 2 or not settings.resist_outliers:
         is_spike[:], spikes = False, 0
-    is_speckled = bool(settings.smoothing) and spikes > max(20, _SPECKLED * len(is_spike))
+    enough = max(20, _SPECKLED * len(is_spike))
+    is_speckled = bool(settings.smoothing) and spikes > enough
+    if is_speckled:  # the tips of fine strokes are spikes too, but fade into their neighbours
+        around = _joined([squares.surroundings(planes) for squares, planes in layers])
+        is_abrupt = jumps + 1.5 * noise >= 0.99 * np.abs(raw - around).max(axis=0)
+        is_speckled = bool(np.count_nonzero(is_spike & is_abrupt) > 0.75 * enough)
     denoiser = Denoiser.of(noise * settings.smoothing, extent, height * is_speckled)
     layers = [(squares, denoiser.apply(planes)) for squares, planes in layers]
     colours = _joined([squares.values(planes) for squares, planes in layers])
-    return (
-        colours,
-        _joined([squares.blending(planes) for squares, planes in layers]),
-        is_spike,
-        noise,
-        denoiser,
-    )
+    blending = _joined([squares.blending(planes) for squares, planes in layers])
+    return colours, blending, is_spike, noise, denoiser
 
 
 def _joined(arrays: list[np.ndarray], axis: int = -1) -> np.ndarray:

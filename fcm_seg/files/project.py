@@ -97,10 +97,8 @@ def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, 
         FORMAT_VERSION,
         _reference(document.image, path),
         document.settings,
-        *(
-            _Layer(each.strokes, _pack(each.base), each.base_plane)
-            for each in (document.marks, document.excluded)
-        ),
+        _layer(document.marks),
+        _layer(document.excluded),
         document.classes,
         _pack(document.footprint),
         document.footprint_plane,
@@ -137,7 +135,7 @@ def read_project(path: PathLike, image_path: PathLike | None = None, accept_chan
             saved.classes,
             _unpack(saved.footprint),
             saved.footprint_plane,
-            saved.model and saved.model.model(),
+            saved.model.model() if saved.model else None,
             saved.pixel_size,
         )
     return Project(document, saved.view)
@@ -237,6 +235,10 @@ def _image(saved: _ImageReference, project: Path, image_path: PathLike | None, a
     if not accept_changed and _fingerprint(image) != saved.sha256:
         raise ImageChanged(f"{found.name} has changed since {project.name} was saved.")
     return image
+
+
+def _layer(drawing: Drawing) -> _Layer:
+    return _Layer(drawing.strokes, _pack(drawing.base), drawing.base_plane)
 
 
 def _drawing(layer: _Layer, image: _ImageReference) -> Drawing:

@@ -32,7 +32,9 @@ def as_image(data: Any) -> Image:
     check_layout(pixels.shape, pixels.dtype)
     pixels = np.atleast_3d(pixels)
     valid = finite_pixels(pixels)
-    masks = [~np.atleast_3d(np.ma.getmaskarray(data)).any(axis=2)] if np.ma.isMaskedArray(data) else []
+    masks: list[Any] = (
+        [~np.atleast_3d(np.ma.getmaskarray(data)).any(axis=2)] if np.ma.isMaskedArray(data) else []
+    )
     if pixels.shape[2] == 4 and is_alpha(pixels[..., 3]):
         masks.append(pixels[..., 3] > 0)
         pixels = pixels[..., :3]
@@ -58,7 +60,7 @@ def check_layout(shape: tuple[int, ...], dtype: np.dtype) -> None:
 
 def is_alpha(channel: np.ndarray) -> bool:
     opaque = np.iinfo(channel.dtype).max if channel.dtype.kind in "ui" else 1
-    return 2 * np.count_nonzero(channel == opaque) > np.count_nonzero(channel)
+    return bool(2 * np.count_nonzero(channel == opaque) > np.count_nonzero(channel))
 
 
 def _copied(pixels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Where a result is unsure."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
@@ -25,7 +25,7 @@ def uncertain_places(
     """
     whole = result.image.info.window
     step = max(1, max(whole.shape()) // _CELLS_ACROSS)
-    asked = {"labels": False, "entropy": kind == "entropy", "misfit": kind == "misfit"}
+    asked: dict[str, Any] = {"labels": False, "entropy": kind == "entropy", "misfit": kind == "misfit"}
     means = getattr(result.window(step=step, progress=progress, **asked), kind)
     places: list[Place] = []
     while len(places) < count and means.max() > 0:

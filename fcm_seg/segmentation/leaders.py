@@ -12,7 +12,8 @@ def leaders(memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shape = memberships.shape[1:]
     labels, leads = np.empty(shape, np.uint8), np.empty(shape, np.float32)
     flat = np.ascontiguousarray(memberships).reshape(len(memberships), -1)
-    _leaders(flat, *np.empty((3, _AT_ONCE), np.float32), labels.ravel(), leads.ravel())
+    first, second, numbers = np.empty((3, _AT_ONCE), np.float32)
+    _leaders(flat, first, second, numbers, labels.ravel(), leads.ravel())
     return labels, leads
 
 

@@ -61,8 +61,8 @@ class Segmentation:
             )  # marks on pixels without data say nothing
             if highest > len(model.classes):
                 raise InputError(f"The marks name class {highest}, but there are {len(model.classes)}.")
-            known = self.subject.marks * (np.asarray(self.subject.marks) <= len(model.classes))
-            self.subject = replace(self.subject, marks=known)
+            marks = np.asarray(self.subject.marks)
+            self.subject = replace(self.subject, marks=marks * (marks <= len(model.classes)))
         if self.image.is_lazy and self.cleans_up:
             raise InputError(
                 "Dropping specks and filling holes need the whole image, and this one is too large."

@@ -102,7 +102,7 @@ def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, 
         document.classes,
         _pack(document.footprint),
         document.footprint_plane,
-        document.model and SavedModel.of(document.model),
+        SavedModel.of(document.model) if document.model else None,
         document.corrected_pixel_size,
         view or {},
     )

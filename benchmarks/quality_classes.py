@@ -1,8 +1,8 @@
 """The quality of the default preset, beside scikit-fuzzy and Otsu's thresholds.
 
 Clusters are matched to true classes one to one, for the best Dice. The preset's constants were set on every
-second image of each set, and the others are reported apart. Early trials of the methods saw all the nuclei and
-BrainWeb slices, so only the other half of the blood cells and the porous images' seeds are strictly unseen.
+second image of each set, and the others are reported apart. Early trials of the methods saw all the nuclei
+and BrainWeb slices, so the held-out blood cells and the porous images are the stricter test.
 """
 
 from collections.abc import Callable, Iterator

@@ -101,7 +101,8 @@ def response(window: MainWindow, act: Callable[[], object]) -> tuple[float, floa
     began = time.perf_counter()
     act()
     wait_for(window.resultShown)
-    window.board.repaint()
+    for pane in window.board.in_view:
+        pane.canvas.repaint()
     shown = time.perf_counter()
     settle(window)
     return 1000 * (shown - began), 1000 * (time.perf_counter() - shown)

@@ -10,6 +10,8 @@ from PySide6.QtWidgets import QColorDialog, QDialog, QFileDialog, QMessageBox, Q
 from .preferences import preferences
 from .widgets import menu_text
 
+_SHORT_FILTERS = QFileDialog.Option.HideNameFilterDetails
+
 
 def ask(parent: QWidget, question: str, answers: Sequence[str]) -> str | None:
     """The answer chosen, or None for Cancel. The first answer is the default."""
@@ -29,11 +31,15 @@ def run(dialog: QDialog) -> bool:
 
 
 def file_to_open(parent: QWidget, title: str, filters: str) -> Path | None:
-    return _remembered(QFileDialog.getOpenFileName(parent, title, str(last_folder()), filters)[0])
+    return _remembered(
+        QFileDialog.getOpenFileName(parent, title, str(last_folder()), filters, options=_SHORT_FILTERS)[0]
+    )
 
 
 def files_to_open(parent: QWidget, title: str, filters: str) -> list[Path]:
-    names = QFileDialog.getOpenFileNames(parent, title, str(last_folder()), filters)[0]
+    names = QFileDialog.getOpenFileNames(parent, title, str(last_folder()), filters, options=_SHORT_FILTERS)[
+        0
+    ]
     return [path for path in map(_remembered, names) if path]
 
 
@@ -61,8 +67,13 @@ def last_folder() -> Path:
     return Path(str(preferences().value("folder", str(Path.home()))))
 
 
+def remember_folder(file: Path) -> None:
+    """Start the next dialog beside this file."""
+    preferences().setValue("folder", str(file.parent))
+
+
 def _remembered(name: str) -> Path | None:
     if not name:
         return None
-    preferences().setValue("folder", str(Path(name).parent))
+    remember_folder(Path(name))
     return Path(name)

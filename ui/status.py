@@ -112,5 +112,6 @@ def _describe_pixel(result: Segmentation, row: int, column: int, progress: Progr
     if not maps.labels.item():
         return "   ·   ".join([*parts, "no data, or excluded"])
     shares = sorted(zip(maps.memberships.ravel().tolist(), result.model.names, strict=True), reverse=True)
-    parts.append("    ".join(f"{name}: {share:.2f}" for share, name in shares[:_MOST_CLASSES]))
+    shares = shares[:2] + [each for each in shares[2:_MOST_CLASSES] if each[0] >= 0.005]
+    parts.append("    ".join(f"{name}: {share:.2f}" for share, name in shares))
     return "   ·   ".join([*parts, f"entropy {maps.entropy.item():.2f}    misfit {maps.misfit.item():.1f}"])

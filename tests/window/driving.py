@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from fcm_seg.ui import MainWindow, dialogs
 from PIL import Image
-from PySide6.QtCore import QEvent, QPoint, QPointF, QSettings, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, QSettings, Qt, QTimer
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
@@ -48,6 +48,10 @@ def turn_wheel(canvas, position, notches, modifiers=PLAIN):
 def choose(menu, text):
     (action,) = (each for each in menu.actions() if text in each.text().replace("&", ""))
     QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+
+
+def when_a_dialog_opens(act):
+    QTimer.singleShot(0, lambda: act(QApplication.activeModalWidget()))
 
 
 class Driver:

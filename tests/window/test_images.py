@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
-from tests.window.driving import LEFT
+from tests.window.driving import LEFT, when_a_dialog_opens
 
 
 @pytest.fixture
@@ -21,10 +21,6 @@ def stack(new_driver, tmp_path):
         tmp_path / "z.tif", planes.astype(np.uint16), imagej=True, resolution=(2, 2), metadata=metadata
     )
     return new_driver().open(tmp_path / "z.tif")
-
-
-def when_a_dialog_opens(act):
-    QTimer.singleShot(0, lambda: act(QApplication.activeModalWidget()))
 
 
 def test_scrubbing_keeps_one_model(stack):

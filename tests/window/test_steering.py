@@ -198,3 +198,13 @@ def test_correcting_keeps_the_model_and_reports_the_last_stroke(app, new_driver,
         other.window.close()
     assert other.labels[60, 150] == 1 and other.labels[10, 150] == 3
     assert other.session.result.model.prototypes is model.prototypes
+
+
+def test_marks_can_be_hidden_and_return_with_the_brush(app):
+    app.press("2")
+    app.drag((20, 60), (40, 60))
+    marked = app.settle().colour_at(app.board.image, 30, 60)
+    app.press("H", "Ctrl+M")
+    assert app.colour_at(app.board.image, 30, 60) != marked
+    app.press("M")
+    assert app.colour_at(app.board.image, 30, 60) == marked

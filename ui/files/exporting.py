@@ -71,7 +71,7 @@ class Exporter(QObject):
             triggered=lambda: self._pop_up(window.board.pointed),
             keys="Ctrl+P",
         )
-        add("save_model", "Save mo&del…", triggered=self._save_model)
+        add("save_model", "Sa&ve model…", triggered=self._save_model)
         add(
             "copy_pane",
             "&Copy this pane",

@@ -144,6 +144,7 @@ class Opener(QObject):
             self._open_image(partial(_pasted_image, QImage(data.imageData())), self._next_settings())
 
     def remember(self, path: Path) -> None:
+        dialogs.remember_folder(path)
         preferences().setValue("recent", list(dict.fromkeys([str(path), *_recent_files()]))[:_MOST_RECENT])
 
     def _choose_model(self) -> None:

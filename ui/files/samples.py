@@ -14,11 +14,14 @@ class Sample(NamedTuple):
 
 
 _SAMPLES = (
-    ("Coffee cup: colour and position", "coffee.png", Settings.of("plain", clusters=5, position_weight=0.3)),
-    ("Astronaut: regions of a photograph", "astronaut.png", Settings.of("regions", clusters=6)),
+    (
+        "Astronaut: colour and position",
+        "astronaut.png",
+        Settings.of("plain", clusters=5, position_weight=0.5),
+    ),
+    ("Coffee cup: regions of a photograph", "coffee.png", Settings.of("regions", clusters=5)),
     ("Stained tissue: three classes", "ihc.png", Settings.of("classes", clusters=3)),
     ("Coins: uneven lighting", "coins.png", Settings.of("classes", clusters=2, lighting="on")),
-    ("Printed page: uneven lighting", "page.png", Settings.of("classes", clusters=2, lighting="on")),
     ("Galaxies: a small phase", "hubble_deep_field.jpg", Settings.of("classes", clusters=2)),
 )
 

@@ -18,12 +18,12 @@ class Picture(NamedTuple):
 def as_qimage(rgba: np.ndarray, keep_straight: bool = False) -> QImage:
     """A copy of (h, w, 4) straight RGBA, in the format that paints fastest. Safe on any thread."""
     height, width, _ = rgba.shape
-    borrowed = QImage(rgba.data, width, height, 4 * width, QImage.Format.Format_RGBA8888)
-    return (
-        borrowed.copy()
-        if keep_straight
-        else borrowed.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
-    )
+    image = QImage(width, height, QImage.Format.Format_RGBA8888)
+    # NumPy lets go of the interpreter while it copies, and QImage.copy does not.
+    np.copyto(np.frombuffer(image.bits(), np.uint8).reshape(rgba.shape), rgba)
+    if not keep_straight:
+        image.convertTo(QImage.Format.Format_ARGB32_Premultiplied)
+    return image
 
 
 def as_picture(rgba: np.ndarray, window: Window, step: int, shrink: float = 1.0) -> Picture:

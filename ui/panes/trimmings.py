@@ -63,7 +63,7 @@ class Trimmings(QObject):
         )
         self._lighting.setIconText("Lighting")
         self._marks = add(
-            "show_marks", "&Marks", "view/panes", self._board.update, keys="Ctrl+M", checked=True
+            "show_marks", "&Marks", "view/panes", self._window.tools.redrawn.emit, keys="Ctrl+M", checked=True
         )
         self._window.tools.changed.connect(self._reveal_marks)
         contrast = action_button(self._contrast, "Contrast")

@@ -111,7 +111,7 @@ class SettingsControls(QObject):
             keys="Ctrl+K",
             tip="See 2 to 10 clusters side by side, or leave the count to the picture",
         )
-        add("reset_settings", "&Reset settings", "segment/job", self._reset)
+        add("reset_settings", "R&eset settings", "segment/job", self._reset)
         compare.setIconText("Auto…")
         button = action_button(compare)
         button.setProperty("role", "framed")

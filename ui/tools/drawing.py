@@ -16,77 +16,74 @@ from fcm_seg.segmentation.result import Segmentation
 from ..panes.canvas import Canvas
 from ..panes.viewport import Viewport
 from ..session import Session
+from .ink import Ink
 from .toolbox import Tool
 
 _VEIL = QColor(20, 20, 24, 150)
 _RUBBING = QColor(255, 255, 255, 150)
 _CLOSE_ENOUGH = 7  # widget pixels
+_SHORTEST_SEGMENT = 2
 
 
 class DrawingTool(Tool):
     """Shows its strokes itself until the panes do."""
 
+    always_erases = False
+
     def __init__(self, session: Session, viewport: Viewport, radius: QSpinBox) -> None:
         super().__init__()
         self._session, self._viewport, self._radius = session, viewport, radius
-        self._points: list[QPointF] = []
-        self._erasing = False
-        self._unshown: list[tuple[Stroke, QColor]] = []
+        self._ink: Ink | None = None
+        self._value = 0
+        self._unshown: list[Ink] = []
 
     def forget_strokes(self) -> None:
         self._unshown.clear()
 
     def abandon(self) -> bool:
-        had_points, self._points = bool(self._points), []
+        ink, self._ink = self._ink, None
         self.redrawn.emit()
-        return had_points
+        return ink is not None
 
     def paint(self, painter: QPainter, canvas: Canvas, in_hand: bool) -> None:
-        live = [(self._stroke(), self._colour())] if self._points else []
-        if self._unshown or live:
-            painter.save()
-            painter.setClipRect(canvas.frame)
-            for stroke, colour in (*self._unshown, *live):
-                _paint_stroke(painter, canvas, stroke, colour)
-            painter.restore()
+        for ink in filter(None, (*self._unshown, self._ink)):
+            ink.paint(painter, canvas)
 
-    def _begin(self, place: QPointF, modifiers: Qt.KeyboardModifier) -> None:
-        self._points = [place]
-        self._erasing = bool(modifiers & Qt.KeyboardModifier.ShiftModifier)
+    def _begin(self, place: QPointF, modifiers: Qt.KeyboardModifier, radius: int | None = None) -> None:
+        erases = self.always_erases or modifiers & Qt.KeyboardModifier.ShiftModifier
+        self._value, colour = (0, _RUBBING) if erases else self._paint_in_use()
+        self._ink = Ink(place, colour, radius)
         self.redrawn.emit()
 
-    def _stroke(self) -> Stroke:
-        return Stroke(int(not self._erasing), _plain(self._points), filled=True)
+    def _paint_in_use(self) -> tuple[int, QColor]:
+        return 1, _VEIL
 
-    def _colour(self) -> QColor:
-        return _RUBBING if self._erasing else _VEIL
-
-    def _commit(self) -> None:
-        stroke, colour = self._stroke(), self._colour()
+    def _commit(self, ink: Ink) -> None:
         self.abandon()
-        reach = QPolygonF([QPointF(*point) for point in stroke.points]).boundingRect()
-        margin = stroke.radius + 0.5
-        if reach.adjusted(-margin, -margin, margin, margin).intersects(self._viewport.bounds):
-            self._unshown.append((stroke, colour))
-            self._apply(stroke)
+        margin = (ink.radius or 0) + 0.5
+        reach = QPolygonF(ink.points).boundingRect().adjusted(-margin, -margin, margin, margin)
+        if reach.intersects(self._viewport.bounds):
+            self._unshown.append(ink)
+            points = tuple((round(point.x(), 2), round(point.y(), 2)) for point in ink.points)
+            self._apply(Stroke(self._value, points, ink.radius or 0, filled=ink.radius is None))
 
     def _apply(self, stroke: Stroke) -> None:
-        exclude = partial(edits.exclude, stroke=stroke, refit=self._session.refits)
-        self._session.change("exclusion", exclude)
+        self._session.change("exclusion", partial(edits.exclude, stroke=stroke, refit=self._session.refits))
 
 
 class Brush(DrawingTool):
     def press(self, place: QPointF, canvas: Canvas, modifiers: Qt.KeyboardModifier) -> None:
-        self._begin(place, modifiers)
+        self._begin(place, modifiers, self._radius.value())
 
     def move(self, place: QPointF, canvas: Canvas) -> None:
-        if self._points and QLineF(self._points[-1], place).length() * canvas.scale >= 1:
-            self._points.append(place)
+        if self._ink and QLineF(self._ink.points[-1], place).length() * canvas.scale >= _SHORTEST_SEGMENT:
+            self._ink.points.append(place)
 
     def release(self, place: QPointF, canvas: Canvas) -> None:
-        if self._points:
-            self.move(place, canvas)
-            self._commit()
+        if self._ink:
+            if place != self._ink.points[-1]:
+                self._ink.points.append(place)
+            self._commit(self._ink)
 
     def scroll(self, notches: float) -> bool:
         radius = self._radius.value()
@@ -104,46 +101,35 @@ class Brush(DrawingTool):
                 painter.setPen(pen)
                 painter.drawEllipse(canvas.transform.map(self._viewport.pointer), reach, reach)
 
-    def _stroke(self) -> Stroke:
-        return Stroke(int(not self._erasing), _plain(self._points), self._radius.value())
-
 
 class Mark(Brush):
     name, text, icon, key = "mark", "&Mark", "mark", "M"
     tip = "Click or drag over examples of a class. Number keys pick the class; Shift erases."
 
-    def _stroke(self) -> Stroke:
-        return replace(
-            super()._stroke(), value=0 if self._erasing else self._session.picked, plane=self._session.plane
-        )
-
-    def _colour(self) -> QColor:
-        if self._erasing or not self._session.result:
-            return _RUBBING
+    def _paint_in_use(self) -> tuple[int, QColor]:
+        assert self._session.result
         number = self._session.picked
-        return QColor(completed(self._session.result.model.classes, number)[number - 1].colour)
+        return number, QColor(completed(self._session.result.model.classes, number)[number - 1].colour)
 
     def _apply(self, stroke: Stroke) -> None:
-        refit = self._session.refits
+        refit, stroke = self._session.refits, replace(stroke, plane=self._session.plane)
         self._session.edit("mark", lambda result: edits.add_mark(result.document, stroke, result, refit))
 
 
 class Erase(Mark):
     name, text, icon, key = "erase", "&Erase", "erase", "E"
     tip = "Drag over marks or excluded areas to take them back."
-
-    def _begin(self, place: QPointF, modifiers: Qt.KeyboardModifier) -> None:
-        super()._begin(place, Qt.KeyboardModifier.ShiftModifier)
+    always_erases = True
 
     def _apply(self, stroke: Stroke) -> None:
-        refit = self._session.refits
+        refit, mark = self._session.refits, replace(stroke, plane=self._session.plane)
 
         def erase(result: Segmentation) -> Document:
             document = result.document
             if document.marks:
-                document = edits.add_mark(document, stroke, result, refit)
+                document = edits.add_mark(document, mark, result, refit)
             if document.excluded:
-                document = edits.exclude(document, replace(stroke, plane=None), refit)
+                document = edits.exclude(document, stroke, refit)
             return document
 
         self._session.edit("erasing", erase)
@@ -159,27 +145,19 @@ class ExcludeRectangle(DrawingTool):
     tip = "Drag over what should not count, such as an info bar. Shift takes it back."
 
     def press(self, place: QPointF, canvas: Canvas, modifiers: Qt.KeyboardModifier) -> None:
-        if not self._points:
+        if self._ink is None:
             self._begin(place, modifiers)
 
     def move(self, place: QPointF, canvas: Canvas) -> None:
-        if self._points:
-            self._points[1:] = [place]
+        if self._ink:
+            self._ink.points = _corners(self._ink.points[0], place)
 
     def release(self, place: QPointF, canvas: Canvas) -> None:
         # After a mere click it waits for the other corner, which is how the keyboard draws one.
-        if self._points and QLineF(self._points[0], place).length() * canvas.scale > 3:
-            self._points = [
-                _snapped(corner, canvas, self._viewport.bounds) for corner in (self._points[0], place)
-            ]
-            self._commit()
-
-    def _stroke(self) -> Stroke:
-        box = QRectF(self._points[0], self._points[-1])
-        return replace(
-            super()._stroke(),
-            points=_plain([box.topLeft(), box.topRight(), box.bottomRight(), box.bottomLeft()]),
-        )
+        if self._ink and QLineF(self._ink.points[0], place).length() * canvas.scale > 3:
+            ends = (_snapped(end, canvas, self._viewport.bounds) for end in (self._ink.points[0], place))
+            self._ink.points = _corners(*ends)
+            self._commit(self._ink)
 
 
 class ExcludePolygon(DrawingTool):
@@ -187,32 +165,33 @@ class ExcludePolygon(DrawingTool):
     tip = "Click each corner of what should not count, then double-click or click the first again."
 
     def press(self, place: QPointF, canvas: Canvas, modifiers: Qt.KeyboardModifier) -> None:
-        if not self._points:
+        if self._ink is None:
             self._begin(place, modifiers)
-        elif not any(_is_near(end, place, canvas) for end in (self._points[0], self._points[-1])):
-            self._points.append(place)
-        else:
+        elif any(_is_near(self._ink.points[end], place, canvas) for end in (0, -1)):
             self.finish()
+        else:
+            self._ink.points.append(place)
+            self.redrawn.emit()
 
     def finish(self) -> bool:
-        if len(self._points) < 3:
+        if self._ink is None or len(self._ink.points) < 3:
             return False
-        self._commit()
+        self._commit(self._ink)
         return True
 
     def paint(self, painter: QPainter, canvas: Canvas, in_hand: bool) -> None:
         super().paint(painter, canvas, in_hand)
-        if self._points:
+        if self._ink:
             painter.setPen(QPen(QColor("white"), 1, Qt.PenStyle.DashLine))
             if self._viewport.pointer is not None:
-                painter.drawLine(canvas.transform.map(QLineF(self._points[-1], self._viewport.pointer)))
+                painter.drawLine(canvas.transform.map(QLineF(self._ink.points[-1], self._viewport.pointer)))
             painter.setPen(QColor("black"))
             painter.setBrush(QColor("white"))
-            painter.drawEllipse(canvas.transform.map(self._points[0]), 4, 4)
+            painter.drawEllipse(canvas.transform.map(self._ink.points[0]), 4, 4)
 
 
-def _plain(points: list[QPointF]) -> tuple[tuple[float, float], ...]:
-    return tuple((round(point.x(), 2), round(point.y(), 2)) for point in points)
+def _corners(one: QPointF, other: QPointF) -> list[QPointF]:
+    return [one, QPointF(other.x(), one.y()), other, QPointF(one.x(), other.y())]
 
 
 def _is_near(one: QPointF, other: QPointF, canvas: Canvas) -> bool:
@@ -227,20 +206,3 @@ def _snapped(corner: QPointF, canvas: Canvas, bounds: QRectF) -> QPointF:
         return 0 if value < near else end if value > end - near else value
 
     return QPointF(snap(corner.x(), bounds.width()), snap(corner.y(), bounds.height()))
-
-
-def _paint_stroke(painter: QPainter, canvas: Canvas, stroke: Stroke, colour: QColor) -> None:
-    line = canvas.transform.map(QPolygonF([QPointF(*point) for point in stroke.points]))
-    if stroke.filled:
-        painter.setPen(QPen(QColor("white"), 1))
-        painter.setBrush(colour)
-        painter.drawPolygon(line)
-        return
-    width = max((2 * stroke.radius + 1) * canvas.scale, 1.5)
-    painter.setPen(
-        QPen(colour, width, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin)
-    )
-    if len(stroke.points) > 1:
-        painter.drawPolyline(line)
-    else:
-        painter.drawPoints(line)

@@ -73,7 +73,7 @@ class Treatment:
             if self.marks.shape != shape:
                 raise InputError(f"The marks are {_size(self.marks.shape)}, and the image is {_size(shape)}.")
             marks = document_for(document.image, self.settings, self.marks).marks
-            document = replace(document, marks=marks, model=self.model)
+            document = replace(document, marks=marks, model=self.model, marks_correct_model=bool(self.model))
         notices = []
         if self.shape == shape:
             size = document.corrected_pixel_size or (None if document.pixel_size else self.usual_pixel_size)

@@ -83,6 +83,7 @@ class _SavedProject(Header):
     footprint_plane: int
     model: SavedModel | None
     pixel_size: PixelSize | None
+    marks_correct_model: bool
     view: dict[str, Any]
 
 
@@ -104,6 +105,7 @@ def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, 
         document.footprint_plane,
         SavedModel.of(document.model) if document.model else None,
         document.corrected_pixel_size,
+        document.marks_correct_model,
         view or {},
     )
     with atomic_path(path, durable=True) as scratch:
@@ -137,6 +139,7 @@ def read_project(path: PathLike, image_path: PathLike | None = None, accept_chan
             saved.footprint_plane,
             saved.model.model() if saved.model else None,
             saved.pixel_size,
+            saved.marks_correct_model,
         )
     return Project(document, saved.view)
 

@@ -29,13 +29,14 @@ class Document:
     footprint_plane: int = 0
     model: "Model | None" = None  # used as it is; None asks for a fit
     corrected_pixel_size: PixelSize | None = None
+    marks_correct_model: bool = False  # they came after the model, and speak for this image only
 
     @property
     def pixel_size(self) -> PixelSize | None:
         return self.corrected_pixel_size or self.image.pixel_size
 
     def with_settings(self, **values: Any) -> "Document":
-        return replace(self, settings=self.settings.changed(**values), model=None)
+        return replace(self, settings=self.settings.changed(**values), model=None, marks_correct_model=False)
 
     def at(self, plane: int) -> "Document":
         return replace(self, image=self.image.at(plane))

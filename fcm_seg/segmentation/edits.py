@@ -52,7 +52,7 @@ def add_mark(
         )
     document = replace(document, marks=document.marks.added(stroke))
     if not refit:
-        return document
+        return replace(document, marks_correct_model=True)
     clusters = document.settings.clusters
     return document.with_settings(clusters=clusters and max(clusters, stroke.value))
 

@@ -59,6 +59,9 @@ class Field(Protocol):
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
         """A (d, n) sample of the subject's features, and their weights."""
 
+    def corrected(self) -> "Field":
+        """The field where the marks correct a model that was fitted without them."""
+
 
 class Recipe(Protocol):
     """How features are made: a frozen dataclass of plain data and bare `np.ndarray`s, saved in the model."""

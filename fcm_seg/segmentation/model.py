@@ -36,11 +36,12 @@ class Model:
     def apply(self, image: Any, *, marks: Any = None, include: Any = None) -> "Segmentation":
         """Segment another `Image` or array into these classes, without fitting.
 
-        `marks` and `include` are as in `segment`; marks here correct this image and leave the centres alone.
+        `marks` and `include` are as in `segment`; marks here correct this image and leave the model alone.
         """
         from fcm_seg.segmentation.fitting import document_for, solve
 
-        return solve(replace(document_for(image, self.settings, marks, include), model=self))
+        document = document_for(image, self.settings, marks, include)
+        return solve(replace(document, model=self, marks_correct_model=True))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, which `load_model` reads."""

@@ -68,6 +68,8 @@ class Segmentation:
                 "Dropping specks and filling holes need the whole image, and this one is too large."
             )
         self.field = recipe.field(self.subject, model.prototypes, model.settings)
+        if document.marks_correct_model and self.subject.marked:
+            self.field = self.field.corrected()
         self._labels: np.ndarray | None = None
         self._labelling = RLock()
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fcm_seg import InputError, Settings, Window, segment
+from fcm_seg import InputError, Settings, Window, load_project, save_project, segment
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.fitting import solve
@@ -99,3 +99,17 @@ def test_strokes_are_round_unbroken_and_stay_on_their_plane():
 def test_a_new_preset_keeps_unrelated_settings():
     changed = Settings.of("plain", clusters=7, fuzziness=1.5).changed(preset="regions")
     assert changed == Settings.of("regions", clusters=7, fuzziness=1.5)
+
+
+def test_a_correction_teaches_a_strange_colour_but_only_paints_a_known_one(tmp_path):
+    model = segment(bands((40, 200))[0], 2).model
+    drifted = model.apply(bands((40, 140, 200, 140))[0])
+    assert across(drifted) == [1, 2, 2, 2]
+    taught = solve(edits.add_mark(drifted.document, dab(1, 1), refit=False))
+    assert across(taught) == [1, 1, 2, 1]
+    assert taught.model is model
+    save_project(taught, tmp_path / "a.fcmseg")
+    assert across(load_project(tmp_path / "a.fcmseg")) == [1, 1, 2, 1]
+    assert across(solve(edits.add_mark(taught.document, dab(0, 1), refit=False))) == [1, 2, 2, 2]
+    painted = solve(edits.add_mark(drifted.document, dab(2, 0), refit=False))
+    assert (across(painted), painted.labels[30, 15]) == ([1, 2, 2, 2], 2)

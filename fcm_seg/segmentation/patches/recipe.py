@@ -85,6 +85,9 @@ class PatchField:
         valid = self._graph.valid
         return as_float32(self._features[:, valid]), as_float32(self._graph.areas[valid])
 
+    def corrected(self) -> "PatchField":
+        return self  # marks spread whether or not the model knew of them
+
 
 @dataclass(frozen=True)
 class PatchVerdict:

@@ -1,5 +1,7 @@
 """The centres that marks hold: one for each colour that a class was shown to have."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fcm_seg.clustering.prototypes import Prototypes
@@ -11,6 +13,7 @@ _LEAST_SHARE = 0.04  # of a class's marks, to earn a centre
 # As shares of the extent of the image's colours: what counts as the same colour, and as a shade of it.
 _SAME, _SHADE = 0.03, 0.2
 _RIVALS = 256
+_STRANGE = 0.3  # as a share of the distance from a class to the next: a colour this far off is not its own
 _AROUND = np.arange(-6, 7)
 _BLUR = np.exp(-np.square(np.arange(-3, 4)[:, np.newaxis] - _AROUND) / 8).astype(np.float32)
 
@@ -67,6 +70,33 @@ def held_centres(
         centres += found
         owners += [number] * len(found)
     return np.array(centres), tuple(owners)
+
+
+def with_strange_colours(
+    prototypes: Prototypes, marked: dict[int, tuple[np.ndarray, np.ndarray]]
+) -> Prototypes:
+    """A frozen model's centres, and one more for each marked colour that it gets wrong and has never seen.
+
+    `marked` holds each class's (d, n) points and their weights. A colour that is plainly another class's, such
+    as a speck of dust among pores, teaches nothing, or one stroke would take that whole class.
+    """
+    owners, centres, corrected = np.array(prototypes.owners), prototypes.centres, prototypes
+    apart = np.square(centres[:, np.newaxis] - centres).sum(axis=2)
+    reach = _STRANGE**2 * np.where(owners[:, np.newaxis] != owners, apart, np.inf).min(axis=1)
+    for number, (points, weights) in marked.items():
+        wrong = prototypes.labels(points, first=1) != number
+        if weights[wrong].sum() < _LEAST_SHARE * weights.sum():
+            continue
+        points = np.ascontiguousarray(points[:, wrong])
+        for centre in _cover(
+            points, weights[wrong], Prototypes.of(points.T).distances(points) <= reach.min()
+        ):
+            if (np.square(centres - centre).sum(axis=1) > reach).all():
+                joined = corrected.joined(Prototypes.of(centre[np.newaxis]))
+                corrected = replace(
+                    joined, owners=(*corrected.owners, number - 1), classes=prototypes.classes
+                )
+    return corrected
 
 
 def _cover(points: np.ndarray, weights: np.ndarray, covers: np.ndarray) -> list[np.ndarray]:

@@ -10,15 +10,17 @@ from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.denoise import ABSENT, Denoiser, with_gaps
 from fcm_seg.imaging.lighting import Lighting, find_lighting
 from fcm_seg.imaging.position import POSITION_NAMES, Extent, coordinate
-from fcm_seg.imaging.sampling import draw_squares
+from fcm_seg.imaging.sampling import Squares, draw_marks, draw_squares, squares_at
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.pixels.marks import on_spine, with_strange_colours
 from fcm_seg.segmentation.pixels.stretch import Stretch
 from fcm_seg.segmentation.pixels.tone import Tone
 from fcm_seg.segmentation.settings import Settings
 
 _POINTS_SHOWN = 2**14
+_MARKS_READ = 512  # for each class
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,12 +154,21 @@ class PixelField:
         return self.light.picture(*self.subject.info.window.shape()) if self.light else None
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
-        recipe, denoiser = self.recipe, replace(self.recipe.denoiser, grain=1)
+        denoiser = self.recipe.denoiser
         core = 2 if denoiser.halo else 1
-        squares = draw_squares(
-            self.subject, _POINTS_SHOWN, core, denoiser.halo, recipe.denoiser.grain, seed=0
-        )
-        colours = squares.values(denoiser.apply(squares.planes(recipe.colour)))
+        squares = draw_squares(self.subject, _POINTS_SHOWN, core, denoiser.halo, denoiser.grain, seed=0)
+        return self._features_of(squares), None
+
+    def corrected(self) -> "PixelField":
+        denoiser, marked = self.recipe.denoiser, {}
+        for number, (rows, columns, _) in draw_marks(self.subject, _MARKS_READ).items():
+            squares = squares_at(self.subject, rows, columns, 1, denoiser.halo, denoiser.grain)
+            marked[number] = self._features_of(squares), on_spine(self.subject, number, rows, columns)
+        return replace(self, prototypes=with_strange_colours(self.prototypes, marked))
+
+    def _features_of(self, squares: Squares) -> np.ndarray:
+        recipe = self.recipe
+        colours = squares.values(replace(recipe.denoiser, grain=1).apply(squares.planes(recipe.colour)))
         features = np.pad(colours, [(0, recipe.spare), (0, 0)])
         self._complete(features, squares.rows, squares.columns)
-        return features, None
+        return features

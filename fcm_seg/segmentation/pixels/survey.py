@@ -48,10 +48,10 @@ class Survey:
         As far as the colours go: without warp and position.
     colours : (colours, n) float32
         Denoised and evenly lit.
-    extent, noise : float
-        The size of the colours' range, and the noise that they had.
-    purity : (n,) float32
-        Near 0 on blurred edges, and 1 elsewhere.
+    noise : float
+        The noise that they had.
+    blending : (n,) float32 or None
+        Their slopes on blurred edges, where their surroundings were read.
     is_spike : (n,) bool
     parts : list of Part
         In the order of the colours.
@@ -59,11 +59,22 @@ class Survey:
 
     recipe: PixelRecipe
     colours: np.ndarray
-    extent: float
     noise: float
-    purity: np.ndarray
+    blending: np.ndarray | None
     is_spike: np.ndarray
     parts: list[Part]
+
+    @cached_property
+    def extent(self) -> float:
+        """The size of the colours' range."""
+        return extent_of(self.colours, ~self.is_spike)
+
+    @cached_property
+    def purity(self) -> np.ndarray:
+        """(n,) float32: near 0 on blurred edges, and 1 elsewhere."""
+        if self.blending is None or not self.extent:
+            return np.ones(len(self.is_spike), np.float32)
+        return np.asarray(1 / (1 + np.square(self.blending * np.float32(48 / self.extent))))
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -146,11 +157,7 @@ def take_survey(subjects: Sequence[Subject], settings: Settings) -> Survey:
     for part, span in zip(parts, _spans(parts), strict=True):
         if part.lighting:
             part.lighting.even_out(colours[:, span], colour, part.squares.rows, part.squares.columns)
-    extent = extent_of(colours, ~is_spike)
-    purity = np.ones(len(pixels), np.float32)
-    if blending is not None and extent:
-        purity /= 1 + np.square(blending * np.float32(48 / extent))
-    return Survey(recipe, colours, extent, noise, purity, is_spike, parts)
+    return Survey(recipe, colours, noise, blending, is_spike, parts)
 
 
 def _parts(subject: Subject, settings: Settings, count: int, margin: int, grain: int) -> list[Part]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fcm_seg.display.rgba import mixed
 from fcm_seg.imaging.image import Image
-from fcm_seg.imaging.levels import inferred_white, scale_channel, stated_white
+from fcm_seg.imaging.levels import inferred_white, scaled_planes, stated_white
 from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.subject import Subject
@@ -78,16 +78,11 @@ def render_image(
     picture = np.empty((*window.shape(step), 4), np.uint8)
 
     def fill(tile: Window) -> None:
-        pixels, valid = image.read(tile, stride)
-        planes = np.empty((len(channels), *pixels.shape[:2]), np.float32)
-        for plane, channel in zip(planes, channels, strict=True):
-            scale_channel(pixels[..., channel], low, high, False, plane)
+        block = image.read(tile, stride)
+        planes = block_means(scaled_planes(block, channels, low, high), reduction)
         alpha: np.ndarray | int = 255
-        if valid is not None:
-            np.copyto(planes, 0, where=~valid)
-        planes = block_means(planes, reduction)
-        if valid is not None:
-            cover = block_means(valid[np.newaxis].astype(np.float32), reduction)[0]
+        if block.valid is not None:
+            cover = block_means(block.valid[np.newaxis].astype(np.float32), reduction)[0]
             planes /= np.maximum(cover, 1e-6)
             alpha = cover * 255 + 0.5
         target = picture[tile.slices_in(window, step)]

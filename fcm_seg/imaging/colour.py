@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fcm_seg.errors import InputError
-from fcm_seg.imaging.colour_kernels import linear_to_lab, mix, rgb_to_hsv_cylinder
-from fcm_seg.imaging.levels import inferred_black, inferred_white, scale_channel, stated_white
+from fcm_seg.imaging.colour_kernels import mix, rgb_to_hsv_cylinder, srgb_to_lab
+from fcm_seg.imaging.levels import inferred_black, inferred_white, scaled_planes, stated_white
 from fcm_seg.imaging.source import Block, ImageInfo
 
 _AXES = {
@@ -111,24 +111,18 @@ class ColourRecipe:
 
     def planes(self, block: Block, spare: int = 0) -> np.ndarray:
         """(features + spare, h, w) float32, 0 at invalid pixels. The caller fills the spare planes."""
-        shape, count = block.pixels.shape[:2], len(self.channels)
-        planes = np.empty((count + (spare if self.mixing is None else 0), *shape), np.float32)
-        for plane, channel in zip(planes, self.channels, strict=False):
-            scale_channel(
-                block.pixels[..., channel], self.black_level, self.white_level, self.space == "lab", plane
-            )
-        if block.valid is not None:
-            np.copyto(planes[:count], 0, where=~block.valid)
+        levels = (self.black_level, self.white_level)
+        planes = scaled_planes(block, self.channels, *levels, spare if self.mixing is None else 0)
         flat = planes.reshape(len(planes), -1)
         if self.space == "lab":
-            linear_to_lab(flat[0], flat[1], flat[2])
+            srgb_to_lab(flat)
         elif self.space == "hsv":
             rgb_to_hsv_cylinder(flat[0], flat[1], flat[2])
         if self.mixing is None:
             return planes
         mixed = np.zeros((len(self.mixing) + spare, flat.shape[1]), np.float32)
         mix(flat, np.ascontiguousarray(self.mixing, np.float32), mixed)
-        return mixed.reshape(-1, *shape)
+        return mixed.reshape(len(mixed), *planes.shape[1:])
 
     def points(self, pixels: np.ndarray, spare: int = 0) -> np.ndarray:
         """(features + spare, n) float32 from (n, C) pixels."""

@@ -1,13 +1,14 @@
 """Stored values of any depth as float32, from 0 at black to 100 at white."""
 
-from functools import lru_cache
+from collections.abc import Sequence
 
 import numpy as np
 
-from fcm_seg.imaging.colour_kernels import look_up, remove_gamma
+from fcm_seg.imaging.colour_kernels import to_planes
+from fcm_seg.imaging.source import Block
 
 _CAMERA_WHITES = tuple(2.0**bits - 1 for bits in (8, 10, 12, 14, 16))
-_FURTHEST = 1e9  # fill values such as 1e36 must stay outliers, whose squares are finite
+_COMPILED_AS = {"?": np.uint8, "b": np.int16, "e": np.float32, "g": np.float64}  # rare types, by their code
 
 
 def stated_white(dtype: np.dtype, tagged: float | None) -> float | None:
@@ -35,29 +36,17 @@ def inferred_black(sample: np.ndarray) -> float:
     return low if 0 < high - low < 1e-3 * abs(low) else 0.0
 
 
-def scale_channel(channel: np.ndarray, black: float, white: float, linear: bool, out: np.ndarray) -> None:
-    """Fill the contiguous (h, w) `out` from one channel. `linear` also removes sRGB's gamma."""
-    if channel.dtype.itemsize <= 2:
-        codes = channel.view(f"u{channel.dtype.itemsize}")
-        codes.flags.writeable = False  # one compiled signature for read-only and writable images
-        look_up(codes, _table(channel.dtype, black, white, linear), out)
-    else:
-        _scale(channel, black, white, linear, out)
-
-
-def _scale(values: np.ndarray, black: float, white: float, linear: bool, out: np.ndarray) -> None:
-    with np.errstate(over="ignore", invalid="ignore"):  # no-data values, which the caller blanks
-        np.multiply(
-            values - np.float64(black) if black else values, 100 / (white - black), out, casting="unsafe"
-        )
-    np.clip(out, -_FURTHEST, _FURTHEST, out=out)
-    if linear:
-        remove_gamma(out.reshape(-1))
-
-
-@lru_cache(maxsize=16)
-def _table(dtype: np.dtype, black: float, white: float, linear: bool) -> np.ndarray:
-    values = np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype)
-    table = np.empty(values.size, np.float32)
-    _scale(values.astype(np.float32), black, white, linear, table)
-    return table
+def scaled_planes(
+    block: Block, channels: Sequence[int], black: float, white: float, spare: int = 0
+) -> np.ndarray:
+    """(channels + spare, h, w) float32, 0 at invalid pixels. The caller fills the spare planes."""
+    pixels, valid = block
+    values = np.ascontiguousarray(pixels, _COMPILED_AS.get(pixels.dtype.char)).reshape(-1)
+    values.flags.writeable = False  # one compiled signature for read-only and writable images
+    number = np.float32 if values.itemsize <= 2 or (values.dtype == np.float32 and not black) else np.float64
+    planes = np.empty((len(channels) + spare, *pixels.shape[:2]), np.float32)
+    flat = planes.reshape(len(planes), -1)
+    to_planes(values, np.array(channels), number(black), number(100 / (white - black)), flat)
+    if valid is not None:
+        np.copyto(planes[: len(channels)], 0, where=~valid)
+    return planes

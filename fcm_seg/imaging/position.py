@@ -15,7 +15,8 @@ def position_extent(info: ImageInfo, colours: np.ndarray, weight: float) -> Exte
     """
     if not weight:
         return None
-    colour_spread = np.sqrt((colours - colours[:, :1]).var(axis=1).sum())
+    few = colours[:, :: max(1, colours.shape[1] // 16381)]
+    colour_spread = np.sqrt((few - few[:, :1]).var(axis=1).sum())
     pixel_spread = np.sqrt((info.height**2 + info.width**2 - 2) / 12)
     if not (colour_spread and pixel_spread):
         return None

@@ -11,6 +11,7 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
 _GATHERED_SIDE = 512
+_PICKED_AT_ONCE = 100_000  # each waits for memory, so threads help
 
 
 class PixelSize(NamedTuple):
@@ -90,7 +91,9 @@ class PixelSource(ABC):
 def _pick(block: Block, rows: np.ndarray, columns: np.ndarray) -> Block:
     _, width, channels = block.pixels.shape
     if block.pixels.flags.c_contiguous:  # `take` is several times faster than indexing
-        pixels = block.pixels.reshape(-1, channels).take(rows * width + columns, axis=0)
+        flat, places = block.pixels.reshape(-1, channels), rows * width + columns
+        parts = np.array_split(places, 1 + len(places) // _PICKED_AT_ONCE)
+        pixels = np.concatenate(run_parallel(lambda part: flat.take(part, axis=0), parts))
     else:
         pixels = block.pixels[rows, columns]
     return Block(pixels, None if block.valid is None else block.valid[rows, columns])

@@ -29,7 +29,7 @@ from fcm_seg.threads import run_parallel
 
 Answer = TypeVar("Answer")
 _TILE_PIXELS = 2**17
-_TILE_WIDTH = 1024
+_NARROWEST = 512
 _FOOTPRINT_SIDE = 128
 
 
@@ -238,8 +238,11 @@ class Segmentation:
         """
         window = window or self.image.info.window
         width = window.shape(stride)[1]
-        width = -(-width // -(-width // _TILE_WIDTH))
-        height = _TILE_PIXELS // max(1, len(self.numbers) // 8) // width
+        pixels = _TILE_PIXELS // max(1, max(len(self.numbers), self.image.info.channels) // 8)
+        # Long rows are read fastest, but a halo or a block of means needs some height.
+        widest = max(_NARROWEST, pixels // max(32, multiple, 24 * self.field.halo))
+        width = -(-width // -(-width // widest))
+        height = max(1, pixels // width)
         sides = (-(-side // multiple) * multiple * stride for side in (height, width))
         return run_parallel(lambda part: work(self.tile(part, stride)), window.split(*sides), progress)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
@@ -16,7 +17,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.files.reading import read_image
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.sampling import spread_places
-from fcm_seg.imaging.source import ArraySource, PixelSize
+from fcm_seg.imaging.source import ArraySource, PixelSize, PixelSource
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing, Stroke
@@ -26,11 +27,13 @@ from fcm_seg.segmentation.model import Model
 from fcm_seg.segmentation.model_format import MODEL_FORMAT, SavedModel
 from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, check_version, decode, encode
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
 
 PROJECT_SUFFIX = ".fcmseg"
 PROJECT_FORMAT = "fcm-seg project"
 PathLike = str | os.PathLike[str]
+_DIGESTED_PIXELS = 2**28  # of a stack; saved digests depend on it
+_plane_digests: WeakKeyDictionary[PixelSource, dict[int, bytes]] = WeakKeyDictionary()
 
 
 class ImageMissing(InputError):
@@ -86,6 +89,10 @@ class _SavedProject(Header):
     marks_correct_model: bool
     view: dict[str, Any]
 
+    def __post_init__(self) -> None:
+        if self.pixel_size and not min(self.pixel_size[:2]) > 0:
+            raise InputError("The pixel size must be above 0.")
+
 
 def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, Any] | None = None) -> None:
     """Write a result with its model, or a document as it stands, atomically."""
@@ -96,7 +103,7 @@ def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, 
     saved = _SavedProject(
         PROJECT_FORMAT,
         FORMAT_VERSION,
-        _reference(document.image, path),
+        _reference(document, path),
         document.settings,
         _layer(document.marks),
         _layer(document.excluded),
@@ -129,15 +136,23 @@ def read_project(path: PathLike, image_path: PathLike | None = None, accept_chan
     with _reading(path) as saved:
         if not isinstance(saved, _SavedProject):
             raise InputError(f"{path.name} is a model, not a project, so it names no image.")
+        marks, excluded = (
+            _drawing(saved.marks, saved.image, MAX_CLASSES),
+            _drawing(saved.excluded, saved.image, 1),
+        )
+        model, footprint = saved.model.model() if saved.model else None, _unpack(saved.footprint)
+        if footprint is not None and not _holds_labels(footprint, len(saved.classes)):
+            raise ValueError("the places of its classes do not match them")
+        used = {saved.image.plane, saved.footprint_plane, *marks.planes}
         document = Document(
-            _image(saved.image, path, image_path, accept_changed),
+            _image(saved.image, used, path, image_path, accept_changed),
             saved.settings,
-            _drawing(saved.marks, saved.image),
-            _drawing(saved.excluded, saved.image),
+            marks,
+            excluded,
             saved.classes,
-            _unpack(saved.footprint),
+            footprint,
             saved.footprint_plane,
-            saved.model.model() if saved.model else None,
+            model,
             saved.pixel_size,
             saved.marks_correct_model,
         )
@@ -162,7 +177,9 @@ def load_template(path: PathLike) -> Template:
         if saved.model is None:
             raise InputError(f"{path.name} holds no fitted model; open it in the window and save it again.")
         shape = (saved.image.height, saved.image.width)
-        return Template(saved.model.model(), _drawing(saved.excluded, saved.image), shape, saved.pixel_size)
+        return Template(
+            saved.model.model(), _drawing(saved.excluded, saved.image, 1), shape, saved.pixel_size
+        )
 
 
 def load_model(path: PathLike) -> Model:
@@ -188,36 +205,52 @@ def _reading(path: Path) -> Iterator[SavedModel | _SavedProject]:
         ) from error
 
 
-def _reference(image: Image, project: Path) -> _ImageReference:
-    info = image.info
+def _reference(document: Document, project: Path) -> _ImageReference:
+    image, info = document.image, document.image.info
     reference = _ImageReference(info.height, info.width, image.plane)
     if info.path is None:
+        if image.is_lazy or image.planes > 1:
+            raise InputError("A project cannot hold a stack or a lazy array; save the image as a file first.")
         kept = {"pixels": _pack(image.pixels), "valid": _pack(image.valid), "is_srgb": info.is_srgb}
-        return msgspec.structs.replace(reference, plane=0, **kept)
-    place, folder = info.path.resolve(), project.parent.resolve()
+        return msgspec.structs.replace(reference, **kept)
+    # An image that is a link is named as the link, which moves with the project.
+    place, folder = info.path.parent.resolve() / info.path.name, project.parent.resolve()
     relative = Path(os.path.relpath(place, folder)) if place.drive == folder.drive else place
-    return msgspec.structs.replace(reference, path=relative.as_posix(), sha256=_fingerprint(image))
+    digest = _fingerprint(image, {image.plane, document.footprint_plane, *document.marks.planes})
+    return msgspec.structs.replace(reference, path=relative.as_posix(), sha256=digest)
 
 
-def _fingerprint(image: Image) -> str:
-    """A digest of the pixels as they were read, so that edited metadata is no change."""
+def _fingerprint(image: Image, used: set[int]) -> str:
+    """A digest of the pixels as they were read, so that edited metadata is no change.
 
-    def digest() -> str:
-        info = image.info
-        if image.is_lazy:
-            pixels = image.source.gather(image.plane, *spread_places(info.height, info.width, 64, 0)).pixels
-        else:
-            pixels = np.ascontiguousarray(image.pixels)
-        return hashlib.sha256(pixels.data).hexdigest()
+    Of a very large stack it covers evenly spaced planes and those that are `used`.
+    """
+    info, digests = image.info, _plane_digests.setdefault(image.source, {})
+    step = -(-info.planes * info.height * info.width // _DIGESTED_PIXELS)
+    planes = sorted({*range(0, info.planes, step), *used})
+    for plane in planes:
+        if plane not in digests:
+            if image.is_lazy:
+                pixels, valid = image.source.gather(plane, *spread_places(info.height, info.width, 64, 0))
+            else:
+                pixels, valid = image.source.read(plane, info.window)
+            digest = hashlib.sha256(np.ascontiguousarray(pixels).data)
+            digest.update(b"" if valid is None else np.packbits(valid).data)
+            digests[plane] = digest.digest()
+    return hashlib.sha256(b"%d" % info.planes + b"".join(digests[plane] for plane in planes)).hexdigest()
 
-    return image.remember("fingerprint", digest)
 
-
-def _image(saved: _ImageReference, project: Path, image_path: PathLike | None, accept_changed: bool) -> Image:
+def _image(
+    saved: _ImageReference, used: set[int], project: Path, image_path: PathLike | None, accept_changed: bool
+) -> Image:
+    if min(used) < 0 or (saved.path is None and max(used)):
+        raise ValueError("it names a plane that does not exist")
     if saved.path is None:
         pixels, valid = _unpack(saved.pixels), _unpack(saved.valid)
-        if pixels is None or pixels.shape[:2] != (saved.height, saved.width):
+        if pixels is None or pixels.shape[:-1] != (saved.height, saved.width):
             raise ValueError("its image is missing")
+        if valid is not None and (valid.shape, valid.dtype) != (pixels.shape[:-1], bool):
+            raise ValueError("its valid pixels do not match its image")
         return Image(
             ArraySource(
                 pixels[np.newaxis], None if valid is None else valid[np.newaxis], is_srgb=saved.is_srgb
@@ -230,25 +263,35 @@ def _image(saved: _ImageReference, project: Path, image_path: PathLike | None, a
         raise ImageMissing(
             f"The image of {project.name} is missing: it was at {os.path.normpath(places[0])}."
         )
-    image = read_image(found, saved.plane)
+    image = read_image(found)
     if image.info.window.shape() != (saved.height, saved.width):
         raise ImageMissing(
             f"{found.name} is not the project's image, which was {saved.width} × {saved.height} pixels."
         )
-    if not accept_changed and _fingerprint(image) != saved.sha256:
+    if max(used) >= image.planes:
+        raise ImageMissing(
+            f"{found.name} is not the project's image, which had more than {max(used)} planes."
+        )
+    if not accept_changed and _fingerprint(image, used) != saved.sha256:
         raise ImageChanged(f"{found.name} has changed since {project.name} was saved.")
-    return image
+    return image.at(saved.plane)
 
 
 def _layer(drawing: Drawing) -> _Layer:
     return _Layer(drawing.strokes, _pack(drawing.base), drawing.base_plane)
 
 
-def _drawing(layer: _Layer, image: _ImageReference) -> Drawing:
+def _drawing(layer: _Layer, image: _ImageReference, highest: int) -> Drawing:
     base = _unpack(layer.base)
-    if base is not None and (base.shape != (image.height, image.width) or base.dtype != np.uint8):
+    if base is not None and (base.shape != (image.height, image.width) or not _holds_labels(base, highest)):
         raise ValueError("its marks do not match its image")
+    if any(stroke.value > highest for stroke in layer.strokes):
+        raise ValueError("a stroke's value is out of range")
     return Drawing(layer.strokes, base, layer.base_plane)
+
+
+def _holds_labels(array: np.ndarray, highest: int) -> bool:
+    return array.ndim == 2 and array.dtype == np.uint8 and array.max() <= highest
 
 
 def _pack(array: np.ndarray | None) -> _Packed | None:
@@ -258,4 +301,6 @@ def _pack(array: np.ndarray | None) -> _Packed | None:
 def _unpack(packed: _Packed | None) -> np.ndarray | None:
     if packed is None:
         return None
+    if np.dtype(packed.dtype).kind not in "buif":
+        raise ValueError(f"{packed.dtype} is not a type of number")
     return np.frombuffer(bytearray(zlib.decompress(packed.deflated)), packed.dtype).reshape(packed.shape)

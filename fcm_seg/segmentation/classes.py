@@ -1,11 +1,12 @@
 """Classes as the user sees them: a number, a name and a colour."""
 
 import colorsys
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Annotated
 
-from msgspec import Meta
+from fcm_seg.errors import InputError
+from fcm_seg.segmentation.settings import MAX_CLASSES
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets stay apart for colour-blind readers.
 _PALETTE = (
@@ -16,12 +17,21 @@ _PALETTE = (
 
 @dataclass(frozen=True)
 class ClassInfo:
-    colour: Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
+    colour: str
     name: str = ""  # as typed; `Model.names` numbers those that have none
     hidden: bool = False  # on screen only
     ignored: bool = False  # keeps its pixels, but is left out of the fractions
-    cutoff: Annotated[float, Meta(gt=0, le=1)] | None = None  # its mask is where membership reaches this
-    merged: Annotated[int, Meta(ge=0, le=64)] = 0  # how many free clusters were merged into it
+    cutoff: float | None = None  # its mask is where membership reaches this
+    merged: int = 0  # how many free clusters were merged into it
+
+    def __post_init__(self) -> None:
+        """What is accepted here can be saved and opened again."""
+        if not (isinstance(self.colour, str) and re.fullmatch("#[0-9a-fA-F]{6}", self.colour)):
+            raise InputError(f"A class's colour must be written like #ff8000, not {self.colour}.")
+        if self.cutoff is not None and not 0 < self.cutoff <= 1:
+            raise InputError(f"A class's cut-off must be above 0 and at most 1, not {self.cutoff}.")
+        plain = {"name": str(self.name), "hidden": bool(self.hidden), "ignored": bool(self.ignored)}
+        vars(self).update(plain, merged=min(max(self.merged, 0), MAX_CLASSES))
 
     @property
     def rgb(self) -> tuple[int, ...]:

@@ -6,11 +6,12 @@ import msgspec
 import numpy as np
 
 from fcm_seg.clustering.prototypes import Prototypes
+from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.groupings import GROUPINGS
 from fcm_seg.segmentation.model import Model
 from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, decode, encode
-from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
+from fcm_seg.segmentation.settings import DECLARATIONS, MAX_CLASSES, Settings
 
 MODEL_FORMAT = "fcm-seg model"
 
@@ -36,16 +37,30 @@ class SavedModel(Header):
         if not (
             count
             and centres.shape == (count, features)
-            and np.isfinite(centres).all()
+            and self.prototypes.method in DECLARATIONS["method"].choices
             and (shapes is None or shapes.shape == (count, features, features))
             and self.prototypes.fuzziness > 1
             and self.prototypes.classes == len(self.classes)
             and set(owners) <= set(range(len(self.classes)))
         ):
             raise msgspec.DecodeError("its centres do not match its classes and features")
+        if not _is_sound(recipe.colour):
+            raise msgspec.DecodeError("its colours do not match its channels")
         return Model(
             self.settings, self.classes, recipe, self.prototypes, self.typical_distance, self.notices
         )
+
+
+def _is_sound(colour: ColourRecipe) -> bool:
+    count, features = len(colour.channels), len(colour.names)
+    return (
+        count > 0
+        and all(0 <= channel < colour.source_channels for channel in colour.channels)
+        and (colour.space in ("raw", "grey") or (colour.space in ("lab", "hsv", "rgb") and count == 3))
+        and (features == count if colour.mixing is None else colour.mixing.shape == (features, count))
+        and colour.white_level > colour.black_level
+        and np.dtype(colour.source_dtype).kind in "buif"
+    )
 
 
 def encode_model(model: Model) -> bytes:

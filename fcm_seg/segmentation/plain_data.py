@@ -8,6 +8,7 @@ import numpy as np
 from fcm_seg.errors import InputError
 
 FORMAT_VERSION = 1
+_LARGEST = 1e30  # kernels work in float32
 Record = TypeVar("Record")
 
 
@@ -50,4 +51,6 @@ def _array(kind: type, value: Any) -> np.ndarray:
     array = msgspec.convert(value, _Array)
     if np.dtype(array.dtype).kind not in "buif":
         raise ValueError(f"{array.dtype} is not a type of number")
+    if max(map(abs, array.values), default=0) > _LARGEST:
+        raise ValueError("a number is out of range")
     return np.array(array.values, array.dtype).reshape(array.shape)

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from fcm_seg import InputError, PixelSize, load_model, load_project, read_image, save_project, segment
@@ -139,3 +140,49 @@ def test_a_file_saved_again_by_a_windows_editor_still_opens(project):
     labels = load_project(project).labels
     project.write_text(project.read_text("utf-8"), "utf-8-sig", newline="\r\n")
     np.testing.assert_array_equal(load_project(project).labels, labels)
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ("model.recipe.colour.channels", [0, 1, 7]),
+        ("model.recipe.colour.white_level", 0),
+        ("model.prototypes.method", "dtw"),
+        ("marks.strokes.0.radius", -4),
+        ("marks.strokes.0.points", [[1e300, 0]]),
+        ("excluded.strokes.0.value", 2),
+        ("classes", []),
+        ("footprint_plane", -1),
+        ("pixel_size", [0, 1, "µm"]),
+    ],
+)
+def test_a_project_with_an_impossible_value_is_called_damaged(project, place, value):
+    saved = part = json.loads(project.read_text("utf-8"))
+    *parents, key = place.split(".")
+    for name in parents:
+        part = part[int(name) if name.isdigit() else name]
+    part[key] = value
+    project.write_text(json.dumps(saved))
+    with pytest.raises(InputError, match="damaged"):
+        load_project(project)
+
+
+def test_a_stack_that_changed_on_another_plane_or_lost_planes_is_noticed(tmp_path):
+    planes, path = np.stack([bands(seed=seed)[0] for seed in range(5)]), tmp_path / "stack.tif"
+    tifffile.imwrite(path, planes, photometric="minisblack")
+    document = segment(read_image(path, plane=1), 3).document
+    save_project(solve(edits.add_mark(document, Stroke(1, ((5, 5),), plane=3))), tmp_path / "a.fcmseg")
+    assert load_project(tmp_path / "a.fcmseg").image.plane == 1
+    planes[4, 9, 9] ^= 1
+    tifffile.imwrite(path, planes, photometric="minisblack")
+    with pytest.raises(ImageChanged):
+        load_project(tmp_path / "a.fcmseg")
+    tifffile.imwrite(path, planes[:2], photometric="minisblack")
+    with pytest.raises(ImageMissing, match="more than 3 planes"):
+        load_project(tmp_path / "a.fcmseg", accept_changed=True)
+
+
+@pytest.mark.parametrize("change", [{"colour": "red"}, {"cutoff": 0}, {"cutoff": 50}])
+def test_a_style_that_could_not_be_opened_again_is_refused_at_once(change):
+    with pytest.raises(InputError, match="must be"):
+        edits.restyle(segment(PIXELS, 2), 1, **change)

@@ -23,7 +23,7 @@ def render_marks(
     layer = np.zeros((height, width, 4), np.uint8)
     if subject.marks is not None:
         marks = subject.marks[window.slices(step)]
-        styles = completed(classes or document.classes, max(subject.marked, default=0))
+        styles = completed(classes or document.classes, int(marks.max()))
         palette = np.array([(0, 0, 0, 0), *((*style.rgb, 255) for style in styles)], np.uint8)
         words(layer)[...] = words(palette)[marks]
         paint(layer, edges(marks) & (marks == 0), (16, 16, 16))  # a rim, since a class resembles its marks

@@ -9,6 +9,23 @@ from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.imaging.window import Window
 
+_SCANNED_AT_ONCE = 2**19
+
+
+class MarkedPixels:
+    """The flat indices of one class's marked pixels, in order. Kept as runs, since there may be millions."""
+
+    def __init__(self, starts: np.ndarray, stops: np.ndarray) -> None:
+        self._totals = np.cumsum(stops - starts)
+        self._offsets = stops - self._totals
+
+    def __len__(self) -> int:
+        return int(self._totals[-1])
+
+    def __getitem__(self, chosen: slice) -> np.ndarray:
+        ranks = np.arange(*chosen.indices(len(self)))
+        return np.asarray(ranks + self._offsets[np.searchsorted(self._totals, ranks, side="right")])
+
 
 @dataclass(frozen=True, eq=False)
 class Subject:
@@ -34,16 +51,21 @@ class Subject:
         return block if self.excluded is None else _without(block, self.excluded[rows, columns])
 
     @cached_property
-    def marked(self) -> dict[int, np.ndarray]:
-        """For each marked class number, the flat indices of its marked pixels, valid or not."""
+    def marked(self) -> dict[int, MarkedPixels]:
+        """For each marked class number, its marked pixels, valid or not."""
         if self.marks is None:
             return {}
-        rows = np.flatnonzero(self.marks.max(axis=1))
-        if not rows.size:
-            return {}
-        places = np.flatnonzero(self.marks[rows[0] : rows[-1] + 1] != 0) + rows[0] * self.info.width
-        numbers = self.marks.ravel()[places]
-        return {int(number): places[numbers == number] for number in np.flatnonzero(np.bincount(numbers))}
+        flat = self.marks.ravel()
+        parts = ((at, flat[at : at + _SCANNED_AT_ONCE + 1]) for at in range(0, flat.size, _SCANNED_AT_ONCE))
+        changes = (np.flatnonzero(part[1:] != part[:-1]) + at + 1 for at, part in parts)
+        edges = np.concatenate([[0], *changes, [flat.size]])
+        starts, stops = edges[:-1], edges[1:]
+        numbers = flat[starts]
+        return {
+            number: MarkedPixels(starts[numbers == number], stops[numbers == number])
+            for number in np.flatnonzero(np.bincount(numbers)).tolist()
+            if number
+        }
 
 
 def _without(block: Block, excluded: np.ndarray) -> Block:

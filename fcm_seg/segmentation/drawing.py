@@ -1,16 +1,22 @@
 """Marks and excluded areas, kept as strokes."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Annotated
+from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
-from msgspec import Meta
 from PIL import Image as Canvas
 from PIL import ImageDraw
 
+from fcm_seg.errors import InputError
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.settings import MAX_CLASSES
+
+_FURTHEST = 10**7
+_WIDEST_RADIUS = 10**4
+# Only the latest paintings are kept, so that a long undo list holds no pictures.
+_KEPT_PAINTINGS = 16
+_KEPT_PIXELS = 10**8
 
 
 @dataclass(frozen=True)
@@ -20,21 +26,27 @@ class Stroke:
     Pixel (column, row) has its middle at (column + 0.5, row + 0.5), as in Qt.
     """
 
-    value: Annotated[
-        int, Meta(ge=0, le=MAX_CLASSES)
-    ]  # a class number for marks, 1 for excluded areas; 0 erases
-    points: Annotated[tuple[tuple[float, float], ...], Meta(min_length=1)]
+    value: int  # a class number for marks, 1 for excluded areas; 0 erases
+    points: tuple[tuple[float, float], ...]
     radius: float = 0.0
     filled: bool = False
     plane: int | None = None  # None: on every plane
+
+    def __post_init__(self) -> None:
+        points = tuple((float(x), float(y)) for x, y in self.points)
+        object.__setattr__(self, "points", points)
+        if not 0 <= self.value <= MAX_CLASSES:
+            raise InputError(f"A stroke's value must be from 0 to {MAX_CLASSES}, not {self.value}.")
+        if not (points and np.abs(points).max() < _FURTHEST and 0 <= self.radius <= _WIDEST_RADIUS):
+            raise InputError(f"A stroke needs points near the image and a radius of 0 to {_WIDEST_RADIUS}.")
 
     @property
     def bounds(self) -> Window:
         (left, top), (right, bottom) = np.min(self.points, axis=0), np.max(self.points, axis=0)
         return Window(int(top), int(left), int(bottom), int(right)).grown(int(self.radius) + 2)
 
-    def draw(self, pen: ImageDraw.ImageDraw, origin: Window) -> None:
-        points = [(int(x // 1) - origin.left, int(y // 1) - origin.top) for x, y in self.points]
+    def draw(self, pen: ImageDraw.ImageDraw) -> None:
+        points = [(int(x // 1), int(y // 1)) for x, y in self.points]
         if self.filled and len(points) > 2:
             pen.polygon(points, fill=self.value)
             return
@@ -78,24 +90,55 @@ class Drawing:
     def raster(self, whole: Window, plane: int) -> np.ndarray | None:
         """The (H, W) uint8 values on a plane, not to be written to, or None where nothing was drawn."""
         strokes = tuple(stroke for stroke in self.strokes if stroke.plane in (None, plane))
-        has_base = self.base is not None and self.base_plane in (None, plane)
-        if not strokes:
-            return self.base if has_base else None
-        return _painted(strokes, whole, self if has_base else None)
+        base = self.base if self.base_plane in (None, plane) else None
+        return _painted(strokes, whole, base) if strokes else base
 
 
-# Only the last few are kept, so that a long undo list holds no pictures.
-@lru_cache(maxsize=3)
-def _painted(strokes: tuple[Stroke, ...], whole: Window, under: Drawing | None) -> np.ndarray:
-    values = np.zeros(whole.shape(), np.uint8) if under is None else np.array(under.base)
-    corners = np.array([stroke.bounds for stroke in strokes])
-    touched = Window(*corners[:, :2].min(axis=0).tolist(), *corners[:, 2:].max(axis=0).tolist()).clipped(
-        whole
-    )
-    if not touched.is_empty:
-        canvas = Canvas.fromarray(values[touched.slices()]).copy()
+class _Painting(NamedTuple):
+    strokes: tuple[Stroke, ...]
+    base: np.ndarray | None
+    values: np.ndarray
+    touched: Window  # outside it, all is 0
+
+    def continued(self, strokes: tuple[Stroke, ...]) -> "_Painting":
+        """The painting of strokes that begin with this one's."""
+        added = strokes[len(self.strokes) :]
+        if not added:
+            return self
+        values = np.zeros(self.values.shape, np.uint8)  # takes no memory where it is not written to
+        values[self.touched.slices()] = self.values[self.touched.slices()]
+        canvas = Canvas.fromarray(values)
+        canvas.readonly = False  # so that Pillow draws into the array, and not into a copy
         pen = ImageDraw.Draw(canvas)
-        for stroke in strokes:
-            stroke.draw(pen, touched)
-        values[touched.slices()] = np.asarray(canvas)
-    return values
+        for stroke in added:
+            stroke.draw(pen)
+        corners = np.array([each.bounds for each in added] + [self.touched] * (not self.touched.is_empty))
+        box = np.clip([corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)], 0, values.shape)
+        return _Painting(strokes, self.base, values, Window(*box.ravel().tolist()))
+
+
+_paintings: list[_Painting] = []
+_painting_lock = Lock()
+
+
+def _painted(strokes: tuple[Stroke, ...], whole: Window, base: np.ndarray | None) -> np.ndarray:
+    """Goes on from the furthest kept painting, so that a stroke costs the same however many came before."""
+    with _painting_lock:
+        begun = [
+            each
+            for each in _paintings
+            if each.base is base
+            and each.values.shape == whole.shape()
+            and each.strokes == strokes[: len(each.strokes)]
+        ]
+        if begun:
+            start = max(begun, key=lambda each: len(each.strokes))
+        elif base is None:
+            start = _Painting((), None, np.zeros(whole.shape(), np.uint8), Window(0, 0, 0, 0))
+        else:
+            start = _Painting((), base, base, whole)
+        painting = start.continued(strokes)
+        _paintings[:] = [painting, *(each for each in _paintings if each is not painting)][:_KEPT_PAINTINGS]
+        while len(_paintings) > 2 and sum(each.values.size for each in _paintings) > _KEPT_PIXELS:
+            _paintings.pop()
+        return painting.values

@@ -10,6 +10,7 @@ import numpy as np
 
 from fcm_seg.clustering.solver import fit
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
@@ -75,7 +76,7 @@ def merge(result: Segmentation, kept: int, absorbed: int) -> Document:
     numbers[absorbed] = numbers[kept]
     classes = list(model.classes)
     # Marks bring their own centres back in a later fit; an unmarked part needs a free cluster.
-    marked = _marked_classes(result.document.marks)
+    marked = _marked_classes(result.document)
     parts = sum(
         classes[each - 1].merged + (each not in marked and bool(model.centres_of(each)))
         for each in (kept, absorbed)
@@ -135,7 +136,7 @@ def _far_half(centres: np.ndarray, lightness: np.ndarray) -> np.ndarray:
 
 
 def _shared_marks(document: Document, model: Model, number: int) -> Drawing:
-    """The marks, with those strokes of a split class that lie mostly on the new class given to it."""
+    """The marks, with those of a split class that lie mostly on the new class given to it."""
     unmarked = Segmentation(replace(document, marks=Drawing(), model=model), model)
     new, info = len(model.classes), document.image.info
 
@@ -151,12 +152,19 @@ def _shared_marks(document: Document, model: Model, number: int) -> Drawing:
     strokes = (
         replace(each, value=owner(each)) if each.value == number else each for each in document.marks.strokes
     )
-    return replace(document.marks, strokes=tuple(strokes))
+    base, plane = document.marks.base, document.marks.base_plane
+    if base is not None and (is_own := base == number).any():
+        box = Window.around(np.flatnonzero(is_own.any(axis=1)), np.flatnonzero(is_own.any(axis=0)))
+        under = (unmarked if plane is None else unmarked.at(plane)).window(box).labels
+        base = base.copy()
+        base[box.slices()][is_own[box.slices()] & (under == new)] = new
+    return replace(document.marks, strokes=tuple(strokes), base=base)
 
 
-def _marked_classes(marks: Drawing) -> set[int]:
-    from_base = [] if marks.base is None else np.unique(marks.base).tolist()
-    return {stroke.value for stroke in marks.strokes}.union(from_base) - {0}
+def _marked_classes(document: Document) -> set[int]:
+    """Those whose marks have not all been erased, painted over or excluded."""
+    planes = {document.image.plane, *document.marks.planes}
+    return {number for plane in planes for number in draw_marks(document.at(plane).subject(), 4096)}
 
 
 def _regrouped(result: Segmentation, model: Model, marks: Drawing) -> Document:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.arrays import as_image
+from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import ClassInfo, completed
@@ -101,13 +102,20 @@ def _fit_document(document: Document, progress: Progress) -> Model:
     settings, planes = document.settings, document.image.planes
     spread = np.linspace(0, planes - 1, min(planes, _MOST_PLANES_SAMPLED)).round().astype(int)
     subjects = [document.at(plane).subject() for plane in sorted({*spread.tolist(), *document.marks.planes})]
-    # `clusters` counts classes, and a merged class needs a cluster for each of its parts.
-    merged = sum(each.merged for each in document.classes)
-    wanted = settings
-    if merged and settings.clusters:
-        wanted = replace(settings, clusters=min(MAX_CLASSES, settings.clusters + merged))
-    learned = GROUPINGS[settings.grouping].learn(subjects, wanted, progress)
-    return _model(learned, settings, *number_classes(learned, document.classes, _overlap(document, learned)))
+    joins, count = sum(each.merged for each in document.classes), settings.clusters
+    if joins and count:
+        count = max([count, *(number for subject in subjects for number in draw_marks(subject, 4096))])
+        joins = min(joins, MAX_CLASSES - count)
+    while True:
+        # `clusters` counts classes, and a merged class needs a cluster for each of its parts.
+        wanted = replace(settings, clusters=count and count + joins)
+        learned = GROUPINGS[settings.grouping].learn(subjects, wanted, progress)
+        found = learned.marked.count(0) + len(set(learned.marked) - {0})
+        joins = min(joins, max(0, found - (count or 2)))
+        owners, classes = number_classes(learned, document.classes, _overlap(document, learned), joins)
+        if not (count and joins and len(classes) > count):
+            return _model(learned, settings, owners, classes)
+        joins = max(0, joins - (len(classes) - count))  # those clusters went elsewhere this time
 
 
 def _overlap(document: Document, learned: Learned) -> np.ndarray | None:
@@ -118,7 +126,10 @@ def _overlap(document: Document, learned: Learned) -> np.ndarray | None:
     apart = _model(learned, document.settings, tuple(range(count)), completed((), count))
     unmarked = replace(document.at(document.footprint_plane), marks=Drawing())
     overlap = np.zeros((count + 1, len(document.classes) + 1))
-    np.add.at(overlap, (Segmentation(unmarked, apart).footprint, document.footprint), 1)
+    footprint = Segmentation(unmarked, apart).footprint
+    if footprint.shape != document.footprint.shape:
+        return None
+    np.add.at(overlap, (footprint, document.footprint), 1)
     return overlap[1:, 1:]
 
 

@@ -9,12 +9,13 @@ from fcm_seg.segmentation.grouping import Learned
 
 
 def number_classes(
-    learned: Learned, earlier: tuple[ClassInfo, ...] = (), overlap: np.ndarray | None = None
+    learned: Learned, earlier: tuple[ClassInfo, ...] = (), overlap: np.ndarray | None = None, joins: int = 0
 ) -> tuple[tuple[int, ...], tuple[ClassInfo, ...]]:
     """Each centre's class, from 0, and the classes.
 
     Marked classes keep their numbers, and the others fill the gaps from dark to light. `overlap[i, k]` counts
-    the pixels that centre `i` shares with `earlier[k]`, so that names, colours and merges carry over.
+    the pixels that centre `i` shares with `earlier[k]`, so that names, colours and merges carry over. At
+    most `joins` free centres go to a class that has a centre already.
     """
     members: dict[int, list[int]] = {}
     for centre, number in enumerate(learned.marked):
@@ -24,14 +25,13 @@ def number_classes(
     free = [centre for centre, number in enumerate(learned.marked) if not number]
 
     groups: list[tuple[list[int], ClassInfo | None]] = []
-    if overlap is not None:
-        room = [each.merged + (number not in members) for number, each in enumerate(earlier, 1)]
-        for index, centres in _match(free, overlap, room).items():
-            free = [centre for centre in free if centre not in centres]
-            if index + 1 in members:
-                members[index + 1] += centres
-            else:
-                groups.append((centres, replace(earlier[index], merged=len(centres) - 1)))
+    taken = {} if overlap is None else _match(free, overlap, earlier, set(members), joins)
+    for index, centres in taken.items():
+        free = [centre for centre in free if centre not in centres]
+        if index + 1 in members:
+            members[index + 1] += centres
+        else:
+            groups.append((centres, replace(earlier[index], merged=len(centres) - 1)))
     groups += [([centre], None) for centre in free]
 
     numbers = (number for number in range(1, len(learned.marked) + 1) if number not in members)
@@ -39,6 +39,9 @@ def number_classes(
         number = next(numbers)
         members[number] = centres
         if style:
+            styles[number] = style
+    for number, style in enumerate(earlier[: max(members)], 1):
+        if number not in members and number - 1 not in taken:  # its marks were erased, and may come back
             styles[number] = style
     for number in range(1, max(members) + 1):
         if number not in styles:
@@ -49,15 +52,21 @@ def number_classes(
     )
 
 
-def _match(free: list[int], overlap: np.ndarray, room: list[int]) -> dict[int, list[int]]:
-    """The free centres that each earlier class takes, most alike first, up to its `room`."""
+def _match(
+    free: list[int], overlap: np.ndarray, earlier: tuple[ClassInfo, ...], marked: set[int], joins: int
+) -> dict[int, list[int]]:
+    """The free centres that each earlier class takes, most alike first, as far as it has room."""
+    room = [each.merged + (number not in marked) for number, each in enumerate(earlier, 1)]
     sizes = overlap.sum(axis=1, keepdims=True) + overlap.sum(axis=0) / np.maximum(room, 1)
     likeness = overlap / np.maximum(sizes, 1)
     taken: dict[int, list[int]] = {}
     waiting = set(free)
     for place in np.argsort(-likeness, axis=None, kind="stable"):
         centre, index = divmod(int(place), len(room))
-        if centre in waiting and likeness[centre, index] > 0 and len(taken.get(index, ())) < room[index]:
+        is_join = index in taken or index + 1 in marked
+        has_room = len(taken.get(index, ())) < room[index] and joins >= is_join
+        if centre in waiting and likeness[centre, index] > 0 and has_room:
             taken.setdefault(index, []).append(centre)
             waiting.remove(centre)
+            joins -= is_join
     return taken

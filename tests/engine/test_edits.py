@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from fcm_seg import InputError, Settings, Window, load_project, save_project, segment
+from fcm_seg.imaging.arrays import as_image
+from fcm_seg.imaging.subject import Subject
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.fitting import solve
@@ -113,3 +115,56 @@ def test_a_correction_teaches_a_strange_colour_but_only_paints_a_known_one(tmp_p
     assert across(solve(edits.add_mark(taught.document, dab(0, 1), refit=False))) == [1, 2, 2, 2]
     painted = solve(edits.add_mark(drifted.document, dab(2, 0), refit=False))
     assert (across(painted), painted.labels[30, 15]) == ([1, 2, 2, 2], 2)
+
+
+@pytest.mark.parametrize("clusters", [2, 3, 5])
+def test_the_count_asked_for_holds_when_merged_parts_no_longer_stand_apart(clusters):
+    six = segment(bands((10, 22, 90, 150, 200, 250), noise=1)[0], 6, "plain", position_weight=0)
+    merged = solve(edits.merge(six, 1, 2))
+    assert len(solve(merged.document.with_settings(clusters=clusters)).numbers) == clusters
+
+
+def test_an_automatic_count_is_never_merged_into_one_class():
+    pixels = bands((40, 200, 200, 200))[0]
+    three = segment(pixels, 3, "plain", position_weight=0)
+    merged = solve(edits.merge(three, 1, 2)).document
+    assert len(solve(merged.with_settings(preset="classes", clusters=None)).numbers) == 2
+
+
+def test_a_class_whose_marks_were_erased_keeps_its_name(four):
+    document = edits.restyle(four, 2, name="Resin").with_settings(clusters=None)
+    for stroke in (dab(1, 0), dab(2, 1), dab(3, 3), dab(0, 1)):
+        document = edits.add_mark(document, stroke)
+    assert solve(document).model.names == ("Class 1", "Resin", "Class 3")
+
+
+def test_erased_marks_do_not_undo_a_merge(four):
+    document = edits.add_mark(edits.add_mark(four.document, dab(2, 1)), dab(0, 1))
+    merged = solve(edits.merge(solve(document), 2, 4))
+    assert across(solve(merged.document.with_settings(seed=1))) == [1, 2, 3, 2]
+
+
+def test_marks_given_as_an_array_follow_a_split():
+    marks = np.zeros((60, 120), np.uint8)
+    marks[20:30, 10:20], marks[20:30, 40:50], marks[20:30, 100:110] = 1, 1, 2
+    split = solve(edits.split(segment(bands(LEVELS)[0], marks=marks), 1))
+    assert split.labels[25, [15, 45, 105]].tolist() == [1, 3, 2]
+
+
+def test_painting_stroke_by_stroke_equals_painting_at_once_and_draws_each_once(monkeypatch):
+    random, whole = np.random.default_rng(0), Window(0, 0, 700, 900)
+    strokes = [
+        Stroke(value % 4, random.uniform(-99, 999, (3, 2)), random.integers(40), filled=value % 5 == 0)
+        for value in range(30)
+    ]
+    drawn, draw = [], Stroke.draw
+    monkeypatch.setattr(Stroke, "draw", lambda stroke, pen: drawn.append(draw(stroke, pen)))
+    steps = [Drawing(tuple(strokes[:count])).raster(whole, 0) for count in range(1, 31)]
+    assert len(drawn) == 30
+    for count in (30, 20, 3):
+        at_once = Drawing(tuple(strokes[:count]), np.zeros(whole.shape(), np.uint8)).raster(whole, 0)
+        np.testing.assert_array_equal(steps[count - 1], at_once)
+    marked = Subject(as_image(steps[-1]), steps[-1]).marked
+    assert list(marked) == [1, 2, 3]
+    for number, places in marked.items():
+        np.testing.assert_array_equal(places[::7], np.flatnonzero(steps[-1] == number)[::7])

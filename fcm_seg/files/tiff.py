@@ -74,14 +74,16 @@ def _imagej_description(result: Segmentation, planes: int, layers: int) -> str:
     import tifffile
 
     info = result.image.info
-    frames = (
-        info.plane_axes[0][1] if planes > 1 and info.plane_axes and info.plane_axes[0][0] == "time" else 1
-    )
+    axes = info.plane_axes if planes > 1 else ()
+    names = [name for name, _ in axes]
+    # ImageJ has only frames of slices. Planes in any other order are a plain run, with no spacing.
+    is_volume = names[-1:] == ["z"]
+    frames = planes // axes[-1][1] if is_volume else axes[0][1] if names[:1] == ["time"] else 1
     scale: dict[str, Any] = {}
     if result.pixel_size:
         unit = result.pixel_size.unit
         scale["unit"] = "micron" if unit == "µm" else unit.encode("unicode_escape").decode()
-        if planes > 1 and (spacing := plane_spacing(result)):
+        if is_volume and (spacing := plane_spacing(result)):
             scale["spacing"] = spacing
     shape = (frames, planes // frames, layers, info.height, info.width)
     return tifffile.imagej_description(shape, "TZCYX", **scale)

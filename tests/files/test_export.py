@@ -260,3 +260,13 @@ def test_memory_does_not_grow_with_the_classes(tmp_path, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 * pixels[..., 0].size
+
+
+@pytest.mark.parametrize(("axes", "written", "spacing"), [("TZYX", "TZYX", 3), ("ZTYX", "ZYX", None)])
+def test_only_slices_get_a_spacing(tmp_path, axes, written, spacing):
+    stack = np.broadcast_to(blobs()[..., 0], (2, 3, 150, 200))
+    metadata = {"axes": axes, "PhysicalSizeX": 0.5, "PhysicalSizeZ": 3}
+    tifffile.imwrite(tmp_path / "a.ome.tif", stack, photometric="minisblack", metadata=metadata)
+    segment(read_image(tmp_path / "a.ome.tif"), 3).export(tmp_path, "labels")
+    with tifffile.TiffFile(tmp_path / "labels.tif") as tiff:
+        assert (tiff.series[0].axes, tiff.imagej_metadata.get("spacing")) == (written, spacing)

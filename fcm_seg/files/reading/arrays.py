@@ -11,7 +11,7 @@ from fcm_seg.files.reading.arrange import packed
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size
 from fcm_seg.files.reading.meaning import Meaning
 from fcm_seg.files.reading.stored import Stored
-from fcm_seg.imaging.arrays import as_image
+from fcm_seg.imaging.arrays import is_alpha
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 
@@ -30,7 +30,7 @@ def open_npy(path: Path) -> Stored:
     check_size(height, width, channels, dtype, planes)
     samples = mapped(path, offset, full_shape, dtype, "F" if is_fortran else "C")
     step = max(min(height, width) // 512, 1)
-    is_picture = channels in (3, 4) and as_image(samples()[0, ::step, ::step]).info.is_srgb
+    is_picture = channels == 3 or (channels == 4 and is_alpha(samples()[0, ::step, ::step, 3]))
     notices: tuple[str, ...] = ()
     if len(shape) == 3 and shape[2] > 4:
         reading = f"{channels} channels" if has_channels else "planes along its first axis"

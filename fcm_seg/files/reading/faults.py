@@ -75,6 +75,8 @@ def _cause(error: Exception, kind: str) -> str:
         return f"does not exist in {Path(error.filename).parent}"
     if isinstance(error, MemoryError):
         return "needs more memory than this computer has free"
+    if isinstance(error, NotImplementedError):
+        return f"holds a variant of {kind} that cannot be read"
     if isinstance(error, OSError) and error.filename:
         return f"cannot be opened: {str(error.strerror).lower()}"
     return f"is damaged or cut short: its {kind} data cannot be decoded"

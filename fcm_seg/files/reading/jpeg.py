@@ -31,7 +31,8 @@ def open_jpeg(path: Path) -> Stored:
     bits, height, width, channels = struct.unpack_from(">BHHB", frame)
     check_size(height, width, channels, np.uint8 if bits <= 8 else np.uint16)
     has_end = data.rfind(b"\xff\xd9", scan_start) >= 0
-    if not has_end and coding not in _SEQUENTIAL:
+    # An interrupted download or copy leaves zeros, which decode to a pattern.
+    if not has_end and (coding not in _SEQUENTIAL or data.endswith(bytes(64))):
         raise CutShort
 
     def decode(plane: int, window: Window) -> Block:

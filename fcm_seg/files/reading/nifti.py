@@ -1,6 +1,7 @@
 """NIfTI-1 and NIfTI-2 volumes, plain or gzipped, as planes along their third axis."""
 
 import gzip
+import os
 from collections.abc import Callable
 from math import prod
 from pathlib import Path
@@ -100,7 +101,7 @@ def _unzipped(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype) 
             piece = target[start : start + _PIECE]
             if file.readinto(piece.data) < len(piece):
                 raise CutShort
-        file.read(1)  # reaching the end verifies the checksum
+        file.seek(0, os.SEEK_END)  # reaching the end verifies the checksum
     return lambda: volume
 
 

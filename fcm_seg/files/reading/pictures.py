@@ -10,13 +10,14 @@ import imagecodecs
 import numpy as np
 from PIL.Image import Image as Picture
 
-from fcm_seg.files.reading.arrange import look_up
+from fcm_seg.files.reading.arrange import strips
 from fcm_seg.files.reading.exif import exif_orientation
 from fcm_seg.files.reading.faults import CutShort, check_size
 from fcm_seg.files.reading.meaning import Meaning
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
+from fcm_seg.threads import run_parallel
 
 # Pictures are opened by their plugin's class: `PIL.Image.open` has a size limit of its own, below ours.
 
@@ -44,8 +45,9 @@ def open_gif(path: Path) -> Stored:
     data = path.read_bytes()
     check_size(int.from_bytes(data[8:10], "little"), int.from_bytes(data[6:8], "little"), 4, np.uint8)
     picture = GifImageFile(BytesIO(data))
+    check_size(picture.height, picture.width, 4, np.uint8)  # a frame may reach beyond the canvas
     if not picture.is_animated:
-        return still(picture, lambda: _samples(picture), Meaning())
+        return Stored(picture.height, picture.width, lambda plane, window: _only_frame(picture))
     stored = animation(lambda: GifImageFile(BytesIO(data)))
     if not data.rstrip(b"\0").endswith(b";"):  # no trailer: the last frame shows whether more is missing
         stored.decode(stored.planes - 1, Window(0, 0, stored.height, stored.width))
@@ -104,15 +106,24 @@ def animation(start: Callable[[], Picture], profile: bytes | None = None, orient
 
 
 def _samples(picture: Picture) -> np.ndarray:
-    """Grey or RGB, with alpha if anything is transparent."""
-    if picture.mode not in ("L", "P"):
-        return np.asarray(picture.convert("L") if picture.mode == "1" else picture)
-    indices = np.asarray(picture)
-    if picture.mode == "L":
-        palette = np.arange(256, dtype=np.uint8)[:, None]
-    else:
-        palette = np.array(picture.getpalette("RGB"), np.uint8).reshape(-1, 3)
-    if "transparency" in picture.info:
-        palette = np.pad(palette, ((0, 256 - len(palette)), (0, 0)))
-        palette = np.column_stack([palette, np.arange(256) != picture.info["transparency"]])
-    return indices if palette.shape[1] == 1 else look_up(indices, palette)
+    """Grey or RGB, with alpha if anything is transparent. Converted in strips, which stay in the cache."""
+    picture.load()
+    mode = ("L" if picture.mode in ("1", "L") else "RGB") + "A" * picture.has_transparency_data
+    samples = np.empty((picture.height, picture.width, len(mode)), np.uint8)
+
+    def convert(rows: slice) -> None:
+        strip = picture.crop((0, rows.start, picture.width, min(rows.stop, picture.height)))
+        samples[rows] = np.atleast_3d(np.asarray(strip.convert(mode)))
+
+    run_parallel(convert, strips(samples, 1 << 17))
+    return samples
+
+
+def _only_frame(picture: Any) -> Block:
+    """A cropped GIF keeps its old canvas, on which nothing is drawn around the frame."""
+    left, top, right, bottom = picture.tile[0].extents
+    drawn = None
+    if (right - left, bottom - top) != picture.size:
+        drawn = np.zeros(picture.size[::-1], bool)
+        drawn[top:bottom, left:right] = True
+    return Block(_samples(picture), drawn)

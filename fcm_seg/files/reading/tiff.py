@@ -84,7 +84,7 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
     main = main_series(tiff)
     page = main.keyframe
     check_supported(page)
-    is_measured = tiff.is_imagej or tiff.is_ome
+    is_measured = tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk
     described = description if main.kind == "ome" else None
 
     def looks(series: Any) -> tuple[Any, ...]:
@@ -114,7 +114,7 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
         return np.array([row.pixels[0, :, sample] for row in rows])
 
     notices = stack.notices + _missing_images(tiff, main)
-    if samples == 1 and palette_of(page, is_measured) is not None:
+    if samples == page.samplesperpixel and palette_of(page, is_measured) is not None:
         meaning = Meaning(profile=page.iccprofile)
     else:
         is_composite = (tiff.imagej_metadata or {}).get("channels", 1) > 1
@@ -164,9 +164,7 @@ def _decoder(
     no_data = no_data_of(page)
     fill = no_data if no_data is not None and page.dtype.kind == "f" else page.nodata
     layouts = {id(pages[0].layout): pages[0].layout for pages in stack.pages if len(pages) == 1}
-    palettes = {
-        key: palette_of(each, is_measured) for key, each in layouts.items() if each.samplesperpixel == 1
-    }
+    palettes = {key: palette_of(each, is_measured) for key, each in layouts.items()}
     mask = _mask(tiff, page) if len(stack.pages) == 1 else None
 
     def decode(plane: int, window: Window) -> Block:
@@ -177,6 +175,8 @@ def _decoder(
             return Block(samples, valid)
         if no_data is not None:
             valid = (samples[..., 0] != no_data) & (True if valid is None else valid)
+        if samples.shape[2] == 2:
+            valid = (samples[..., 1] > 0) & (True if valid is None else valid)
         return Block(look_up(samples[..., 0], palette), valid)
 
     return decode

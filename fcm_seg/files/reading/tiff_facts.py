@@ -11,7 +11,21 @@ from fcm_seg.files.reading.scale import length, readable, scale_facts
 # Pixel scale, tie points, transformation, keys with their numbers and texts, and polynomial camera model.
 GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _GEOGRAPHIC = 2
-_GEO_UNITS = {9001: (1, "m"), 9002: (1, "ft"), 9003: (1.000002000004, "ft"), 9036: (1, "km")}
+_METRE, _US_FOOT = 9001, 9003
+_GEO_UNITS: dict[int | None, tuple[float, str]] = {
+    _METRE: (1, "m"),
+    9002: (1, "ft"),
+    _US_FOOT: (1.000002000004, "ft"),
+    9036: (1, "km"),
+}
+# The runs of EPSG projection codes that hold all those not in metres, which are mostly US state planes.
+_CODES_WITH_FEET = """
+    2066 2136 2155-2160 2194-2289 2314 2867-2930 2964-2968 2992-2994 3080-3102 3139-3140 3167 3359-3365 3404
+    3407 3417-3459 3479-3700 3728-3760 3991-3992 4217 4399-4457 5472 5588-5589 5623-5625 5646-5655 6128-6141
+    6200-6202 6391 6405-6633 6785-6887 6923-6925 6966 6997 7057-7132 7258-7370 7587-7645 8035-8036 8065-8226
+    8312-8348 8380-8387 8518-8540 9748-9749 20050 22300 24100 24370-24382 24571 26729-26870 27291-27292
+    29371-29385 29871-29872 30200 32001-32099 32164-32167 32664-32667
+"""
 _GDAL_METADATA = 42112
 _CENTIMETRE = 3
 _SCREEN_RESOLUTIONS = (72, 96)
@@ -57,6 +71,12 @@ def _microscope_scale(tiff: Any, page: Any) -> dict[str, Any]:
     if tiff.is_sem:  # Zeiss
         _, size, unit = tiff.sem_metadata["ap_image_pixel_size"]
         return scale_facts(None, length(size, unit))
+    if tiff.is_lsm:
+        height, width, spacing = (length(tiff.lsm_metadata[f"VoxelSize{axis}"], "m") for axis in "YXZ")
+        return scale_facts(height, width and width.to("µm"), spacing)
+    if tiff.is_stk and (stated := tiff.stk_metadata)["SpatialCalibration"]:
+        sizes = stated["YCalibration"], stated["XCalibration"], stated["ZDistance"][0]
+        return scale_facts(*(length(size, stated["CalibrationUnits"]) for size in sizes))
     if tiff.is_svs:
         return scale_facts(None, length(page.description.partition("|MPP = ")[2].partition("|")[0], "µm"))
     return {}
@@ -79,12 +99,21 @@ def _geo_scale(tiff: Any, page: Any) -> dict[str, Any]:
     keys = page.geotiff_tags
     if not keys or keys["GTModelTypeGeoKey"] == _GEOGRAPHIC:
         return {}
-    factor, unit = _GEO_UNITS[keys.get("ProjLinearUnitsGeoKey", 9001)]
+    factor, unit = _GEO_UNITS[keys.get("ProjLinearUnitsGeoKey") or _implied_unit(keys)]
     if "ModelPixelScale" in keys:
         width, height = keys["ModelPixelScale"][:2]
     else:
         width, height = np.linalg.norm(np.array(keys["ModelTransformation"])[:2, :2], axis=0)
     return scale_facts(length(height * factor, unit), length(width * factor, unit))
+
+
+def _implied_unit(keys: dict[str, Any]) -> int | None:
+    """GeoTIFF 1.1 leaves the unit to the projection's EPSG code. None where that may mean feet."""
+    if "(ftUS)" in keys.get("PCSCitationGeoKey", keys.get("GTCitationGeoKey", "")).partition("+")[0]:
+        return _US_FOOT
+    code = keys.get("ProjectedCSTypeGeoKey", 0)
+    spans = (span.split("-") for span in _CODES_WITH_FEET.split())
+    return None if any(int(span[0]) <= code <= int(span[-1]) for span in spans) else _METRE
 
 
 def _band_names(tiff: Any, page: Any) -> dict[str, Any]:

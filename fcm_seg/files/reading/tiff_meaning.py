@@ -43,18 +43,15 @@ def no_data_of(page: Any) -> float | None:
 
 def palette_of(page: Any, is_measured: bool) -> np.ndarray | None:
     """(n, 1) or (n, 3) colours; None where the stored values are themselves the picture."""
-    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None:
+    is_indexed = page.samplesperpixel == 1 or (page.samplesperpixel == 2 and any(page.extrasamples))
+    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None or not is_indexed:
         return None
     colours = page.colormap.T.astype(np.uint16)
     steps = np.diff(colours.astype(int), axis=0)
     is_grey = not np.ptp(colours, axis=1).any()
-    if (
-        is_grey and (steps >= 0).all() and np.ptp(steps) <= 257 and steps.any()
-    ):  # as electron microscopes write
-        return None
-    if (
-        is_measured and not is_grey and np.abs(steps).max() < 65536 / 6
-    ):  # a look-up table that tints intensities
+    is_ramp = is_grey and (steps >= 0).all() and np.ptp(steps) <= 257 and steps.any()  # electron microscopes
+    is_tint = is_measured and not is_grey and np.abs(steps).max() < 65536 / 6
+    if is_ramp or is_tint:
         return None
     narrow = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
     keeps_levels = len(np.unique(narrow, axis=0)) == len(np.unique(colours, axis=0))

@@ -5,7 +5,9 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import imagecodecs
 import numpy as np
+from tifffile import COMPRESSION, PLANARCONFIG
 
 from fcm_seg.files.reading.arrange import copy_pixels
 from fcm_seg.files.reading.faults import CutShort, Refusal
@@ -112,8 +114,23 @@ def _read_tiles(
                 target[shared.slices_in(piece)] = fill
                 continue
             file.seek(page.offsets[index])
-            encoded = file.read(page.lengths[index])
-            samples = layout.decode(
-                encoded, index, jpegtables=page.jpeg_tables, jpegheader=layout.jpegheader
-            )[0]
-            copy_pixels(samples[0][shared.slices_in(tile)], target[shared.slices_in(piece)])
+            samples = _decode_tile(page, file.read(page.lengths[index]), index)
+            copy_pixels(samples[shared.slices_in(tile)], target[shared.slices_in(piece)])
+
+
+def _decode_tile(page: Page, encoded: bytes, index: int) -> np.ndarray:
+    """(h, w, samples). tifffile drops LERC's mask, and fails on RGB whose bands are JPEGs of their own."""
+    layout = page.layout
+    if layout.compression == COMPRESSION.LERC:
+        values, is_stored = imagecodecs.lerc_decode(encoded, masks=True)
+        values = np.atleast_3d(values)
+        if values.shape[2] < layout.shaped[4]:  # the mask stands in for alpha
+            alpha = np.ones(values.shape[:2], bool) if is_stored is None else is_stored
+            return np.dstack([values, alpha * np.uint8(255)])
+        if is_stored is not None and values.dtype.kind == "f":
+            values[~is_stored] = np.nan
+        return values
+    if layout.compression == COMPRESSION.JPEG and layout.planarconfig == PLANARCONFIG.SEPARATE:
+        return np.atleast_3d(imagecodecs.jpeg_decode(encoded, tables=page.jpeg_tables))
+    volume = layout.decode(encoded, index, jpegtables=page.jpeg_tables, jpegheader=layout.jpegheader)[0]
+    return np.asarray(volume[0])

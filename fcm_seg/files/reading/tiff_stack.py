@@ -28,8 +28,9 @@ class Stack:
 
 
 def is_picture(series: Any) -> bool:
-    """Not a thumbnail, a level of a pyramid or a mask."""
-    return not (series.keyframe.is_reduced or series.keyframe.is_mask)
+    """Not a thumbnail, a level of a pyramid, a mask or a slide's label."""
+    is_slide_aid = series.kind == "svs" and series.name in ("Thumbnail", "Label", "Macro")
+    return not (series.keyframe.is_reduced or series.keyframe.is_mask or is_slide_aid)
 
 
 def main_series(tiff: Any) -> Any:

@@ -52,7 +52,7 @@ def _shortcuts_of(menu: QMenu, prefix: str = "") -> Iterator[tuple[str, str]]:
         if submenu:
             yield from _shortcuts_of(submenu, f"{text}: ")
         elif keys and not keys.isdigit():
-            yield text, keys
+            yield text, {".": "Full stop", ",": "Comma"}.get(keys, keys)
 
 
 def _show_shortcuts(window: "MainWindow") -> None:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +13,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from fcm_seg.errors import Cancelled, InputError
 from fcm_seg.progress import Progress
 
-from .process import favour_the_window
+from .process import favouring_the_window
 
 _THREADS = 8
 
@@ -44,11 +45,15 @@ class JobRunner(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        favour_the_window()
         self._pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="fcm-seg-job")
         self._running: dict[str, Job] = {}
         self._waiting: dict[str, Job] = {}
         self.is_closed = False
+        # Also for a window that is deleted with its parent, and so never closed.
+        self._ending = ExitStack()
+        self._ending.enter_context(favouring_the_window())
+        self._ending.callback(_stop, self._pool, self._running)
+        self.destroyed.connect(lambda _=None, ending=self._ending: ending.close())
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def submit(
@@ -109,9 +114,8 @@ class JobRunner(QObject):
     def close(self) -> None:
         """Stop everything and wait, so that no file is left half written."""
         self.is_closed = True
-        self.drop(*self._running)
-        self._pool.shutdown()
-        self._running.clear()
+        self._waiting.clear()
+        self._ending.close()
 
     def _start(self, lane: str) -> None:
         if lane in self._waiting and lane not in self._running:
@@ -140,3 +144,10 @@ class JobRunner(QObject):
                 error.__traceback__ = None  # its frames hold whole images
             self._start(job.lane)
             self.changed.emit()
+
+
+def _stop(pool: ThreadPoolExecutor, running: dict[str, Job]) -> None:
+    for job in running.values():
+        job.stale = True
+    pool.shutdown()
+    running.clear()

@@ -31,7 +31,9 @@ class Status(QStatusBar):
         self.readout = ElidedLabel()
         self.activity = label(role="muted")
         self._progress = having(QProgressBar(), textVisible=False, maximumWidth=130)
-        self.cancel_button = having(QPushButton("Cancel"), objectName="cancel_button")
+        self.cancel_button = having(
+            QPushButton("Cancel"), objectName="cancel_button", toolTip="Stop this work  (Esc)"
+        )
         self.cancel_button.clicked.connect(self._jobs.cancel)
         self.setSizeGripEnabled(False)
         self.setContentsMargins(8, 0, 8, 0)
@@ -44,7 +46,7 @@ class Status(QStatusBar):
         self._ticker.timeout.connect(self._show_activity)
         self._jobs.changed.connect(self._notice_jobs)
         window.viewport.pointerMoved.connect(self._read_pixel)
-        window.resultShown.connect(self._read_pixel)
+        window.renderer.resultShown.connect(self._read_pixel)
         self._show_activity()
 
     def _notice_jobs(self) -> None:

@@ -24,7 +24,8 @@ class Welcome(QWidget):
         for text in (logo, self._headline, self._detail):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.open_button, self.sample_button = QPushButton("Open an image…"), QPushButton("Try a sample")
-        self.open_button.setProperty("role", "primary")
+        having(self.open_button, role="primary", toolTip="Open an image or a project")
+        self.sample_button.setToolTip("Start with a photograph; the File menu has more")
         self._progress = having(QProgressBar(), maximum=0, minimumWidth=240)
         actions = row(None, self.open_button, self.sample_button, self._progress, None, spacing=10)
         actions.addStrut(36)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLineEdit,
+    QPushButton,
     QSizePolicy,
     QSlider,
     QStyle,
@@ -112,6 +113,22 @@ def action_button(action: QAction, text: str = "") -> QToolButton:
     button.setIconSize(QSize(16, 16))
     button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return button
+
+
+def push_button(action: QAction, text: str) -> QPushButton:
+    """A full-size button for an action."""
+    button = having(QPushButton(text), objectName=f"{action.objectName()}_button", enabled=action.isEnabled())
+    button.setToolTip(action.toolTip())
+    button.clicked.connect(action.trigger)
+    action.enabledChanged.connect(button.setEnabled)
+    return button
+
+
+def pop_up_below(popup: QWidget, anchor: QWidget) -> None:
+    popup.adjustSize()
+    corner = anchor.mapToGlobal(anchor.rect().bottomLeft())
+    popup.move(corner.x(), min(corner.y() + 4, anchor.screen().geometry().bottom() - popup.height()))
+    popup.show()
 
 
 def row(

@@ -74,7 +74,13 @@ class MainWindow(QMainWindow):
 
     def open(self, path: str | os.PathLike[str]) -> None:
         """Open an image or a project in the background. `resultShown` follows, or an error message."""
+        self.saver.overlook_settings()
         self.opener.open(path)
+
+    def close(self) -> bool:
+        """Stop every job and close. Like `open`, it asks only about work that was done by hand."""
+        self.saver.overlook_settings()
+        return super().close()
 
     def correct(self, document: Document) -> None:
         """Open one image of a study. Marks change this image only, and the document's model stays."""
@@ -96,7 +102,7 @@ class MainWindow(QMainWindow):
 
     def _add_commands(self) -> None:
         add, session = self.commands.add, self.session
-        add("quit", "&Quit", "file/quit", self.close, keys=("Ctrl+Q", "Ctrl+W"))
+        add("quit", "&Quit", "file/quit", super().close, keys=("Ctrl+Q", "Ctrl+W"))
         add(
             "undo",
             "&Undo",
@@ -169,7 +175,7 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         session = self.session
         self.jobs.errorRaised.connect(self.messages.error)
-        self.renderer.resultShown.connect(self.resultShown)
+        self.renderer.resultShown.connect(self._announce_result)
         self.welcome.open_button.clicked.connect(self.opener.choose)
         self.welcome.sample_button.clicked.connect(lambda: self.opener.open_sample())
         self.saver.changed.connect(self._show_title)
@@ -191,6 +197,10 @@ class MainWindow(QMainWindow):
             room = self.screen().availableSize()
             self.resize(min(max(room.width(), 1100), 1500), min(max(room.height() - 40, 680), 920))
         self.restoreState(QByteArray(preferences().value("docks", QByteArray())))  # type: ignore[call-overload]
+
+    def _announce_result(self) -> None:
+        if not self.jobs.is_busy("open"):  # whoever has called `open` is waiting for the next image
+            self.resultShown.emit()
 
     def _show_workspace(self) -> None:
         self._pages.setCurrentIndex(1)

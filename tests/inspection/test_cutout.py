@@ -25,6 +25,17 @@ def test_the_preview_shows_the_chosen_class_over_its_backdrop(soft):
     assert (previewed(soft, 20, 60), previewed(soft, 180, 60)) == ((0, 0, 0), CREAM)
 
 
+def test_a_stroke_leaves_the_preview_once_the_panes_show_it(soft):
+    soft.press("K", "2")
+    canvas = soft.settle().find("cutout_drawer").preview
+    soft.find("backdrop").setCurrentText("On black")
+    redrawn = []
+    soft.drag((170, 60), (190, 60))
+    soft.window.tools.redrawn.connect(lambda: redrawn.append(canvas.grab().toImage()))
+    soft.settle()
+    assert redrawn[-1].pixelColor(soft.position(180, 60, canvas)).getRgb()[:3] == (0, 0, 0)
+
+
 def test_a_cutoff_is_live_and_moves_the_mask_but_not_the_labels(soft, answers, tmp_path):
     labels = soft.labels.copy()
     soft.press("K")

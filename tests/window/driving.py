@@ -3,6 +3,7 @@
 import gc
 import os
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from PIL import Image
 from PySide6.QtCore import QEvent, QPoint, QPointF, QSettings, Qt, QTimer
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QPushButton, QWidget
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -75,7 +76,10 @@ class Driver:
             return not window.jobs.is_busy() and (not window.has_result() or window.renderer.is_settled)
 
         QApplication.processEvents()
-        self.qtbot.waitUntil(is_idle, timeout=PATIENCE)
+        deadline = time.monotonic() + PATIENCE / 1000
+        while not is_idle():
+            assert time.monotonic() < deadline
+            self.qtbot.wait(1)  # waitUntil looks only every 10 ms
         return self
 
     def open(self, path):
@@ -102,6 +106,13 @@ class Driver:
 
     def click(self, widget):
         QTest.mouseClick(self.find(widget) if isinstance(widget, str) else widget, LEFT)
+
+    def take_offer(self, text):
+        """Click a button of a message."""
+        buttons = self.window.findChildren(QPushButton)
+        (button,) = (each for each in buttons if each.isVisible() and each.text().replace("&", "") == text)
+        self.click(button)
+        return self.settle()
 
     def click_toolbar(self, name):
         self.click(self.window.commands.toolbar.widgetForAction(self.window.commands[name]))
@@ -158,9 +169,11 @@ def tidy(qapp, tmp_path_factory):
     folder = Path(tmp_path_factory.mktemp("preferences"))
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))
     widgets, threads = len(qapp.allWidgets()), set(threading.enumerate())
+    gc.freeze()  # collections then walk only what this test makes
     yield
     qapp.clipboard().clear()
     delete_pending()
+    gc.unfreeze()
     assert len(qapp.allWidgets()) <= widgets, qapp.topLevelWidgets()
     # The engine's own pool lasts as long as the process.
     assert not [each for each in set(threading.enumerate()) - threads if not each.name.startswith("fcm-seg_")]

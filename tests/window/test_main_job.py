@@ -9,7 +9,15 @@ from PIL import Image
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QAction, QDropEvent, QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMenu, QToolButton
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QMenu,
+    QSlider,
+    QToolButton,
+)
 
 from fcm_seg import read_image, segment
 from fcm_seg.display.panes import membership_ramp
@@ -218,6 +226,23 @@ def test_undo_works_while_a_box_has_the_focus(app):
     assert len(app.settle().session.result.numbers) == 4
     app.press("Ctrl+Z")
     assert len(app.settle().session.result.numbers) == 3
+
+
+def test_letters_choose_tools_while_a_number_box_has_the_focus(app):
+    app.find("clusters").setFocus()
+    app.press("X")
+    assert app.window.tools.current.name == "exclude_rectangle"
+    assert app.find("clusters").hasFocus()
+
+
+def test_every_control_has_a_tooltip(app):
+    def has_tip(widget):
+        return widget is not None and (widget.toolTip() or has_tip(widget.parentWidget()))
+
+    kinds = (QAbstractButton, QAbstractSpinBox, QComboBox, QSlider)
+    controls = [each for kind in kinds for each in app.window.findChildren(kind)]
+    ours = [each for each in controls if not each.objectName().startswith("qt_")]
+    assert not [each for each in ours if not has_tip(each)]
 
 
 def test_a_control_moved_while_the_first_image_loads_applies_to_it(new_driver, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from fcm_seg.ui.preferences import recovery_folder
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication, QPushButton
+from PySide6.QtWidgets import QApplication
 
 from fcm_seg import load_project
 from tests.window.driving import bands
@@ -64,6 +64,14 @@ def test_settings_alone_close_without_a_question(app):
     assert app.window.close()
 
 
+def test_a_projects_settings_hold_up_the_user_but_not_a_script(project, marked, answers):
+    marked.type_into("clusters", "4")
+    answers.append(None)
+    marked.settle().press("Ctrl+Q")
+    assert marked.window.isVisible() and not answers
+    assert marked.window.close()
+
+
 def test_opening_something_else_asks(marked, answers, tmp_path):
     other = bands(tmp_path / "other.png", 40, 50)
     answers.append(None)
@@ -74,20 +82,20 @@ def test_opening_something_else_asks(marked, answers, tmp_path):
 
 def test_a_missing_image_is_asked_for(project, new_driver, answers, tmp_path):
     moved = (tmp_path / "bands.png").rename(tmp_path / "moved.png")
-    answers += ["Find the image…", moved]
     again = new_driver().open(project)
-    assert "missing" in answers.asked[-2] and again.labels[10, 150] == 1
+    assert "missing" in again.error
+    answers.append(moved)
+    assert again.take_offer("Find the image…").labels[10, 150] == 1
     assert again.window.isWindowModified()
 
 
-def test_a_changed_image_is_opened_only_on_request(project, new_driver, answers, tmp_path):
+def test_a_changed_image_is_opened_only_on_request(project, new_driver, tmp_path):
     picture = QImage(str(tmp_path / "bands.png"))
     picture.setPixel(0, 0, 0xFFFFFFFF)
     picture.save(str(tmp_path / "bands.png"))
-    answers += [None, "Open anyway"]
     again = new_driver()
     assert not again.open(project).window.has_result()
-    assert again.open(project).labels[10, 150] == 1
+    assert again.take_offer("Open anyway").labels[10, 150] == 1
 
 
 def test_a_pasted_image_lives_in_its_project(app, answers, tmp_path):
@@ -113,6 +121,5 @@ def test_marks_are_offered_back_after_a_crash_only(marked, new_driver, answers, 
     assert not list(recovery_folder().iterdir())
     shutil.copy(tmp_path / "left", copy)  # as a crash leaves it
     later.window.recovery.offer()
-    later.click(next(each for each in later.window.findChildren(QPushButton) if each.text() == "Restore"))
-    assert np.array_equal(later.settle().labels, marked.labels)
+    assert np.array_equal(later.take_offer("Restore").labels, marked.labels)
     assert later.window.isWindowModified() and later.window.saver.name == "bands.png"

@@ -12,6 +12,7 @@ import psutil
 import tifffile
 from fcm_seg.ui import dialogs
 from fcm_seg.ui.panes.frames import render_frame
+from PySide6.QtGui import QAction
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -42,10 +43,21 @@ COMMANDS = (
     *("zoom_in", "zoom_out", "fit", "enlarge", "enlarge_map", "fill", "outlines", "blend", "next_plane"),
     *("export_masks", "save", "cancel", "copy_pane"),
 )
-TOOLS = ("class_1", "class_2", "class_3", "new_class", "erase", "exclude_brush", "exclude_rectangle", "pan")
+INSPECTIONS = (
+    *("show_table", "show_cutout", "show_diagnostics", "copy_table", "copy_cutout", "two_strokes"),
+    *("entropy", "misfit", "next_place", "show_highlight", "show_contours", "replay", "next_step", "refit"),
+    *("figure_convergence", "figure_feature_space", "figure_dendrogram"),
+)
+TOOLS = (
+    *("class_1", "class_2", "class_3", "new_class", "erase"),
+    *("exclude_brush", "exclude_rectangle", "pan", "profile"),
+)
 
 
 def assert_nothing_is_stale(app):
+    if app.window.has_result():
+        app.window.commands["replay"].setChecked(False)
+        app.settle().find("replay_step").setValue(app.find("replay_step").maximum())
     session, frame = app.settle().session, app.window.renderer.frame
     assert "fault" not in app.error
     if session.result is None:
@@ -105,7 +117,7 @@ def test_random_use_leaves_no_stale_picture_and_no_growth(new_driver, monkeypatc
             places = [(chance.random() * bounds.width(), chance.random() * bounds.height()) for _ in range(3)]
             app.drag(*places, canvas=app.board.leading)
         else:
-            app.window.commands[chance.choice(COMMANDS)].trigger()
+            app.window.findChild(QAction, chance.choice(INSPECTIONS if roll < 0.7 else COMMANDS)).trigger()
         QTest.qWait(chance.choice((0, 0, 3, 20)))
         assert "fault" not in app.error
         if step % 10 == 0:

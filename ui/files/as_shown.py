@@ -11,6 +11,7 @@ from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.result import Segmentation
 
 from ..panes.board import MapKey
+from ..panes.pictures import as_png
 
 _STRIP_PIXELS = 2**21
 
@@ -33,12 +34,10 @@ def picture_as_shown(result: Segmentation, view: View, key: object, progress: Pr
 
 
 def save_as_shown(result: Segmentation, view: View, key: object, path: Path, progress: Progress) -> Path:
-    import imagecodecs
-
     if path.suffix.lower() != ".png":
         raise InputError(f"Cannot write {path.name}: its name must end in .png.")
     picture = picture_as_shown(result, view, key, portion(progress, 0, 0.6))
     with atomic_path(path) as scratch:
-        scratch.write_bytes(imagecodecs.png_encode(picture, level=1, filter=imagecodecs.PNG.FILTER.SUB))
+        scratch.write_bytes(as_png(picture))
         progress(1.0)
     return path

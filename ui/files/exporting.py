@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ..window import MainWindow
 
 _PICTURES = "PNG (*.png);;TIFF (*.tif)"
-_FIGURES = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
+FIGURE_FORMATS = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
 _TEXTS = {
     "mask": "Save the &mask…",
     "membership": "Save the m&embership map…",
@@ -96,7 +96,7 @@ class Exporter(QObject):
             save_one(result, what, path, number, softness=softness, view=view, progress=progress)
 
         ending = f"_{what}_{number:02}.png" if number else f"_{what}.png"
-        self.save_file(ending, _FIGURES if what == "figure" else _PICTURES, write)
+        self.save_file(ending, FIGURE_FORMATS if what == "figure" else _PICTURES, write)
 
     def save_file(
         self, ending: str, filters: str, write: Callable[[Segmentation, Path, Progress], object]

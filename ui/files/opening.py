@@ -111,19 +111,23 @@ class Opener(QObject):
         self._window.saver.before_leaving(partial(self._load, lambda: Project(document, {})))
 
     def open_project(self, path: Path, recent: bool = True, **finding: Any) -> None:
-        def failed(error: Exception) -> None:
-            again = partial(self.open_project, path, recent)
-            if isinstance(error, ImageChanged):
-                question = f"{error} Its marks may no longer lie where they should."
-                answer = dialogs.ask(self._window, question, ("Find the image…", "Open anyway"))
-            elif isinstance(error, ImageMissing):
-                answer = dialogs.ask(self._window, str(error), ("Find the image…",))
-            else:
-                return self._window.jobs.report(error)
-            if answer == "Open anyway":
-                again(**finding, accept_changed=True)
-            elif answer and (found := dialogs.file_to_open(self._window, "Find the image", IMAGE_FILTER)):
+        def again(**finding: Any) -> None:
+            self._window.saver.before_leaving(partial(self.open_project, path, recent, **finding))
+
+        def find() -> None:
+            if found := dialogs.file_to_open(self._window, "Find the image", IMAGE_FILTER):
                 again(image_path=found)
+
+        def failed(error: Exception) -> None:
+            # Asked in a message, since a modal question would hang a script.
+            ask, offers = partial(self._window.messages.show, "error"), [("Find the &image…", find)]
+            if isinstance(error, ImageChanged):
+                offers.append(("&Open anyway", partial(again, **finding, accept_changed=True)))
+                ask(f"{error} Its marks may no longer lie where they should.", offers)
+            elif isinstance(error, ImageMissing):
+                ask(str(error), offers)
+            else:
+                self._window.jobs.report(error)
 
         read = partial(read_project, path, **finding)
         self._load(read, recent=path if recent else None, project=path, failed=failed, unsaved=bool(finding))
@@ -201,8 +205,8 @@ class Opener(QObject):
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
             self._sample_preset = result.document.settings.preset if is_sample else ""
             self._window.messages.dismiss("error", "done")
-            # Controls that were moved while the first image loaded are meant for it.
-            moved = asdict(self._session.settings).items() - settings.items() if agreed is None else set()
+            # Controls that were moved while it loaded are meant for it.
+            moved = asdict(self._session.settings).items() - settings.items()
             self._session.start(result, _view_of(saved, self._session.view))
             self.opened.emit(project, saved | {"unsaved": unsaved})
             if moved:
@@ -214,6 +218,7 @@ class Opener(QObject):
             if self._session.document is agreed:
                 start(*answer)
             else:  # the old image was worked on while this one loaded
+                self._window.saver.overlook_settings()
                 self._window.saver.before_leaving(partial(start, *answer))
 
         self._window.jobs.submit(

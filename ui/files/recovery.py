@@ -39,8 +39,8 @@ class Recovery(QObject):
         if left := next((path for path in copies if _lock_on(path)), None):
             restore = partial(self._window.opener.open_project, left, recent=False)
             offers = [
-                ("Restore", partial(self._window.saver.before_leaving, restore)),
-                ("Discard", partial(self._discard, left)),
+                ("&Restore", partial(self._window.saver.before_leaving, restore)),
+                ("&Discard", partial(self._discard, left)),
             ]
             self._window.messages.show("offer", "fcm-seg closed before your marks were saved.", offers)
 

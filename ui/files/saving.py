@@ -1,5 +1,6 @@
 """Saving projects, and asking before unsaved work is left."""
 
+import operator
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,8 +61,13 @@ class Saver(QObject):
             return False
         if self._session.is_editing:
             return True
-        by_hand = document.marks or document.excluded or document.classes or document.corrected_pixel_size
-        return document is not self._saved and bool(by_hand or self.path)
+        return document is not self._saved and bool(any(_by_hand(document)) or self.path)
+
+    def overlook_settings(self) -> None:
+        """Count a project as saved if only its settings have changed, so that a script is not asked."""
+        document, saved = self._session.document, self._saved
+        if document and saved and all(map(operator.is_, _by_hand(document), _by_hand(saved))):
+            self._saved = document
 
     def suggestion(self, ending: str) -> Path:
         """A name for a new file, after the image."""
@@ -125,3 +131,7 @@ class Saver(QObject):
         self.path = (Path(saved["recovered"]) if saved["recovered"] else None) if is_recovered else project
         self._saved = None if is_recovered or saved["unsaved"] else self._session.document
         self.changed.emit()
+
+
+def _by_hand(document: Document) -> tuple[object, ...]:
+    return document.marks, document.excluded, document.classes, document.corrected_pixel_size

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QMimeData, QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QImage
-from PySide6.QtWidgets import QApplication, QComboBox, QMenu, QPushButton
+from PySide6.QtWidgets import QApplication, QComboBox, QMenu
 
-from fcm_seg.display.cutout import DEFAULT_SOFTNESS, cut_out
+from fcm_seg.display.cutout import cut_out
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.result import Segmentation
@@ -15,8 +15,8 @@ from fcm_seg.segmentation.result import Segmentation
 from .. import theme
 from ..panes.board import MapKey
 from ..panes.pane import Pane
-from ..panes.pictures import as_qimage
-from ..widgets import column, having, row
+from ..panes.pictures import as_png, as_qimage
+from ..widgets import column, having, push_button, row
 from .cutout_preview import CutoutPreview
 from .drawer import Drawer
 from .level import Level
@@ -46,6 +46,8 @@ class CutoutDrawer(Drawer):
         self._classes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._backdrop = having(QComboBox(), objectName="backdrop", accessibleName="Backdrop of the preview")
         self._backdrop.addItems(list(_BACKDROPS))
+        self._backdrop.setToolTip("What the preview lies on; the cut-out's own background is clear")
+        self._classes.setToolTip("The class to cut out")
         self._cutoff = Level(
             "cutoff",
             "Membership cut-off",
@@ -57,13 +59,12 @@ class CutoutDrawer(Drawer):
             "At 0 the edge is the mask's; at 1 it fades as the membership does.",
             False,
         )
-        window.exporter.softness = DEFAULT_SOFTNESS
-        self._softness.show_value(DEFAULT_SOFTNESS)
+        self._softness.show_value(window.exporter.softness)
         self._number = 1
         self._sent: float | None = None
         window.commands.show_in_toolbar(self.action, "docks", "Cut out")
         copy, save, save_mask = map(
-            _button, self._add_commands(), ("Copy cut-out", "Save cut-out…", "Save mask…")
+            push_button, self._add_commands(), ("Copy cut-out", "Save cut-out…", "Save mask…")
         )
         copy.setProperty("role", "primary")
         choices = row(self._classes, self._backdrop)
@@ -182,11 +183,9 @@ class CutoutDrawer(Drawer):
         softness = self._softness.position
 
         def work(result: Segmentation, progress: Progress) -> tuple[str, QImage, QByteArray]:
-            import imagecodecs
-
             rgba = cut_out(result, number, softness, progress=progress)
             progress(1.0)
-            png = QByteArray(imagecodecs.png_encode(rgba, level=1, filter=imagecodecs.PNG.FILTER.SUB))
+            png = QByteArray(as_png(rgba))
             return result.model.names[number - 1], as_qimage(rgba, keep_straight=True), png
 
         def done(answer: tuple[str, QImage, QByteArray]) -> None:
@@ -201,11 +200,3 @@ class CutoutDrawer(Drawer):
         self._session.with_result(
             lambda result: self._jobs.submit("copy", partial(work, result), done, label="Cutting out")
         )
-
-
-def _button(action: QAction, text: str) -> QPushButton:
-    button = having(QPushButton(text), objectName=f"{action.objectName()}_button", enabled=action.isEnabled())
-    button.setToolTip(action.toolTip())
-    button.clicked.connect(action.trigger)
-    action.enabledChanged.connect(button.setEnabled)
-    return button

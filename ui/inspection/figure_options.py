@@ -19,6 +19,7 @@ class FigureOptions(QWidget):
         self._figure = ""
         self._view = having(QComboBox(), objectName="feature_view", accessibleName="View of feature space")
         self._view.addItems(list(_VIEWS))
+        self._view.setToolTip("How the features are flattened into two dimensions")
         self._pair = [
             having(
                 QComboBox(), objectName=f"feature_{axis}", accessibleName=f"Feature along {axis}", toolTip=tip
@@ -30,7 +31,7 @@ class FigureOptions(QWidget):
         self._most = having(
             QSpinBox(), objectName="most_clusters", minimum=3, maximum=30, value=10, keyboardTracking=False
         )
-        self._most.setAccessibleName("Most clusters")
+        having(self._most, accessibleName="Most clusters", toolTip="Compare every count from 2 to this")
         self._parts: dict[str, list[QWidget]] = {
             "feature_space": [label("View", "muted"), self._view, *self._pair, self._blend],
             "cluster_counts": [label("Most clusters", "muted"), self._most],

@@ -45,6 +45,7 @@ class FindingsPanel(QScrollArea):
         self.advice = label(wrap=True)
         self.advice.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.refit = having(QPushButton("Fit again"), objectName="refit_button")
+        self.refit.setToolTip("Fit anew, to record the iterations. This can be undone.")
         self.refit.hide()
         self.values = {name: label() for name in _INDICES}
         grid = having(QGridLayout(), verticalSpacing=3)

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
-from ..widgets import action_button, column
+from ..widgets import action_button, column, pop_up_below
 from .level import Level
 
 if TYPE_CHECKING:
@@ -59,10 +59,7 @@ class OverlayControls(QFrame):
     def _pop_up(self) -> None:
         if not self._button.isVisible():
             self._board.toggle_enlarged(None)
-        self.adjustSize()
-        corner = self._button.mapToGlobal(QPoint(0, self._button.height() + 4))
-        self.move(corner.x(), min(corner.y(), self._button.screen().geometry().bottom() - self.height()))
-        self.show()
+        pop_up_below(self, self._button)
         self._highlight.slider.setFocus()
 
     def _show_view(self) -> None:

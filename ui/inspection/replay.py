@@ -31,6 +31,7 @@ class Replay(QWidget):
         self._fit: tuple[Segmentation, Diagnosis] | None = None
         self.slider = having(Slider(), objectName="replay_step", maximum=0, enabled=False)
         self.slider.setAccessibleName("Step of the replay")
+        self.slider.setToolTip("The step of the fit that the panes and the plot show")
         self.slider.setMinimumWidth(90)
         self.slider.valueChanged.connect(self._show_step)
         self.caption = label(role="muted")

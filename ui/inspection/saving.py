@@ -8,6 +8,8 @@ from fcm_seg.files.figures import MATPLOTLIB
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
+from ..files.exporting import FIGURE_FORMATS
+
 if TYPE_CHECKING:
     from ..window import MainWindow
 
@@ -23,4 +25,4 @@ def save_plot(window: "MainWindow", name: str, make: Callable[[Segmentation], An
             progress(0.5)
             save_figure(figure, path)
 
-    window.exporter.save_file(f"_{name}.png", "PNG (*.png);;SVG (*.svg);;PDF (*.pdf)", write)
+    window.exporter.save_file(f"_{name}.png", FIGURE_FORMATS, write)

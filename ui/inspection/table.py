@@ -1,6 +1,7 @@
 """The Measurements dock: a row for each class, from the full-size result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWid
 
 from fcm_seg.files.export import save_one
 from fcm_seg.files.tables import clipboard_text, save_csv
+from fcm_seg.imaging.colour import channel_names
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.measuring.table import ClassRow, class_table
 from fcm_seg.progress import Progress
@@ -157,12 +159,9 @@ class TableDrawer(Drawer):
 
 
 def _channel_names(info: ImageInfo) -> Sequence[str]:
-    if info.is_srgb:
-        return "red", "green", "blue"
-    names = info.channel_names
-    if len(set(names)) == info.channels:
-        return names
-    return ["value"] if info.channels == 1 else [f"channel {index + 1}" for index in range(info.channels)]
+    """Numbered where the file's own names repeat, since each heads a column."""
+    is_distinct = len(set(info.channel_names)) == info.channels
+    return channel_names(info if is_distinct else replace(info, channel_names=()))
 
 
 def _shown_cells(row: ClassRow, result: Segmentation) -> dict[str, str]:

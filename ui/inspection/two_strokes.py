@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QWidget
 
-from ..widgets import column, having, label
+from ..widgets import column, label, push_button
 
 if TYPE_CHECKING:
     from ..window import MainWindow
@@ -36,9 +36,7 @@ class TwoStrokes(QWidget):
             tip="Mark an object and then its background. This changes the preset to Regions.",
             when=self._is_possible,
         )
-        self._button = having(QPushButton("Pick an object with two strokes"), objectName="two_strokes_button")
-        self._button.setToolTip(self.action.toolTip())
-        self._button.clicked.connect(self.action.trigger)
+        self._button = push_button(self.action, "Pick an object with two strokes")
         self.prompt = label(role="title", wrap=True)
         self.setLayout(column(self._button, self.prompt))
         self._session.editAsked.connect(self._stroke_made)

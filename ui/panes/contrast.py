@@ -7,7 +7,7 @@ from fcm_seg.display.picture import Contrast, auto_contrast, contrast_limits
 
 from ..jobs import JobRunner
 from ..session import Session
-from ..widgets import Slider, having, label
+from ..widgets import Slider, having, label, pop_up_below
 
 _TICKS = 1000
 
@@ -25,13 +25,14 @@ class ContrastPopup(QFrame):
             slider = self._sliders[place]
             slider.setObjectName(f"contrast_{name.lower()}")
             slider.setAccessibleName(name)
+            slider.setToolTip(f"The value that is shown as {name.lower()}")
             slider.setMinimumWidth(190)
             slider.setSingleStep(5)
             slider.valueChanged.connect(lambda tick, end=place: self._move(end, tick))
             self._values[place].setMinimumWidth(64)
             for across, widget in enumerate((label(name), slider, self._values[place])):
                 grid.addWidget(widget, place, across)
-        reset = QPushButton("Auto")
+        reset = having(QPushButton("Auto"), toolTip="Choose both from the image")
         reset.clicked.connect(lambda: self._choose(None))
         grid.addWidget(label("Only the picture changes, never the data.", "muted"), 2, 0, 1, 2)
         grid.addWidget(reset, 2, 2)
@@ -46,10 +47,7 @@ class ContrastPopup(QFrame):
     def _open(self, answer: tuple[Contrast, Contrast]) -> None:
         self._limits, self._automatic = answer
         self._show_values()
-        self.adjustSize()
-        corner, screen = self._anchor.mapToGlobal(self._anchor.rect().bottomLeft()), self.screen().geometry()
-        self.move(corner.x(), min(corner.y() + 4, screen.bottom() - self.height()))
-        self.show()
+        pop_up_below(self, self._anchor)
         self._sliders[0].setFocus()
 
     def _move(self, end: int, tick: int) -> None:

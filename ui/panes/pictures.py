@@ -26,6 +26,12 @@ def as_qimage(rgba: np.ndarray, keep_straight: bool = False) -> QImage:
     return image
 
 
+def as_png(rgba: np.ndarray) -> bytes:
+    import imagecodecs
+
+    return bytes(imagecodecs.png_encode(rgba, level=1, filter=imagecodecs.PNG.FILTER.SUB))
+
+
 def as_picture(rgba: np.ndarray, window: Window, step: int, shrink: float = 1.0) -> Picture:
     """`shrink` readies it for a small pane: painting alone would drop thin lines below half size."""
     image = as_qimage(rgba)

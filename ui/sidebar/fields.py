@@ -25,7 +25,7 @@ _WIDTH = 96
 _CHANNEL_HEIGHT = 22
 _DRAG_MILLISECONDS = 110  # a drag asks for results no faster than they can be shown
 _SPELLINGS = {"fcm": "FCM", "rgb": "RGB", "hsv": "HSV"}
-# A text box would keep these for itself even when nothing is being typed.
+# A box would keep these, and the letters that choose tools, even when nothing is being typed.
 _WINDOW_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
 
 
@@ -38,6 +38,8 @@ class Field(QWidget):
         self.declaration = declaration
         control.setObjectName(name)
         control.setAccessibleName(declaration.label)
+        if not hasattr(control, "setValue"):  # so that a script sets every setting in one way
+            control.setValue = self.edited.emit  # type: ignore[attr-defined]
         for widget in (self, control):
             widget.setToolTip(tooltip(declaration.help))
         self.head = row(ElidedLabel(declaration.label), control)
@@ -57,7 +59,9 @@ class Field(QWidget):
             event.ignore()
             return True
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            return not is_typing(self.control) and any(map(event.matches, _WINDOW_KEYS))
+            is_tool_key = isinstance(watched, QAbstractSpinBox) and event.text().isalpha()
+            is_tool_key &= not event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            return not is_typing(self.control) and (is_tool_key or any(map(event.matches, _WINDOW_KEYS)))
         return False
 
 

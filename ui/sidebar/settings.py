@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.colour import channel_names
 from fcm_seg.segmentation.settings import DECLARATIONS, MAX_CLASSES, PRESETS
 
 from .. import theme
@@ -36,6 +37,7 @@ class Section(QWidget):
         self._heading = having(
             QToolButton(), text=title, checkable=True, iconSize=QSize(14, 14), objectName=title
         )
+        self._heading.setToolTip("Show or hide these settings")
         self._heading.setProperty("role", "heading")
         self._heading.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -140,9 +142,7 @@ class SettingsControls(QObject):
     def _offer_channels(self) -> None:
         field, document = self._fields["channels"], self._session.document
         assert isinstance(field, Channels) and document
-        info = document.image.info
-        numbered = [f"Channel {place + 1}" for place in range(info.channels)]
-        field.offer(info.channel_names or (("Red", "Green", "Blue") if info.is_srgb else numbered))
+        field.offer(channel_names(document.image.info))
 
     def _show(self) -> None:
         settings, result, clusters = self._session.settings, self._session.result, self._fields["clusters"]

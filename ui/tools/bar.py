@@ -12,7 +12,7 @@ from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.settings import MAX_CLASSES
 
 from .. import theme
-from ..widgets import ElidedLabel, action_button, having, label, row
+from ..widgets import ElidedLabel, action_button, having, label, row, tooltip
 from .drawing import Brush, Erase, ExcludeBrush, ExcludePolygon, ExcludeRectangle, Mark
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class ToolStrip(QWidget):
         tools = [kind(self._session, window.viewport, self._radius) for kind in kinds]
         actions = [self._tools.add(tool, in_toolbar=isinstance(tool, Mark)) for tool in tools]
         for tool in tools:
-            window.resultShown.connect(tool.forget_strokes)
+            window.renderer.resultShown.connect(tool.forget_strokes)
             self._session.imageOpened.connect(tool.forget_strokes)
             self._session.imageOpened.connect(tool.abandon)
         # The three ways to exclude share one button, which keeps the last one used.
@@ -108,6 +108,7 @@ class ToolStrip(QWidget):
     def _show_tool(self) -> None:
         tool = self._tools.current
         self._hint.setText(tool.tip)
+        self._hint.setToolTip(tooltip(tool.tip))  # for when it is cut short
         self._classes.setVisible(type(tool) is Mark)
         for widget in (self._radius, self._radius_label):
             widget.setVisible(isinstance(tool, Brush))

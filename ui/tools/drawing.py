@@ -38,7 +38,9 @@ class DrawingTool(Tool):
         self._unshown: list[Ink] = []
 
     def forget_strokes(self) -> None:
-        self._unshown.clear()
+        if self._unshown:
+            self._unshown.clear()
+            self.redrawn.emit()
 
     def abandon(self) -> bool:
         ink, self._ink = self._ink, None

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 _NUMBER = r"\d*\.?\d+(?:e[-+]?\d+)?"
-_MOST_NOTICES = 20
+_MOST_NOTICES, _MOST_NAMED = 20, 5
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -161,6 +161,8 @@ def _segment(request: dict[str, Any]) -> int:
     for job, outcome in study.outcomes.items():
         if outcome.status != "ok":
             message = outcome.message.replace("allow overwriting", "pass --overwrite")
+            if message.startswith(f"{job.input.path.name} "):
+                message = job.input.name + message.removeprefix(job.input.path.name)
             _say(message if job.input.name in message else f"{job.input.name}: {message}")
     if not is_quiet:
         _report(study)
@@ -168,6 +170,8 @@ def _segment(request: dict[str, Any]) -> int:
 
 
 def _report(study: "Study") -> None:
+    from fcm_seg.batch.review import worth_a_look
+
     done = {job: outcome for job, outcome in study.outcomes.items() if outcome.status == "ok"}
     notices = [f"{job.input.name}: {outcome.message}" for job, outcome in done.items() if outcome.message]
     for notice in study.notices + notices[:_MOST_NOTICES]:
@@ -180,6 +184,9 @@ def _report(study: "Study") -> None:
         for row in next(iter(done.values())).classes:
             share = "ignored" if row.fraction is None else f"{row.fraction:.2%}"
             print(f"{row.number:3}  {share:>7}  {row.name}")
+    if unusual := [job.input.name for job in worth_a_look(study.outcomes)]:
+        more = f" and {len(unusual) - _MOST_NAMED} more" if len(unusual) > _MOST_NAMED else ""
+        print(f"Worth a second look, by misfit: {', '.join(unusual[:_MOST_NAMED])}{more}")
     earlier = f" ({study.resumed} by an earlier run)" if study.resumed else ""
     images = "image" if len(study.outcomes) == 1 else "images"
     print(f"Segmented {len(done)} of {len(study.outcomes)} {images}{earlier}; see {study.summary_path}")

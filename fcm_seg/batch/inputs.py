@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
@@ -90,7 +91,10 @@ class _Search:
         self.inputs.setdefault(os.path.realpath(path), Input(absolute, str(path), problem))
 
     def _matching(self, pattern: Path) -> Iterator[Path]:
-        for match in map(Path, sorted(glob.glob(str(pattern), recursive=True))):  # noqa: PTH207
+        # A folder that exists is meant as it stands, even if it is called "run [2]".
+        root = next(filter(_is_folder, pattern.parents), Path(pattern.anchor))
+        matches = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+        for match in sorted((root / match for match in matches), key=_counting_order):
             if _is_folder(match) and not _is_clutter(match.name):
                 yield from self._in_folder(match)
             elif match.suffix == pattern.suffix == PROJECT_SUFFIX:
@@ -103,7 +107,7 @@ class _Search:
         if identity in entered:  # a link back to a parent
             return
         try:
-            paths = sorted(folder.iterdir())
+            paths = sorted(folder.iterdir(), key=_counting_order)
         except OSError as error:
             self._keep(folder, f"Cannot read the folder {folder}: {str(error.strerror).lower()}.")
             return
@@ -124,6 +128,11 @@ class _Search:
             yield path
         elif path.suffix != PROJECT_SUFFIX:
             self.other_files[path.suffix.lower() or "no suffix"] += 1
+
+
+def _counting_order(path: Path) -> tuple[str, str]:
+    """As a file manager lists them: 2 before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path).casefold()), str(path)
 
 
 def _is_folder(path: Path) -> bool:

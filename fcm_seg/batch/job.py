@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from fcm_seg.batch.inputs import Input
+from fcm_seg.batch.misfit import check_depth, sampled_misfit
 from fcm_seg.batch.outcome import Outcome, plane_table
 from fcm_seg.batch.treatment import Treatment, is_project
 from fcm_seg.errors import Cancelled, InputError
@@ -110,8 +111,11 @@ class Job:
             names.remove(MODEL_NAME)  # the model was read from there
         inputs = identities([image.info.path, *(self.folder / name for name in self.inputs_here)])
         delivery = Delivery(self.folder, names, self._stamp(), inputs)
-        if not self.overwrite:
+        if not self.overwrite and self.folder.exists():
             delivery.refuse_losses(but=delivery.ours if self._continues(read_record(self.folder)) else ())
+        misfit = sampled_misfit(result)
+        if misfit and self.treatment.model and not corrected:
+            notices = notices + check_depth(result, misfit)
         with delivery.staged() as scratch:
             counts = files.write(scratch, progress, encoder)
             if not counts[:, 1:].any():
@@ -121,7 +125,9 @@ class Job:
             if image.planes > 1:
                 write_csv(scratch / PLANES_NAME, *plane_table(result, counts))
             own = image.info.notices if self.treatment.model else result.notices
-            outcome = Outcome.of(result, counts, [*notices, *own], corrected)
+            outcome = Outcome.of(
+                result, counts, [*notices, *own], misfit.value if misfit else None, corrected
+            )
             source = image.info.path if is_project(self.input.path) else None
             origin = (os.fsencode(source), file_stamp(source)) if source else None
             delivery.note = _Note(self.basis, options, outcome, origin)

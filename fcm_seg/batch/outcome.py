@@ -7,8 +7,6 @@ import msgspec
 import numpy as np
 
 from fcm_seg.files.tiff import plane_spacing
-from fcm_seg.imaging.sampling import spread_places
-from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.table import ClassRow, rows_from_counts
 from fcm_seg.segmentation.result import Segmentation
 
@@ -16,9 +14,6 @@ SUMMARY_COLUMNS = (
     *("file", "status", "class", "name", "pixels", "fraction", "area", "unit"),
     *("planes", "volume", "volume_unit", "misfit", "corrected", "folder", "message"),
 )
-_MISFIT_SIDE = 128
-_MISFIT_PLANES = 5
-_MISFIT_PATCHES, _MISFIT_PATCH_SIDE = 24, 32
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -35,7 +30,12 @@ class Outcome(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(
-        cls, result: Segmentation, counts: np.ndarray, notices: Sequence[str], corrected: bool
+        cls,
+        result: Segmentation,
+        counts: np.ndarray,
+        notices: Sequence[str],
+        misfit: float | None,
+        corrected: bool,
     ) -> "Outcome":
         """`counts` is (planes, classes + 1)."""
         is_volume = len(counts) > 1 and all(axis != "time" for axis, _ in result.image.info.plane_axes)
@@ -46,17 +46,17 @@ class Outcome(msgspec.Struct, frozen=True):
             tuple(style.colour for style in result.model.classes),
             len(counts),
             plane_spacing(result) if is_volume else None,
-            _misfit(result),
+            misfit,
             corrected,
         )
 
     def summary_rows(self, file: str, folder: str) -> Iterator[Sequence[Any]]:
         if not self.classes:
             yield file, self.status, *[None] * (len(SUMMARY_COLUMNS) - 3), self.message
-        for row in self.classes:
+        for row in self.classes:  # the slash keeps a spreadsheet from reading 001 as 1, or 3-4 as a date
             yield (
                 *(file, self.status, *_measures(row), self.planes, *_volume(row, self.thickness)),
-                *(self.misfit, "yes" if self.corrected else "no", folder, self.message),
+                *(self.misfit, "yes" if self.corrected else "no", f"{folder}/", self.message),
             )
 
 
@@ -80,20 +80,3 @@ def _measures(row: ClassRow) -> tuple[Any, ...]:
 
 def _volume(row: ClassRow, thickness: float | None) -> tuple[float | None, str | None]:
     return (row.area * thickness, row.unit.replace("²", "³")) if thickness else (None, None)
-
-
-def _misfit(result: Segmentation) -> float | None:
-    """From a sample. Squares let a small patch that is like no class outweigh a slight drift everywhere."""
-    info = result.image.info
-    if result.image.is_lazy:  # an even sample would decode the whole file again
-        places = zip(*spread_places(info.height, info.width, _MISFIT_PATCHES, seed=0), strict=True)
-        corners = [Window(int(row), int(column), int(row), int(column)) for row, column in places]
-        patches = [corner.grown(_MISFIT_PATCH_SIDE // 2).clipped(info.window) for corner in corners]
-        samples = [result.window(patch, misfit=True) for patch in patches]
-    else:
-        step = max(1, int((info.height * info.width) ** 0.5 / _MISFIT_SIDE))
-        count = min(info.planes, _MISFIT_PLANES)
-        planes = [(2 * index + 1) * info.planes // (2 * count) for index in range(count)]
-        samples = [result.at(plane).window(step=step, misfit=True, preview=True) for plane in planes]
-    values = np.concatenate([maps.misfit[maps.labels > 0] for maps in samples])
-    return round(float(np.sqrt(np.mean(np.square(values, dtype=float)))), 3) if len(values) else None

@@ -83,6 +83,7 @@ def plan_study(
     include: Any = None,
     exclude: Any = None,
     pixel_size: PixelSize | None = None,
+    named_from: Path | None = None,
     progress: Progress = no_progress,
     **settings: Any,
 ) -> Study:
@@ -103,10 +104,14 @@ def plan_study(
         Marks are for a single image. Areas apply to every image of their size.
     pixel_size : PixelSize, optional
         In place of what the files state.
+    named_from : Path, optional
+        The summary names the files within this folder from there. Others stand as they were given.
     **settings
         As in `segment`.
     """
     Settings.of(**settings)
+    if not os.fspath(folder):
+        raise InputError("The folder for the results has no name.")
     treatment = Treatment(
         settings, pixel_size=_checked(pixel_size), options=ExportOptions.of(kinds, file_format, softness)
     )
@@ -129,8 +134,13 @@ def plan_study(
         raise InputError("Marks belong to one image: segment it first, then apply its model to the others.")
     if len(found.inputs) == 1 and (include is not None or exclude is not None):
         treatment = replace(treatment, must_suit=True)
+    named = [each._replace(name=_within(named_from, each.name)) for each in found.inputs]
     place = Path(os.path.realpath(expanded(folder)))
-    return Study(found.inputs, place, treatment, each=each, other_inputs=other_inputs, notices=found.notices)
+    return Study(named, place, treatment, each=each, other_inputs=other_inputs, notices=found.notices)
+
+
+def _within(folder: Path | None, name: str) -> str:
+    return str(Path(name).relative_to(folder)) if folder and folder in Path(name).parents else name
 
 
 def _is_path(value: Any) -> TypeGuard[PathLike]:

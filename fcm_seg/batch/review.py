@@ -1,25 +1,27 @@
 """Looking again at one image of a study."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from fcm_seg.batch.job import Job
+from fcm_seg.batch.misfit import POOR_MISFIT
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.display.panes import View, render_panes
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.project import load_model
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.model import Model
 
-UNUSUAL_MISFIT = 2.0  # twice as far from the classes as the images that they were fitted on
 _OVERLAY = View(opacity=0.45)
 
 
-def reopened(job: Job) -> Document:
-    """The document behind a finished job's files, holding the model that made them."""
-    document = job.document()[0]
-    return document if document.model else replace(document, model=load_model(job.folder / MODEL_NAME))
+def reopened(job: Job) -> tuple[Document, list[str]]:
+    """The document behind a finished job's files, holding the model that made them, and its notices."""
+    document, notices, _ = job.document()
+    return replace(document, model=document.model or load_model(job.folder / MODEL_NAME)), notices
 
 
 def thumbnail(job: Job, side: int) -> np.ndarray | None:
@@ -27,13 +29,37 @@ def thumbnail(job: Job, side: int) -> np.ndarray | None:
 
     None for an image too large for memory, all of which would have to be decoded again.
     """
-    document = reopened(job)
+    document, _ = reopened(job)
     info = document.image.info
     if document.image.is_lazy:
         return None
     step = max(1, max(info.height, info.width) // side)
     result = solve(document.at(min(document.marks.planes, default=info.planes // 2)))
     return render_panes(result, None, step, _OVERLAY, classes=(), preview=True).segmentation
+
+
+def worth_a_look(outcomes: Mapping[Job, Outcome]) -> list[Job]:
+    """The uncorrected images that fit far worse than the rest, worst first.
+
+    A model of one image knows nothing of how exposure varies in a study, so the study's median sets the bar,
+    as long as that drift is harmless.
+    """
+    misfits = {job: each.misfit for job, each in outcomes.items() if each.misfit is not None}
+    model = next((job.treatment.model for job in misfits if job.treatment.model), None)
+    # Corrected ones count as the worst, which they were, so that correcting does not lower the bar.
+    usual = float(np.median([np.inf if outcomes[job].corrected else misfits[job] for job in misfits] or 0))
+    bar = max(POOR_MISFIT, min(2 * usual, _harmful_misfit(model)))
+    unusual = [job for job, misfit in misfits.items() if misfit >= bar and not outcomes[job].corrected]
+    return sorted(unusual, key=misfits.__getitem__, reverse=True)
+
+
+def _harmful_misfit(model: Model | None) -> float:
+    """Half the way from a centre to the nearest boundary between classes."""
+    if model is None:
+        return np.inf
+    centres, owners = model.prototypes.centres, np.array(model.prototypes.owners)
+    gaps = np.linalg.norm(centres[:, np.newaxis] - centres, axis=2)[owners[:, np.newaxis] != owners]
+    return float(gaps.min(initial=np.inf) / 4 / model.typical_distance**0.5)
 
 
 def concern(outcome: Outcome) -> float:

@@ -17,7 +17,13 @@ from fcm_seg.batch.summary import SUMMARY_NAME, Summary, earlier_folders, earlie
 from fcm_seg.batch.treatment import Treatment, is_project
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
-from fcm_seg.files.folders import WouldOverwrite, file_identity, identities, refuse_unwritable_folder
+from fcm_seg.files.folders import (
+    WouldOverwrite,
+    file_identity,
+    identities,
+    read_record,
+    refuse_unwritable_folder,
+)
 from fcm_seg.files.project import save_project
 from fcm_seg.files.stamps import file_stamp, stamp_of
 from fcm_seg.progress import Progress, no_progress
@@ -28,6 +34,15 @@ from fcm_seg.segmentation.result import Segmentation
 UNFINISHED = Outcome("unfinished", "The run ended before this one; run it again to go on.")
 _SUMMARY_INTERVAL = 10  # seconds
 _SETTLING_TIME = 1.5  # before which a rate says little
+
+
+class EarlierResults(WouldOverwrite):
+    """Says why what a study's folder holds is not simply continued."""
+
+    def __init__(self, folder: Path, cause: str, paths: Iterable[Path]) -> None:
+        super().__init__(paths)
+        self.cause = cause
+        self.args = (f"{folder} already holds {cause}; choose another folder, or allow overwriting.",)
 
 
 class Status(NamedTuple):
@@ -100,9 +115,7 @@ class Study:
         earlier = earlier_folders(self.folder)
         jobs = self._jobs(earlier, overwrite)
         if not overwrite:
-            if lost := [path for job in jobs for path in job.files_of_other_runs()]:
-                raise WouldOverwrite(lost)
-            self._summary.refuse_losses(earlier.keys() <= {job.input.path for job in jobs})
+            self._refuse_losses(jobs, earlier.keys() - {job.input.path for job in jobs})
         if self._is_pooled:
             jobs = self._with_pooled_model(jobs, self._stage("fitting", watch))
         if self.model:
@@ -129,9 +142,11 @@ class Study:
         It is also saved there as a project, which later runs of the same model take up. None withdraws that.
         """
         names = [row.name for row in self.outcomes[job].classes]
+        notices: list[str] = []
         if result is None:
             job.correction_path.unlink(missing_ok=True)
-            result = solve(reopened(job))
+            document, notices = reopened(job)
+            result = solve(document)
         elif list(result.model.names) != names:
             raise InputError(f"A correction must keep the study's classes: {', '.join(names)}.")
         else:
@@ -141,8 +156,23 @@ class Study:
         if not overwrite:
             self._summary.refuse_losses(is_continued=True)
         is_corrected = job.correction_path.exists()
-        self.outcomes[job] = replace(job, overwrite=overwrite).write(result, [], is_corrected, progress)
+        self.outcomes[job] = replace(job, overwrite=overwrite).write(result, notices, is_corrected, progress)
         self._summary.write(self.outcomes)
+
+    def _refuse_losses(self, jobs: list[Job], dropped: set[Path]) -> None:
+        if stale := {job: paths for job in jobs if (paths := job.files_of_other_runs())}:
+            if read_record(self.folder).stamp == self._stamp:
+                cause = f"results from before {next(iter(stale)).input.path.name} was changed"
+            else:
+                cause = f"results of other settings or {'other images' if self._is_pooled else 'classes'}"
+            raise EarlierResults(self.folder, cause, [path for paths in stale.values() for path in paths])
+        try:
+            self._summary.refuse_losses(is_continued=not dropped)
+        except WouldOverwrite as error:
+            cause = f"a {error.paths[0].name} that was edited or is not of this study"
+            if dropped:
+                cause = f"a {SUMMARY_NAME} with images that this run leaves out, such as {min(dropped).name}"
+            raise EarlierResults(self.folder, cause, error.paths) from None
 
     def _jobs(self, earlier: dict[Path, str], overwrite: bool) -> list[Job]:
         present = list(self.folder.iterdir()) if self.folder.is_dir() else []

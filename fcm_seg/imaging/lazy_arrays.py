@@ -28,6 +28,8 @@ class DaskSource(PixelSource):
             raise InputError(
                 'A Zarr array needs Dask; install it with: pip install "fcm-seg[dask]"'
             ) from error
+        if not hasattr(data, "shape"):
+            raise InputError('A Zarr group is no image; pass one of its arrays, such as group["0"].')
         array = data if isinstance(data, dask.array.Array) else dask.array.from_zarr(data)
         if np.isnan(array.shape).any():
             raise InputError("The array's size is unknown; call its compute_chunk_sizes() first.")

@@ -21,9 +21,9 @@ def test_clutter_and_our_own_output_are_passed_over(tmp_path):
         segment(bands()[0], 3).export(folder)
 
     shallow = find_inputs([tmp_path])
-    assert names(shallow, tmp_path) == ["IM0001", "a.PNG", "b [1].jpg"]
+    assert names(shallow, tmp_path) == ["a.PNG", "b [1].jpg", "IM0001"]
     assert "(.czi)" in shallow.notices[0] and "Subfolders" in shallow.notices[1]
-    assert names(find_inputs([tmp_path], recursive=True), tmp_path)[3:] == ["deep/c.tif"]
+    assert names(find_inputs([tmp_path], recursive=True), tmp_path)[2:] == ["deep/c.tif", "IM0001"]
     expanded_by_shell = [
         tmp_path / name for name in ("Thumbs.db", "._a.png", "b [1].jpg", "results", "labels.png")
     ]
@@ -61,3 +61,11 @@ def test_no_two_inputs_share_an_output():
 def test_a_growing_study_keeps_its_names():
     old, new = Path("/data/a.jpg"), Path("/data/a.png")
     assert output_names([new, old], {old: "a"}, []) == ["a_png", "a"]
+
+
+def test_numbers_count_up_and_a_folder_with_brackets_is_no_pattern(tmp_path):
+    folder = tmp_path / "run [2]"
+    for name in ("img10.png", "img2.png", "Img3.png"):
+        save(folder / name)
+    for given in (folder, folder / "*.png"):
+        assert names(find_inputs([given]), folder) == ["img2.png", "Img3.png", "img10.png"]

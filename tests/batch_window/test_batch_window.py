@@ -131,7 +131,7 @@ def test_other_settings_ask_before_replacing(batch, out, answers):
     batch.main.find("clusters").setValue(3)
     answers.append(None)
     batch.click("run").wait(lambda: not answers)
-    assert contents(out) == before and "would replace" in answers.asked[0]
+    assert contents(out) == before and "results of other settings" in answers.asked[0]
     answers.append("Replace")
     batch.click("run").wait(lambda: not answers)
     batch.settle()

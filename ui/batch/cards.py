@@ -5,7 +5,6 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPainterPath, QPen, QResizeEv
 from PySide6.QtWidgets import QFrame, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from fcm_seg.batch.outcome import Outcome
-from fcm_seg.batch.review import UNUSUAL_MISFIT
 
 from .. import theme
 from ..fractions import percentage
@@ -98,6 +97,8 @@ class _Painter(QStyledItemDelegate):
             place.setSize(picture.size().scaled(box.size(), Qt.AspectRatioMode.KeepAspectRatio))
             place.moveCenter(box.center())
             painter.drawImage(place, picture)
+            if card.outcome.message:
+                _notice(painter, box, card.outcome.message)
             return
         text = {"failed": card.outcome.message, "unfinished": "Not done yet"}.get(status)
         painter.setPen(theme.colour("danger" if status == "failed" else "muted"))
@@ -108,7 +109,7 @@ class _Painter(QStyledItemDelegate):
 
     def _caption(self, painter: QPainter, box: QRect, card: Card) -> None:
         line = QRect(box.x(), box.y(), box.width(), painter.fontMetrics().height())
-        verdict, shade = _verdict(card.outcome)
+        verdict, shade = _verdict(card.outcome, card.job in self._gallery.unusual)
         painter.setPen(theme.colour(shade))
         painter.drawText(line, _RIGHT, verdict)
         room = line.width() - painter.fontMetrics().horizontalAdvance(verdict) - 8
@@ -124,14 +125,25 @@ class _Painter(QStyledItemDelegate):
             _shares(painter, line.translated(0, line.height() + _BAR + 13), card.outcome)
 
 
-def _verdict(outcome: Outcome) -> tuple[str, str]:
+def _verdict(outcome: Outcome, is_unusual: bool) -> tuple[str, str]:
     if outcome.status == "failed":
         return "Failed", "danger"
     if outcome.corrected:
         return "Corrected", "accent"
     if outcome.misfit is None:
         return "", "muted"
-    return f"misfit {outcome.misfit:.1f}", "danger" if outcome.misfit >= UNUSUAL_MISFIT else "muted"
+    return f"misfit {outcome.misfit:.1f}", "danger" if is_unusual else "muted"
+
+
+def _notice(painter: QPainter, picture: QRect, text: str) -> None:
+    """Its first words, across the foot of the picture. The tooltip has the rest."""
+    band = picture.adjusted(0, picture.height() - painter.fontMetrics().height() - _GAP, 0, 0)
+    painter.fillRect(band, theme.colour("surface"))
+    band.adjust(_PADDING, 0, -_PADDING, 0)
+    painter.setPen(theme.colour("danger"))
+    painter.drawText(
+        band, _LEFT, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, band.width())
+    )
 
 
 def _bar(painter: QPainter, box: QRectF, outcome: Outcome) -> None:

@@ -38,7 +38,9 @@ class Corrections(QObject):
 
     def open(self, study: Study, job: Job) -> None:
         edit = partial(self._edit, study, job)
-        self.after_saving(lambda: self._jobs.submit("open", lambda _: reopened(job), edit, label="Opening"))
+        self.after_saving(
+            lambda: self._jobs.submit("open", lambda _: reopened(job)[0], edit, label="Opening")
+        )
 
     def after_saving(self, act: Callable[[], object]) -> None:
         """Close the editor, and call `act` once its changes have reached the files."""

@@ -93,6 +93,7 @@ class Form(QWidget):
         request = {
             "inputs": list(self.paths),
             "folder": self.folder,
+            "named_from": self._beside_images() if len(self.paths) == 1 else self.paths[0].parent,
             "recursive": self._recursive.isChecked(),
             "kinds": self._kinds(),
             "file_format": "tiff" if self._tiff.isChecked() else "auto",

@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage
 
 from fcm_seg.batch.job import Job
 from fcm_seg.batch.outcome import Outcome
-from fcm_seg.batch.review import concern, thumbnail
+from fcm_seg.batch.review import concern, thumbnail, worth_a_look
 
 from ..fractions import percentage
 from ..jobs import JobRunner
@@ -30,6 +30,7 @@ class Gallery(QAbstractListModel):
     def __init__(self, jobs: JobRunner, parent: QObject) -> None:
         super().__init__(parent)
         self.cards: list[Card] = []
+        self.unusual: set[Job] = set()
         self._jobs = jobs
         self._outcomes: dict[Job, Outcome] = {}
         # Each with the outcome that it shows. A null picture stands for one that cannot be made.
@@ -60,6 +61,7 @@ class Gallery(QAbstractListModel):
             for held in (self._pictures, self._wanted, self._making):
                 held.clear()
             self.endResetModel()
+        self.unusual = set(worth_a_look(outcomes))
         for place, (job, outcome) in enumerate(self.cards):
             if outcomes[job] is not outcome:
                 self.cards[place] = Card(job, outcomes[job])

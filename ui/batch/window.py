@@ -18,11 +18,10 @@ from PySide6.QtWidgets import (
 )
 
 from fcm_seg.batch.planning import plan_study
-from fcm_seg.batch.review import UNUSUAL_MISFIT
-from fcm_seg.batch.study import Status, Study
+from fcm_seg.batch.review import worth_a_look
+from fcm_seg.batch.study import EarlierResults, Status, Study
 from fcm_seg.batch.summary import SUMMARY_NAME
 from fcm_seg.errors import Cancelled
-from fcm_seg.files.folders import WouldOverwrite
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
@@ -65,6 +64,7 @@ class BatchWindow(QWidget):
         self._connect()
         self._offer()
         self._show_state()
+        self._run.setFocus()
         if not self.restoreGeometry(QByteArray(preferences().value("batch/geometry", QByteArray()))):  # type: ignore[call-overload]
             self.resize(self.screen().availableSize().boundedTo(main.size()) * 0.96)
 
@@ -178,15 +178,16 @@ class BatchWindow(QWidget):
         self.study = study or self.study
         self._follow()
         self._arrange()
+        if study:  # so that Enter opens the worst
+            self.cards.setCurrentIndex(self.gallery.index(0))
+            self.cards.setFocus()
         if study and study.notices:
             self.messages.show("notice", "\n".join(study.notices))
 
     def _fail(self, request: dict[str, Any], error: Exception) -> None:
         self._finish(None)
-        if isinstance(error, WouldOverwrite):
-            count, folder = len(error.paths), request["folder"].name
-            held = error.paths[0].name if count == 1 else f"{count:,} files"
-            if dialogs.ask(self, f"{folder} already holds {held} that this run would replace.", ("Replace",)):
+        if isinstance(error, EarlierResults):
+            if dialogs.ask(self, f"{request['folder'].name} already holds {error.cause}.", ("Replace",)):
                 self._start(request, True)
         elif isinstance(error, Cancelled):
             self.messages.done("Stopped. Run goes on from here.")
@@ -242,8 +243,11 @@ class BatchWindow(QWidget):
         if event.key() == Qt.Key.Key_Escape:
             self.jobs.cancel()
             self.messages.dismiss("error", "notice", "done")
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.cards.hasFocus():
-            self._open_chosen()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if self.cards.hasFocus():
+                self._open_chosen()
+            elif isinstance(button := self.focusWidget(), QPushButton):
+                button.click()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if not self.is_running and any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -274,9 +278,8 @@ def _remarks(study: Study) -> str:
     counts = {
         "failed": study.count("failed"),
         "not done yet": study.count("unfinished"),
-        "worth a second look": sum(
-            (each.misfit or 0) >= UNUSUAL_MISFIT and not each.corrected for each in outcomes
-        ),
+        "worth a second look": len(worth_a_look(study.outcomes)),
+        "with a notice": sum(each.status == "ok" and bool(each.message) for each in outcomes),
         "corrected": sum(each.corrected for each in outcomes),
     }
     remarks = [f"{count:,} {what}" for what, count in counts.items() if count]

@@ -1,0 +1,67 @@
+"""How well an image suits a frozen model, and whether it only seems not to because of its depth."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fcm_seg.errors import InputError
+from fcm_seg.imaging.levels import inferred_white, stated_white
+from fcm_seg.imaging.sampling import draw_sample, spread_places
+from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.result import Segmentation
+
+POOR_MISFIT = 2.0  # twice as far from the classes as the images that they were fitted on
+_SIDE = 96
+_PLANES = 5
+_PATCHES, _PATCH_SIDE = 24, 32
+_NEARLY_ALL = 0.995
+
+
+class Misfit(NamedTuple):
+    value: float  # root mean square, so that a small patch like no class outweighs a slight drift everywhere
+    is_one_class: bool
+
+
+def sampled_misfit(result: Segmentation) -> Misfit | None:
+    """None if the sample holds no pixel that counts."""
+    info = result.image.info
+    if result.image.is_lazy:  # an even sample would decode the whole file again
+        places = zip(*spread_places(info.height, info.width, _PATCHES, seed=0), strict=True)
+        corners = [Window(int(row), int(column), int(row), int(column)) for row, column in places]
+        patches = [corner.grown(_PATCH_SIDE // 2).clipped(info.window) for corner in corners]
+        samples = [result.window(patch, misfit=True, preview=True) for patch in patches]
+    else:
+        step = max(1, int((info.height * info.width) ** 0.5 / _SIDE))
+        count = min(info.planes, _PLANES)
+        planes = [(2 * index + 1) * info.planes // (2 * count) for index in range(count)]
+        samples = [result.at(plane).window(step=step, misfit=True, preview=True) for plane in planes]
+    counts = np.bincount(np.concatenate([maps.labels.ravel() for maps in samples]))[1:]
+    if not counts.any():
+        return None
+    squares = sum(np.square(maps.misfit, dtype=float).sum() for maps in samples)  # 0 where the label is
+    return Misfit(round(float(squares / counts.sum()) ** 0.5, 3), counts.max() > _NEARLY_ALL * counts.sum())
+
+
+def check_depth(result: Segmentation, misfit: Misfit) -> list[str]:
+    """Refuse an image that fits the model only on another scale, or return a notice where both would do.
+
+    Files seldom say that they hold 12 bits in 16, and their values alone cannot tell that from a dark field.
+    """
+    recipe: Any = result.model.recipe
+    info, colour, is_poor = result.image.info, recipe.colour, misfit.value >= POOR_MISFIT
+    stated = stated_white(info.dtype, info.white_level)
+    if (stated and colour.white_is_stated) or result.image.is_lazy or not (is_poor or misfit.is_one_class):
+        return []
+    white = stated or inferred_white(draw_sample(result.subject, 4096).pixels[:, colour.channels])
+    if 1 / 3 < white / colour.white_level < 3:
+        return []
+    model = replace(result.model, recipe=replace(recipe, colour=replace(colour, white_level=white)))
+    rescaled = sampled_misfit(solve(replace(result.document, model=model)))
+    if not rescaled or rescaled.is_one_class or rescaled.value >= max(POOR_MISFIT, misfit.value / 2):
+        return []
+    cause = f"its values run to {white:g}, and the model's to {colour.white_level:g}"
+    if is_poor:
+        raise InputError(f"It has another depth than the model's images: {cause}.")
+    return [f"It reads as one class, and may have another depth than the model's images: {cause}."]

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import tifffile
+
+from fcm_seg import InputError, run_study, segment
+from fcm_seg.batch.review import worth_a_look
+from fcm_seg.cli import main
+from tests.files.helpers import save, table
+from tests.pictures import bands
+
+
+def deep(gain=256.0, levels=(30, 120, 220), seed=0):
+    return (bands(levels, seed=seed)[0] * float(gain)).astype(np.uint16)
+
+
+def outcomes_of(folder, images, **request):
+    folder.mkdir()
+    for name, pixels in images.items():
+        tifffile.imwrite(folder / f"{name}.tif", pixels)
+    study = run_study(folder, folder / "out", **request)
+    return {job.input.path.stem: outcome for job, outcome in study.outcomes.items()}
+
+
+@pytest.mark.parametrize(
+    ("fitted", "other"),
+    [
+        (deep(), deep(16)),
+        (deep(16), deep()),
+        (deep(), deep(64)),
+        (deep() / np.float32(65535), deep() / np.float32(257)),
+    ],
+)
+def test_a_depth_that_the_file_does_not_state_is_refused_by_name(tmp_path, fitted, other):
+    found = outcomes_of(tmp_path / "in", {"same": fitted, "other": other}, model=segment(fitted, 3))
+    assert (found["same"].status, found["same"].message) == ("ok", "")
+    assert found["other"].status == "failed" and "another depth" in found["other"].message
+    assert not (tmp_path / "in" / "out" / "other").exists()
+
+
+def test_a_dark_field_is_not_mistaken_for_another_depth(tmp_path):
+    model = segment(deep(levels=(8, 8, 200)), 2)
+    images = {"blank": deep(levels=(8,)), "black": deep(0), "dim": deep(levels=(8, 8, 30))}
+    for outcome in outcomes_of(tmp_path / "in", images, model=model).values():
+        assert ([row.fraction for row in outcome.classes], outcome.message) == ([1, 0], "")
+
+
+def test_only_what_stands_out_from_the_study_is_worth_a_look(tmp_path, capsys):
+    for index, gain in enumerate((250, 251, 252, 260, 261, 262, 290)):
+        save(tmp_path / "in" / f"{index}.png", deep(gain, seed=index))
+    segment(deep(), 3).model.save(tmp_path / "model.json")
+    study = run_study(tmp_path / "in", tmp_path / "out", model=tmp_path / "model.json")
+    assert sum(outcome.misfit > 2 for outcome in study.outcomes.values()) > 1
+    assert [job.input.path.name for job in worth_a_look(study.outcomes)] == ["6.png"]
+
+    main(["segment", str(tmp_path / "in"), "-o", str(study.folder), "--model", str(tmp_path / "model.json")])
+    assert f"second look, by misfit: {tmp_path / 'in' / '6.png'}\n" in capsys.readouterr().out
+
+
+def test_a_refusal_says_what_has_changed(tmp_path):
+    first, second = (save(tmp_path / "in" / name) for name in ("001.png", "3-4.png"))
+    out, model = tmp_path / "out", segment(bands()[0], 3)
+    run_study([first, second], out, model=model, named_from=tmp_path / "in")
+    rows = table(out / "summary.csv")[::3]
+    assert [(row["file"], row["folder"]) for row in rows] == [("001.png", "001/"), ("3-4.png", "3-4/")]
+    with pytest.raises(InputError, match=r"leaves out, such as 3-4\.png"):
+        run_study(first, out, model=model)
+    with pytest.raises(InputError, match="other settings"):
+        run_study([first, second], out, model=segment(bands()[0], 2))
+    save(second, bands(seed=1)[0])
+    with pytest.raises(InputError, match=r"before 3-4\.png was changed"):
+        run_study([first, second], out, model=model)
+    with pytest.raises(InputError, match="has no name"):
+        run_study(first, "")
+
+
+def test_a_study_that_fits_badly_throughout_is_flagged_throughout(tmp_path):
+    for seed in range(3):
+        save(tmp_path / "in" / f"{seed}.png", bands((70, 160, 180), seed=seed)[0])
+    study = run_study(tmp_path / "in", tmp_path / "out", model=segment(bands()[0], 3))
+    assert len(worth_a_look(study.outcomes)) == 3

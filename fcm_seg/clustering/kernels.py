@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from fcm_seg.clustering.lanes import (
+    GROUP,
     LANES,
     add_to_sum,
     full,
     load,
     minimum,
     numbers_in,
+    registers,
     rows_in,
     store,
     take_sum,
@@ -35,17 +37,70 @@ _SUMMED_IN_FLOAT32 = 64 * LANES
 
 
 @inlined
-def _distance(tile: Rows, centres: np.ndarray, shapes: np.ndarray | None, k: int) -> Lanes:
-    features = centres.shape[1]
-    distance = full(_TOUCHING)
-    for j in range(features):
-        offset = tile[j] - centres[k, j]
-        if shapes is not None:
-            offset *= shapes[k, j, j]
-            for i in range(j):
-                offset += (tile[i] - centres[k, i]) * shapes[k, j, i]
-        distance += offset * offset
-    return distance
+def _measure(
+    points: np.ndarray,
+    start: int,
+    tile: Rows,
+    keep: bool,
+    centres: np.ndarray,
+    shapes: np.ndarray | None,
+    skipped: int,
+    distances: Rows,
+) -> None:
+    """From the lanes at `start` to every centre. With `keep`, their features are left in `tile`.
+
+    The centres' shapes follow the first `skipped`. Memory is slower than arithmetic, so each feature that is
+    read serves a whole group: of centres, or of a shape's rows.
+    """
+    clusters = len(centres)
+    features = max(centres.shape[1], 1)  # or LLVM spends time on code for no features
+    group = registers()
+    if shapes is None:
+        for first in range(0, clusters, GROUP):
+            for g in range(GROUP):
+                group[g] = full(_TOUCHING)
+            for j in range(features):
+                feature = tile[j] if first else load(points, j, start)
+                if not first and (keep or clusters > GROUP):
+                    tile[j] = feature
+                for g in range(GROUP):
+                    if g == 0 or first + g < clusters:
+                        offset = feature - centres[np.uint64(first + g), j]
+                        group[g] += offset * offset
+            for g in range(GROUP):
+                if first + g < clusters:
+                    distances[first + g] = group[g]
+    if shapes is not None:
+        for j in range(features):
+            tile[j] = load(points, j, start)
+        for k in range(clusters):
+            distance = full(_TOUCHING)
+            for stop in range(features, 0, -GROUP):
+                for g in range(GROUP):
+                    group[g] = full(0)
+                for i in range(stop):
+                    offset = tile[i] - centres[k, i]
+                    for g in range(GROUP):
+                        if i < stop - g:
+                            group[g] += offset * shapes[np.uint64(skipped + k), np.uint64(stop - g - 1), i]
+                for g in range(GROUP):
+                    distance += group[g] * group[g]
+            distances[k] = distance
+
+
+@inlined
+def _add_products(tile: Rows, centre: np.ndarray, pull: Lanes, running: Rows, index: int) -> None:
+    """Add pull * offset j * offset i for each i <= j to the running sums from `index` on."""
+    moments = registers()
+    for stop in range(len(centre), 0, -GROUP):
+        for g in range(GROUP):
+            j = max(stop - g - 1, 0)
+            moments[g] = pull * (tile[j] - centre[j])
+        for i in range(stop):
+            offset = tile[i] - centre[i]
+            for g in range(GROUP):
+                if i < stop - g:
+                    add_to_sum(running, index + ((stop - g) * (stop - g - 1) >> 1) + i, moments[g] * offset)
 
 
 @inlined
@@ -102,24 +157,21 @@ def _sum_up(
     running = rows_in(memory, features + 3 * rivals + 2)
     for index in range(clusters * columns):
         take_sum(running, index)
+    pulls = registers()
     for each in range(sets):
+        own = centres[each]
         for start in range(first, stop, LANES):
-            for j in range(features):
-                tile[j] = load(points, j, start)
-            # Weights line up from the end, so one short row of ones serves any number of points.
-            weight = load(weights, 0, max(weights.shape[1] - (points.shape[1] - start), 0))
-            nearest = full(noise if noise > 0 else _FAR)
-            ratios[clusters] = nearest
-            for k in range(clusters):
-                distance = _distance(tile, centres, shapes, each * clusters + k)
-                ratios[k] = distance
-                if width is None:
-                    nearest = minimum(distance, nearest)
+            _measure(points, start, tile, True, own, shapes, each * clusters, ratios)
             if width is not None:
                 _saturate(ratios, clusters, f32(width), similarities)
-                for k in range(clusters):
-                    nearest = minimum(ratios[k], nearest)
+            nearest = full(noise if noise > 0 else _FAR)
+            if noise > 0:
+                ratios[clusters] = nearest
+            for k in range(clusters):
+                nearest = minimum(ratios[k], nearest)
             total = _compare(ratios, rivals, nearest, fuzziness, shares)
+            # Weights line up from the end, so one short row of ones serves any number of points.
+            weight = load(weights, 0, max(weights.shape[1] - (points.shape[1] - start), 0))
 
             # A membership to the power m is share * ratio / total**m, which needs no power for each centre.
             if fuzziness == 2:
@@ -130,21 +182,24 @@ def _sum_up(
                 scale = weight * power[0]
             add_to_sum(running, OBJECTIVE, scale * total * nearest)
             for k in range(clusters):
-                row, index = each * clusters + k, k * columns
                 pull = shares[k] * ratios[k] * scale
                 if width is not None:
                     pull *= similarities[k]
-                add_to_sum(running, index + MASS, pull)
-                add_to_sum(running, index + MEMBERS, where_less(ratios[k], 1, 0, weight))
-                pair = index + MOMENTS + features
+                add_to_sum(running, k * columns + MASS, pull)
+                add_to_sum(running, k * columns + MEMBERS, where_less(ratios[k], 1, 0, weight))
+                shares[k] = pull  # the share is not needed again
+                if shapes is not None:
+                    _add_products(tile, own[k], pull, running, k * columns + MOMENTS + features)
+            for leader in range(0, clusters, GROUP):
+                for g in range(GROUP):
+                    pulls[g] = shares[min(leader + g, clusters - 1)]
                 for j in range(features):
-                    # Offsets from the centre stay accurate in float32, where the points themselves would not.
-                    moment = pull * (tile[j] - centres[row, j])
-                    add_to_sum(running, index + MOMENTS + j, moment)
-                    if shapes is not None:
-                        for i in range(j + 1):
-                            add_to_sum(running, pair + i, moment * (tile[i] - centres[row, i]))
-                        pair += j + 1
+                    feature = tile[j]
+                    for g in range(GROUP):
+                        if g == 0 or leader + g < clusters:
+                            # Offsets from the centre stay accurate in float32, where the points would not.
+                            offset = feature - own[np.uint64(leader + g), j]
+                            add_to_sum(running, (leader + g) * columns + MOMENTS + j, pulls[g] * offset)
             if (start + LANES) % _SUMMED_IN_FLOAT32 == 0 or start + LANES >= stop:
                 for k in range(clusters):
                     for column in range(columns):
@@ -182,13 +237,13 @@ def sum_up(
     of a Gaussian kernel and `noise` the distance of a noise cluster, both squared.
     """
     sets, clusters, features = centres.shape
+    if len(points) != features:  # the kernel checks no bounds
+        raise ValueError(f"Points must be ({features}, n), not {points.shape}.")
     columns = MOMENTS + features + (0 if shapes is None else features * (features + 1) // 2)
     sums = np.zeros((sets, clusters, columns))
     memory = workspace(features + 3 * clusters + 6 + clusters * columns // 4)
     weights = _UNWEIGHTED if weights is None else weights[None]
-    _sum_up(
-        points, weights, *span, centres.reshape(-1, features), shapes, width, noise, fuzziness, memory, sums
-    )
+    _sum_up(points, weights, *span, centres, shapes, width, noise, fuzziness, memory, sums)
     return sums
 
 
@@ -205,19 +260,28 @@ def _per_class(
     features, classes = points.shape[0], answers.shape[0]
     tile, ratios = rows_in(memory, 0), rows_in(memory, features)
     shares = rows_in(memory, features + classes * (fuzziness != 2))
+    # Where each class has one centre, as it mostly does, nothing has to be gathered.
+    alone = len(owners) == classes
+    for k in range(len(owners)):
+        alone &= owners[k] == k
+    distances = rows_in(memory, features + 2 * classes * (not alone))
     for start in range(0, points.shape[1], LANES):
-        for j in range(features):
-            tile[j] = load(points, j, start)
+        if len(centres):
+            _measure(points, start, tile, False, centres, shapes, 0, distances)
+        else:
+            for k in range(features):
+                distances[k] = load(points, k, start) + _TOUCHING
+        if not alone:
+            k = 0
+            for owner in range(classes):
+                distance = full(np.inf)
+                while k < len(owners) and owners[k] == owner:
+                    distance = minimum(distances[k], distance)
+                    k += 1
+                ratios[owner] = distance
         nearest = full(_FAR)
-        k = 0
-        for owner in range(classes):
-            distance = full(np.inf)
-            while k < len(owners) and owners[k] == owner:
-                own = _distance(tile, centres, shapes, k) if len(centres) else tile[k] + _TOUCHING
-                distance = minimum(own, distance)
-                k += 1
-            nearest = minimum(distance, nearest)
-            ratios[owner] = distance
+        for k in range(classes):
+            nearest = minimum(ratios[k], nearest)
         if fuzziness == 0:
             for k in range(classes):
                 store(answers, k, start, where_less(ratios[k], 2 * _TOUCHING, 0, ratios[k]))
@@ -241,7 +305,8 @@ def per_class(
     `owners` must ascend. With no centres, the rows of `points` are taken as the distances.
     """
     answers = np.empty((classes, points.shape[1]), f32)
-    _per_class(points, centres, shapes, owners, fuzziness, workspace(len(points) + 2 * classes), answers)
+    memory = workspace(len(points) + 2 * classes + len(owners))
+    _per_class(points, centres, shapes, owners, fuzziness, memory, answers)
     return answers
 
 
@@ -254,13 +319,12 @@ def _label(
     memory: np.ndarray,
     labels: np.ndarray,
 ) -> None:
-    tile = rows_in(memory, 0)
+    tile, distances = rows_in(memory, 0), rows_in(memory, len(points))
     for start in range(0, points.shape[1], LANES):
-        for j in range(points.shape[0]):
-            tile[j] = load(points, j, start)
+        _measure(points, start, tile, False, centres, shapes, 0, distances)
         nearest, label = full(_FAR), full(names[0])
         for k in range(len(names)):
-            distance = _distance(tile, centres, shapes, k)
+            distance = distances[k]
             label = where_less(distance, nearest, names[k], label)
             nearest = minimum(distance, nearest)
         store(labels, 0, start, label)
@@ -271,7 +335,7 @@ def label(
 ) -> np.ndarray:
     """(n,) uint8: the float32 name of each point's nearest centre, the first of them in a tie."""
     labels = np.empty((1, points.shape[1]), np.uint8)
-    _label(points, centres, shapes, names, workspace(len(points)), labels)
+    _label(points, centres, shapes, names, workspace(len(points) + len(centres)), labels)
     return labels[0]
 
 

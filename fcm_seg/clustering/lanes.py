@@ -14,15 +14,18 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 64
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+GROUP = 5 if "+avx512f" in _FEATURES else 1  # how many values the registers hold, with room to work on them
 _FOLDED = 16  # lanes in a running sum
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _SUM = ir.VectorType(ir.FloatType(), _FOLDED)
 _ROW_BYTES = 4 * LANES
+_AHEAD = 4  # how many loads ahead a row is prefetched
 _CONTRACT = ("contract",)
 
 
@@ -130,7 +133,7 @@ def _transfer(context: Any, builder: Any, signature: Any, values: Any, stored: A
             inside = builder.store(stored, whole, align=1) if stored else builder.load(whole, align=1)
             inside_block = builder.block
             if not stored:
-                _prefetch(builder, builder.gep(whole, [left.type(2)]))
+                _prefetch(builder, builder.gep(whole, [left.type(_AHEAD)]))
         with ends:
             builder.store(stored or vector(None), spare)
             target, source = (place, spare) if stored else (spare, place)
@@ -180,6 +183,12 @@ def rows_in(typing: Any, memory: Any, first: Any) -> Any:
         return builder.gep(builder.inttoptr(aligned, _VECTOR.as_pointer()), [values[1]])
 
     return _rows(memory, types.intp), emit
+
+
+@intrinsic
+def registers(typing: Any) -> Any:
+    """`GROUP` rows that stay in registers, if only loops over `range(GROUP)` index them."""
+    return _rows(), lambda context, builder, *_: cgutils.alloca_once(builder, _VECTOR, GROUP)
 
 
 @intrinsic

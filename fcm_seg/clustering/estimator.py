@@ -212,8 +212,16 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
         return self.scaling_.points(self._rows(X, reset=False))
 
     def _rows(self, X: ArrayLike, reset: bool) -> np.ndarray:
-        # `Scaling` checks for NaN on its way through, which saves a pass.
-        return validate_data(self, X, dtype=[np.float64, np.float32], ensure_all_finite=False, reset=reset)
+        try:
+            # `Scaling` checks for NaN on its way through, which saves a pass.
+            return validate_data(
+                self, X, dtype=[np.float64, np.float32], ensure_all_finite=False, reset=reset
+            )
+        except (TypeError, ValueError) as error:
+            others = X.select_dtypes(exclude=["number", "bool"]) if hasattr(X, "select_dtypes") else ()
+            if names := ", ".join(map(str, others)):
+                raise InputError(f"Only numbers can be clustered, so drop or encode: {names}.") from error
+            raise
 
 
 def _assigned(prototypes: Prototypes, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

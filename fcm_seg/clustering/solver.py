@@ -22,6 +22,9 @@ BlockWork = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 
 _PART_SIZE, _PART_PER_CLUSTER = 2048, 256
 _RESEEDINGS = 3
+# Above this fuzziness, the point on which a centre starts can outweigh all others and keep it there. One
+# step at nearly hard memberships moves it off.
+_STICKY, _NEARLY_HARD = 3, 1.1
 _DEFAULTS = FitOptions()
 
 
@@ -75,6 +78,9 @@ def fit(
         elif options.init == "random" and centres.shape[1] == clusters:
             mixed = starts.from_random_memberships(*part, centres.shape[:2], options.fuzziness, random)
             centres[:, len(held) :] = mixed[:, len(held) :]
+        elif options.fuzziness > _STICKY:
+            state = variant.state_at(centres)
+            centres = variant.stepped(state, pass_over(variant, *part)(state, _NEARLY_HARD))[..., :features]
 
     on_all = pass_over(variant, points, weights)
     state, history = best_start(variant, part, on_all, centres, random, portion(progress, 0, 0.5))

@@ -13,6 +13,8 @@ from fcm_seg.threads import run_parallel
 _BLOCK_VALUES = 300_000
 _TILE = 128
 _SAMPLE = 250
+_NEXT_TO_NOTHING = 1e-9
+_FURTHEST = 1e18  # float32 can still square it
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:
@@ -75,7 +77,8 @@ class Scaling:
         middles = np.sort(sample, axis=0)[len(sample) // 2]
         offsets = np.full(features, middles.mean()) if series else middles
         typical = np.sort(np.abs((sample - offsets) * factors).max(axis=1))[len(sample) // 2]
-        reach = typical or np.abs((counted - offsets) * factors).max()
+        # Most values may be 0 in all but name, as p-values are; the others must then still fit.
+        reach = typical if typical > _NEXT_TO_NOTHING else np.abs((counted - offsets) * factors).max()
         unit = 2.0 ** np.frexp(reach)[1]  # dividing by a power of 2 rounds nothing
         return cls(offsets, factors / unit, float(unit), 1.0 if weights is None else float(weights.max()))
 
@@ -112,6 +115,8 @@ class Scaling:
         noise, width = options.noise_distance, options.kernel_width
         return replace(
             options,
-            noise_distance=noise if noise is None or isinstance(noise, str) else noise / self.unit,
-            kernel_width=width and width / self.unit,
+            noise_distance=noise
+            if noise is None or isinstance(noise, str)
+            else min(noise / self.unit, _FURTHEST),
+            kernel_width=width and min(width / self.unit, _FURTHEST),
         )

@@ -60,12 +60,13 @@ def validity(points: np.ndarray, prototypes: Prototypes, weights: np.ndarray | N
         shares = np.ones(block.shape[1], np.float32) if weights is None else weights[first : first + _BLOCK]
         memberships = prototypes.memberships(block)
         pulls = memberships**fuzziness * shares
-        distances = prototypes.distances(block)
-        np.minimum(distances, 1e38, out=distances)  # a class with no centre
-        in_noise = np.maximum(1 - memberships.sum(axis=0), 0) ** fuzziness * shares if noise else shares[:0]
+        # A point's whole part in the objective follows from its nearest cluster, which may be the noise.
+        nearest, largest = prototypes.nearest_distance(block), memberships.max(axis=0)
+        if noise:
+            nearest, largest = np.minimum(nearest, noise**2), np.maximum(largest, 1 - memberships.sum(axis=0))
         totals = [
             shares.sum(),
-            (pulls * distances).sum() + in_noise.sum() * noise**2,
+            (nearest * largest ** (fuzziness - 1) * shares).sum(),
             (np.square(memberships) * shares).sum(),
             (entropy(memberships) * shares).sum() * np.log(classes),
         ]

@@ -140,11 +140,17 @@ class GustafsonKessel(Euclidean):
         varies = self.variances > np.square(1e-6 * np.abs(points).max(axis=1), dtype=np.float64)
         scales = np.where(varies, np.sqrt(self.variances), self.spread)
         self._units = np.outer(scales, scales)
+        self._spanned = self._directions_spanned(points / scales[:, None] * varies[:, None], weights)
         self._pairs = np.zeros(self._units.shape, int)
         rows, columns = np.tril_indices(self.features)
         self._pairs[rows, columns] = self._pairs[columns, rows] = (
             MOMENTS + self.features + np.arange(len(rows))
         )
+
+    def _directions_spanned(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(d, r), orthonormal: fewer than d where a feature is constant or follows from others."""
+        values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(points, aweights=weights, bias=True)))
+        return vectors[:, values >= self._FLAT * values[-1]]
 
     def _packed(self, centres: np.ndarray, covariances: np.ndarray) -> np.ndarray:
         covariances = covariances / self._units + self._FLAT * np.eye(self.features)
@@ -154,11 +160,13 @@ class GustafsonKessel(Euclidean):
         )
 
     def _shapes(self, state: np.ndarray) -> np.ndarray:
-        values, vectors = np.linalg.eigh(
-            state[..., self.features :].reshape(-1, self.features, self.features)
-        )
-        values = np.maximum(values, values[:, -1:] / self._MAX_CONDITION)
-        shapes = np.linalg.inv(np.linalg.cholesky((vectors * values[:, None]) @ vectors.mT))
+        covariances = state[..., self.features :].reshape(-1, self.features, self.features)
+        values, vectors = np.linalg.eigh(self._spanned.T @ covariances @ self._spanned)
+        values, vectors = np.maximum(values, values[:, -1:] / self._MAX_CONDITION), self._spanned @ vectors
+        # Directions that no point takes get the cluster's mean width, and so have no say in its volume.
+        mean = np.exp(np.log(values).mean(axis=1))[:, None, None]
+        covariances = (vectors * (values[:, None] - mean)) @ vectors.mT + mean * np.eye(self.features)
+        shapes = np.linalg.inv(np.linalg.cholesky(covariances))
         shapes /= np.sqrt(self._units.diagonal())
         return shapes / np.exp(np.log(np.einsum("kjj->kj", shapes)).mean(axis=1))[:, None, None]
 

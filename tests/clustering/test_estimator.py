@@ -177,3 +177,36 @@ def test_a_pickle_predicts_but_keeps_no_rows():
     assert loaded.validity(IRIS) == model.validity()
     with pytest.raises(InputError, match="pass them as X"):
         loaded.validity()
+
+
+def test_columns_that_are_not_numbers_are_named():
+    frame = pd.DataFrame({"size": IRIS[:, 0], "large": IRIS[:, 2] > 3, "count": pd.array(SPECIES, "Int64")})
+    assert_array_equal(FuzzyCMeans().fit_predict(frame), FuzzyCMeans().fit_predict(frame.to_numpy(float)))
+    with pytest.raises(InputError, match="drop or encode: name, day"):
+        FuzzyCMeans().fit(frame.assign(name="iris", day=pd.date_range("2020", periods=150)))
+
+
+def test_values_that_are_mostly_next_to_nothing():
+    rows = np.r_[10.0 ** -np.arange(20, 80), [0.49, 0.5, 0.51, 0.99, 1, 1.01]][:, None]
+    assert_allclose(np.sort(FuzzyCMeans().fit(rows).cluster_centers_.ravel()), [0, 0.5, 1], atol=1e-4)
+
+
+@pytest.mark.parametrize("variant", [{"noise_distance": 1e30}, {"method": "kernel", "kernel_width": 1e30}])
+def test_a_boundless_noise_distance_or_kernel_is_plain_fcm(variant):
+    model = FuzzyCMeans(**variant).fit(IRIS)
+    assert (model.objective_, model.validity().objective) == pytest.approx([60.50571] * 2, abs=1e-4)
+
+
+@pytest.mark.parametrize("extra", [np.ones((150, 3)), IRIS[:, :2], IRIS.sum(axis=1)])
+def test_redundant_features_change_nothing_for_gustafson_kessel(extra):
+    plain = FuzzyCMeans(method="gustafson-kessel").fit(IRIS)
+    padded = FuzzyCMeans(method="gustafson-kessel").fit(np.c_[IRIS, extra])
+    assert reference.worst_miss(padded.cluster_centers_[:, :4], plain.cluster_centers_) < 1e-3
+    assert padded.n_iter_ < 2 * plain.n_iter_
+
+
+@pytest.mark.filterwarnings("ignore:Some cluster centres coincide")
+def test_a_high_fuzziness_does_not_leave_centres_where_they_started():
+    skfuzzy = pytest.importorskip("skfuzzy")
+    objective = skfuzzy.cmeans(IRIS.T, 8, 8, 1e-6, 500, seed=0)[4][-1]
+    assert FuzzyCMeans(8, m=8).fit(IRIS).objective_ < objective * 1.002

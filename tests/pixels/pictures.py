@@ -28,6 +28,12 @@ def porous(fraction, pore=60, matrix=160, noise=15, **options):
     return noisy(np.where(pores, pore, matrix), noise), pores
 
 
+def micrograph(blur, noise):
+    """Dark and light phases that touch, with a tenth of a grey one, and their classes from dark to light."""
+    truth = np.array([2, 0, 1])[phases(0.5, 0.1, blur=max(7, 7 * blur))]
+    return noisy(gaussian_filter(np.array([40.0, 125, 210])[truth], blur), noise), truth
+
+
 def bands(levels=(30, 120, 220), noise=10, shape=(90, 120)):
     """Upright bands, and their labels."""
     truth = np.broadcast_to(np.arange(shape[1]) * len(levels) // shape[1], shape)

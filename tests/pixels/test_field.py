@@ -15,7 +15,18 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.fitting import fit_model
 from fcm_seg.segmentation.settings import Settings
 from fcm_seg.threads import thread_limit
-from tests.pixels.pictures import COLOURS, SHAPE, cells, disc, noisy, phases, porous, shading, smear
+from tests.pixels.pictures import (
+    COLOURS,
+    SHAPE,
+    cells,
+    disc,
+    micrograph,
+    noisy,
+    phases,
+    porous,
+    shading,
+    smear,
+)
 
 
 def speckled():
@@ -30,6 +41,7 @@ PICTURES = {
     "spikes": (speckled(), 2),
     "grain": (porous(0.01, shape=(192, 256))[0].repeat(2, axis=0).repeat(2, axis=1), 2),
     "lighting": (noisy(COLOURS[phases(0.3, 0.1)] * shading()[..., np.newaxis]), 3),
+    "rims": (micrograph(2.5, 3)[0], 3),
     "stretch": (smear()[0], 3),
     "channels": (noisy(np.random.default_rng(0).uniform(50, 200, (3, 6))[phases(0.3, 0.1)]), 3),
 }
@@ -45,6 +57,7 @@ def result(request):
         "spikes": recipe.denoiser.spike,
         "grain": recipe.denoiser.grain > 1,
         "lighting": recipe.evens_lighting,
+        "rims": recipe.rim_stride,
         "stretch": recipe.stretch,
         "channels": recipe.denoiser.level,
     }

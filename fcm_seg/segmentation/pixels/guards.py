@@ -8,8 +8,9 @@ import numpy as np
 from fcm_seg.clustering.record import continued
 from fcm_seg.clustering.solver import Fit, FitOptions, fit
 from fcm_seg.progress import Progress, portion
-from fcm_seg.segmentation.pixels.phases import Digest, best_fit, has_crisp_phases
+from fcm_seg.segmentation.pixels.phases import Digest, best_fit, distinct_phases
 from fcm_seg.segmentation.pixels.recipe import PixelRecipe
+from fcm_seg.segmentation.pixels.rims import stride_for
 from fcm_seg.segmentation.pixels.stretch import Stretch, choose_stretch
 from fcm_seg.segmentation.pixels.survey import Survey
 from fcm_seg.segmentation.pixels.tone import Tone, choose_tone
@@ -18,6 +19,7 @@ from fcm_seg.segmentation.settings import Settings
 
 Weigh = Callable[[np.ndarray], np.ndarray]
 _SMALL_CLASS = 0.1  # of an equal share
+_CRISP = 0.14  # see `Split.is_tight`
 _MOST_STRETCHED = 8  # with more classes than this, every hue gets one anyway
 
 
@@ -28,6 +30,7 @@ class Guards:
     weights: np.ndarray  # of the survey's colours
     tone: Tone | None
     stretch: Stretch | None
+    rim_stride: int
 
     def fit(
         self,
@@ -64,7 +67,12 @@ def choose_guards(survey: Survey, classes: int, settings: Settings) -> Guards:
     is_marked = any(part.number for part in survey.parts)
     tone = _tone(survey) if classes == 2 else None
     # Where the phases are plain to see, the rare tints are those of their blurred rims.
-    is_crisp = not (is_marked or tone) and has_crisp_phases(survey.pure_digest, colours, classes)
+    phases = (
+        None
+        if tone or (is_marked and classes == 2)
+        else distinct_phases(survey.pure_digest, colours, classes)
+    )
+    is_crisp = bool(phases and not is_marked and phases.is_tight(_CRISP))
     by_tint = colour.space in ("lab", "hsv") and colour.mixing is None and not is_crisp
     weighting = Weighting.of(colours, usable, survey.noise, by_tint)
     weights = weighting(colours) * usable * (survey.purity if is_crisp else 1)
@@ -75,7 +83,10 @@ def choose_guards(survey: Survey, classes: int, settings: Settings) -> Guards:
         few = slice(None, None, len(weights) // 8192 | 1)
         commonness = survey.weights[few] ** 2 / np.maximum(weights[few], 1e-20)
         stretch = choose_stretch(np.ascontiguousarray(colours[:, few]), weights[few], commonness, classes)
-    return Guards(survey, weighting, weights, tone, stretch)
+    rim_stride = 0
+    if phases and classes > 2 and settings.smoothing and survey.blending is not None:
+        rim_stride = stride_for(survey.blending / survey.recipe.denoiser.grain, survey.extent)
+    return Guards(survey, weighting, weights, tone, stretch, rim_stride)
 
 
 def _tone(survey: Survey) -> Tone | None:

@@ -38,6 +38,7 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
         extent=position_extent(survey.parts[0].info, colours, settings.position_weight),
         tone=guards.tone if guards else None,
         stretch=guards.stretch if guards else None,
+        rim_stride=guards.rim_stride if guards else 0,
     )
     points = survey.features(recipe)
     held, owners = None, tuple[int, ...]()
@@ -53,6 +54,8 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
         fitted, weights, weigh = guards.fit(recipe, points, clusters, options, held, progress)
     else:
         fitted, weights, weigh = fit(points, clusters, options, held=held, progress=progress), None, None
+    if recipe.rim_stride and not recipe.field(subjects[0], fitted.prototypes, settings).rims_matter():
+        recipe = replace(recipe, rim_stride=0)
     if settings.exact:
         fields = [recipe.field(subject, fitted.prototypes, settings) for subject in subjects]
         fitted = refine(fitted, partial(_over_pixels, fields, weigh), progress)
@@ -69,7 +72,7 @@ def _over_pixels(
     fields: list[PixelField], weigh: Weigh | None, work: Callable[[np.ndarray, np.ndarray | None], Any]
 ) -> list[Any]:
     def on_tile(tile: tuple[PixelField, Window]) -> Any:
-        verdict = tile[0].judge(tile[1], 1)
+        verdict = tile[0].judge_by_colour(tile[1], 1)
         weights = weigh(verdict.features) if weigh else None
         if verdict.valid is not None:
             weights = verdict.valid.ravel() * (np.float32(1) if weights is None else weights)

@@ -77,8 +77,8 @@ def with_strange_colours(
 ) -> Prototypes:
     """A frozen model's centres, and one more for each marked colour that it gets wrong and has never seen.
 
-    `marked` holds each class's (d, n) points and their weights. A colour that is plainly another class's, such
-    as a speck of dust among pores, teaches nothing, or one stroke would take that whole class.
+    `marked` holds each class's (d, n) points and their weights. A colour that is plainly another class's,
+    such as a speck of dust among pores, teaches nothing, or one stroke would take that whole class.
     """
     owners, centres, corrected = np.array(prototypes.owners), prototypes.centres, prototypes
     apart = np.square(centres[:, np.newaxis] - centres).sum(axis=2)

@@ -21,7 +21,7 @@ _CELLS_ACROSS, _SMALL = 24, 0.003
 _ALWAYS_TRIED, _PATIENCE, _MOST_PHASES = 9, 3, 16  # higher counts are tried while good ones keep coming
 _LEAST_SHARE, _LEAST_PURE = 1e-3, 0.06
 _VALLEY = 0.35  # the density between two phases, as a share of that at the lower peak
-_TIGHT, _TIGHT_WITHOUT_VALLEY, _CRISP = 0.24, 0.2, 0.14  # see `Split.is_tight`
+_TIGHT, _TIGHT_WITHOUT_VALLEY = 0.24, 0.2  # see `Split.is_tight`
 _HANDFUL, _LEFT_UNEXPLAINED = range(4, 7), 0.1
 
 
@@ -139,16 +139,16 @@ def _sizes(prototypes: Prototypes, colours: np.ndarray) -> np.ndarray:
     return np.bincount(prototypes.labels(colours), minlength=prototypes.classes) / colours.shape[1]
 
 
-def has_crisp_phases(digest: Digest, colours: np.ndarray, count: int) -> bool:
-    """Whether there are this many tight, separate phases, whose centres should ignore blurred edges."""
+def distinct_phases(digest: Digest, colours: np.ndarray, count: int) -> Split | None:
+    """This many tight, separate phases, if there are."""
     if count > _MOST_PHASES:
-        return False
+        return None
     prototypes = _seek(digest, count)
     split = digest.split(prototypes)
     # Small things that are nearly all edge would shrink. With only two classes, no rim can take a cluster.
     if prototypes.classes < count or (count == 2 and (split.shares < _sizes(prototypes, colours) / 3).any()):
-        return False
-    return split.is_tight(_CRISP) and digest.has_valleys(split)
+        return None
+    return split if split.is_tight(_TIGHT) and digest.has_valleys(split) else None
 
 
 class Census(NamedTuple):

@@ -1,6 +1,5 @@
-"""How the features of single pixels are made, and the model's verdict on them."""
+"""How the features of single pixels are made, and a model laid over one subject's."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,16 +9,20 @@ from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.denoise import ABSENT, Denoiser, with_gaps
 from fcm_seg.imaging.lighting import Lighting, find_lighting
 from fcm_seg.imaging.position import POSITION_NAMES, Extent, coordinate
-from fcm_seg.imaging.sampling import Squares, draw_marks, draw_squares, squares_at
+from fcm_seg.imaging.sampling import Squares, draw_marks, draw_sample, draw_squares, squares_at
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.pixels.marks import on_spine, with_strange_colours
+from fcm_seg.segmentation.pixels.rims import LONGEST_STRIDE, STRIDES
 from fcm_seg.segmentation.pixels.stretch import Stretch
 from fcm_seg.segmentation.pixels.tone import Tone
+from fcm_seg.segmentation.pixels.verdicts import PixelVerdict, RimVerdict
 from fcm_seg.segmentation.settings import Settings
 
 _POINTS_SHOWN = 2**14
+_LOOKED_AT = 256  # strides across
+_MATTERS = 0.065  # of a class's area; thin layers that pass for rims come to less
 _MARKS_READ = 512  # for each class
 
 
@@ -33,11 +36,16 @@ class PixelRecipe:
     tone: Tone | None = None
     stretch: Stretch | None = None
     evens_lighting: bool = False  # in every image, since it had to be done in those that were fitted
+    rim_stride: int = (
+        0  # the step at which blurred edges are followed to the classes on either side; 0 is off
+    )
 
     def __post_init__(self) -> None:
         shapes = {self.tone and self.tone.ground.shape, self.stretch and self.stretch.middle.shape}
         if shapes - {None, (len(self.colour.names),)}:
             raise ValueError("The tone curve or the stretch does not match the colours.")
+        if not 0 <= self.rim_stride <= LONGEST_STRIDE:
+            raise ValueError("The width of the edges is out of range.")
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -77,25 +85,6 @@ def lighting_of(subject: Subject, settings: Settings, always: bool = False) -> L
 
 
 @dataclass(frozen=True)
-class PixelVerdict:
-    features: np.ndarray  # (d, h * w)
-    shape: tuple[int, int]
-    valid: np.ndarray | None
-    prototypes: Prototypes
-    with_spikes: Callable[[], "PixelVerdict"] | None  # where spikes were cut, since misfit is to show them
-
-    def labels(self) -> np.ndarray:
-        return self.prototypes.labels(self.features, first=1).reshape(self.shape)
-
-    def memberships(self) -> np.ndarray:
-        return self.prototypes.memberships(self.features).reshape(-1, *self.shape)
-
-    def nearest_distance(self) -> np.ndarray:
-        features = (self.with_spikes() if self.with_spikes else self).features
-        return self.prototypes.nearest_distance(features).reshape(self.shape)
-
-
-@dataclass(frozen=True)
 class PixelField:
     recipe: PixelRecipe
     subject: Subject
@@ -104,9 +93,39 @@ class PixelField:
 
     @property
     def halo(self) -> int:
-        return self.recipe.denoiser.halo
+        return self.recipe.denoiser.halo + STRIDES * self.recipe.rim_stride
 
-    def judge(self, window: Window, step: int) -> PixelVerdict:
+    def judge(self, window: Window, step: int) -> PixelVerdict | RimVerdict:
+        stride = round(self.recipe.rim_stride / step)
+        if not stride:
+            return self.judge_by_colour(window, step)
+        wider = self._within_image(window.grown(STRIDES * stride * step), step)
+        verdict, colours = self.judge_by_colour(wider, step), len(self.recipe.colour.names)
+        return RimVerdict(verdict, window.slices_in(wider, step), colours, stride, self.recipe.denoiser.level)
+
+    def rims_matter(self) -> bool:
+        """Whether telling rims apart changes some class's area much, going by the middle of what counts."""
+        rows, columns, _ = draw_sample(self.subject, 256)
+        if not len(rows):
+            return True
+        row, column, stride = int(np.median(rows)), int(np.median(columns)), self.recipe.rim_stride
+        middle = self._within_image(Window(row, column, row, column).grown(_LOOKED_AT // 2 * stride), stride)
+        verdict = self.judge(middle, stride)
+        assert isinstance(verdict, RimVerdict)
+        counted = ... if verdict.valid is None else verdict.valid
+        before, after = (
+            np.bincount(labels[counted].ravel(), minlength=self.prototypes.classes + 1)
+            for labels in (verdict.wider.labels()[verdict.part], verdict.labels())
+        )
+        return bool((np.abs(before - after) > _MATTERS * after).any())
+
+    def _within_image(self, window: Window, step: int) -> Window:
+        """What is there of a window, keeping to its every `step`-th pixel."""
+        return window.clipped(
+            self.subject.info.window._replace(top=window.top % step, left=window.left % step)
+        )
+
+    def judge_by_colour(self, window: Window, step: int) -> PixelVerdict:
         denoiser = self.recipe.denoiser
         return self._judge(window, step, replace(denoiser, grain=max(1, denoiser.grain // step)))
 
@@ -130,8 +149,7 @@ class PixelField:
         self, window: Window, step: int, denoiser: Denoiser
     ) -> tuple[np.ndarray, np.ndarray | None]:
         wanted = window.grown(denoiser.halo * step)
-        on_lattice = self.subject.info.window._replace(top=window.top % step, left=window.left % step)
-        there = wanted.clipped(on_lattice)
+        there = self._within_image(wanted, step)
         block = self.subject.read(there, step)
         planes = with_gaps(self.recipe.colour.planes(block), block.valid)
         if there != wanted:

@@ -58,7 +58,7 @@ def cases(photo):
         return partial(picture.save, **options)
 
     def png(pixels):
-        return lambda path: path.write_bytes(imagecodecs.png_encode(pixels, level=3))
+        return lambda path: path.write_bytes(imagecodecs.png_encode(pixels, level=1))
 
     def tiff_of(pixels, **options):
         return partial(tifffile.imwrite, data=pixels, **options)
@@ -74,7 +74,8 @@ def cases(photo):
         ("PNG", "png", png(photo), pngs),
         ("PNG, alpha", "png", png(cut_out), pngs),
         ("PNG, 16-bit", "png", png(photo16), pngs[:1]),
-        ("WebP", "webp", saving(quality=90, method=0), [codec("webp"), pillow]),
+        # The quickest methods overflow libwebp's table of modes at this size.
+        ("WebP", "webp", saving(quality=90, method=3), [codec("webp"), pillow]),
         ("AVIF", "avif", saving(speed=10), [codec("avif", numthreads=thread_count()), pillow]),
         ("BMP", "bmp", saving(), [codec("bmp"), pillow]),
         ("GIF", "gif", picture.quantize(method=Image.Quantize.FASTOCTREE).save, [codec("gif"), pillow]),
@@ -108,8 +109,13 @@ def longest_stall(work):
 
 
 def compare(name, path, decoders):
-    bare = min(seconds(partial(decode, path)) for decode in decoders)
-    ours = seconds(lambda: read_image(path).pixels)
+    """The best of alternating runs, of which slow formats get fewer. The first also imports the reader."""
+    readers = [lambda path: read_image(path).pixels, *decoders]
+    rounds = []
+    while len(rounds) < 2 or (len(rounds) < 15 and np.sum(rounds) < 1.5):
+        rounds.append([seconds(partial(read, path), 1, warm=False) for read in readers])
+    ours, *others = np.min(rounds, axis=0).tolist()
+    bare = min(others)
     return name, 1000 * bare, 1000 * ours, ours / bare, 1000 * longest_stall(lambda: read_image(path))
 
 

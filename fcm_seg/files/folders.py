@@ -60,7 +60,7 @@ def checksum(path: Path) -> int | None:
     value = 0
     try:
         with path.open("rb", buffering=0) as file:
-            while chunk := file.read(2**18):
+            while chunk := file.read(2**16):
                 value = isal_zlib.crc32(chunk, value)
     except OSError:
         return None

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image as Canvas
 from PIL import ImageOps
+from PIL.PngImagePlugin import PngImageFile
 
 from fcm_seg.errors import InputError
+from fcm_seg.files.reading.faults import Refusal, check_size
 from fcm_seg.segmentation.settings import MAX_CLASSES
 
 _ROUNDING = 8  # how far, in any channel, saving may move a colour
@@ -42,21 +44,30 @@ def read_area(path: str | os.PathLike[str]) -> np.ndarray:
     strength = rgb.max(axis=2)
     if not opaque.all() and not strength[opaque].any():  # black paint on a clear layer
         return opaque
-    is_grey = _is_grey(rgb[opaque])
-    if not is_grey and _paper(rgb, opaque) == 255:
+    is_grey, paper = _is_grey(rgb[opaque]), _paper(rgb, opaque)
+    if not is_grey and paper == 255:
         strength = 255 - rgb.min(axis=2)
     top = int(strength[opaque].max(initial=0))
-    return opaque & (strength > (0 if top <= MAX_CLASSES else top // 2 if is_grey else _FAINT))
+    area = opaque & (strength > (0 if top <= MAX_CLASSES else top // 2 if is_grey else _FAINT))
+    if opaque.all() and top > MAX_CLASSES:
+        is_photograph = paper is None and np.mean(strength >= top - _FAINT) < _MOST_BLURRED
+        if is_photograph or (area.all() and np.ptp(rgb, axis=(0, 1)).max() > _FAINT):
+            raise InputError(f"The area in {Path(path).name} must be drawn on black, white or a clear layer.")
+    return area
 
 
 def _open(path: Path) -> Canvas.Image:
     try:
         with path.open("rb") as file:
-            picture = Canvas.open(file)
+            # `Canvas.open` has a size limit below that of the images which these layers go with.
+            picture = PngImageFile(file) if file.peek(4).startswith(b"\x89PNG") else Canvas.open(file)
+            check_size(picture.height, picture.width, 4, np.uint8)
             picture.load()
             return ImageOps.exif_transpose(picture)
     except FileNotFoundError as error:
         raise InputError(f"There is no file {path}.") from error
+    except Refusal as error:
+        raise InputError(f"{path.name} {error}.") from error
     except (OSError, ValueError, SyntaxError, Canvas.DecompressionBombError) as error:
         raise InputError(f"{path} cannot be read as a picture.") from error
 

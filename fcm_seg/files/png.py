@@ -18,6 +18,7 @@ _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _PALETTE, _RGBA = 0, 3, 6
 _NO_FILTER, _MINUS_ROW_ABOVE = 0, 2
 _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"
+_BUFFER_BYTES = 2**16  # a mask of a megapixel goes out in one piece
 _ADLER_BASE = 65521
 _TALLY = struct.Struct(">IQ")  # a strip's checksum and length before deflating
 
@@ -38,7 +39,7 @@ def write(path: Path, picture: Picture, result: Segmentation, pieces: Iterable[b
     info = result.image.info
     colour_type = {"segmentation": _PALETTE, "cutout": _RGBA}.get(picture.what, _GREY)
     header = struct.pack(">II5B", info.width, info.height, 8 * picture.dtype.itemsize, colour_type, 0, 0, 0)
-    with path.open("wb") as file:
+    with path.open("wb", buffering=_BUFFER_BYTES) as file:
         file.write(_SIGNATURE)
         _chunk(file, b"IHDR", header)
         if colour_type == _PALETTE:

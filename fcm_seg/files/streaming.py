@@ -6,6 +6,7 @@ from which each file is then written in order.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import filterfalse, product
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -70,15 +71,20 @@ class Plan:
     def encode(self, result: Segmentation, block: int) -> Encoded:
         """One block of the result's own plane."""
         patch = Patch(result, [output.picture for output in self.outputs], self.blocks[block])
-        pieces = [
-            [self._deflate(layer, output) for layer in patch.pixels(output.picture)]
-            for output in self.outputs
+
+        @cache
+        def deflated(picture: Picture, file_format: str) -> list[bytes]:
+            return [self._deflate(layer, file_format) for layer in patch.pixels(picture)]
+
+        pieces = [  # the segmentation is the labels under a palette
+            deflated(Picture("labels") if picture.what == "segmentation" else picture, file_format)
+            for picture, file_format, _ in self.outputs
         ]
         counts = count_labels(patch.labels, len(result.numbers))
         return Encoded(result.image.plane, block, counts, pieces)
 
-    def _deflate(self, pixels: np.ndarray, output: Output) -> bytes:
-        if output.file_format == "png":
+    def _deflate(self, pixels: np.ndarray, file_format: str) -> bytes:
+        if file_format == "png":
             return png.encode(pixels)
         return tiff.encode(pixels, self.block_shape if self.tiled else None)
 

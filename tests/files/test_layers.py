@@ -90,3 +90,26 @@ def test_marks_that_say_nothing_clear_are_refused(tmp_path):
 def test_areas_as_people_save_them(tmp_path, picture):
     picture.save(tmp_path / "area.png")
     np.testing.assert_array_equal(read_area(tmp_path / "area.png"), NUMBERS > 0)
+
+
+@pytest.mark.parametrize("ink", [(255, 0, 0), (255, 255, 255)])
+@pytest.mark.parametrize("background", [blobs(), np.full((150, 200, 3), 128, np.uint8)])
+def test_an_area_painted_over_a_photograph_or_on_grey_is_refused(tmp_path, background, ink):
+    pixels = background.copy()
+    pixels[20:40, 30:90] = ink
+    with pytest.raises(InputError, match="must be drawn on black"):
+        read_area(save(tmp_path / "a.png", pixels))
+
+
+@pytest.mark.parametrize("ink", [(255, 0, 0), (255, 255, 255), (200, 200, 200)])
+@pytest.mark.parametrize("gap", [0, 3])
+def test_an_area_may_cover_all_or_nearly_all(tmp_path, ink, gap):
+    pixels = np.full((100, 50, 3), ink, np.uint8)
+    pixels[:gap] = 0
+    assert read_area(save(tmp_path / "a.png", pixels)).sum() == (100 - gap) * 50
+
+
+def test_a_mask_may_be_larger_than_pillow_allows(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.png", np.full((30, 40), 255, np.uint8))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert read_area(path).sum() == 1200

@@ -4,6 +4,7 @@
 `file_source` decodes it, applies its `Meaning` and turns it upright, in the same way for all.
 """
 
+import operator
 import os
 from pathlib import Path
 
@@ -41,4 +42,4 @@ def read_image(path: str | os.PathLike[str], plane: int = 0) -> Image:
     """
     from fcm_seg.files.reading.formats import open_source
 
-    return Image(open_source(Path(path).absolute()), plane)
+    return Image(open_source(Path(path).absolute()), operator.index(plane))

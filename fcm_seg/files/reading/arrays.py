@@ -29,16 +29,23 @@ def open_npy(path: Path) -> Stored:
     planes, height, width, channels = full_shape
     check_size(height, width, channels, dtype, planes)
     samples = mapped(path, offset, full_shape, dtype, "F" if is_fortran else "C")
-    step = max(min(height, width) // 512, 1)
+    step = max(min(height, width) // 128, 1)
     is_picture = channels == 3 or (channels == 4 and is_alpha(samples()[0, ::step, ::step, 3]))
     notices: tuple[str, ...] = ()
     if len(shape) == 3 and shape[2] > 4:
         reading = f"{channels} channels" if has_channels else "planes along its first axis"
         notices = (f"The array of shape {shape} was read as {reading}.",)
+
+    def read_plane(plane: int, window: Window) -> Block:
+        """Quicker than copying it out of the mapped file."""
+        count = height * width * channels
+        values = np.fromfile(path, dtype, count, offset=offset + plane * count * dtype.itemsize)
+        return Block(values.reshape(height, width, channels), None)
+
     return Stored(
         height,
         width,
-        plane_decoder(samples),
+        plane_decoder(samples) if is_fortran else read_plane,
         Meaning("picture" if is_picture else "bands", white=1 if dtype.kind == "b" else None),
         planes,
         rereads=True,

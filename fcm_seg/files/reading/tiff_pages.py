@@ -15,6 +15,7 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
 _TASK_BYTES = 1 << 20
+_PLAIN_TASK_BYTES = 1 << 23  # of rows that are only copied, where opening the file counts
 
 
 class Page(NamedTuple):
@@ -78,7 +79,8 @@ def read_pages(path: Path, pages: Sequence[Page], window: Window, fill: float = 
         run_parallel(read_part, range(len(parts)))
 
     rows, columns = pages[0].tile
-    tiles = max(_TASK_BYTES // (rows * columns * interleaved * result.itemsize), 1)
+    task_bytes = _PLAIN_TASK_BYTES if layout.is_final and len(parts) == 1 else _TASK_BYTES
+    tiles = max(task_bytes // (rows * columns * interleaved * result.itemsize), 1)
     across = min(tiles, -(-window.width // columns))
     aligned = window._replace(top=window.top // rows * rows, left=window.left // columns * columns)
     run_parallel(read_piece, aligned.split(rows * (tiles // across), columns * across))

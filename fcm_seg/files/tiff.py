@@ -8,6 +8,8 @@ import numpy as np
 from isal import isal_zlib
 
 from fcm_seg.files.pictures import Picture, palette
+from fcm_seg.files.reading.scale import length, readable, scale_facts
+from fcm_seg.imaging.source import PixelSize
 from fcm_seg.segmentation.result import Segmentation
 
 _CLASSIC_LIMIT = 2**32 - 2**26  # bytes of pixels that leave room for the tags
@@ -52,8 +54,8 @@ def write(
             options["planarconfig"] = "separate"
     else:
         options["description"] = _imagej_description(result, planes, layers)
-    if result.pixel_size:
-        options["resolution"] = (1 / result.pixel_size.width, 1 / result.pixel_size.height)
+    if pixel := _storable(result.pixel_size):
+        options["resolution"] = (1 / pixel.width, 1 / pixel.height)
     options |= {"tile": block_shape} if tiled else {"rowsperstrip": block_shape[0]}
     tifffile.imwrite(
         path,
@@ -80,13 +82,21 @@ def _imagej_description(result: Segmentation, planes: int, layers: int) -> str:
     is_volume = names[-1:] == ["z"]
     frames = planes // axes[-1][1] if is_volume else axes[0][1] if names[:1] == ["time"] else 1
     scale: dict[str, Any] = {}
-    if result.pixel_size:
-        unit = result.pixel_size.unit
-        scale["unit"] = "micron" if unit == "µm" else unit.encode("unicode_escape").decode()
-        if is_volume and (spacing := plane_spacing(result)):
+    if pixel := _storable(result.pixel_size):
+        escaped = "".join(each if " " <= each <= "~" else f"\\u{ord(each):04X}" for each in pixel.unit)
+        scale["unit"] = "micron" if pixel.unit == "µm" else escaped
+        if is_volume and pixel == result.pixel_size and (spacing := plane_spacing(result)):
             scale["spacing"] = spacing
     shape = (frames, planes // frames, layers, info.height, info.width)
     return tifffile.imagej_description(shape, "TZCYX", **scale)
+
+
+def _storable(pixel: PixelSize | None) -> PixelSize | None:
+    """A resolution is a ratio of 32-bit numbers, so an atomic size in metres needs a smaller unit."""
+    if pixel is None or min(pixel.height, pixel.width) * 2**32 > 1:
+        return pixel
+    facts = scale_facts(length(pixel.height, pixel.unit), readable(length(pixel.width, pixel.unit)))
+    return facts.get("pixel_size")
 
 
 def plane_spacing(result: Segmentation) -> float | None:

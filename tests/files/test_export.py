@@ -270,3 +270,13 @@ def test_only_slices_get_a_spacing(tmp_path, axes, written, spacing):
     segment(read_image(tmp_path / "a.ome.tif"), 3).export(tmp_path, "labels")
     with tifffile.TiffFile(tmp_path / "labels.tif") as tiff:
         assert (tiff.series[0].axes, tiff.imagej_metadata.get("spacing")) == (written, spacing)
+
+
+@pytest.mark.parametrize(
+    ("given", "written"), [((2.0, 0.5, "Å"), (2.0, 0.5, "Å")), ((2e-10, 1e-10, "m"), (0.2, 0.1, "nm"))]
+)
+def test_tiff_keeps_an_atomic_pixel_size(tmp_path, result, given, written):
+    path = save_one(
+        solve(replace(result.document, corrected_pixel_size=PixelSize(*given))), "labels", tmp_path / "a.tif"
+    )
+    assert read_image(path).pixel_size == PixelSize(*written)

@@ -232,13 +232,12 @@ def _assigned(prototypes: Prototypes, points: np.ndarray) -> tuple[np.ndarray, n
 
     def assign(block: slice) -> None:
         part = np.ascontiguousarray(points[:, block])
-        memberships[:, block] = shares = prototypes.memberships(part)
+        shares = prototypes.memberships_with_noise(part)
+        memberships[:, block] = own = shares[: prototypes.classes]
         by_bytes = prototypes.classes <= 256 and prototypes.method != "dtw"
-        labels[block] = prototypes.labels(part) if by_bytes else shares.argmax(axis=0)
+        labels[block] = prototypes.labels(part) if by_bytes else own.argmax(axis=0)
         if prototypes.noise_distance:
-            noise = np.maximum(1 - shares.sum(axis=0), 0)
-            labels[block][noise > shares.max(axis=0)] = -1
-            shares = np.vstack([shares, noise])
+            labels[block][shares[-1] > own.max(axis=0)] = -1
         entropies[block] = entropy(shares)
 
     run_parallel(assign, row_blocks(count, features + prototypes.classes))

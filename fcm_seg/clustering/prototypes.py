@@ -76,12 +76,16 @@ class Prototypes:
 
     def memberships(self, points: np.ndarray) -> np.ndarray:
         """(classes, n) float32: the FCM formula over the classes."""
+        return self.memberships_with_noise(points)[: self.classes]
+
+    def memberships_with_noise(self, points: np.ndarray) -> np.ndarray:
+        """As `memberships`, with one more row if there is a noise cluster."""
         if not (self.kernel_width or self.noise_distance):
             return self._per_class(points, float(self.fuzziness))
         distances = self.distances(points)
         if self.noise_distance:
             distances = np.vstack([distances, np.full_like(distances[:1], self.noise_distance**2)])
-        return memberships_from(distances, self.fuzziness)[: self.classes]
+        return memberships_from(distances, self.fuzziness)
 
     def labels(self, points: np.ndarray, first: int = 0) -> np.ndarray:
         """(n,) uint8: `first` plus the nearest class, which is the one of the largest membership."""

@@ -53,17 +53,16 @@ def validity(points: np.ndarray, prototypes: Prototypes, weights: np.ndarray | N
 
     Distances are the prototypes' own. A noise cluster adds to the objective only.
     """
-    classes, fuzziness, noise = prototypes.classes, prototypes.fuzziness, prototypes.noise_distance or 0
+    classes, fuzziness, noise = prototypes.classes, prototypes.fuzziness, prototypes.noise_distance or np.inf
 
     def block_sums(first: int) -> np.ndarray:
         block = as_float32(points[:, first : first + _BLOCK])
         shares = np.ones(block.shape[1], np.float32) if weights is None else weights[first : first + _BLOCK]
-        memberships = prototypes.memberships(block)
+        with_noise = prototypes.memberships_with_noise(block)
+        memberships = with_noise[:classes]
         pulls = memberships**fuzziness * shares
         # A point's whole part in the objective follows from its nearest cluster, which may be the noise.
-        nearest, largest = prototypes.nearest_distance(block), memberships.max(axis=0)
-        if noise:
-            nearest, largest = np.minimum(nearest, noise**2), np.maximum(largest, 1 - memberships.sum(axis=0))
+        nearest, largest = np.minimum(prototypes.nearest_distance(block), noise**2), with_noise.max(axis=0)
         totals = [
             shares.sum(),
             (nearest * largest ** (fuzziness - 1) * shares).sum(),
@@ -94,10 +93,12 @@ def silhouette(points: np.ndarray, labels: np.ndarray, limit: int = 2000) -> flo
     """The mean silhouette, from -1 to 1, of (n,) hard labels by Euclidean distance; NaN for one cluster.
 
     It costs the square of the number of points, so it is taken on a seeded sample of at most `limit`.
+    Noise, labelled -1, is left out.
     """
     from sklearn.metrics import silhouette_score
 
-    chosen = np.random.default_rng(0).choice(len(labels), min(limit, len(labels)), replace=False)
+    clustered = np.flatnonzero(labels >= 0)
+    chosen = np.random.default_rng(0).choice(clustered, min(limit, len(clustered)), replace=False)
     if not 1 < len(np.unique(labels[chosen])) < len(chosen):
         return np.nan
     return float(silhouette_score(points[:, chosen].T.astype(np.float64), labels[chosen]))

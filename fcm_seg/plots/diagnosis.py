@@ -20,6 +20,7 @@ Value = TypeVar("Value")
 
 _SAMPLE = 10_000
 _LONGEST_NAME = 22
+_NOISE_GREY = "#8c8c8c"
 _FEWER = "lower the fuzziness (m) or the number of clusters"
 _VAGUE = 0.6
 _UNLIKE_KMEANS = 0.2
@@ -58,10 +59,14 @@ class Diagnosis:
 
     @property
     def short_names(self) -> list[str]:
-        """The names of the classes, cut to fit beside an axis."""
-        return [
-            name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in self.names
-        ]
+        """A name for each row of `memberships`, cut to fit beside an axis."""
+        names = (*self.names, "Noise") if self.final.noise_distance else self.names
+        return [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in names]
+
+    @property
+    def palette(self) -> tuple[str, ...]:
+        """A colour for each row of `memberships`."""
+        return (*self.colours, _NOISE_GREY) if self.final.noise_distance else self.colours
 
     @property
     def sample(self) -> Sample:
@@ -97,17 +102,20 @@ class Diagnosis:
         return np.array([each.centres for each in self.fit.history] if self.fit else [self.final.centres])
 
     def memberships(self, step: int | None = None) -> np.ndarray:
-        """(classes, n) of the sample."""
-        return self.prototypes(step).memberships(self.sample.points)
+        """(classes, n) of the sample, with one more row for a noise cluster."""
+        return self.prototypes(step).memberships_with_noise(self.sample.points)
 
     def mean_largest_membership(self, step: int | None = None) -> float:
         return float(np.average(self.memberships(step).max(axis=0), weights=self.sample.weights))
 
     def comparison(self, step: int | None = None) -> Comparison:
-        """Of the sample, against k-means with as many centres."""
-        hard = self.remember("k-means", lambda: kmeans_labels(*self.sample, len(self.final.centres)))
+        """Of the sample, against k-means with as many centres. Neither is given what the fit calls noise."""
+        sample = self.sample
+        if self.final.noise_distance and (kept := self.memberships().argmax(axis=0) < len(self.names)).any():
+            sample = Sample(sample.points[:, kept], sample.weights[kept])
+        hard = self.remember("k-means", lambda: kmeans_labels(*sample, len(self.final.centres)))
         return self.remember(
-            ("comparison", step), lambda: compare_with_kmeans(*self.sample, self.prototypes(step), hard)
+            ("comparison", step), lambda: compare_with_kmeans(*sample, self.prototypes(step), hard)
         )
 
     def validity_by_count(self, counts: range | tuple[int, ...]) -> dict[int, Validity]:

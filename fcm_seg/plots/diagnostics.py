@@ -4,10 +4,11 @@ Each takes a `FuzzyCMeans`, a result of `segment` or a `Diagnosis`, and returns 
 refills the one given. With `step`, it shows that step of the replay in place of the finished fit.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -34,6 +35,7 @@ __all__ = [
 
 _MATRIX_COLUMNS = 1000
 _MOST_CELLS_WRITTEN = 10
+_MOST_NAMES = 32
 
 
 def _only_text(figure: Figure, text: str) -> Figure:
@@ -43,6 +45,12 @@ def _only_text(figure: Figure, text: str) -> Figure:
 
 def _name_size(count: int) -> float:
     return float(np.clip(130 / count, 4, 9))
+
+
+def _name_rows(axes: Axes, rows: Sequence[int], names: list[str]) -> None:
+    """Name each row, or every few where they would overlap."""
+    every = -(-len(rows) // _MOST_NAMES)
+    axes.set_yticks(rows[::every], map(literal, names[: len(rows) : every]), fontsize=_name_size(len(rows)))
 
 
 def convergence(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
@@ -84,7 +92,7 @@ def membership_matrix(model: Any, figure: Figure | None = None, *, step: int | N
         interpolation="nearest",
         cmap="viridis",
     )
-    axes.set_yticks(range(len(final)), map(literal, diagnosis.short_names), fontsize=_name_size(len(final)))
+    _name_rows(axes, range(len(final)), diagnosis.short_names)
     titled(
         axes,
         "Memberships: bright blocks on the diagonal are clear clusters",
@@ -99,12 +107,12 @@ def largest_membership(model: Any, figure: Figure | None = None, *, step: int | 
     diagnosis, figure = diagnose(model), blank(figure)
     memberships, weights = diagnosis.memberships(step), diagnosis.sample.weights
     classes = len(memberships)
-    least = 0 if diagnosis.final.noise_distance or classes == 1 else 1 / classes
+    least = 0 if classes == 1 else 1 / classes
     largest, labels = memberships.max(axis=0).astype(float).clip(least, 1), memberships.argmax(axis=0)
     edges = np.linspace(least, 1, 26)
     axes = figure.subplots()
     below = np.zeros(len(edges) - 1)
-    for label, colour in enumerate(diagnosis.colours):
+    for label, colour in enumerate(diagnosis.palette):
         shares = np.histogram(largest, edges, weights=weights * (labels == label))[0] / weights.sum()
         axes.stairs(below + shares, edges, baseline=below, fill=True, color=colour, linewidth=0)
         below = below + shares
@@ -128,7 +136,7 @@ def dendrogram(model: Any, figure: Figure | None = None, *, step: int | None = N
     axes = figure.subplots()
     axes.plot(np.transpose(tree["dcoord"]), np.transpose(tree["icoord"]), color=ink(), linewidth=1.2)
     owners = [prototypes.owners[leaf] for leaf in tree["leaves"]]
-    rows = 5 + 10 * np.arange(len(owners))  # where SciPy puts the leaves
+    rows = range(5, 10 * len(owners), 10)  # where SciPy puts the leaves
     axes.scatter(
         np.zeros(len(rows)),
         rows,
@@ -136,9 +144,7 @@ def dendrogram(model: Any, figure: Figure | None = None, *, step: int | None = N
         edgecolors=ink(),
         zorder=3,
     )
-    axes.set_yticks(
-        rows, [literal(diagnosis.short_names[owner]) for owner in owners], fontsize=_name_size(len(rows))
-    )
+    _name_rows(axes, rows, [diagnosis.short_names[owner] for owner in owners])
     titled(axes, "Centres that join early are alike", "Distance between centres")
     return finished(figure)
 
@@ -163,9 +169,8 @@ def against_kmeans(model: Any, figure: Figure | None = None, *, step: int | None
                 va="center",
                 fontsize=_name_size(2 * classes),
             )
-    names, size = list(map(literal, diagnosis.short_names)), _name_size(classes)
     axes.set_xticks([])
-    axes.set_yticks(range(classes), names, fontsize=size)
+    _name_rows(axes, range(classes), diagnosis.short_names)
     titled(
         axes,
         f"{comparison.differing:.1%} of points differ from k-means",

@@ -15,7 +15,6 @@ from fcm_seg.plots.style import blank, finished, ink, literal, paper, titled
 _SHOWN = 3000
 _EMBEDDED = 1000  # t-SNE is slow
 _MOST_IN_LEGEND = 12
-_NOISE_GREY = 0.55
 
 
 class _View(NamedTuple):
@@ -46,8 +45,7 @@ def feature_space(
     memberships, paths = diagnosis.memberships(step), diagnosis.paths(step)
     places, locate, x, y = _view(diagnosis, view, memberships)
     shares = memberships[:, : len(places)].T
-    shares = np.column_stack([shares, 1 - shares.sum(axis=1)])  # the rest is a noise cluster's
-    palette = np.vstack([to_rgba_array(diagnosis.colours)[:, :3], [_NOISE_GREY] * 3])
+    palette = to_rgba_array(diagnosis.palette)[:, :3]
     colours = (shares @ palette).clip(0, 1) if blend else palette[shares.argmax(axis=1)]
 
     axes = figure.subplots()
@@ -64,7 +62,7 @@ def feature_space(
         )
     titled(axes, "Centres, and their paths from the start" if len(paths) > 1 else "Centres", x, y)
     if len(diagnosis.names) <= _MOST_IN_LEGEND:
-        keys = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in diagnosis.colours]
+        keys = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in diagnosis.palette]
         names = list(map(literal, diagnosis.short_names))
         figure.legend(
             keys, names, loc="outside right center", frameon=False, handletextpad=0.2, fontsize="small"

@@ -155,3 +155,22 @@ def test_advice_is_given_only_where_it_applies(iris):
     bars = np.random.default_rng(0).normal(size=(400, 2)) * (10, 0.1) + np.arange(400)[:, None] % 2 * (0, 3)
     cross = np.vstack([bars[::2], bars[::2, ::-1]])
     assert "k-means" in advice(FuzzyCMeans(2, method="gustafson-kessel").fit(cross))[0]
+
+
+def test_outliers_are_shown_as_noise_and_cast_no_doubt_on_the_rest():
+    outliers = np.random.default_rng(0).uniform(-20, 30, (12, 4))
+    model = FuzzyCMeans(noise_distance="auto").fit(np.vstack([IRIS, outliers]))
+    diagnosis = diagnose(model)
+    assert advice(diagnosis) == []
+    assert diagnosis.comparison().silhouette == pytest.approx(model.silhouette())
+    assert model.silhouette() == pytest.approx(0.55, abs=0.01)
+    assert "Noise" in texts(feature_space(diagnosis))
+    assert "Noise" in texts(diagnostics.membership_matrix(diagnosis))
+
+
+@pytest.mark.parametrize("name", ["membership_matrix", "dendrogram", "against_kmeans"])
+def test_the_names_of_many_clusters_do_not_overlap(name):
+    figure = FIGURES[name].draw(FuzzyCMeans(100, n_init=1).fit(reference.blobs(100, 3, 4, spread=0.1)[0]))
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in figure.axes[0].get_yticklabels()]
+    assert len(boxes) > 20 and all(box.count_overlaps(boxes) == 1 for box in boxes)

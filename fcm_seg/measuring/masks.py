@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fcm_seg.errors import InputError
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.result import Segmentation
 
@@ -17,6 +18,8 @@ def class_mask(
     cutoff = result.model.classes[number - 1].cutoff if cutoff is None else cutoff
     if cutoff is None:
         return np.asarray(result.window(window).labels == number)
+    if not 0 <= cutoff <= 1:
+        raise InputError(f"The cut-off must be from 0 to 1, not {cutoff}.")
     window = window or result.image.info.window
     mask = np.empty(window.shape(), bool)
     least = max(np.float32(cutoff), np.finfo(np.float32).tiny)  # pixels without data are in no mask

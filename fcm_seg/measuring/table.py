@@ -52,7 +52,7 @@ def class_table(
         return sums
 
     totals = np.sum(result.map_tiles(measure, progress=portion(progress, 0.3, 0.9)), axis=0)
-    objects = None if labels is None else np.bincount(find_components(labels).labels, minlength=len(totals))
+    objects = None if labels is None else count_labels(find_components(labels).labels, len(result.numbers))
     rows = rows_from_counts(result, totals[:, 0].astype(np.int64))
     for index, row in enumerate(rows):
         if objects is not None:

@@ -5,7 +5,7 @@ import numpy as np
 from fcm_seg.compiled import kernel
 from fcm_seg.segmentation.components import Components, find_components
 
-_OUTSIDE = -1
+_BORDERS_AT_ONCE = 2**21
 
 
 def clean_up(labels: np.ndarray, speck_size: int, hole_size: int, marks: np.ndarray | None) -> None:
@@ -29,26 +29,35 @@ def _absorb(labels: np.ndarray, size: int, marks: np.ndarray | None, only_enclos
             marked = np.searchsorted(areas.stops[runs], marks[row].nonzero()[0], side="right")
             small[areas.areas[runs][marked]] = False
     # Specks that touch only other specks wait until those have joined something.
-    while (joined := _neighbouring_labels(areas, small, only_enclosed)).any():
+    while (joined := _neighbouring_labels(areas, small, size, only_enclosed)).any():
         np.copyto(areas.labels, joined, where=joined > 0)
         small &= joined == 0
         if only_enclosed:
             break
-    _paint(areas.first_runs, areas.stops, areas.labels[areas.areas], labels)
+    _paint(areas.first_runs, areas.stops, areas.areas, areas.labels, labels)
 
 
-def _neighbouring_labels(areas: Components, small: np.ndarray, only_enclosed: bool) -> np.ndarray:
+def _neighbouring_labels(areas: Components, small: np.ndarray, size: int, only_enclosed: bool) -> np.ndarray:
     """For each area, the label that it joins, or 0."""
-    slots = np.where(small, np.cumsum(small, dtype=np.int32) - 1, _OUTSIDE)
-    # Columns: the border shared with each label. Column 0 also counts the image's edge.
-    borders = np.zeros((np.count_nonzero(small), int(areas.labels.max()) + 1), np.uint32)
-    offered = areas.labels if only_enclosed else np.where(small, 0, areas.labels)
-    _measure_borders(areas.first_runs, areas.stops, areas.areas, slots, offered, borders)
-    if only_enclosed:
-        borders[np.count_nonzero(borders, axis=1) > 1] = 0
-    borders[:, 0] = 0
-    joined = np.zeros_like(areas.labels)
-    joined[small] = borders.argmax(axis=1)
+    offered = areas.labels if only_enclosed else areas.labels * ~small
+    joined, columns = np.zeros_like(areas.labels), int(areas.labels.max()) + 1
+    # Areas are numbered from the top, so the small ones of a batch lie within a band of rows.
+    newest = np.maximum.accumulate(np.maximum.reduceat(areas.areas, areas.first_runs[:-1]))
+    batch = _BORDERS_AT_ONCE // columns
+    for first in range(0, len(small), batch):
+        wanted = small[first : first + batch]
+        if not wanted.any():
+            continue
+        top, last = np.searchsorted(newest, (first, first + len(wanted) - 1)).tolist()
+        # Columns: the border shared with each label. Column 0 also counts the image's edge.
+        borders = np.zeros((len(wanted), columns), np.uint32)
+        bottom = min(last + size, len(newest))
+        _measure_borders(areas.first_runs, areas.stops, areas.areas, offered, top, bottom, first, borders)
+        borders = borders[wanted]
+        if only_enclosed:
+            borders[np.count_nonzero(borders, axis=1) > 1] = 0
+        borders[:, 0] = 0
+        joined[first : first + batch][wanted] = borders.argmax(axis=1)
     return joined
 
 
@@ -57,17 +66,19 @@ def _measure_borders(
     first_runs: np.ndarray,
     stops: np.ndarray,
     areas: np.ndarray,
-    slots: np.ndarray,
     offered: np.ndarray,
+    top: int,
+    bottom: int,
+    lowest: int,
     borders: np.ndarray,
 ) -> None:
-    """Add up, for each area that has a slot, its border with other areas by the label that they offer."""
-    height = first_runs.size - 1
-    for row in range(height):
+    """Add up the borders of the areas from `lowest` on, by the label that their neighbours offer."""
+    height, count = first_runs.size - 1, len(borders)
+    for row in range(top, bottom):
         first, end = first_runs[row], first_runs[row + 1]
         for run in range(first, end):
-            slot = slots[areas[run]]
-            if slot != _OUTSIDE:
+            slot = areas[run] - lowest
+            if 0 <= slot < count:
                 borders[slot, offered[areas[run - 1]] if run > first else 0] += 1
                 borders[slot, offered[areas[run + 1]] if run + 1 < end else 0] += 1
                 borders[slot, 0] += row == 0 or row == height - 1
@@ -75,19 +86,22 @@ def _measure_borders(
         while row > 0 and run < end:
             stop, upper, lower = min(stops[above], stops[run]), areas[above], areas[run]
             if upper != lower:
-                if slots[lower] != _OUTSIDE:
-                    borders[slots[lower], offered[upper]] += stop - column
-                if slots[upper] != _OUTSIDE:
-                    borders[slots[upper], offered[lower]] += stop - column
+                if 0 <= lower - lowest < count:
+                    borders[lower - lowest, offered[upper]] += stop - column
+                if 0 <= upper - lowest < count:
+                    borders[upper - lowest, offered[lower]] += stop - column
             above, run, column = above + (stops[above] == stop), run + (stops[run] == stop), stop
 
 
 @kernel
-def _paint(first_runs: np.ndarray, stops: np.ndarray, values: np.ndarray, labels: np.ndarray) -> None:
+def _paint(
+    first_runs: np.ndarray, stops: np.ndarray, areas: np.ndarray, values: np.ndarray, labels: np.ndarray
+) -> None:
     for row in range(labels.shape[0]):
         start = 0
         for run in range(first_runs[row], first_runs[row + 1]):
-            if labels[row, start] != values[run]:
+            value = values[areas[run]]
+            if labels[row, start] != value:
                 for column in range(start, stops[run]):
-                    labels[row, column] = values[run]
+                    labels[row, column] = value
             start = stops[run]

@@ -7,21 +7,16 @@ import numpy as np
 from fcm_seg.compiled import inlined, kernel
 from fcm_seg.threads import run_parallel
 
+_GROUP = 8  # bytes in a uint64
+
 
 class Components(NamedTuple):
     """Every run of one label within a row, in image order, and the areas that the runs form."""
 
     first_runs: np.ndarray  # (H + 1,): row y has the runs first_runs[y] to first_runs[y + 1]
     stops: np.ndarray  # each run's last column + 1; it starts where the one before it in the row stops
-    values: np.ndarray  # each run's label
     areas: np.ndarray  # each run's area, from 0
     labels: np.ndarray  # each area's label
-
-    @property
-    def starts(self) -> np.ndarray:
-        starts = np.roll(self.stops, 1)
-        starts[self.first_runs[:-1]] = 0
-        return starts
 
     def sizes(self) -> np.ndarray:
         """Each area's number of pixels."""
@@ -40,23 +35,20 @@ def find_components(labels: np.ndarray, diagonal: bool = True) -> Components:
     first_runs = np.zeros(height + 1, np.int64)
     run_parallel(lambda top: _count_runs(labels[top : top + rows], first_runs[top + 1 :]), tops)
     np.cumsum(first_runs, out=first_runs)
-    stops, parents = np.empty((2, first_runs[-1]), np.int32)
-    values = np.empty(first_runs[-1], np.uint8)
+    stops = np.empty(first_runs[-1], np.uint16 if labels.shape[1] < 2**16 else np.int32)
+    parents, values = np.empty(len(stops), np.int32), np.empty(len(stops), np.uint8)
 
     def join_strip(top: int) -> None:
         bottom = min(top + rows, height)
-        _list_runs(
-            labels[top:bottom], first_runs[top:], np.empty(labels.shape[1], np.int32), stops, values, parents
-        )
+        changes = np.zeros(-(-labels.shape[1] // _GROUP) * _GROUP, np.uint8)
+        scratch = changes, changes.view(np.uint64), np.empty(len(changes) + 1, np.int32)
+        _list_runs(labels[top:bottom], first_runs[top:], *scratch, stops, values, parents)
         _join_rows(first_runs[top : bottom + 1], stops, values, parents, diagonal)
 
     run_parallel(join_strip, tops)
     for top in tops[1:]:
         _join_rows(first_runs[top - 1 : top + 2], stops, values, parents, diagonal)
-    area_labels = np.empty_like(values)
-    return Components(
-        first_runs, stops, values, parents, area_labels[: _number_areas(parents, values, area_labels)]
-    )
+    return Components(first_runs, stops, parents, values[: _number_areas(parents, values)].copy())
 
 
 @kernel
@@ -73,6 +65,8 @@ def _count_runs(labels: np.ndarray, counts: np.ndarray) -> None:
 def _list_runs(
     labels: np.ndarray,
     first_runs: np.ndarray,
+    changes: np.ndarray,
+    groups: np.ndarray,
     ends: np.ndarray,
     stops: np.ndarray,
     values: np.ndarray,
@@ -80,10 +74,14 @@ def _list_runs(
 ) -> None:
     for row in range(labels.shape[0]):
         line, following = labels[row], labels[row, 1:]
+        for column in range(following.size):
+            changes[column] = line[column] != following[column]
         count = np.uint64(0)
-        for column in range(following.size):  # written always and kept on a change, so that nothing branches
-            ends[count] = column
-            count += np.uint64(line[column] != following[column])
+        for group in range(groups.size):  # the same memory as `changes`, of which most groups hold none
+            if groups[group]:
+                for column in range(group * _GROUP, (group + 1) * _GROUP):
+                    ends[count] = column  # written always and kept on a change, so that nothing branches
+                    count += np.uint64(changes[np.uint64(column)])
         ends[count] = following.size
         for index in range(first_runs[row + 1] - first_runs[row]):
             run = np.uint64(first_runs[row] + index)
@@ -119,12 +117,12 @@ def _join_rows(
 
 
 @kernel
-def _number_areas(parents: np.ndarray, values: np.ndarray, area_labels: np.ndarray) -> int:
-    """Replace each parent by its area's number, and return how many areas there are."""
+def _number_areas(parents: np.ndarray, values: np.ndarray) -> int:
+    """Replace each parent by its area's number, list the areas' labels in `values`, and count them."""
     count = 0
     for run in range(parents.size):
         if parents[run] == run:
-            parents[run], area_labels[count] = count, values[run]
+            parents[run], values[count] = count, values[run]
             count += 1
         else:
             parents[run] = parents[parents[run]]

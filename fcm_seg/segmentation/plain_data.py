@@ -18,7 +18,10 @@ class Header(msgspec.Struct):
 
 
 def encode(record: msgspec.Struct) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(record, enc_hook=_plain), indent=1) + b"\n"
+    try:
+        return msgspec.json.format(msgspec.json.encode(record, enc_hook=_plain), indent=1) + b"\n"
+    except UnicodeEncodeError as error:
+        raise InputError(f"The name {error.object!a} is not valid Unicode, so rename it first.") from error
 
 
 def decode(text: bytes | msgspec.Raw, kind: type[Record]) -> Record:

@@ -18,7 +18,8 @@ def cleaned(rows, specks=0, holes=0, marks=None):
 def test_components_agree_with_scikit_image(shape, diagonal):
     labels = np.random.default_rng(0).integers(0, 3, shape, np.uint8)
     found = find_components(labels, diagonal)
-    painted = np.repeat(found.areas, found.stops - found.starts).reshape(shape)
+    lengths = [np.diff(stops, prepend=0) for stops in np.split(found.stops, found.first_runs[1:-1])]
+    painted = np.repeat(found.areas, np.concatenate(lengths)).reshape(shape)
     np.testing.assert_array_equal(painted + 1, label(labels + 1, connectivity=1 + diagonal))
 
 
@@ -40,6 +41,17 @@ def test_no_data_and_marks_are_never_cleaned_away():
     marks[1, 3] = 2
     assert cleaned("1111111 1012121 1111111", 5, 5, marks) == "1111111 1012111 1111111"
     assert cleaned("000 010 000", 5, 5) == "000 010 000"
+
+
+@pytest.mark.parametrize(("specks", "holes"), [(2, 0), (6, 0), (0, 4), (500, 9)])
+def test_cleaning_in_small_batches_changes_nothing(monkeypatch, specks, holes):
+    at_once = np.random.default_rng(0).choice(4, (60, 50), p=(0.05, 0.55, 0.2, 0.2)).astype(np.uint8)
+    in_batches = at_once.copy()
+    clean_up(at_once, specks, holes, None)
+    assert (at_once != in_batches).any()
+    monkeypatch.setattr("fcm_seg.segmentation.cleanup._BORDERS_AT_ONCE", 30)
+    clean_up(in_batches, specks, holes, None)
+    np.testing.assert_array_equal(in_batches, at_once)
 
 
 def test_windows_show_the_cleaned_labels_and_memberships_stay():

@@ -90,3 +90,16 @@ def test_the_most_uncertain_places_lie_on_the_boundary_and_apart():
     places = uncertain_places(segment(edge(10), 2), count=4)
     assert all(abs(place.column - 100) <= 1 for place in places)
     assert np.diff(sorted(place.row for place in places)).min() > 10
+
+
+def test_objects_come_in_parts_that_agree_with_scikit_image(monkeypatch):
+    monkeypatch.setattr("fcm_seg.measuring.objects._OBJECTS_AT_ONCE", 50)
+    result = segment(np.random.default_rng(0).random((40, 60)), 4, "plain", position_weight=0)
+    table = object_table(solve(restyle(result, 2, ignored=True)))
+    areas = [each for number in (1, 3, 4) for each in regionprops(label(result.labels == number))]
+    assert table["pixels"].tolist() == [each.area for each in areas]
+    np.testing.assert_allclose(
+        np.c_[table["centroid_y"], table["centroid_x"]], [each.centroid for each in areas]
+    )
+    spreads = np.array([each.inertia_tensor_eigvals for each in areas]) + 1 / 12
+    np.testing.assert_allclose(np.c_[table["major_axis"], table["minor_axis"]], 4 * np.sqrt(spreads))

@@ -2,6 +2,7 @@
 
 The pixels beside the line are projected between the colours of the two classes, and a blurred step is fitted
 to them. The fit also finds the boundary's direction, so a line drawn at a slant reads the same width.
+The step is Gaussian, unless the pixels clearly show it to be lopsided or long-tailed.
 """
 
 from typing import NamedTuple
@@ -10,9 +11,10 @@ import numpy as np
 
 from fcm_seg.segmentation.result import Segmentation
 
-_SIGMAS_FROM_10_TO_90 = 2.5631
+_TENTHS = np.array([-1.28155, 1.28155])  # where a normal distribution reaches 10% and 90%
 _MOST_STATIONS = 300
 _ONE_STEP = 0.002  # the share of a profile's variance, beyond noise, that a single step may leave unexplained
+_CLEARLY_BETTER = 0.4  # the share of what a Gaussian step leaves unexplained that a free shape must explain
 
 
 class Boundary(NamedTuple):
@@ -24,7 +26,7 @@ class Boundary(NamedTuple):
 
 class _Step(NamedTuple):
     place: float  # in pixels along the line
-    sigma: float
+    sigma: float  # of the Gaussian step that is as wide
     slant: float  # radians between the line and the boundary's normal
     unexplained: float
 
@@ -39,17 +41,18 @@ def find_boundary(
     along = np.hypot(*(places - places[0]).T)
     direction = (places[-1] - places[0]) / along[-1]
 
-    def measure(first: int, last: int) -> _Step | None:
-        # A run that has another boundary at its far end is trusted only to its middle.
-        low = runs[first][0] if first == 0 else sum(runs[first][:2]) // 2
-        high = runs[last][1] if last == len(runs) - 1 else (sum(runs[last][:2]) + 1) // 2
+    def measure(first: int, last: int, halves: bool = True) -> _Step | None:
+        # A run that has another boundary at its far end is best trusted only to its middle.
+        low = sum(runs[first][:2]) // 2 if halves and first > 0 else runs[first][0]
+        high = (sum(runs[last][:2]) + 1) // 2 if halves and last < len(runs) - 1 else runs[last][1]
         guess = _Step((along[runs[first][1] - 1] + along[runs[last][0]]) / 2, max(1, (high - low) / 20), 0, 0)
         rough = _fit_step(result, places[0], direction, (along[low], along[high - 1]), guess, 1)
         if rough is None or (last - first > 1 and rough.unexplained > _ONE_STEP):
             return None
         reach = max(6 * rough.sigma, 8)
         near = (max(along[low], rough.place - reach), min(along[high - 1], rough.place + reach))
-        return _fit_step(result, places[0], direction, near, rough, int(np.clip(1.5 * rough.sigma, 3, 24)))
+        beside = int(np.clip(1.5 * rough.sigma, 3, 24))
+        return _fit_step(result, places[0], direction, near, rough, beside) or rough
 
     # A soft step from dark to light passes through the grey classes, and is still one boundary.
     first, last = 0, len(runs) - 1
@@ -57,11 +60,11 @@ def find_boundary(
     if step is None:
         first = min(range(len(runs) - 1), key=lambda index: abs(runs[index][1] - len(labels) / 2))
         last = first + 1
-        step = measure(first, last)
+        step = measure(first, last) or measure(first, last, halves=False)
     if step is None:
         return None
 
-    pixels = _SIGMAS_FROM_10_TO_90 * step.sigma
+    pixels = float(np.ptp(_TENTHS)) * step.sigma
     normal = np.cos(step.slant) * direction + np.sin(step.slant) * direction[::-1] * (-1, 1)
     height, width, _ = result.pixel_size or (1, 1, "")
     half = pixels / 2 / np.cos(step.slant)
@@ -117,21 +120,46 @@ def _fit_step(
 
     def residuals(values: np.ndarray) -> np.ndarray:
         slant = np.arctan(values[2]) if beside > 1 else 0
-        rise = ndtr(
-            ((along - guess.place - values[0]) * np.cos(slant) + across * np.sin(slant)) / _sigma(values[1])
+        depth = ((along - guess.place - values[0]) * np.cos(slant) + across * np.sin(slant)) / _sigma(
+            values[1]
         )
+        if len(values) > 3:  # Jones and Pewsey's sinh-arcsinh family
+            skew, tails = _shape(values)
+            depth = np.sinh(tails * np.arcsinh(depth) - skew)
+        rise = ndtr(depth)
         rise -= rise.mean()
         return np.asarray(shade - rise * (rise @ shade) / (rise @ rise + 1e-12))
 
-    start = (0.1, guess.sigma, 0.05)
-    values = leastsq(residuals, start, full_output=True, maxfev=120, ftol=1e-5, epsfcn=1e-8)[0]
-    left, place, sigma = residuals(values), guess.place + values[0], _sigma(values[1])
+    def fitted(*start: float) -> tuple[np.ndarray, np.ndarray]:
+        values = leastsq(residuals, start, full_output=True, maxfev=120, ftol=1e-5, epsfcn=1e-8)[0]
+        return values, residuals(values)
+
+    values, left = fitted(0.1, guess.sigma, 0.05)
+    ends = _TENTHS * _sigma(values[1])
+    if beside > 1 and _sigma(values[1]) > 0.6:
+        shaped, less = fitted(*values, 0.05, 0.05)
+        skew, tails = _shape(shaped)
+        wider = np.sinh((np.arcsinh(_TENTHS) + skew) / tails) * _sigma(shaped[1])
+        reached = guess.place + shaped[0] + 1.5 * wider
+        chance = 12 * less.var() / len(less)
+        is_better = left.var() - less.var() > max(chance, _CLEARLY_BETTER * (left.var() - _noise(left)))
+        if is_better and span[0] < reached[0] and reached[1] < span[1]:
+            values, left, ends = shaped, less, wider
+    slant = float(np.arctan(values[2])) if beside > 1 else 0
+    place, sigma = guess.place + values[0] + ends.mean() / np.cos(slant), np.ptp(ends) / np.ptp(_TENTHS)
     if not span[0] <= place <= span[1] or sigma > span[1] - span[0]:
         return None
-    noise = np.mean(np.diff(left) ** 2) / 2
-    return _Step(
-        float(place), sigma, float(np.arctan(values[2])) if beside > 1 else 0, float(left.var() - 1.3 * noise)
-    )
+    return _Step(float(place), float(sigma), slant, float(left.var() - 1.3 * _noise(left)))
+
+
+def _noise(residuals: np.ndarray) -> float:
+    """The part of their variance that neighbours do not share."""
+    return float(np.mean(np.diff(residuals) ** 2) / 2)
+
+
+def _shape(values: np.ndarray) -> tuple[float, float]:
+    """The skew and the lightness of the tails, within bounds. A Gaussian's are 0 and 1."""
+    return 1.5 * np.tanh(values[3]), 2 ** np.tanh(values[4])
 
 
 def _sigma(free: float) -> float:

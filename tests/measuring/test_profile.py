@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from fcm_seg import PixelSize, segment
 from fcm_seg.measuring.profile import line_profile
@@ -29,6 +30,16 @@ def test_a_straight_ramp_and_a_disc_read_their_widths():
     assert line_profile(segment(ramp, 2), (50, 20), (150, 20)).boundary.width == pytest.approx(16, rel=0.1)
     round_edge = segment(disc((160, 160), (80, 80), 45, sigma=3), 2)
     assert line_profile(round_edge, (80, 80), (150, 140)).boundary.width == pytest.approx(7.69, rel=0.05)
+
+
+@pytest.mark.parametrize("noise", [0, 4])
+@pytest.mark.parametrize("law", [stats.laplace, stats.expon, stats.logistic, stats.uniform])
+def test_lopsided_and_long_tailed_edges_read_their_widths(law, noise):
+    rows, columns = np.indices((120, 200))
+    depth = (columns - 100) * np.cos(0.3) + (rows - 60) * np.sin(0.3)
+    rise = law.cdf(depth / 12.8 * (law.ppf(0.9) - law.ppf(0.1)) + law.median())
+    result = segment(40 + 160 * rise + np.random.default_rng(0).normal(0, noise, rise.shape), 2)
+    assert line_profile(result, (30, 60), (170, 60)).boundary.width == pytest.approx(12.8, rel=0.07)
 
 
 def test_grey_classes_within_a_soft_step_do_not_divide_it():

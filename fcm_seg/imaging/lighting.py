@@ -14,8 +14,9 @@ from fcm_seg.imaging.sampling import Squares, draw_sample, draw_squares, squares
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.subject import Subject
 
-_PLACES, _GLANCE = 4096, 2048
+_PLACES, _GLANCE = 4096, 1024
 _NEAR, _FAR = 10, 2  # cells across the image: near pairs are mostly alike, and far ones tie it together
+_EVEN, _PATCHY = 1.25, 4  # see `_unevenness`
 _PICTURE_SIDE = 128
 
 
@@ -126,6 +127,8 @@ def _fitted(squares: Squares, brightness: np.ndarray, blending: np.ndarray, clos
     low, high = places.min(axis=1), places.max(axis=1)
     box = np.array([(low + high) / 2, np.maximum(high - low, 1) / 2])
     field = FieldFit(((places.T - box[0]) / box[1]).T.astype(np.float32), brightness, blending[lit] / top)
+    if not closely and _unevenness(brightness, field.pairs(_NEAR)) < _EVEN:
+        return None
     field.refine(_NEAR, 2, 5 if closely else 3)
     if closely:
         field.refine(_FAR, 0.7, 6)
@@ -137,10 +140,22 @@ def _fitted(squares: Squares, brightness: np.ndarray, blending: np.ndarray, clos
     return _Finding(lighting, _distorts(field, logarithm, 1 if closely else 0.4))
 
 
+def _mismatch(differences: np.ndarray) -> float:
+    """How far apart the most alike fifth of some pairs are, which even among five phases are of one."""
+    count = len(differences) // 5
+    return float(np.partition(np.abs(differences), count)[:count].mean()) + 1e-5
+
+
+def _unevenness(brightness: np.ndarray, near: tuple[np.ndarray, np.ndarray]) -> float:
+    """How much worse any two pixels match than near ones do: 1 in an evenly lit mix, and high in a scene."""
+    return _mismatch(np.diff(brightness)) / _mismatch(brightness[near[0]] - brightness[near[1]])
+
+
 def _distorts(field: FieldFit, logarithm: np.ndarray, strictness: float) -> bool:
     brightness, (first, second) = field.brightness, field.pairs(_NEAR)
     even = brightness * np.exp(-logarithm)
-    before, after = (quantile(np.abs(np.diff(each)), 0.3) for each in (brightness, even))
+    gain = _mismatch(np.diff(brightness)) / _mismatch(np.diff(even))
+    left = _unevenness(even, (first, second))
     shading = quantile(logarithm, 0.98) - quantile(logarithm, 0.02)
     sway = shading * quantile(even, 0.5)
     steps = np.abs(even[first] - even[second])
@@ -148,9 +163,12 @@ def _distorts(field: FieldFit, logarithm: np.ndarray, strictness: float) -> bool
     contrast = quantile(steps * np.exp(np.minimum(logarithm[first], 0)), 0.997)
     cells, agree = field.cells(4)[first], steps < 3 * quantile(steps, 0.3) + contrast / 100
     witnessed = np.bincount(cells, agree)[cells] > strictness * 0.3 * np.bincount(cells)[cells]
+    # Where it is beyond doubt, a slight field counts too: two of several phases may be close in brightness.
+    least_sway = 0.1 if gain > 2 * left else 0.3 * strictness
     return (
-        before > (1 + 0.4 * strictness) * after  # alike pixels agree far better without it
-        and sway > 0.3 * strictness * contrast  # it is large enough to move pixels to another class
+        gain > 1.15 + 0.25 * strictness  # alike pixels agree far better without it
+        and left < max(_PATCHY, gain)  # and then do so near and far, which the parts of a scene do not
+        and sway > least_sway * contrast  # it is large enough to move pixels to another class
         and bool(witnessed.mean() > 0.9)  # even areas bear it out all over the image, not just in a sky
         and shading * strictness < np.log(6)  # lamps and lenses do no more
         and contrast > strictness * sway / 4.5  # something remains, so the gradient is not itself the picture

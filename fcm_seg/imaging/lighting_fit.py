@@ -4,6 +4,8 @@ Two pixels of one material differ only by the lighting. So the logarithm of the 
 best explains the ratios of many pairs of pixels, under a loss that disregards pairs of unlike materials.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
 
@@ -26,9 +28,13 @@ class FieldFit:
 
     def __init__(self, places: np.ndarray, brightness: np.ndarray, blending: np.ndarray) -> None:
         self._places, self.brightness, self._blending = places, brightness, blending / brightness
-        down, across = polyvander(places, DEGREE)
-        self._basis = np.ascontiguousarray((down[:, TERMS[0]] * across[:, TERMS[1]])[:, 1:])
-        self.solution = np.zeros(self._basis.shape[1], np.float32)  # for the terms after the constant one
+        self._pairs: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.solution = np.zeros(len(_WIGGLINESS), np.float32)  # for the terms after the constant one
+
+    @cached_property
+    def _basis(self) -> np.ndarray:
+        down, across = polyvander(self._places, DEGREE)
+        return np.ascontiguousarray((down[:, TERMS[0]] * across[:, TERMS[1]])[:, 1:])
 
     @property
     def logarithm(self) -> np.ndarray:
@@ -42,12 +48,13 @@ class FieldFit:
 
     def pairs(self, cells: int) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of places that share a cell of a grid, or of the same grid shifted by half a cell."""
-        firsts, seconds = [], []
-        for shift in (0, 1):
-            by_cell = np.argsort(self.cells(cells, shift / 2), kind="stable")
-            firsts.append(by_cell)
-            seconds.append(np.roll(by_cell, shift + 1))
-        return np.concatenate(firsts), np.concatenate(seconds)
+        if cells not in self._pairs:
+            one, other = (np.argsort(self.cells(cells, shift), kind="stable") for shift in (0, 0.5))
+            self._pairs[cells] = (
+                np.concatenate([one, other]),
+                np.concatenate([np.roll(one, 1), np.roll(other, 2)]),
+            )
+        return self._pairs[cells]
 
     def refine(self, cells: int, tolerance: float, steps: int) -> None:
         """Reweighted least squares with the Geman-McClure loss, whose width is `tolerance` typical errors."""

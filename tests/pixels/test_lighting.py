@@ -91,3 +91,9 @@ def test_a_model_from_an_even_image_copes_with_a_shaded_one():
     model = segment(shaded_pores(field=np.full(SHAPE, shading().mean()))[0], 2).model
     pixels, pores = shaded_pores(seed=5)
     assert dice(model.apply(pixels).labels == 1, pores) > 0.97
+
+
+def test_slight_shading_is_removed_where_two_of_the_phases_are_close():
+    truth = phases(0.4, 0.05, 0.03, blur=6)
+    result = segment(noisy(np.array([120, 150, 240, 15])[truth] * shading(dimmest=0.72), 4))
+    assert (result.labels == np.array([2, 3, 4, 1])[truth]).mean() > 0.995

@@ -36,9 +36,7 @@ class PixelRecipe:
     tone: Tone | None = None
     stretch: Stretch | None = None
     evens_lighting: bool = False  # in every image, since it had to be done in those that were fitted
-    rim_stride: int = (
-        0  # the step at which blurred edges are followed to the classes on either side; 0 is off
-    )
+    rim_stride: int = 0  # the step at which blurred edges are followed to their two sides; 0 is off
 
     def __post_init__(self) -> None:
         shapes = {self.tone and self.tone.ground.shape, self.stretch and self.stretch.middle.shape}

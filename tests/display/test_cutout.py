@@ -31,6 +31,21 @@ def test_a_soft_disc_leaves_no_rim_of_its_background(preset, softness, sigma, gr
     assert cutout[0, 0, 3] <= 255 * result.membership(2)[0, 0] + 1
 
 
+def test_shading_inside_a_sharp_edge_is_not_smeared():
+    depth = np.tile(np.arange(120) - 40, (80, 1))
+    pixels = np.where(depth < 0, 20, np.minimum(130 + 5 * depth, 250)).astype(np.uint8)
+    marks = np.select([depth == -20, depth == 1, depth == 50], [1, 2, 2]).astype(np.uint8)
+    cutout = cut_out(segment(pixels, marks=marks), 2)
+    np.testing.assert_array_equal(cutout[depth > 2, 0], pixels[depth > 2])
+
+
+def test_noise_leaves_no_rim_on_a_wide_edge():
+    cover = disc((240, 240), (120, 120), 70, sigma=8)
+    noisy = 30 + 190 * cover + np.random.default_rng(0).normal(0, 2, cover.shape)
+    cutout = cut_out(segment(noisy.round().astype(np.uint8), 2), 2)
+    assert np.abs(on((220,) * 3, cutout) - 220)[(cover > 0.1) & (cover < 0.97)].mean() < 5
+
+
 def test_softness_runs_from_the_mask_to_the_membership():
     result = segment(disc((100, 100), (50, 50), 30, 4), 2)
     np.testing.assert_array_equal(cut_out(result, 2, 0)[..., 3], 255 * (result.labels == 2))

@@ -231,11 +231,10 @@ def _assigned(prototypes: Prototypes, points: np.ndarray) -> tuple[np.ndarray, n
     memberships = np.empty((prototypes.classes, count), np.float32)
 
     def assign(block: slice) -> None:
-        part = np.ascontiguousarray(points[:, block])
-        shares = prototypes.memberships_with_noise(part)
+        shares = prototypes.memberships_with_noise(points, block)
         memberships[:, block] = own = shares[: prototypes.classes]
         by_bytes = prototypes.classes <= 256 and prototypes.method != "dtw"
-        labels[block] = prototypes.labels(part) if by_bytes else own.argmax(axis=0)
+        labels[block] = prototypes.labels(points, among=block) if by_bytes else own.argmax(axis=0)
         if prototypes.noise_distance:
             labels[block][shares[-1] > own.max(axis=0)] = -1
         entropies[block] = entropy(shares)

@@ -241,7 +241,7 @@ def sum_up(
         raise ValueError(f"Points must be ({features}, n), not {points.shape}.")
     columns = MOMENTS + features + (0 if shapes is None else features * (features + 1) // 2)
     sums = np.zeros((sets, clusters, columns))
-    memory = workspace(features + 3 * clusters + 6 + clusters * columns // 4)
+    memory = workspace(features + 3 * (clusters + 1) + 2, clusters * columns)
     weights = _UNWEIGHTED if weights is None else weights[None]
     _sum_up(points, weights, *span, centres, shapes, width, noise, fuzziness, memory, sums)
     return sums
@@ -250,6 +250,7 @@ def sum_up(
 @kernel
 def _per_class(
     points: np.ndarray,
+    first: int,
     centres: np.ndarray,
     shapes: np.ndarray | None,
     owners: np.ndarray,
@@ -265,12 +266,12 @@ def _per_class(
     for k in range(len(owners)):
         alone &= owners[k] == k
     distances = rows_in(memory, features + 2 * classes * (not alone))
-    for start in range(0, points.shape[1], LANES):
+    for start in range(0, answers.shape[1], LANES):
         if len(centres):
-            _measure(points, start, tile, False, centres, shapes, 0, distances)
+            _measure(points, first + start, tile, False, centres, shapes, 0, distances)
         else:
             for k in range(features):
-                distances[k] = load(points, k, start) + _TOUCHING
+                distances[k] = load(points, k, first + start) + _TOUCHING
         if not alone:
             k = 0
             for owner in range(classes):
@@ -299,20 +300,23 @@ def per_class(
     owners: np.ndarray,
     classes: int,
     fuzziness: float = 0.0,
+    among: slice = slice(None),
 ) -> np.ndarray:
     """(classes, n) memberships, or distances if no fuzziness is given.
 
     `owners` must ascend. With no centres, the rows of `points` are taken as the distances.
     """
-    answers = np.empty((classes, points.shape[1]), f32)
+    chosen = range(points.shape[1])[among]
+    answers = np.empty((classes, len(chosen)), f32)
     memory = workspace(len(points) + 2 * classes + len(owners))
-    _per_class(points, centres, shapes, owners, fuzziness, memory, answers)
+    _per_class(points, chosen.start, centres, shapes, owners, fuzziness, memory, answers)
     return answers
 
 
 @kernel
 def _label(
     points: np.ndarray,
+    first: int,
     centres: np.ndarray,
     shapes: np.ndarray | None,
     names: np.ndarray,
@@ -320,8 +324,8 @@ def _label(
     labels: np.ndarray,
 ) -> None:
     tile, distances = rows_in(memory, 0), rows_in(memory, len(points))
-    for start in range(0, points.shape[1], LANES):
-        _measure(points, start, tile, False, centres, shapes, 0, distances)
+    for start in range(0, labels.shape[1], LANES):
+        _measure(points, first + start, tile, False, centres, shapes, 0, distances)
         nearest, label = full(_FAR), full(names[0])
         for k in range(len(names)):
             distance = distances[k]
@@ -331,11 +335,16 @@ def _label(
 
 
 def label(
-    points: np.ndarray, centres: np.ndarray, shapes: np.ndarray | None, names: np.ndarray
+    points: np.ndarray,
+    centres: np.ndarray,
+    shapes: np.ndarray | None,
+    names: np.ndarray,
+    among: slice = slice(None),
 ) -> np.ndarray:
     """(n,) uint8: the float32 name of each point's nearest centre, the first of them in a tie."""
-    labels = np.empty((1, points.shape[1]), np.uint8)
-    _label(points, centres, shapes, names, workspace(len(points) + len(centres)), labels)
+    chosen = range(points.shape[1])[among]
+    labels = np.empty((1, len(chosen)), np.uint8)
+    _label(points, chosen.start, centres, shapes, names, workspace(len(points) + len(centres)), labels)
     return labels[0]
 
 

@@ -1,8 +1,8 @@
-"""A Numba type for one float32 of each of 64 points, held in vector registers.
+"""A Numba type for one float32 of each of `LANES` points, held in vector registers.
 
 With it a kernel loops over centres and features as if for one point, and its running values never go to
 memory. LLVM's own vectoriser does that only for counts known when compiling, which would mean compiling
-again for every number of clusters. LLVM splits the 64 over whatever registers the processor has.
+again for every number of clusters. LLVM splits the lanes over whatever registers the processor has.
 
 `+ - * /` and the functions below work lane by lane and take plain numbers too. Only kernels can call them.
 Importing this module imports Numba.
@@ -18,9 +18,9 @@ from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 64
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-GROUP = 5 if "+avx512f" in _FEATURES else 1  # how many values the registers hold, with room to work on them
+# A group is as many values as the registers hold, with room left to work on them.
+LANES, GROUP = (64, 5) if "+avx512f" in _FEATURES else (32, 2)
 _FOLDED = 16  # lanes in a running sum
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _SUM = ir.VectorType(ir.FloatType(), _FOLDED)
@@ -44,9 +44,9 @@ _lanes = _LanesType()
 _rows = types.CPointer(_lanes)
 
 
-def workspace(rows: int) -> np.ndarray:
-    """Memory for `rows_in` to share out. This one is called from Python."""
-    return np.empty((rows + 1) * LANES, np.float32)
+def workspace(rows: int, sums: int = 0) -> np.ndarray:
+    """Memory for `rows_in` to share out: rows, and then running sums. This one is called from Python."""
+    return np.empty((rows + 1) * LANES + sums * _FOLDED, np.float32)
 
 
 def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
@@ -207,7 +207,7 @@ def _sum_at(builder: Any, rows: Any, index: Any) -> Any:
 
 @intrinsic
 def add_to_sum(typing: Any, rows: Any, index: Any, lanes: Any) -> Any:
-    """Add all lanes to running sum number `index`. A row has room for four sums."""
+    """Add all lanes to running sum number `index`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         place = _sum_at(builder, values[0], values[1])

@@ -1,7 +1,8 @@
 """Fitted centres, and what they say about any point.
 
 Points are planar, (d, n) float32, and distances are squared. Everything here runs on the calling thread,
-and a point's answer does not depend on its place in the array.
+and a point's answer does not depend on its place in the array. `among` picks a run of the points, which
+saves copying it.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 _NO_CENTRES = np.empty((0, 0), np.float32)
+_ALL = slice(None)
 
 
 @cache
@@ -66,9 +68,9 @@ class Prototypes:
         count = len(centres)
         return cls(np.array(centres, np.float64), float(fuzziness), tuple(range(count)), count, **details)
 
-    def distances(self, points: np.ndarray) -> np.ndarray:
+    def distances(self, points: np.ndarray, among: slice = _ALL) -> np.ndarray:
         """(classes, n) float32. A class's distance is that of its nearest centre, infinite if it has none."""
-        distances = self._per_class(points)
+        distances = self._per_class(points, among)
         if self.kernel_width:
             width = np.float32(self.kernel_width**2)
             np.multiply(np.expm1(-distances / width), -width, out=distances, where=np.isfinite(distances))
@@ -78,23 +80,23 @@ class Prototypes:
         """(classes, n) float32: the FCM formula over the classes."""
         return self.memberships_with_noise(points)[: self.classes]
 
-    def memberships_with_noise(self, points: np.ndarray) -> np.ndarray:
+    def memberships_with_noise(self, points: np.ndarray, among: slice = _ALL) -> np.ndarray:
         """As `memberships`, with one more row if there is a noise cluster."""
         if not (self.kernel_width or self.noise_distance):
-            return self._per_class(points, float(self.fuzziness))
-        distances = self.distances(points)
+            return self._per_class(points, among, float(self.fuzziness))
+        distances = self.distances(points, among)
         if self.noise_distance:
             distances = np.vstack([distances, np.full_like(distances[:1], self.noise_distance**2)])
         return memberships_from(distances, self.fuzziness)
 
-    def labels(self, points: np.ndarray, first: int = 0) -> np.ndarray:
+    def labels(self, points: np.ndarray, first: int = 0, among: slice = _ALL) -> np.ndarray:
         """(n,) uint8: `first` plus the nearest class, which is the one of the largest membership."""
         if first + self.classes > 256:
             raise ValueError(f"Labels are bytes, too small for {self.classes} classes.")
         if self.method == "dtw":
-            return np.asarray(self.distances(points).argmin(axis=0) + first, np.uint8)
+            return np.asarray(self.distances(points, among).argmin(axis=0) + first, np.uint8)
         centres, shapes, owners = self._by_class()
-        return compiled().label(self._checked(points), centres, shapes, as_float32(owners + first))
+        return compiled().label(self._checked(points), centres, shapes, as_float32(owners + first), among)
 
     def nearest_distance(self, points: np.ndarray) -> np.ndarray:
         """(n,) float32: the distance to the nearest centre of any class."""
@@ -132,12 +134,13 @@ class Prototypes:
         shapes = None if self.shapes is None else as_float32(self.shapes[order])
         return as_float32(self.centres[order]), shapes, owners[order]
 
-    def _per_class(self, points: np.ndarray, fuzziness: float = 0.0) -> np.ndarray:
+    def _per_class(self, points: np.ndarray, among: slice, fuzziness: float = 0.0) -> np.ndarray:
         points = self._checked(points)
         centres, shapes, owners = self._by_class()
         if self.method == "dtw":
-            points, centres = compiled("warping").distances(points, centres, self.band), _NO_CENTRES
-        return compiled().per_class(points, centres, shapes, owners, self.classes, fuzziness)
+            points = compiled("warping").distances(as_float32(points[:, among]), centres, self.band)
+            centres, among = _NO_CENTRES, _ALL
+        return compiled().per_class(points, centres, shapes, owners, self.classes, fuzziness, among)
 
 
 def memberships_from(distances: np.ndarray, fuzziness: float) -> np.ndarray:

@@ -1,10 +1,15 @@
 """Where fits start: a small part that stands for all the points, and first centres drawn from it."""
 
+from functools import partial
+
 import numpy as np
 
 from fcm_seg.clustering.prototypes import Prototypes, as_float32
 from fcm_seg.clustering.variants import Euclidean
 from fcm_seg.compiled import kernel
+from fcm_seg.threads import run_parallel
+
+_VALUES_PER_THREAD = 1_000_000
 
 
 @kernel
@@ -49,7 +54,9 @@ def small_part(
     if count <= 2 * size:
         return points, np.ones(count, np.float32) if weights is None else weights
     common = points[:, ((np.arange(clusters) + random.random(clusters)) * (count / clusters)).astype(int)]
-    masses = Prototypes(common.T, 2.0, (0,) * clusters, 1).distances(points)[0]
+    to_nearest = partial(Prototypes(common.T, 2.0, (0,) * clusters, 1).distances, points)
+    share = max(_VALUES_PER_THREAD // len(points), 1)
+    masses = np.hstack(run_parallel(to_nearest, [slice(at, at + share) for at in range(0, count, share)]))[0]
     if weights is None:
         masses += np.einsum("n->", masses) / count or 1
     else:

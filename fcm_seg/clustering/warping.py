@@ -1,4 +1,4 @@
-"""Dynamic time warping of 64 series at once, within a Sakoe-Chiba band. Importing this imports Numba.
+"""Dynamic time warping of many series at once, within a Sakoe-Chiba band. Importing this imports Numba.
 
 Series are the columns of a (length, n) float32 array. A distance is the least sum of squared differences
 along a warping path. Centres move by barycentre averaging (Petitjean, Ketterlin and Gançarski, 2011).

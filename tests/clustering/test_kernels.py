@@ -29,7 +29,7 @@ def fenced(monkeypatch):
 
     workspace = kernels.workspace
     monkeypatch.setattr(
-        kernels, "workspace", lambda rows: between_fences(np.full_like(workspace(rows), np.nan))
+        kernels, "workspace", lambda *size: between_fences(np.full_like(workspace(*size), np.nan))
     )
     yield between_fences
     assert np.isnan(fences).all()
@@ -65,6 +65,12 @@ def test_every_size_gives_the_formula_within_bounds(fenced, count, features, clu
     assert_allclose(paired, np.minimum.reduceat(squared, owners[::2]), rtol=1e-4)
     labels = kernels.label(points, centres[1], last, owners.astype(np.float32))
     assert_array_equal(labels, squared.argmin(axis=0))
+    for among in slice(3, 70), slice(count - 1, count + 99):
+        assert_array_equal(
+            kernels.label(points, centres[1], last, owners.astype(np.float32), among), labels[among]
+        )
+        some = kernels.per_class(points, centres[1], last, owners, clusters, m, among)
+        assert_allclose(some, shares[:, among], atol=1e-5)
 
 
 def test_points_of_another_width_are_refused():

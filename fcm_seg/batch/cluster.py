@@ -14,7 +14,7 @@ from typing import Any
 
 from fcm_seg.batch.job import Job, failure, run_job
 from fcm_seg.batch.outcome import Outcome
-from fcm_seg.batch.running import HEARTBEAT, Finished, Heartbeat
+from fcm_seg.batch.running import HEARTBEAT, Finished, Heartbeat, recycle_memory
 from fcm_seg.batch.study import Runner
 from fcm_seg.errors import InputError
 from fcm_seg.files.streaming import Encoded, Plan
@@ -85,6 +85,7 @@ def _grouped(jobs: Sequence[Job], threads: int) -> Iterator[list[Job]]:
 
 def _on_worker(jobs: list[Job]) -> list[Outcome | None]:
     """A task that is run again skips what its first worker finished."""
+    recycle_memory()
     with thread_limit(1):  # the worker's own threads share out its cores
         return [job.finished() or run_job(job, encoder=None)[0] for job in jobs]
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import msgspec
 
 from fcm_seg.batch.inputs import Input
-from fcm_seg.batch.misfit import check_depth, sampled_misfit
 from fcm_seg.batch.outcome import Outcome, plane_table
 from fcm_seg.batch.treatment import Treatment, is_project
 from fcm_seg.errors import Cancelled, InputError
@@ -32,6 +31,7 @@ from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.suitability import check_depth, sampled_misfit
 
 PLANES_NAME = "planes.csv"
 _CORRECTION = f"correction-*{PROJECT_SUFFIX}"
@@ -93,6 +93,10 @@ class Job:
             corrected = read_project(self.correction_path, document.image.info.path).document
         except (ImageChanged, ImageMissing):
             return document, [*notices, "Its correction was left out, because the image has changed."], False
+        if self.treatment.model and corrected.model:  # the study's classes may have been renamed since
+            pairs = zip(self.treatment.model.classes, corrected.model.classes, strict=True)
+            classes = tuple(replace(shared, cutoff=own.cutoff or shared.cutoff) for shared, own in pairs)
+            corrected = replace(corrected, classes=classes, model=replace(corrected.model, classes=classes))
         size = self.treatment.pixel_size or corrected.corrected_pixel_size
         return replace(corrected, corrected_pixel_size=size), notices, True
 
@@ -176,7 +180,10 @@ def run_job(
     except Cancelled:
         raise
     except Exception as error:  # whatever one file does, the others go on
-        return failure(error), size
+        message = failure(error).message
+        if job.overwrite and job.files_of_other_runs():
+            message += f" The files in {job.folder.name} are an earlier run's."
+        return Outcome("failed", message), size
 
 
 def failure(error: BaseException) -> Outcome:

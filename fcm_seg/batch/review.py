@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from fcm_seg.batch.job import Job
-from fcm_seg.batch.misfit import POOR_MISFIT
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.display.panes import View, render_panes
 from fcm_seg.files.export import MODEL_NAME
@@ -14,6 +13,7 @@ from fcm_seg.files.project import load_model
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.suitability import POOR_MISFIT
 
 _OVERLAY = View(opacity=0.45)
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from threading import Event
 
+import numpy as np
+
 from fcm_seg.batch.job import Job, run_job
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.errors import Cancelled
@@ -12,14 +14,25 @@ from fcm_seg.threads import thread_count, thread_limit
 
 HEARTBEAT = 0.1  # seconds
 _IMAGES_IN_MEMORY = 2**30  # bytes
+_RECYCLED = 2**24  # bytes
 
 Finished = Callable[[Job, Outcome], None]
 # Told how many jobs' worth of work is under way. It may raise to stop the run.
 Heartbeat = Callable[[float], None]
 
 
+def recycle_memory() -> None:
+    """Keep one image's buffers for the next, which would otherwise fault in every page of them anew.
+
+    glibc holds on to freed memory in proportion to the largest block that it has seen freed.
+    """
+    np.empty(_RECYCLED, np.uint8)
+
+
 def run_on_threads(jobs: Sequence[Job], finished: Finished, heartbeat: Heartbeat) -> None:
     """Both callbacks run on the calling thread."""
+    if len(jobs) > 1:
+        recycle_memory()
     cores = thread_count()
     waiting = deque(jobs)
     running: dict[Future[tuple[Outcome | None, int]], Job] = {}

@@ -44,19 +44,16 @@ class Treatment:
         return self.model.settings if self.model else Settings.of(**self.changes)
 
     @cached_property
-    def model_text(self) -> bytes:
-        return encode_model(self.model) if self.model else b""
-
-    @cached_property
     def labels_stamp(self) -> str:
-        """Stands for what decides an image's labels."""
-        return stamp_of(self.model_text, self.settings, self.marks, drawing_stamp(self.excluded))
+        """Stands for what decides an image's labels. How the classes are named and shown does not."""
+        model = self.model and encode_model(replace(self.model, classes=()))
+        return stamp_of(model, self.settings, self.marks, drawing_stamp(self.excluded))
 
     @cached_property
     def stamp(self) -> str:
         """Stands for all that decides a result. Which kinds are exported does not."""
         scale = (self.shape, self.usual_pixel_size, self.pixel_size)
-        return stamp_of(self.labels_stamp, scale, self.options.softness)
+        return stamp_of(self.labels_stamp, self.model and self.model.classes, scale, self.options.softness)
 
     def document(self, path: Path) -> tuple[Document, list[str]]:
         """Read an image or a project, and say what could not be carried over to it."""

@@ -83,3 +83,9 @@ def test_what_needs_the_whole_image_is_refused_by_name(da, tmp_path):
         segment(array, 3).export(tmp_path, "objects")
     with pytest.raises(InputError, match="must have the shape"):
         segment(da.zeros((2, 3, 4, 5)))
+
+
+def test_a_zarr_group_is_refused_by_name(da):
+    zarr = pytest.importorskip("zarr")
+    with pytest.raises(InputError, match="one of its arrays"):
+        segment(zarr.group())

@@ -69,6 +69,9 @@ def test_a_refusal_says_what_has_changed(tmp_path):
     save(second, bands(seed=1)[0])
     with pytest.raises(InputError, match=r"before 3-4\.png was changed"):
         run_study([first, second], out, model=model)
+    second.write_text("no picture")
+    run_study([first, second], out, model=model, overwrite=True)
+    assert table(out / "summary.csv")[-1]["message"].endswith("The files in 3-4 are an earlier run's.")
     with pytest.raises(InputError, match="has no name"):
         run_study(first, "")
 

@@ -237,6 +237,10 @@ def test_a_correction_changes_one_image_and_outlives_reruns(leaves, out):
     assert run_study(leaves, out, model=model).resumed == 4
     run_study(leaves, out, model=model, kinds="masks,entropy")
     assert lesions(out)[0] == 0.2
+    renamed = restyle(model.apply(leaf(20)), 1, name="Rust", colour="#ff0000").model
+    run_study(leaves, out, model=renamed, overwrite=True)
+    first = table(out / "summary.csv")[0]
+    assert (first["name"], first["fraction"], first["corrected"]) == ("Rust", "0.2", "yes")
     run_study(leaves, out, model=segment(leaf(40), 2).model, overwrite=True)
     assert lesions(out)[0] == 0 and job.correction_path.exists()
     assert "correction was left out" in table(out / "summary.csv")[0]["message"]

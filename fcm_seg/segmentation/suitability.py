@@ -44,15 +44,18 @@ def sampled_misfit(result: Segmentation) -> Misfit | None:
     return Misfit(round(float(squares / counts.sum()) ** 0.5, 3), counts.max() > _NEARLY_ALL * counts.sum())
 
 
-def check_depth(result: Segmentation, misfit: Misfit) -> list[str]:
+def check_depth(result: Segmentation, misfit: Misfit | None = None) -> list[str]:
     """Refuse an image that fits the model only on another scale, or return a notice where both would do.
 
     Files seldom say that they hold 12 bits in 16, and their values alone cannot tell that from a dark field.
     """
     recipe: Any = result.model.recipe
-    info, colour, is_poor = result.image.info, recipe.colour, misfit.value >= POOR_MISFIT
+    info, colour = result.image.info, recipe.colour
     stated = stated_white(info.dtype, info.white_level)
-    if (stated and colour.white_is_stated) or result.image.is_lazy or not (is_poor or misfit.is_one_class):
+    if (stated and colour.white_is_stated) or result.image.is_lazy:
+        return []
+    misfit = misfit or sampled_misfit(result)
+    if not misfit or not (misfit.value >= POOR_MISFIT or misfit.is_one_class):
         return []
     white = stated or inferred_white(draw_sample(result.subject, 4096).pixels[:, colour.channels])
     if 1 / 3 < white / colour.white_level < 3:
@@ -62,6 +65,6 @@ def check_depth(result: Segmentation, misfit: Misfit) -> list[str]:
     if not rescaled or rescaled.is_one_class or rescaled.value >= max(POOR_MISFIT, misfit.value / 2):
         return []
     cause = f"its values run to {white:g}, and the model's to {colour.white_level:g}"
-    if is_poor:
+    if misfit.value >= POOR_MISFIT:
         raise InputError(f"It has another depth than the model's images: {cause}.")
     return [f"It reads as one class, and may have another depth than the model's images: {cause}."]

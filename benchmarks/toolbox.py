@@ -21,6 +21,7 @@ from fcm_seg.clustering.options import FitOptions
 from fcm_seg.clustering.variants import VARIANTS
 
 Row = tuple[object, ...]
+EQUAL = 1e-4  # objectives this close count as equal
 
 
 def blobs(rows: float, features: int, spread: float) -> np.ndarray:
@@ -55,6 +56,14 @@ def whole_fits(scale: float) -> Iterator[Row]:
             target,
             f"{model.objective_ / min(objectives):.6f}",
         )
+        # Its usual tolerance can stop it on a saddle, with every centre at the data's mean.
+        if min(objectives) > (goal := model.objective_ * (1 + EQUAL)):
+            history = skfuzzy.cmeans(rows.T, clusters, m, error=0, maxiter=300, seed=0)[4]
+            needed = min(int((history > goal).sum()) + 1, len(history))
+            theirs = seconds(partial(skfuzzy.cmeans, rows.T, clusters, m, 0, needed, seed=0), 1, False)
+            data = f"the same, with scikit-fuzzy run on for {needed} iterations"
+            ratio = f"{model.objective_ / history[needed - 1]:.6f}"
+            yield data, ours * 1e3, theirs * 1e3, theirs / ours, target, ratio
 
 
 def passes(scale: float) -> Iterator[Row]:

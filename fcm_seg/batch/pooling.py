@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock, get_ident
@@ -13,8 +14,9 @@ from fcm_seg.errors import InputError
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.document import Document
-from fcm_seg.segmentation.fitting import fit_model
+from fcm_seg.segmentation.fitting import fit_model, solve
 from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.suitability import check_depth, is_another_depth, own_white
 from fcm_seg.threads import thread_count
 
 _PLANES_IN_ALL, _FEWEST_PLANES = 32, 3
@@ -39,6 +41,7 @@ def fit_pooled(paths: Sequence[Path], treatment: Treatment, progress: Progress) 
                 if pool.suited() == list(paths):
                     raise
             else:
+                pool.blame_depths(model)
                 if pool.suited() == list(paths):
                     return replace(model, training=None)
             paths, progress = pool.suited(), portion(progress, pool.fraction, 1)
@@ -53,6 +56,7 @@ class _Pool(Sequence[Subject]):
     ) -> None:
         self._paths, self._treatment, self._readers, self._progress = paths, treatment, readers, progress
         self._kinds: dict[int, Hashable] = {}  # None for a file that cannot be read
+        self._whites: dict[int, float] = {}
         self._recent: dict[int, Future[Document | None]] = {}
         self._lock, self._owner = Lock(), get_ident()
         self._last = -1
@@ -81,6 +85,17 @@ class _Pool(Sequence[Subject]):
         for index in self._kinds:
             if str(error).startswith(f"{self._paths[index].name} "):
                 self._kinds[index] = None
+
+    def blame_depths(self, model: Model) -> None:
+        """A 12-bit image among 16-bit ones would take a class of its own."""
+        for index in [
+            index for index, white in self._whites.copy().items() if is_another_depth(white, model)
+        ]:
+            document = self._document(index)
+            with suppress(InputError):
+                if document and not check_depth(solve(replace(document, model=model))):
+                    continue
+            self._kinds[index] = None
 
     def __len__(self) -> int:
         return len(self._paths) * self._slots
@@ -113,9 +128,12 @@ class _Pool(Sequence[Subject]):
 
     def _read(self, index: int) -> Document | None:
         try:
-            return self._treatment.document(self._paths[index])[0]
+            document = self._treatment.document(self._paths[index])[0]
+            if index not in self._whites and not document.image.is_lazy:
+                self._whites[index] = own_white(document.subject())
         except InputError:
             return None
+        return document
 
 
 def _kind(document: Document) -> Hashable:

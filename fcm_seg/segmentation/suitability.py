@@ -8,8 +8,10 @@ import numpy as np
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.levels import inferred_white, stated_white
 from fcm_seg.imaging.sampling import draw_sample, spread_places
+from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.model import Model
 from fcm_seg.segmentation.result import Segmentation
 
 POOR_MISFIT = 2.0  # twice as far from the classes as the images that they were fitted on
@@ -44,6 +46,20 @@ def sampled_misfit(result: Segmentation) -> Misfit | None:
     return Misfit(round(float(squares / counts.sum()) ** 0.5, 3), counts.max() > _NEARLY_ALL * counts.sum())
 
 
+def own_white(subject: Subject) -> float:
+    """The white level that an image would be given on its own."""
+    stated = stated_white(subject.info.dtype, subject.info.white_level)
+    if stated:
+        return stated
+    sample = draw_sample(subject, 4096).pixels
+    return inferred_white(sample) if len(sample) else 1.0
+
+
+def is_another_depth(white: float, model: Model) -> bool:
+    recipe: Any = model.recipe
+    return not 1 / 3 < white / recipe.colour.white_level < 3  # cameras' depths are two bits apart
+
+
 def check_depth(result: Segmentation, misfit: Misfit | None = None) -> list[str]:
     """Refuse an image that fits the model only on another scale, or return a notice where both would do.
 
@@ -57,8 +73,8 @@ def check_depth(result: Segmentation, misfit: Misfit | None = None) -> list[str]
     misfit = misfit or sampled_misfit(result)
     if not misfit or not (misfit.value >= POOR_MISFIT or misfit.is_one_class):
         return []
-    white = stated or inferred_white(draw_sample(result.subject, 4096).pixels[:, colour.channels])
-    if 1 / 3 < white / colour.white_level < 3:
+    white = own_white(result.subject)
+    if not is_another_depth(white, result.model):
         return []
     model = replace(result.model, recipe=replace(recipe, colour=replace(colour, white_level=white)))
     rescaled = sampled_misfit(solve(replace(result.document, model=model)))

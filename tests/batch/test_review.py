@@ -30,11 +30,19 @@ def outcomes_of(folder, images, **request):
         (deep() / np.float32(65535), deep() / np.float32(257)),
     ],
 )
-def test_a_depth_that_the_file_does_not_state_is_refused_by_name(tmp_path, fitted, other):
-    found = outcomes_of(tmp_path / "in", {"same": fitted, "other": other}, model=segment(fitted, 3))
+@pytest.mark.parametrize("preset", ["classes", "regions", "plain"])
+def test_a_depth_that_the_file_does_not_state_is_refused_by_name(tmp_path, fitted, other, preset):
+    found = outcomes_of(tmp_path / "in", {"same": fitted, "other": other}, model=segment(fitted, 3, preset))
     assert (found["same"].status, found["same"].message) == ("ok", "")
     assert found["other"].status == "failed" and "another depth" in found["other"].message
     assert not (tmp_path / "in" / "out" / "other").exists()
+
+
+def test_another_depth_leaves_no_trace_in_a_pooled_model(tmp_path):
+    images = {"a": deep(), "b": deep(16), "c": deep(seed=1), "d": deep(seed=2)}
+    found = outcomes_of(tmp_path / "in", images)
+    assert [row.fraction for row in found["a"].classes] == pytest.approx([1 / 3] * 3)
+    assert found["b"].status == "failed" and "another depth" in found["b"].message
 
 
 def test_a_dark_field_is_not_mistaken_for_another_depth(tmp_path):

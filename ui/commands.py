@@ -79,10 +79,13 @@ class Commands(QObject):
         if triggered:
             action.triggered.connect(lambda: triggered())
         if when:
-            self._conditions[action] = when
-            action.setEnabled(bool(when()))
+            self.enable_while(action, when)
         self.place(action, place)
         return action
+
+    def enable_while(self, action: QAction, condition: Callable[[], object]) -> None:
+        self._conditions[action] = condition
+        action.setEnabled(bool(condition()))
 
     def __getitem__(self, name: str) -> QAction:
         action = self.findChild(QAction, name)

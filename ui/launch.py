@@ -18,11 +18,9 @@ def run(path: str | os.PathLike[str] | None = None) -> int:
     _check_system()
     from PySide6.QtWidgets import QApplication
 
-    from .process import share_one_heap
     from .warming import Warmer
     from .window import MainWindow
 
-    share_one_heap()
     application = QApplication.instance() or QApplication(["fcm-seg"])
     application.setApplicationName("fcm-seg")
     QApplication.setDesktopFileName("fcm-seg")

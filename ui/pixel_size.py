@@ -19,7 +19,9 @@ class PixelSizeDialog(QDialog):
         self.setWindowTitle("Pixel size")
         self._width = having(QLineEdit(), objectName="pixel_width", placeholderText="As the file says")
         self._height = having(QLineEdit(), objectName="pixel_height", placeholderText="The same as the width")
-        self._unit = having(QComboBox(), objectName="pixel_unit", editable=True)
+        self._unit = having(
+            QComboBox(), objectName="pixel_unit", editable=True, toolTip="Choose one, or type any"
+        )
         self._unit.addItems(["nm", "µm", "mm", "cm", "m", "km"])
         self._unit.setCurrentText(size.unit if size else "µm")
         self._locale = QLocale()
@@ -37,6 +39,7 @@ class PixelSizeDialog(QDialog):
             validator = QDoubleValidator(1e-30, 1e30, -1, line)
             validator.setLocale(self._locale)
             line.setValidator(validator)
+            line.setToolTip("Of one pixel, in the unit below")
             line.textChanged.connect(self._check)
             form.addRow(name, line)
         form.addRow("&Unit", self._unit)

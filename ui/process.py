@@ -22,6 +22,7 @@ def favouring_the_window() -> Iterator[None]:
         # A worker that runs Python, as when Numba compiles, then hands over the interpreter sooner.
         sys.setswitchinterval(0.0005)
         gc.set_threshold(20_000, 2, 200)  # a full collection stops every thread
+        _share_one_heap()
     _Interpreter.windows += 1
     try:
         yield
@@ -32,7 +33,7 @@ def favouring_the_window() -> Iterator[None]:
             gc.set_threshold(*_Interpreter.earlier[1])
 
 
-def share_one_heap() -> None:
+def _share_one_heap() -> None:
     """glibc gives each thread a heap that stays as large as its largest job. This cannot be taken back."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(_M_ARENA_MAX, 1)

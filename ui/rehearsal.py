@@ -10,6 +10,7 @@ from fcm_seg.display.panes import View, render_panes
 from fcm_seg.measuring.table import class_table
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.fitting import segment
+from fcm_seg.segmentation.pixels.rims import find_rims
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.settings import PRESETS
 
@@ -43,6 +44,7 @@ def rehearse_everything() -> None:
         rehearse_presets(picture=variant)
     result = segment(picture, 3, lighting="on", speck_size=4, hole_size=4)
     class_table(result)
+    find_rims(np.zeros((1, 9), np.float32), np.ones((3, 3), np.uint8), 1, 0.0)  # only blurred images reach it
     with TemporaryDirectory() as folder:
         result.export(Path(folder), ("masks", "labels", "memberships", "entropy", "cutouts", "objects"))
     _show(segment(picture, 3, method="gustafson-kessel"), no_progress)

@@ -157,6 +157,12 @@ def test_names_and_colours_stay_text_and_follow_their_class(app, answers):
     assert "&lt;b&gt;" in app.board.maps[MapKey(number)].title.toolTip()
 
 
+def test_the_merge_menu_names_the_class_that_goes(app):
+    menu = next(each for each in app.window.findChildren(QMenu) if each.title() == "&Merge into")
+    menu.aboutToShow.emit()
+    assert [each.text() for each in menu.actions()] == ["Merge Class 1 into", "Class 2", "Class 3"]
+
+
 def test_merge_expand_and_split(app):
     click_cell(app, 3, 1)
     menu = next(each for each in app.window.findChildren(QMenu) if "Merge" in each.title())

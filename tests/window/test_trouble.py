@@ -36,6 +36,12 @@ def test_an_unreadable_file_gets_a_sentence_and_leaves_the_work(app, tmp_path, n
     assert app.session.result is result and "bands.png" in app.window.windowTitle()
 
 
+def test_an_empty_window_opens_no_dock_that_would_wait_for_ever(new_driver):
+    app = new_driver()
+    app.press("D")
+    assert not app.find("diagnostics_drawer").isVisible()
+
+
 def test_a_change_that_cannot_be_segmented_is_taken_back(app):
     app.press("X")
     app.drag((0.5, 0.5), (179.5, 119.5))

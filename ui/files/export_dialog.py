@@ -15,9 +15,10 @@ class ExportDialog(QDialog):
         self.setWindowTitle("Export")
         remembered = str(preferences().value("kinds", ",".join(DEFAULT_KINDS))).split(",")
         self._boxes = {
-            name: having(QCheckBox(kind.label), objectName=f"kind_{name}") for name, kind in KINDS.items()
+            name: having(QCheckBox(kind.label), objectName=f"kind_{name}", toolTip=kind.help)
+            for name, kind in KINDS.items()
         }
-        self._format = having(QComboBox(), objectName="file_format")
+        self._format = having(QComboBox(), objectName="file_format", toolTip="Of the masks, labels and maps")
         self._format.addItem(
             "PNG" if info.planes == 1 else "NIfTI" if info.affine is not None else "TIFF", "auto"
         )

@@ -25,7 +25,7 @@ class Recovery(QObject):
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
         self._window = window
-        self._path = recovery_folder() / (secrets.token_hex(8) + PROJECT_SUFFIX)
+        self._path = recovery_folder() / f"unsaved-{secrets.token_hex(4)}{PROJECT_SUFFIX}"
         self._lock: QLockFile | None = None
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MILLISECONDS)
         self._timer.timeout.connect(self._keep)

@@ -15,7 +15,7 @@ from fcm_seg.segmentation.result import Segmentation
 from .. import theme
 from ..panes.board import MapKey
 from ..panes.pane import Pane
-from ..panes.pictures import as_png, as_qimage
+from ..panes.pictures import as_byte_array, as_png, as_qimage
 from ..widgets import column, having, push_button, row
 from .cutout_preview import CutoutPreview
 from .drawer import Drawer
@@ -185,7 +185,7 @@ class CutoutDrawer(Drawer):
         def work(result: Segmentation, progress: Progress) -> tuple[str, QImage, QByteArray]:
             rgba = cut_out(result, number, softness, progress=progress)
             progress(1.0)
-            png = QByteArray(as_png(rgba))
+            png = as_byte_array(as_png(rgba))
             return result.model.names[number - 1], as_qimage(rgba, keep_straight=True), png
 
         def done(answer: tuple[str, QImage, QByteArray]) -> None:

@@ -32,6 +32,7 @@ class Drawer(QDockWidget):
         self.action.setObjectName(f"show_{self.name}")
         self.action.setToolTip(tooltip(f"{self.tip}  ({self.key})" if self.key else self.tip))
         self.action.setIconVisibleInMenu(False)
+        window.commands.enable_while(self.action, window.has_result)
         theme.set_icon(self.action, self.icon)
         self.hide()
         self.visibilityChanged.connect(lambda: self._catch_up() if self.isVisible() else self._let_go())

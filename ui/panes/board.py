@@ -53,7 +53,7 @@ class Board(QWidget):
         self._scroller.setWidget(self._sheet)
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._scroller.verticalScrollBar().valueChanged.connect(self.exposed)
+        self._scroller.verticalScrollBar().valueChanged.connect(self._expose)
 
     @property
     def panes(self) -> list[Pane]:
@@ -118,7 +118,8 @@ class Board(QWidget):
     def arrange(self) -> None:
         room = self.rect().adjusted(_GAP, _GAP, -_GAP, -_GAP)
         for pane in self.panes:
-            pane.setVisible(self.enlarged in (None, pane))
+            if self.enlarged not in (None, pane):
+                pane.hide()
         self._scroller.setVisible(self.enlarged not in self.main)
         if self.enlarged in self.main:
             self.enlarged.set_wide(room.width() >= _WIDE)
@@ -129,7 +130,12 @@ class Board(QWidget):
             self.enlarged.setGeometry(self._sheet.rect())
         else:
             self._arrange_all(room)
+        self._expose()
+
+    def _expose(self) -> None:
+        """A map is first shown when it scrolls into view, since showing dozens at once stalls the window."""
         for pane in self.in_view:
+            pane.show()
             pane.layout().activate()  # type: ignore[union-attr]
         self.exposed.emit()
 

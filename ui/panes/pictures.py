@@ -4,7 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QByteArray, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage
 
 from fcm_seg.imaging.window import Window
@@ -30,6 +30,14 @@ def as_png(rgba: np.ndarray) -> bytes:
     import imagecodecs
 
     return bytes(imagecodecs.png_encode(rgba, level=1, filter=imagecodecs.PNG.FILTER.SUB))
+
+
+def as_byte_array(data: bytes) -> QByteArray:
+    """Copied by NumPy, as in `as_qimage`."""
+    array = QByteArray()
+    array.resize(len(data))
+    np.copyto(np.frombuffer(array, np.uint8), np.frombuffer(data, np.uint8))  # type: ignore[call-overload]
+    return array
 
 
 def as_picture(rgba: np.ndarray, window: Window, step: int, shrink: float = 1.0) -> Picture:

@@ -142,6 +142,9 @@ class ClassCommands(QObject):
         self.merge_menu.clear()
         assert self._session.result
         model = self._session.result.model
+        # The button above the list is only an icon, so the menu says what a click will do.
+        heading = f"Merge {model.names[self._session.picked - 1]} into"
+        self.merge_menu.addAction(menu_text(heading)).setEnabled(False)
         for number, (name, style) in enumerate(zip(model.names, model.classes, strict=True), 1):
             if number != self._session.picked:
                 action = self.merge_menu.addAction(theme.swatch(style.colour), menu_text(name))

@@ -36,7 +36,6 @@ class ClassList(QWidget):
         header = tree.header()
         header.setStretchLastSection(False)
         header.setMinimumSectionSize(0)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         tree.currentItemChanged.connect(lambda item: self._session.pick(self._number(item)))
         tree.itemClicked.connect(self._click)
@@ -115,6 +114,9 @@ class ClassList(QWidget):
                     if counted
                     else "",
                 )
+        # Once, where a header that fits itself would measure every row again for each cell.
+        for place in (_COLOUR, _CLUSTERS, _FRACTION, _SHOWN):
+            self._tree.resizeColumnToContents(place)
 
     def _click(self, item: QTreeWidgetItem, place: int) -> None:
         commands = {_SHOWN: "hide_class", _CLUSTERS: "expand_class"}

@@ -45,6 +45,7 @@ class CountChooser(QDialog):
         for place, button in enumerate(self._buttons.values()):
             grid.addWidget(button, *divmod(place, _ACROSS))
         automatic = having(QPushButton("Leave it automatic"), objectName="count_automatic", autoDefault=False)
+        automatic.setToolTip("Let the picture, or your marks, decide the count")
         automatic.clicked.connect(partial(self._take, None))
         advice = label(
             "Click the one that shows what you are after. The curves only say how well clusters separate.",

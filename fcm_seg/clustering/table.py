@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fcm_seg.clustering.options import FitOptions, checked_weights
-from fcm_seg.compiled import kernel
+from fcm_seg.compiled import inlined, kernel
 from fcm_seg.errors import InputError
 from fcm_seg.threads import run_parallel
 
 _BLOCK_VALUES = 300_000
 _TILE = 128
+_CACHE_LINE = 64
 _SAMPLE = 250
 _NEXT_TO_NOTHING = 1e-9
 _FURTHEST = 1e18  # float32 can still square it
@@ -23,20 +24,33 @@ def row_blocks(rows: int, columns: int) -> list[slice]:
     return [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
 
 
+@inlined
+def _scaled(value: float, offset: float, factor: float) -> tuple[np.float32, bool]:
+    """The value in a point, and whether it is too large for float32 to square, or not a number."""
+    scaled = np.float32((value - offset) * factor)
+    return scaled, not abs(scaled) < np.float32(1e16)
+
+
 @kernel
 def _convert(
     rows: np.ndarray, first: int, stop: int, offsets: np.ndarray, factors: np.ndarray, points: np.ndarray
 ) -> bool:
     """Transpose and scale a range of rows, and say whether float32 can square them all."""
     features, refused = len(points), 0
+    if rows.strides[0] <= _CACHE_LINE:  # short rows, or the columns of a DataFrame
+        for j in range(features):
+            offset, factor = offsets[j], factors[j]
+            for row in range(np.uint64(first), np.uint64(stop)):
+                points[j, row], bad = _scaled(rows[row, j], offset, factor)
+                refused += bad
+        return refused == 0
     tile = np.empty((_TILE, features), np.float32)  # so that both arrays are gone through in order
     for start in range(first, stop, _TILE):
         count = min(_TILE, stop - start)
         for i in range(count):
             for j in range(features):
-                value = np.float32((rows[np.uint64(start + i), j] - offsets[j]) * factors[j])
-                tile[i, j] = value
-                refused += not abs(value) < np.float32(1e16)
+                tile[i, j], bad = _scaled(rows[np.uint64(start + i), j], offsets[j], factors[j])
+                refused += bad
         for j in range(features):
             for i in range(count):
                 points[j, np.uint64(start + i)] = tile[i, j]

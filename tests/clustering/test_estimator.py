@@ -210,3 +210,15 @@ def test_a_high_fuzziness_does_not_leave_centres_where_they_started():
     skfuzzy = pytest.importorskip("skfuzzy")
     objective = skfuzzy.cmeans(IRIS.T, 8, 8, 1e-6, 500, seed=0)[4][-1]
     assert FuzzyCMeans(8, m=8).fit(IRIS).objective_ < objective * 1.002
+
+
+@pytest.mark.parametrize("features", [3, 20])
+def test_the_layout_in_memory_changes_nothing(features):
+    rows = reference.blobs(3, features, 101)[0]
+    assert_array_equal(
+        FuzzyCMeans().fit(pd.DataFrame(rows)).memberships_, FuzzyCMeans().fit(rows).memberships_
+    )
+    rows[-1, -1] = np.inf
+    for table in rows, np.asfortranarray(rows):
+        with pytest.raises(InputError, match="infinity"):
+            FuzzyCMeans().fit(table)

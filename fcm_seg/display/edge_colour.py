@@ -12,7 +12,7 @@ _UNCLAIMED = 2**62
 # What is noted of the edge at each boundary pixel. The last two are colours.
 _DOWN, _ACROSS, _DEPTH, _OWN, _CONTRAST, _NOTES = 0, 1, 2, 3, 6, 9
 
-Colour = tuple[int, int, int]
+Colour = tuple[float, float, float]
 
 
 def with_object_colour(picture: np.ndarray, alpha: np.ndarray) -> np.ndarray:
@@ -41,16 +41,16 @@ def _clamped(value: int, length: int) -> np.uint64:
 @inlined
 def _colour(picture: np.ndarray, y: int, x: int) -> Colour:
     row, column = _clamped(y, picture.shape[0]), _clamped(x, picture.shape[1])
-    return int(picture[row, column, 0]), int(picture[row, column, 1]), int(picture[row, column, 2])
+    return float(picture[row, column, 0]), float(picture[row, column, 1]), float(picture[row, column, 2])
 
 
 @inlined
 def _band(picture: np.ndarray, y: int, x: int, down: float, across: float) -> Colour:
     """The sum of a few colours along the boundary, so that noise does not end a wide edge early."""
-    red = green = blue = 0
+    red = green = blue = 0.0
     for aside in range(-2, 3):
         colour = _colour(picture, y + _rounded(aside * across), x - _rounded(aside * down))
-        red, green, blue = red + np.int64(colour[0]), green + np.int64(colour[1]), blue + np.int64(colour[2])
+        red, green, blue = red + colour[0], green + colour[1], blue + colour[2]
     return red, green, blue
 
 
@@ -85,7 +85,7 @@ def _extent(
     steepest, outside, reached = (red * red + green * green + blue * blue) / 3, 0, 0
     for way in range(-1, 2, 2):
         furthest = _DEEPEST if way < 0 else min(-outside * 3 // 2 + 1, _DEEPEST)
-        reached, level, ahead = 0, 0, 0.0
+        reached, level, ahead = 0, 0.0, 0.0
         for distance in range(furthest + 1):
             dy, dx = _rounded(way * distance * down), _rounded(way * distance * across)
             advance = way * (dy * down + dx * across) - ahead
@@ -124,7 +124,7 @@ def _follow_edges(
         edges[index, _DOWN], edges[index, _ACROSS], edges[index, _DEPTH] = down, across, depth
         for channel in range(3):
             edges[index, _OWN + channel] = own[channel]
-            edges[index, _CONTRAST + channel] = float(own[channel]) - float(ground[channel])
+            edges[index, _CONTRAST + channel] = own[channel] - ground[channel]
         reach = max(depth, -outside) + _BEYOND
         left = max(x - reach, 0)
         for row in range(max(y - reach, 0), min(y + reach + 1, height)):

@@ -39,9 +39,13 @@ class Model:
         `marks` and `include` are as in `segment`; marks here correct this image and leave the model alone.
         """
         from fcm_seg.segmentation.fitting import document_for, solve
+        from fcm_seg.segmentation.suitability import check_depth
 
         document = document_for(image, self.settings, marks, include)
-        return solve(replace(document, model=self, marks_correct_model=True))
+        result = solve(replace(document, model=self, marks_correct_model=True))
+        if marks is None and (doubts := check_depth(result)):
+            result.model = replace(self, notices=(*self.notices, *doubts))
+        return result
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, which `load_model` reads."""

@@ -44,6 +44,8 @@ class SavedModel(Header):
             and set(owners) <= set(range(len(self.classes)))
         ):
             raise msgspec.DecodeError("its centres do not match its classes and features")
+        if not all(0 <= side < 1e30 for side in getattr(recipe, "extent", None) or ()):
+            raise msgspec.DecodeError("its weight of position is out of range")
         if not _is_sound(recipe.colour):
             raise msgspec.DecodeError("its colours do not match its channels")
         return Model(

@@ -186,3 +186,9 @@ def test_a_stack_that_changed_on_another_plane_or_lost_planes_is_noticed(tmp_pat
 def test_a_style_that_could_not_be_opened_again_is_refused_at_once(change):
     with pytest.raises(InputError, match="must be"):
         edits.restyle(segment(PIXELS, 2), 1, **change)
+
+
+def test_a_model_refuses_twelve_bits_in_the_place_of_sixteen():
+    model = segment(bands()[0] * np.uint16(256), 3).model
+    with pytest.raises(InputError):
+        model.apply(bands()[0] * np.uint16(16))

@@ -15,15 +15,14 @@ from tests.window.driving import Driver
 
 PHASES = {"Pore": 9000, "Ferrite": 27000, "Carbide": 40000}
 HEIGHT, WIDTH, BAR, MICRONS_PER_PIXEL = 300, 400, 32, 0.125
-# Pores, carbide, exposure and noise. The tenth has a stain over its ferrite.
+# Pores, carbide, exposure and noise. In the tenth, ferrite is as bright as carbide is elsewhere.
 STUDY = {
     1: (0.04, 0.25, 1.0, 1500),
     2: (0.02, 0.3, 1.04, 2200),
     3: (0, 0.3, 0.96, 1000),
     4: (0.05, 0, 1.02, 1800),
-    10: (0.03, 0.05, 1.0, 1500),
+    10: (0.03, 0.2, 1.5, 1500),
 }
-STAINED, STAIN = 10, np.s_[:, :160]
 
 
 def micrograph(folder, number):
@@ -35,8 +34,6 @@ def micrograph(folder, number):
         relief = gaussian_filter(random.normal(size=truth.shape), size)
         truth[relief < np.quantile(relief, share)] = phase
     levels = np.array([0, *PHASES.values()], float)[truth]
-    if number == STAINED:
-        levels[STAIN][truth[STAIN] == 2] = 56000
     pixels = random.normal(levels * exposure, noise).clip(0, 65535)
     bar = np.zeros((BAR, WIDTH))
     bar[12:18, 300:380] = 65535
@@ -80,9 +77,11 @@ def test_from_one_micrograph_to_the_table(new_driver, tmp_path, monkeypatch):
     QTest.keyClick(batch.window.focusWidget(), Qt.Key.Key_Return)
     batch.wait(lambda: batch.window.corrections.editor)
     editor = Driver(app.qtbot, batch.window.corrections.editor).settle()
-    QTest.keyClick(editor.board.leading, Qt.Key.Key_2)
-    editor.drag(middle_of(truths[STAINED][STAIN] == 2))
-    editor.settle().window.close()
+    for number in (1, 2, 3):
+        QTest.keyClick(editor.board.leading, str(number))
+        editor.drag(middle_of(truths[10] == number))
+        editor.settle()
+    editor.window.close()
     batch.wait(lambda: batch.window.corrections.editor is None)
     assert batch.settle().find("detail").text() == "1 corrected"
 

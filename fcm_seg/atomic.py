@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,6 +36,8 @@ def atomic_path(target: str | os.PathLike[str], durable: bool = False) -> Iterat
             if durable:
                 with scratch.open("rb+") as file:
                     os.fsync(file.fileno())
+            with suppress(OSError):  # a private file stays private
+                shutil.copymode(target, scratch)
             scratch.replace(target)
         except BaseException:
             with suppress(OSError):

@@ -4,10 +4,17 @@ import math
 
 from fcm_seg.imaging.source import PixelSize
 
+_THOUSANDS = ("pm", "nm", "µm", "mm", "m", "km")
+
 
 def scale_bar(pixel_size: PixelSize, longest_pixels: float) -> tuple[float, str]:
     """The width in image pixels, and the text, of the longest round length that fits."""
-    longest = longest_pixels * pixel_size.width
-    decade = 10 ** math.floor(math.log10(longest))
-    length = decade * max(digit for digit in (1, 2, 5) if digit == 1 or digit * decade <= longest)
-    return length / pixel_size.width, f"{length:g} {pixel_size.unit}"
+    longest, unit = longest_pixels * pixel_size.width, pixel_size.unit
+    power = math.floor(math.log10(longest))
+    length = 10**power * max(digit for digit in (1, 2, 5) if digit == 1 or digit * 10**power <= longest)
+    shift = 0
+    if unit in _THOUSANDS:
+        place = _THOUSANDS.index(unit)
+        shift = min(max(power // 3, -place), len(_THOUSANDS) - 1 - place)
+        unit = _THOUSANDS[place + shift]
+    return length / pixel_size.width, f"{length / 1000**shift:g} {unit}"

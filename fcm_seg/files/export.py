@@ -17,7 +17,7 @@ from fcm_seg.files.pictures import Picture, pictures_of
 from fcm_seg.files.stamps import result_stamp
 from fcm_seg.files.streaming import Encoder, Output, encode_on_threads, write_pictures
 from fcm_seg.files.tables import write_csv
-from fcm_seg.measuring.objects import object_table
+from fcm_seg.measuring.objects import object_table_parts
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.result import Segmentation
@@ -171,17 +171,14 @@ def _write_objects(result: Segmentation, path: Path, planes: Sequence[int], prog
     def lines() -> Iterator[Sequence[Any]]:
         for index, plane in enumerate(planes):
             report = portion(progress, index / len(planes), (index + 1) / len(planes))
-            table = object_table(result.at(plane), portion(report, 0, 0.5))
-            count = len(table["class"])
-            table = {"plane": np.full(count, plane)} | table if is_stack else table
-            if not index:
-                yield list(table)
-            for start in range(0, count, _ROWS_AT_ONCE):
-                report(0.5 + 0.5 * start / count)
-                yield from zip(
-                    *(column[start : start + _ROWS_AT_ONCE].tolist() for column in table.values()),
-                    strict=True,
-                )
+            for number, table in enumerate(object_table_parts(result.at(plane), report)):
+                count = len(table["class"])
+                table = {"plane": np.full(count, plane)} | table if is_stack else table
+                if not (index or number):
+                    yield list(table)
+                for start in range(0, count, _ROWS_AT_ONCE):
+                    columns = (column[start : start + _ROWS_AT_ONCE].tolist() for column in table.values())
+                    yield from zip(*columns, strict=True)
 
     rows = lines()
     write_csv(path, next(rows), rows)

@@ -14,6 +14,7 @@ _AXES = {
     "hsv": ("value", "red-cyan", "green-blue"),
     "rgb": ("red", "green", "blue"),
 }
+_ANNOTATED = 0.01  # the share of a grey picture that a coloured scale bar or caption may cover
 LUMA = (0.299, 0.587, 0.114)
 
 
@@ -94,7 +95,7 @@ class ColourRecipe:
 
     def suited_to(self, info: ImageInfo, sample: np.ndarray) -> "ColourRecipe":
         """The recipe that reads another image on the same scale, or an `InputError` saying why none does."""
-        if self.source_channels not in (info.channels, _distinct_channels(info, sample)):
+        if self.source_channels not in (info.channels, _distinct_channels(info, sample, _ANNOTATED)):
             raise InputError(
                 f"The model was fitted on {self.source_channels}-channel images, "
                 f"and this one has {info.channels}."
@@ -144,6 +145,8 @@ def channel_names(info: ImageInfo) -> tuple[str, ...]:
     return _AXES["rgb"] if info.is_srgb else tuple(f"channel {index}" for index in range(info.channels))
 
 
-def _distinct_channels(info: ImageInfo, sample: np.ndarray) -> int:
-    is_grey = info.channels == 3 and all(np.array_equal(sample[:, 0], sample[:, other]) for other in (1, 2))
-    return 1 if is_grey else info.channels
+def _distinct_channels(info: ImageInfo, sample: np.ndarray, coloured_share: float = 0) -> int:
+    if info.channels != 3:
+        return info.channels
+    coloured = np.count_nonzero((sample[:, 0] != sample[:, 1]) | (sample[:, 0] != sample[:, 2]))
+    return 1 if coloured <= coloured_share * len(sample) else 3

@@ -1,5 +1,7 @@
 """Per-pixel colour arithmetic on planar float32, where 100 is white."""
 
+from typing import Any
+
 import numpy as np
 
 from fcm_seg.compiled import inlined, kernel
@@ -11,14 +13,14 @@ _AT_ONCE = 1024  # pixels, so that all their channels stay in the fastest cache
 
 
 @inlined
-def _level(value: float, black: float, gain: float) -> f32:
+def _level(value: Any, black: Any, gain: Any) -> f32:
     level = f32((value - black) * gain)
     level = level if level < f32(_FURTHEST) else f32(_FURTHEST)
     return level if level > f32(-_FURTHEST) else f32(-_FURTHEST)
 
 
 @kernel
-def to_planes(values: np.ndarray, channels: np.ndarray, black: float, gain: float, out: np.ndarray) -> None:
+def to_planes(values: np.ndarray, channels: np.ndarray, black: Any, gain: Any, out: np.ndarray) -> None:
     """out[i] = (channel `channels[i]` - black) * gain, from flat, interleaved values."""
     count = out.shape[1]
     stride = values.size // max(count, 1)

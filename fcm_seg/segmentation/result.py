@@ -56,9 +56,8 @@ class Segmentation:
             sample = draw_sample(self.subject, 1 if self.image.is_lazy else 4096).pixels
             recipe = replace(recipe, colour=recipe.colour.suited_to(self.image.info, sample))
         if max(self.subject.marked, default=0) > len(model.classes):
-            highest = max(
-                draw_marks(self.subject, 4096), default=0
-            )  # marks on pixels without data say nothing
+            # Marks on pixels without data say nothing.
+            highest = max(draw_marks(self.subject, 4096), default=0)
             if highest > len(model.classes):
                 raise InputError(f"The marks name class {highest}, but there are {len(model.classes)}.")
             marks = np.asarray(self.subject.marks)
@@ -185,6 +184,8 @@ class Segmentation:
         area = Window(*(window or whole))
         if area.is_empty or area.clipped(whole) != area:
             raise InputError(f"The window {tuple(area)} does not lie inside the image.")
+        if step < 1:
+            raise InputError(f"The step must be 1 or more, not {step}.")
         for number in memberships:
             self.check_class(number)
         rows = slice(None) if list(memberships) == list(self.numbers) else np.array(memberships, int) - 1

@@ -1,6 +1,6 @@
 """Every setting, declared once. Python, the command line, the window and saved files follow from here."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -236,7 +236,7 @@ class Settings:
         if "preset" in values:
             fresh = Settings.of(values["preset"])
             values = {name: getattr(fresh, name) for preset in PRESETS.values() for name in preset} | values
-        return replace(self, **values)
+        return Settings.of(**(vars(self) | values))
 
 
 DECLARATIONS: dict[str, Declaration] = {each.name: each.metadata["declaration"] for each in fields(Settings)}

@@ -96,3 +96,6 @@ def test_marks_are_drawn_in_their_class_colour():
 
 def test_a_scale_bar_has_a_round_length():
     assert scale_bar(PixelSize(1, 0.25, "µm"), 130) == (80, "20 µm")
+    assert scale_bar(PixelSize(300, 300, "m"), 200)[1] == "50 km"
+    assert scale_bar(PixelSize(1, 1e-4, "mm"), 60)[1] == "5 µm"
+    assert scale_bar(PixelSize(1, 30, "ft"), 100)[1] == "2000 ft"

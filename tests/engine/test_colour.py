@@ -140,3 +140,10 @@ def test_a_model_refuses_images_that_it_would_misread():
         model.apply(bands((RED, GREEN))[0])
     with pytest.raises(InputError, match="uint8 images, and this one is uint16"):
         model.apply(pixels.astype(np.uint16) * 16)
+
+
+def test_a_grey_model_reads_grey_pictures_with_a_coloured_scale_bar():
+    pixels, truth = bands()
+    annotated = np.dstack([pixels] * 3)
+    annotated[55, 10:40] = RED
+    np.testing.assert_array_equal(segment(pixels, 3).model.apply(annotated).labels[:50], truth[:50])

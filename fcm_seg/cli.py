@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import time
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -25,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a file's name may hold what the terminal cannot show
             stream.reconfigure(errors="backslashreplace")
+    # What image libraries say about odd files is for their own programmers.
+    warnings.filterwarnings("ignore", module="(PIL|pydicom|nibabel|tifffile)")
     try:
         if arguments[:1] == ["segment"]:
             return _segment(vars(_segment_parser().parse_intermixed_args(arguments[1:])))

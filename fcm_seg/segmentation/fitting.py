@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
 
 _MOST_PLANES_SAMPLED = 32
+_SAME_COLOUR = 2.0  # per cent of white
 
 
 def segment(
@@ -138,10 +140,23 @@ def _model(
 ) -> Model:
     training = learned.training
     prototypes = replace(training.fit.prototypes, owners=owners, classes=len(classes))
+    typical = _typical_distance(training)
     notices = training.fit.notices + learned.notices
-    return Model(
-        settings, classes, learned.recipe, prototypes, _typical_distance(training), notices, training
-    )
+    if settings.grouping == "pixels":  # patches tell look-alikes apart by where they lie
+        notices += _look_alikes(learned, typical)
+    return Model(settings, classes, learned.recipe, prototypes, typical, notices, training)
+
+
+def _look_alikes(learned: Learned, typical_distance: float) -> tuple[str, ...]:
+    """A notice if all of one class's marks have a colour that another class was marked on too."""
+    numbers, centres = np.array(learned.marked), learned.training.fit.prototypes.centres
+    alike = np.square(centres[:, np.newaxis] - centres).sum(axis=2) < min(typical_distance, _SAME_COLOUR**2)
+    for one, other in permutations(sorted(set(learned.marked) - {0}), 2):
+        if alike[np.ix_(numbers == one, numbers == other)].any(axis=1).all():
+            return (
+                f"Classes {one} and {other} are marked on the same colour, so noise decides between them.",
+            )
+    return ()
 
 
 def _typical_distance(training: Training) -> float:

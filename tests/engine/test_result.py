@@ -185,3 +185,11 @@ def test_undeclared_fill_values_are_outliers():
     pixels = pixels / np.float32(255)
     pixels[7, 9], pixels[40, 70] = 1e20, 9.97e36
     assert (segment(pixels, 3).labels != truth).sum() <= 2
+
+
+@pytest.mark.parametrize(("column", "is_told"), [(25, True), (60, False)])
+def test_two_classes_marked_on_one_colour_get_a_notice(column, is_told):
+    pixels, truth = bands(noise=8)
+    marks = np.zeros(truth.shape, np.uint8)
+    marks[5:12, 5:12], marks[30:37, column : column + 7], marks[5:12, 100:107] = 1, 2, 3
+    assert any("same colour" in notice for notice in segment(pixels, marks=marks).notices) == is_told

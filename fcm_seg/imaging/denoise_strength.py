@@ -10,7 +10,7 @@ from fcm_seg.imaging.sampling import draw_sample, squares_at
 from fcm_seg.imaging.subject import Subject
 
 _SIDE = 5  # of a probe
-_STEPS = (1, 2, 4, 8, 16, 32)
+_STEPS = (1, 2, 4, 8, 16, 32, 64)
 _MIDMEAN_OF_NORMAL = 0.6934  # the mean of the middle half of its magnitudes
 _FLAT = 3e-4  # of the extent: under half a step of 8 bits in the mask's residual, but above rounding to 12
 _LEVELLED_OFF, _STEEP = 1.2, 1.35  # the growth of roughness when the step is doubled

@@ -13,7 +13,7 @@ _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
 _MOST_VALUES = 2**21  # in all squares together, which matters with many channels
 # A huge image is sampled within a few squares, the same every time, so that most of it is never decoded.
-_HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 64
+_HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 128
 
 
 class Sample(NamedTuple):

@@ -89,6 +89,19 @@ def test_coarse_noise_is_found(change):
     assert (labels == 1).mean() == pytest.approx(0.005, rel=0.1)
 
 
+def test_noise_is_still_removed_after_a_great_enlargement():
+    pixels, truth = bands((60, 120, 170), noise=14)
+    labels = segment(enlarged(pixels, 16), 3).labels
+    assert (labels[8::16, 8::16] == truth).mean() > 0.99
+
+
+def test_more_smoothing_evens_out_fine_detail_in_a_clean_image():
+    mottling = gaussian_filter(np.random.default_rng(0).normal(size=(200, 200)), 2)
+    pixels = np.where(np.arange(200) < 100, 80, 170) + 22 * mottling / mottling.std()
+    usual, strong = (segment(pixels.astype(np.uint8), 2, smoothing=each).labels for each in (1, 5))
+    assert (strong[:, :100] == 2).mean() < 0.6 * (usual[:, :100] == 2).mean()
+
+
 @pytest.mark.parametrize(("blur", "seed"), list(product((2, 3), range(3))))
 def test_crowded_objects_are_not_taken_for_coarse_noise(blur, seed):
     pixels = noisy(np.where(phases(0.3, blur=blur, seed=seed), 60, 160))

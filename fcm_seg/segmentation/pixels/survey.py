@@ -25,6 +25,7 @@ _SINGLE_PIXELS = 2**16, 2**18  # a sixteenth of the image, within these limits
 _PIXELS_IN_SQUARES, _CORE = 2**15, 4
 _MARGIN = SMOOTHING_REACH + 2  # one more for cutting spikes, and one to compare denoised neighbours
 _MOST_MARKED, _FEWEST_MARKED = 1024, 64  # in all, and for each class
+_DETAIL = 0.02  # of the extent
 _SPECKLED = 2e-3  # spikes beyond this share of the pixels are noise, and no longer a few faults
 
 
@@ -201,7 +202,9 @@ def _denoised(
         around = _joined([squares.surroundings(planes) for squares, planes in layers])
         is_abrupt = jumps + 1.5 * noise >= 0.99 * np.abs(raw - around).max(axis=0)
         is_speckled = bool(np.count_nonzero(is_spike & is_abrupt) > 0.75 * enough)
-    denoiser = Denoiser.of(noise * settings.smoothing, extent, height * is_speckled)
+    # Beyond the usual amount, smoothing takes on fine detail too, even where there is no noise.
+    level = max(noise * settings.smoothing, extent * _DETAIL * (settings.smoothing - 1))
+    denoiser = Denoiser.of(level, extent, height * is_speckled)
     layers = [(squares, denoiser.apply(planes)) for squares, planes in layers]
     colours = _joined([squares.values(planes) for squares, planes in layers])
     blending = _joined([squares.blending(planes) for squares, planes in layers])

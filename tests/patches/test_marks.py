@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.ndimage import distance_transform_edt
 
-from fcm_seg import segment
+from fcm_seg import load_model, segment
 from tests.patches.pictures import (
     BLUE,
     DISC,
@@ -16,6 +17,7 @@ from tests.patches.pictures import (
     overlap,
     painted,
 )
+from tests.pixels.pictures import disc, porous
 
 
 def strokes(*lines):
@@ -86,3 +88,17 @@ def test_marks_that_touch_or_lie_on_excluded_pixels_do_no_harm():
     result = segment(painted(DISC, GREEN, RED), preset="regions", marks=marks, include=Y > 20)
     assert (result.labels[120, 140], result.labels[120, 141], result.labels[5, 5]) == (1, 3, 0)
     np.testing.assert_allclose(memberships(result).sum(axis=0), Y > 20, atol=1e-5)
+
+
+@pytest.mark.parametrize("fraction", [0.005, 0.02, 0.2])
+def test_a_click_on_each_phase_of_a_fine_mixture_finds_all_of_it(fraction, tmp_path):
+    pixels, pores = porous(fraction)
+    marks = np.zeros(pores.shape, np.uint8)
+    for number, phase in enumerate((pores, ~pores), 1):
+        marks[disc(np.unravel_index(distance_transform_edt(phase).argmax(), pores.shape), 3)] = number
+    result = segment(pixels, preset="regions", marks=marks)
+    assert (result.labels == 1).mean() == pytest.approx(fraction, rel=0.1)
+    assert "fine mixture" in result.model.notices[-1]
+    result.model.save(tmp_path / "model.json")
+    again = load_model(tmp_path / "model.json").apply(pixels)
+    np.testing.assert_array_equal(again.labels[marks == 0], result.labels[marks == 0])

@@ -1,6 +1,7 @@
 """Fitting clusters to patches."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.clustering.solver import fit
 from fcm_seg.imaging.colour import ColourRecipe
-from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.sampling import Sample, draw_sample
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.progress import Progress, portion
@@ -16,8 +17,11 @@ from fcm_seg.segmentation.grouping import Learned, Training, choose_colour, fit_
 from fcm_seg.segmentation.patches.cells import GUIDE_SPREAD, colour_weights
 from fcm_seg.segmentation.patches.counting import cluster_count, mark_centres
 from fcm_seg.segmentation.patches.graph import patch_graph, spread
+from fcm_seg.segmentation.patches.mixtures import marks_show_phases
 from fcm_seg.segmentation.patches.recipe import PatchRecipe
 from fcm_seg.segmentation.patches.spreading import marked_cells
+from fcm_seg.segmentation.pixels.learning import learn as learn_pixels
+from fcm_seg.segmentation.pixels.recipe import PixelRecipe
 from fcm_seg.segmentation.settings import Settings
 from fcm_seg.threads import run_parallel
 
@@ -34,10 +38,14 @@ class Patches(NamedTuple):
 
 
 def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -> Learned:
-    info, colour, marked_classes = _survey(subjects, settings)
+    subject, sample, colour, marked_classes = _survey(subjects, settings)
+    if len(subject.marked) > 1:
+        as_pixels = replace(settings, position_weight=0, resist_outliers=True)
+        if marks_show_phases(subject, sample, colour, as_pixels):
+            return _by_pixel(subjects, as_pixels, progress)
     lightly = free_cluster_count(settings, marked_classes) == 0
     patches, marks = _gather(subjects, colour, settings, lightly, portion(progress, 0, 0.8))
-    recipe = PatchRecipe(colour, _scales(info, colour, patches, settings), lightly, tuple(marks))
+    recipe = PatchRecipe(colour, _scales(subject.info, colour, patches, settings), lightly, tuple(marks))
     points, weights = recipe.features(patches.smoothed), as_float32(patches.areas)
 
     held, marked, overall = np.empty((0, len(points))), [], spread(points, patches.areas)
@@ -57,6 +65,13 @@ def learn(subjects: Sequence[Subject], settings: Settings, progress: Progress) -
     lightness = colour.lightness(centres[:, : len(colour.names)] / colour_weights(colour))
     training = Training(points, weights, recipe.feature_names, fitted)
     return Learned(recipe, training, (*marked, *[0] * (len(centres) - len(held))), lightness)
+
+
+def _by_pixel(subjects: Sequence[Subject], settings: Settings, progress: Progress) -> Learned:
+    learned = learn_pixels(subjects, settings, progress)
+    assert isinstance(learned.recipe, PixelRecipe)
+    notice = "The marks lie on the phases of a fine mixture, so pixels are grouped by colour, as in Classes."
+    return learned._replace(recipe=PatchRecipe.around(learned.recipe), notices=(notice,))
 
 
 def _gather(
@@ -88,18 +103,26 @@ def _joined(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
     return tuple(map(np.hstack, zip(*parts, strict=True)))
 
 
-def _survey(subjects: Sequence[Subject], settings: Settings) -> tuple[ImageInfo, ColourRecipe, set[int]]:
-    """A first look at a few of the subjects, since patches cannot be found until colours are known."""
+def _survey(
+    subjects: Sequence[Subject], settings: Settings
+) -> tuple[Subject, Sample, ColourRecipe, set[int]]:
+    """A first look at a few of the subjects, since patches cannot be found until colours are known.
+
+    It returns the one with the most marked classes and its sample, the colours, and all the marked classes.
+    """
     samples: list[np.ndarray] = []
     marked_classes: set[int] = set()
-    stride = -(-len(subjects) // _SURVEYED)
+    stride, most = -(-len(subjects) // _SURVEYED), -1
     for index in sorted(range(len(subjects)), key=lambda index: index % stride):
         if index % stride and any(map(len, samples)):
             break
         subject = subjects[index]
-        samples.append(draw_sample(subject, _COLOUR_SAMPLE).pixels)
+        sample = draw_sample(subject, _COLOUR_SAMPLE)
+        samples.append(sample.pixels)
         marked_classes.update(subject.marked)
-    return subject.info, choose_colour(subject.info, np.concatenate(samples), settings), marked_classes
+        if len(subject.marked) >= most:
+            most, best = len(subject.marked), (subject, sample)
+    return *best, choose_colour(subject.info, np.concatenate(samples), settings), marked_classes
 
 
 def _scales(info: ImageInfo, colour: ColourRecipe, patches: Patches, settings: Settings) -> np.ndarray:

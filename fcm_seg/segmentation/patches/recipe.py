@@ -1,6 +1,6 @@
 """The features of patches, and the model's verdict on the pixels in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from fcm_seg.segmentation.patches.graph import patch_graph, spread
 from fcm_seg.segmentation.patches.lifting import Lift, Places, interpolated
 from fcm_seg.segmentation.patches.spreading import marked_cells, spread_marks
 from fcm_seg.segmentation.patches.texture import TEXTURE_NAMES
+from fcm_seg.segmentation.pixels.recipe import PixelField, PixelRecipe
 from fcm_seg.segmentation.settings import Settings
 
 
@@ -25,9 +26,17 @@ class PatchRecipe:
     scales: np.ndarray  # (d + 5,): features per unit of each trait of a patch; 0 leaves the trait out
     smooths_lightly: bool  # where marks held every centre: their spread keeps regions whole
     taught: tuple[int, ...] = ()  # the classes whose centres were held by marks
+    pixels: PixelRecipe | None = None  # takes over for a mixture that is finer than patches
+
+    @classmethod
+    def around(cls, pixels: PixelRecipe) -> "PatchRecipe":
+        traits = pixels.colour.names + TEXTURE_NAMES + POSITION_NAMES
+        return cls(pixels.colour, np.zeros(len(traits)), False, pixels=pixels)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
+        if self.pixels:
+            return self.pixels.feature_names
         names = self.colour.names + TEXTURE_NAMES + POSITION_NAMES
         return tuple(name for name, scale in zip(names, self.scales, strict=True) if scale)
 
@@ -35,11 +44,17 @@ class PatchRecipe:
         traits = len(self.colour.names) + len(TEXTURE_NAMES) + len(POSITION_NAMES)
         if not (self.scales.shape == (traits,) and 0 <= self.scales.min() <= self.scales.max() < np.inf):
             raise ValueError("The scales of the patches' features are out of range.")
+        if self.pixels:  # a saved model's colours are checked once, here rather than within
+            object.__setattr__(self, "pixels", replace(self.pixels, colour=self.colour))
 
     def features(self, traits: np.ndarray) -> np.ndarray:
         return as_float32((traits * self.scales[:, np.newaxis])[self.scales > 0])
 
-    def field(self, subject: Subject, prototypes: Prototypes, settings: Settings) -> "PatchField":
+    def field(
+        self, subject: Subject, prototypes: Prototypes, settings: Settings
+    ) -> "PatchField | PixelField":
+        if self.pixels:
+            return self.pixels.field(subject, prototypes, settings)
         return PatchField(self, subject, prototypes, settings)
 
 

@@ -85,3 +85,13 @@ def test_two_classes_marked_on_one_colour_both_get_a_centre():
     marks[10, 5:15], marks[30, 5:15] = 1, 2
     model = segment(pixels, marks=marks).model
     assert [len(model.centres_of(number)) for number in (1, 2)] == [1, 1]
+
+
+@pytest.mark.parametrize("exposure", [0.65, 1, 1.5])
+def test_a_click_on_every_phase_corrects_a_model_for_another_exposure(exposure):
+    levels = np.array([30, 105, 160])
+    model = segment(bands(levels, noise=4)[0], 3).model
+    pixels, truth = bands(levels * exposure, noise=4)
+    marks = np.zeros(truth.shape, np.uint8)
+    marks[40:47, 17:24], marks[40:47, 57:64], marks[40:47, 97:104] = 1, 2, 3
+    np.testing.assert_array_equal(model.apply(pixels, marks=marks).labels, truth)

@@ -78,25 +78,29 @@ def with_strange_colours(
     """A frozen model's centres, and one more for each marked colour that it gets wrong and has never seen.
 
     `marked` holds each class's (d, n) points and their weights. A colour that is plainly another class's,
-    such as a speck of dust among pores, teaches nothing, or one stroke would take that whole class.
+    such as a speck of dust among pores, teaches nothing, or one stroke would take that whole class. But if
+    that class is marked at another colour, the exposure has drifted, and it gives up the old one.
     """
-    owners, centres, corrected = np.array(prototypes.owners), prototypes.centres, prototypes
+    if not marked:
+        return prototypes
+    owners, centres = np.array(prototypes.owners), prototypes.centres
     apart = np.square(centres[:, np.newaxis] - centres).sum(axis=2)
     reach = _STRANGE**2 * np.where(owners[:, np.newaxis] != owners, apart, np.inf).min(axis=1)
-    for number, (points, weights) in marked.items():
-        wrong = prototypes.labels(points, first=1) != number
-        if weights[wrong].sum() < _LEAST_SHARE * weights.sum():
-            continue
-        points = np.ascontiguousarray(points[:, wrong])
-        for centre in _cover(
-            points, weights[wrong], Prototypes.of(points.T).distances(points) <= reach.min()
-        ):
-            if (np.square(centres - centre).sum(axis=1) > reach).all():
-                joined = corrected.joined(Prototypes.of(centre[np.newaxis]))
-                corrected = replace(
-                    joined, owners=(*corrected.owners, number - 1), classes=prototypes.classes
-                )
-    return corrected
+    covers = {
+        number - 1: _cover(points, weights, Prototypes.of(points.T).distances(points) <= reach.min())
+        for number, (points, weights) in marked.items()
+    }
+    shown = np.array([colour for each in covers.values() for colour in each])
+    shown_for = np.repeat(list(covers), [len(each) for each in covers.values()])
+    is_at = np.square(shown[:, np.newaxis] - centres).sum(axis=2) <= reach  # (shown, centres)
+    is_own = shown_for[:, np.newaxis] == owners
+    has_moved = np.isin(owners, shown_for[~(is_at & is_own).any(axis=1)])
+    is_kept = ~(has_moved & is_at.any(axis=0)) | (is_at & is_own).any(axis=0)
+    is_wrong = prototypes.labels(shown.T) != shown_for
+    is_new = ~is_at[:, is_kept].any(axis=1) & (is_wrong | (not is_kept.all()))
+    corrected = prototypes.select(np.flatnonzero(is_kept)).joined(Prototypes.of(shown[is_new]))
+    new_owners = np.concatenate([owners[is_kept], shown_for[is_new]])
+    return replace(corrected, owners=tuple(new_owners.tolist()), classes=prototypes.classes)
 
 
 def _cover(points: np.ndarray, weights: np.ndarray, covers: np.ndarray) -> list[np.ndarray]:

@@ -25,21 +25,37 @@ def stride_for(slopes: np.ndarray, extent: float) -> int:
 
 
 def find_rims(
-    colours: np.ndarray, labels: np.ndarray, stride: int, noise: float
+    colours: np.ndarray, labels: np.ndarray, stride: int, noise: float, mislabelled: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (n,) flat indices of pixels on a slope from one class to another, and (2, n) those classes' labels.
 
-    `colours` are (d, h * w). `labels` are (h, w), and 0 where pixels do not count. A pixel's answer
-    depends on those within `STRIDES * stride` of it.
+    `colours` are (d, h * w). `labels` are (h, w), and 0 where pixels do not count. A pixel's answer depends
+    on those within `STRIDES * stride` of it. Finding only the `mislabelled`, which have the label of neither
+    side, is much quicker.
     """
     is_near = np.zeros(labels.shape, bool)
     is_near[stride:-stride] = labels[2 * stride :] != labels[: -2 * stride]
     is_near[:, stride:-stride] |= labels[:, 2 * stride :] != labels[:, : -2 * stride]
+    width, labels, is_near = labels.shape[1], labels.ravel(), is_near.ravel()
+    if mislabelled:
+        is_near &= _is_hemmed_in(labels, stride) | _is_hemmed_in(labels, stride * width)
     places = np.flatnonzero(is_near)
     sides = np.zeros((2, len(places)), np.uint8)
-    _follow_slopes(colours, labels.ravel(), labels.shape[1], stride, f32(_TERRACES * noise), places, sides)
-    found = np.flatnonzero(sides[0] != sides[1])
-    return places[found], sides.take(found, axis=1)
+    _follow_slopes(colours, labels, width, stride, f32(_TERRACES * noise), places, sides)
+    is_found = sides[0] != sides[1]
+    if mislabelled:
+        is_found &= (labels.take(places) != sides).all(axis=0)
+    return places[is_found], sides.compress(is_found, axis=1)
+
+
+def _is_hemmed_in(labels: np.ndarray, step: int) -> np.ndarray:
+    """Whether flat labels change within `STRIDES` steps both before and after each place."""
+    changes = labels[step:] != labels[:-step]
+    before, after = np.zeros((2, len(labels)), bool)
+    for skipped in range(0, min(STRIDES * step, len(changes)), step):
+        before[step + skipped :] |= changes[: len(changes) - skipped]
+        after[: len(changes) - skipped] |= changes[skipped:]
+    return np.asarray(before & after)
 
 
 @inlined
@@ -52,33 +68,6 @@ def _product(colours: np.ndarray, start: int, end: int, other_start: int, other_
     return total
 
 
-@inlined
-def _end_of_slope(colours: np.ndarray, labels: np.ndarray, at: int, step: int, room: int) -> int:
-    behind, ahead = at - step, at + step
-    steepest = _product(colours, behind, at, behind, ahead)
-    for _ in range(min(room, STRIDES)):
-        slope = _product(colours, at, at + step, behind, ahead)
-        if not labels[at + step] or slope <= _LEVEL * steepest:
-            break
-        at, steepest = at + step, max(steepest, slope)
-    return at
-
-
-@inlined
-def _is_blend(colours: np.ndarray, start: int, at: int, end: int, step: int, slack: f32) -> bool:
-    """Whether a pixel is a mixture of a slope's ends, and that slope one edge rather than two."""
-    steepest = gentlest = lull = f32(0)
-    here = start
-    while here < end:
-        slope = _product(colours, here, here + step, start, end)
-        lull = max(lull, min(slope, steepest) - gentlest)
-        gentlest = slope if slope > steepest else min(gentlest, slope)
-        here, steepest = here + step, max(steepest, slope)
-    whole, along = _product(colours, start, end, start, end), _product(colours, start, at, start, end)
-    aside = _product(colours, start, at, start, at) * whole - along * along
-    return bool(lull <= _LULL * steepest + slack * np.sqrt(whole) and aside < _STRAIGHT * whole * whole)
-
-
 @kernel
 def _follow_slopes(
     colours: np.ndarray,
@@ -89,20 +78,48 @@ def _follow_slopes(
     places: np.ndarray,
     sides: np.ndarray,
 ) -> None:
-    """Down or across, whichever is steeper."""
-    height = len(labels) // width
+    """In one piece, since passing arrays to helpers that branch would cost more than the work."""
+    row, height = 0, len(labels) // width
     for index in range(len(places)):
         at = places[index]
-        row, column = divmod(at, width)
-        steeper, step, before, after = f32(0), 0, 0, 0
-        for way in range(2):
-            offset, place, length = (stride, column, width) if way else (stride * width, row, height)
-            if stride <= place < length - stride and labels[at - offset] and labels[at + offset]:
-                slope = _product(colours, at - offset, at + offset, at - offset, at + offset)
-                if slope > steeper:
-                    steeper, step, before, after = slope, offset, place, length - 1 - place
-        if step and labels[at]:
-            start = _end_of_slope(colours, labels, at, -step, before // stride)
-            end = _end_of_slope(colours, labels, at, step, after // stride)
-            if _is_blend(colours, start, at, end, step, slack):
-                sides[0, index], sides[1, index] = labels[start], labels[end]
+        while at >= (row + 1) * width:  # places are in order, and dividing is slow
+            row += 1
+
+        # Go down or across, whichever is steeper.
+        steeper, step, first, last = f32(0), 0, 0, len(labels) - 1
+        if stride <= row < height - stride and labels[at - stride * width] and labels[at + stride * width]:
+            step = stride * width
+            steeper = _product(colours, at - step, at + step, at - step, at + step)
+        behind, ahead = at - stride, at + stride
+        is_clear = row * width <= behind and ahead < (row + 1) * width and labels[behind] and labels[ahead]
+        if is_clear and _product(colours, behind, ahead, behind, ahead) > steeper:
+            step, first, last = stride, row * width, (row + 1) * width - 1
+        if not (step and labels[at]):
+            continue
+
+        # Follow the slope each way until it levels off.
+        start = end = at
+        for onward in (-step, step):
+            start, end, behind, ahead = end, at, at - onward, at + onward
+            steepest = _product(colours, behind, at, behind, ahead)
+            for _ in range(STRIDES):
+                if not (first <= end + onward <= last and labels[np.uint64(end + onward)]):
+                    break
+                slope = _product(colours, end, end + onward, behind, ahead)
+                if slope <= _LEVEL * steepest:
+                    break
+                end, steepest = end + onward, max(steepest, slope)
+        if labels[start] == labels[end]:
+            continue
+
+        # It must be one edge rather than two, and the pixel a mixture of its ends.
+        here, steepest, gentlest, lull = start, f32(0), f32(0), f32(0)
+        while here < end:
+            slope = _product(colours, here, here + step, start, end)
+            lull = max(lull, min(slope, steepest) - gentlest)
+            gentlest = slope if slope > steepest else min(gentlest, slope)
+            here, steepest = here + step, max(steepest, slope)
+        whole, along = _product(colours, start, end, start, end), _product(colours, start, at, start, end)
+        aside = _product(colours, start, at, start, at) * whole - along * along
+        if lull <= _LULL * steepest + slack * np.sqrt(whole) and aside < _STRAIGHT * whole * whole:
+            sides[0, index], sides[1, index] = labels[start], labels[end]

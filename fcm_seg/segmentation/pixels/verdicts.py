@@ -45,9 +45,8 @@ class RimVerdict:
 
     def labels(self) -> np.ndarray:
         labels = self.wider.labels()
-        places, sides = self._rims(labels)
-        wrong = np.flatnonzero((labels.take(places) != sides).all(axis=0))
-        labels.ravel()[places[wrong]] = leaders(self._shares(places[wrong], sides.take(wrong, axis=1)))[0]
+        places, sides = self._rims(labels, mislabelled=True)
+        labels.ravel()[places] = leaders(self._shares(places, sides))[0]
         return labels[self.part].copy()
 
     def memberships(self) -> np.ndarray:
@@ -59,9 +58,9 @@ class RimVerdict:
     def nearest_distance(self) -> np.ndarray:
         return self.wider.nearest_distance()[self.part].copy()
 
-    def _rims(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _rims(self, labels: np.ndarray, mislabelled: bool = False) -> tuple[np.ndarray, np.ndarray]:
         counted = labels if self.wider.valid is None else labels * self.wider.valid
-        return find_rims(self.wider.features[: self.colours], counted, self.stride, self.noise)
+        return find_rims(self.wider.features[: self.colours], counted, self.stride, self.noise, mislabelled)
 
     def _shares(self, places: np.ndarray, sides: np.ndarray) -> np.ndarray:
         """(classes, n): the FCM formula over the two classes on the sides of each place."""

@@ -162,14 +162,14 @@ def _distorts(field: FieldFit, logarithm: np.ndarray, strictness: float) -> bool
     # Brightening a dim part magnifies its noise, which is no contrast.
     contrast = quantile(steps * np.exp(np.minimum(logarithm[first], 0)), 0.997)
     cells, agree = field.cells(4)[first], steps < 3 * quantile(steps, 0.3) + contrast / 100
-    witnessed = np.bincount(cells, agree)[cells] > strictness * 0.3 * np.bincount(cells)[cells]
+    witnessed = np.bincount(cells, agree)[cells] > (1 + strictness) * 0.15 * np.bincount(cells)[cells]
     # Where it is beyond doubt, a slight field counts too: two of several phases may be close in brightness.
-    least_sway = 0.1 if gain > 2 * left else 0.3 * strictness
+    least_sway = 0.1 if gain > 1.5 * left else 0.3 * strictness
     return (
         gain > 1.15 + 0.25 * strictness  # alike pixels agree far better without it
         and left < max(_PATCHY, gain)  # and then do so near and far, which the parts of a scene do not
         and sway > least_sway * contrast  # it is large enough to move pixels to another class
-        and bool(witnessed.mean() > 0.9)  # even areas bear it out all over the image, not just in a sky
+        and bool(witnessed.mean() > 0.85)  # even areas bear it out all over the image, not just in a sky
         and shading * strictness < np.log(6)  # lamps and lenses do no more
-        and contrast > strictness * sway / 4.5  # something remains, so the gradient is not itself the picture
+        and contrast > sway / 4.5  # something remains, so the gradient is not itself the picture
     )

@@ -28,6 +28,11 @@ def test_a_photographed_page_becomes_ink_on_paper():
     assert ink[140:160, 100:].mean() < 0.05
 
 
+@pytest.mark.parametrize("turn", [np.flipud, np.fliplr, np.transpose])
+def test_a_page_is_evened_out_any_way_up(turn):
+    assert segment(turn(data.page()), 2).lighting() is not None
+
+
 def test_the_field_can_be_seen():
     picture = segment(shaded_pores()[0], 2).lighting()
     ratio = picture / shading()[::4, ::4]

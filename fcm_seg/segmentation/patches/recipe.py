@@ -44,7 +44,7 @@ class PatchRecipe:
         traits = len(self.colour.names) + len(TEXTURE_NAMES) + len(POSITION_NAMES)
         if not (self.scales.shape == (traits,) and 0 <= self.scales.min() <= self.scales.max() < np.inf):
             raise ValueError("The scales of the patches' features are out of range.")
-        if self.pixels:  # a saved model's colours are checked once, here rather than within
+        if self.pixels:  # only the outer colours are checked on loading, and suited to another depth
             object.__setattr__(self, "pixels", replace(self.pixels, colour=self.colour))
 
     def features(self, traits: np.ndarray) -> np.ndarray:

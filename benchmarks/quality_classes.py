@@ -1,8 +1,8 @@
 """The quality of the default preset, beside scikit-fuzzy and Otsu's thresholds.
 
 Clusters are matched to true classes one to one, for the best Dice. The preset's constants were set on every
-second image of each set, and the others are reported apart. Early trials of the methods saw all the nuclei
-and BrainWeb slices, so the held-out blood cells and the porous images are the stricter test.
+second image of each set, and the others are reported apart. Those were looked at too while the methods were
+chosen, so they are a check on the constants rather than unseen images.
 """
 
 from collections.abc import Callable, Iterator
@@ -29,6 +29,7 @@ POROUS = {
     "bright pores": (160, 60, 15),
     "noise 25": (60, 160, 25),
     "half contrast": (110, 160, 15),
+    "half contrast and noise 25": (110, 160, 25),
 }
 LARGE = 12e6
 
@@ -98,14 +99,14 @@ def porous(fraction: float, blur: float, seed: int, pore: float, matrix: float, 
     return Case(pixels.round().clip(0, 255).astype(np.uint8), pores)
 
 
-def clicked(case: Case, clusters: int) -> np.ndarray:
+def clicked(case: Case, clusters: int, **settings: object) -> np.ndarray:
     """One click, 3 pixels in radius, on a random pixel of each class that is not on its edge."""
     marks, (rows, columns) = np.zeros(case.truth.shape, np.uint8), np.indices(case.truth.shape)
     for number in (1, 2):
         inner = np.argwhere(ndimage.binary_erosion(case.truth == number - 1))
         row, column = np.random.default_rng(number).choice(inner)
         marks[np.hypot(rows - row, columns - column) <= 3] = number
-    return ours(case, None, marks=marks)
+    return ours(case, None, marks=marks, **settings)
 
 
 def porosity_error(method: Method, case: Case) -> float:
@@ -123,6 +124,7 @@ def porous_rows(peers: dict[str, Method], seeds: range) -> Iterator[list[object]
         return [images, name, *worst, f"{np.count_nonzero(np.abs(errors) <= 0.1)} of {errors.size}"]
 
     methods = {"c = 2": ours, "automatic count": lambda case, _: ours(case, None), "one click each": clicked}
+    methods["regions, one click each"] = partial(clicked, preset="regions")
     for images, greys in POROUS.items():
         cases = [[porous(each, *shape, *greys) for shape in product((2, 3, 4), seeds)] for each in FRACTIONS]
         for name, method in methods.items():
@@ -131,6 +133,32 @@ def porous_rows(peers: dict[str, Method], seeds: range) -> Iterator[list[object]
             yield row(images, name, method, [each[:: len(seeds)] for each in cases])
     cases = [[enlarged(porous(each, 3, seeds[0], *POROUS["as described"]))] for each in FRACTIONS]
     yield row("enlarged to 12 MP", "fcm-seg, c = 2", ours, cases)
+
+
+def micrograph(shares: tuple[float, ...], blur: float, noise: float, seed: int) -> Case:
+    """Phases of evenly spaced greys, which cover these shares and all touch each other."""
+    random, order = np.random.default_rng(seed), np.argsort(shares)
+    truth = np.full((384, 512), order[-1])
+    for phase in order[:-1]:
+        free = truth == order[-1]
+        relief = ndimage.gaussian_filter(random.normal(size=truth.shape), 5 * max(blur, 1.2))
+        truth[free & (relief < np.quantile(relief[free], shares[phase] / free.mean()))] = phase
+    pixels = ndimage.gaussian_filter(np.linspace(30, 220, len(shares))[truth], blur)
+    return Case((pixels + random.normal(0, noise, truth.shape)).round().clip(0, 255).astype(np.uint8), truth)
+
+
+def blurred_rows(peers: dict[str, Method]) -> Iterator[list[object]]:
+    def worst_error(method: Method, case: Case, count: int) -> float:
+        labels = method(case, count).ravel()
+        areas = np.bincount(labels)
+        by_grey = np.argsort(np.bincount(labels, case.pixels.ravel()) / areas)
+        return float(np.abs(areas[by_grey] / np.bincount(case.truth.ravel()) - 1).max())
+
+    for shares in (0.2, 0.5, 0.3), (0.45, 0.05, 0.5), (0.05, 0.5, 0.35, 0.1):
+        for blur, noise in (1.2, 3), (1.2, 8), (2.5, 5):
+            case = micrograph(shares, blur, noise, seed=100)
+            errors = (f"{worst_error(each, case, len(shares)):.1%}" for each in (ours, *peers.values()))
+            yield [", ".join(f"{each:.0%}" for each in shares), blur, noise, *errors]
 
 
 def shaded(case: Case, seed: int) -> Iterator[Case]:
@@ -162,26 +190,35 @@ def dice_rows(data: Path, peers: dict[str, Method]) -> Iterator[list[object]]:
     ]
     lit = partial(ours, lighting="on")
 
-    def mean(method: Method, cases: list[Case], clusters: int, scored: list[list[int]]) -> str:
-        scores = np.mean([dice(method(case, clusters), case, clusters) for case in cases], axis=0)
-        return " / ".join(f"{scores[classes].mean():.3f}" for classes in scored)
+    def means(scores: np.ndarray, scored: list[list[int]]) -> str:
+        return " / ".join(f"{scores[:, classes].mean():.3f}" for classes in scored)
 
-    for half, name in enumerate(("tuning", "held out")):
-        noisy = [
-            each for seed, case in enumerate(brains[half::2]) for each in shaded(case, 10 + 2 * seed + half)
-        ]
-        stained = [case for case in nuclei[half::2] if is_colour(case.pixels)]
-        for title, cases, method, clusters, scored in (
-            ("nuclei", nuclei[half::2], ours, 2, [[1]]),
-            ("stained nuclei", stained, ours, 2, [[1]]),
-            ("white blood cells", cells[half::2], ours, 3, [[0, 1, 2]]),
-            ("BrainWeb, shaded and noisy, lighting on: grey / white", noisy, lit, 3, [[1], [2]]),
-            ("BrainWeb, clean: grey / white", brains[half::2], ours, 3, [[1], [2]]),
-        ):
+    def halves(cases: list[Case], wanted: Callable[[Case], bool] = lambda _: True) -> list[list[Case]]:
+        return [list(filter(wanted, cases[half::2])) for half in (0, 1)]
+
+    noisy = [
+        [each for seed, case in enumerate(brains[half::2]) for each in shaded(case, 10 + 2 * seed + half)]
+        for half in (0, 1)
+    ]
+    for title, parts, method, clusters, scored in (
+        ("nuclei", halves(nuclei), ours, 2, [[1]]),
+        ("stained nuclei", halves(nuclei, lambda case: is_colour(case.pixels)), ours, 2, [[1]]),
+        ("white blood cells", halves(cells), ours, 3, [[0, 1, 2]]),
+        ("BrainWeb, shaded and noisy, lighting on: grey / white", noisy, lit, 3, [[1], [2]]),
+        ("BrainWeb, clean: grey / white", halves(brains), ours, 3, [[1], [2]]),
+    ):
+        columns = []  # for each half, the (images, classes) scores behind every figure in its row
+        for cases in parts:
             few = cases[:: max(1, len(cases) // 3)][:3]
-            scores = [mean(each, cases, clusters, scored) for each in (method, *peers.values())]
-            sizes = [mean(method, each, clusters, scored) for each in (few, [enlarged(case) for case in few])]
-            yield [title, name, len(cases), *scores, " to ".join(sizes)]
+            runs = [(each, cases) for each in (method, *peers.values())]
+            runs += [(method, few), (method, [enlarged(case) for case in few])]
+            columns.append(
+                [np.array([dice(run(case, clusters), case, clusters) for case in on]) for run, on in runs]
+            )
+        columns.append([np.concatenate(pair) for pair in zip(*columns, strict=True)])
+        for name, scores in zip(("tuning", "other", "both"), columns, strict=True):
+            *figures, small, large = (means(each, scored) for each in scores)
+            yield [title, name, len(scores[0]), *figures, f"{small} to {large}"]
 
 
 def main() -> None:
@@ -191,13 +228,15 @@ def main() -> None:
     arguments = options.parse_args()
     peers: dict[str, Method] = {} if arguments.no_peers else {"scikit-fuzzy": scikit_fuzzy, "Otsu": otsu}
     print("Dice")
-    header = ["data", "half", "images", "fcm-seg", *peers, "up to three of them, own size to 12 MP"]
+    header = ["data", "half", "images", "fcm-seg", *peers, "a few of them, own size to 12 MP"]
     print_table(header, dice_rows(arguments.data, peers))
     print(
         "\nPorous images: the worst error in porosity, relative to the true value, over pore sizes and seeds"
     )
     header = ["images", "method", *(f"{each:.1%}" for each in FRACTIONS), "within a tenth"]
     print_table(header, porous_rows(peers, range(100, 100 + arguments.seeds)))
+    print("\nBlurred phases: the worst error in a phase's area, relative to the true value")
+    print_table(["shares, dark to light", "blur", "noise", "fcm-seg", *peers], blurred_rows(peers))
 
 
 if __name__ == "__main__":

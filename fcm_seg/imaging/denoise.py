@@ -19,7 +19,7 @@ ABSENT = f32(1e18)
 
 # Each pass averages a pixel with those of its eight neighbours, this many steps away, that lie within this
 # many noise levels of it. Every pass leaves less noise, so the next can tell fainter edges from it.
-_PASSES = ((1, 4.1), (1, 2.2), (2, 1.1))
+_PASSES = ((1, 4.1), (1, 2.2), (2, 1.25))
 SMOOTHING_REACH = sum(steps for steps, _ in _PASSES)
 COARSEST_GRAIN = 16
 _LEAST = 1e-15  # float32 could not square much less, or much more than its inverse

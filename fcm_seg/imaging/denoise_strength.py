@@ -54,8 +54,10 @@ def _best_steps(subject: Subject) -> tuple[int, int]:
     planes = [np.einsum("hwc->hw", each, dtype=float)[np.newaxis] for each in enough]
     levels = [_calm_roughness(each) for each in planes]
     for index, (level, coarser) in enumerate(pairwise(levels)):
-        if 0 < coarser < _LEVELLED_OFF * level and index and _is_noise(planes[index]):
-            finer_will_do = levels[index - 1] > 0.5 * level or _STEPS[index] > COARSEST_GRAIN
+        # At the widest step, shapes add to the growth, and filtering is too slow to spend on weak noise.
+        levelled_off, least = (_STEEP, 1 / 20) if _STEPS[index] > COARSEST_GRAIN else (_LEVELLED_OFF, 0)
+        if 0 < coarser < levelled_off * level and index and _is_noise(planes[index], least):
+            finer_will_do = levels[index - 1] > 0.5 * level or _STEPS[index] >= COARSEST_GRAIN
             return _STEPS[index], _STEPS[index - int(finer_will_do)]
         if (level if index else coarser) < _STEEP * levels[max(index - 1, 0)]:
             break
@@ -70,14 +72,17 @@ def _calm_roughness(probes: np.ndarray) -> float:
     return level if level > _NEGLIGIBLE * extent / 2 else 0.0
 
 
-def _is_noise(probes: np.ndarray) -> bool:
-    """Whether one channel's probes hold noise that matters. Crowded objects are strong and lopsided."""
+def _is_noise(probes: np.ndarray, least: float) -> bool:
+    """Whether one channel's probes hold noise above the `least` share of their extent.
+
+    Crowded objects are strong and lopsided.
+    """
     extent = extent_of(probes.reshape(1, -1))
     level, values = noise_level(probes, extent), np.sort(probes.reshape(-1, _SIDE**2), axis=1)
     reaches = np.abs(values[:, [2, -3]] - values[:, 2:-2].mean(axis=1, keepdims=True))
     below, above = np.minimum(reaches, 2 * np.median(reaches)).mean(axis=0)
     is_symmetric = max(below, above) < 1.15 * min(below, above)
-    return bool(0 < level < extent / (6 if is_symmetric else 20))
+    return bool(least * extent < level < extent / (6 if is_symmetric else 20))
 
 
 def _rough_residuals(plane: np.ndarray, extent: float) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from fcm_seg import segment
-from tests.pixels.pictures import SHAPE, disc, micrograph, noisy
+from tests.pixels.pictures import SHAPE, disc, micrograph, noisy, phases
 
 
 @pytest.mark.parametrize(("blur", "noise"), [(0.6, 3), (1.2, 0), (1.2, 5), (2.5, 3)])
@@ -33,6 +33,15 @@ def test_clicked_phases_lose_their_rims_too():
         marks[disc(np.unravel_index(deepest, SHAPE), 3)] = number
     found = np.bincount(segment(pixels, marks=marks).labels.ravel())[1:]
     np.testing.assert_allclose(found, np.bincount(truth.ravel()), rtol=0.08)
+
+
+@pytest.mark.parametrize("noise", [0, 3])
+def test_a_cortex_keeps_its_thinnest_parts(noise):
+    depths = distance_transform_edt(phases(0.6, blur=8) > 0)
+    thickness = gaussian_filter(np.random.default_rng(1).normal(size=SHAPE), 10)
+    truth = (depths > 0) * 1 + (depths > (4 + 1.5 * thickness / thickness.std()).clip(1.5))
+    pixels = noisy(gaussian_filter(np.array([40.0, 125, 210])[truth], 0.9), noise)
+    assert (segment(pixels, 3).labels == 2).mean() == pytest.approx((truth == 1).mean(), rel=0.05)
 
 
 def test_a_thin_coat_is_no_rim():

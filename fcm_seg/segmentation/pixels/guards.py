@@ -20,6 +20,7 @@ from fcm_seg.segmentation.settings import Settings
 Weigh = Callable[[np.ndarray], np.ndarray]
 _SMALL_CLASS = 0.1  # of an equal share
 _CRISP = 0.14  # see `Split.is_tight`
+_HIDES_LAYERS = 0.2  # in noise of this share of the least gap between phases, a thin layer passes for a rim
 _MOST_STRETCHED = 8  # with more classes than this, every hue gets one anyway
 
 
@@ -84,7 +85,8 @@ def choose_guards(survey: Survey, classes: int, settings: Settings) -> Guards:
         commonness = survey.weights[few] ** 2 / np.maximum(weights[few], 1e-20)
         stretch = choose_stretch(np.ascontiguousarray(colours[:, few]), weights[few], commonness, classes)
     rim_stride = 0
-    if phases and classes > 2 and settings.smoothing and survey.blending is not None:
+    is_clear = phases and survey.noise**2 < _HIDES_LAYERS**2 * phases.gaps.min()
+    if is_clear and classes > 2 and settings.smoothing and survey.blending is not None:
         rim_stride = stride_for(survey.blending / survey.recipe.denoiser.grain, survey.extent)
     return Guards(survey, weighting, weights, tone, stretch, rim_stride)
 

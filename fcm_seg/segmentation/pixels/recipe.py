@@ -14,7 +14,7 @@ from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.pixels.marks import on_spine, with_strange_colours
-from fcm_seg.segmentation.pixels.rims import LONGEST_STRIDE, STRIDES
+from fcm_seg.segmentation.pixels.rims import LONGEST_STRIDE, STRIDES, are_worth_finding
 from fcm_seg.segmentation.pixels.stretch import Stretch
 from fcm_seg.segmentation.pixels.tone import Tone
 from fcm_seg.segmentation.pixels.verdicts import PixelVerdict, RimVerdict
@@ -22,7 +22,6 @@ from fcm_seg.segmentation.settings import Settings
 
 _POINTS_SHOWN = 2**14
 _LOOKED_AT = 256  # strides across
-_MATTERS = 0.065  # of a class's area; thin layers that pass for rims come to less
 _MARKS_READ = 512  # for each class
 
 
@@ -102,7 +101,7 @@ class PixelField:
         return RimVerdict(verdict, window.slices_in(wider, step), colours, stride, self.recipe.denoiser.level)
 
     def rims_matter(self) -> bool:
-        """Whether telling rims apart changes some class's area much, going by the middle of what counts."""
+        """For a fit's own clusters, going by the middle of what counts."""
         rows, columns, _ = draw_sample(self.subject, 256)
         if not len(rows):
             return True
@@ -110,12 +109,9 @@ class PixelField:
         middle = self._within_image(Window(row, column, row, column).grown(_LOOKED_AT // 2 * stride), stride)
         verdict = self.judge(middle, stride)
         assert isinstance(verdict, RimVerdict)
-        counted = ... if verdict.valid is None else verdict.valid
-        before, after = (
-            np.bincount(labels[counted].ravel(), minlength=self.prototypes.classes + 1)
-            for labels in (verdict.wider.labels()[verdict.part], verdict.labels())
-        )
-        return bool((np.abs(before - after) > _MATTERS * after).any())
+        before, after = verdict.wider.labels()[verdict.part], verdict.labels()
+        counts = True if verdict.valid is None else verdict.valid
+        return are_worth_finding(before * counts, after * counts, self.prototypes.centres)
 
     def _within_image(self, window: Window, step: int) -> Window:
         """What is there of a window, keeping to its every `step`-th pixel."""

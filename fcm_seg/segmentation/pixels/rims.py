@@ -15,6 +15,7 @@ LONGEST_STRIDE = 8
 # As shares of a slope's steepest stride: where it ends, and a lull that shows a layer to be really there.
 _LEVEL, _LULL = f32(0.12), f32(0.1)
 _TERRACES = 4  # denoising leaves lulls of up to this many noise levels
+_MATTERS, _MOSTLY = 0.03, 0.57  # see `are_worth_finding`
 _STRAIGHT = f32(0.2**2)  # how far a blend may lie off the line between its ends, as a share of its length
 
 
@@ -22,6 +23,22 @@ def stride_for(slopes: np.ndarray, extent: float) -> int:
     """About the blur's deviation in pixels, from a sample's slopes per pixel; 0 where edges are sharp."""
     steepest = float(np.sort(slopes)[-1 - len(slopes) // 400])
     return min(max(round(extent / steepest / 4), 1), LONGEST_STRIDE) if steepest else 0
+
+
+def are_worth_finding(before: np.ndarray, after: np.ndarray, centres: np.ndarray) -> bool:
+    """From (h, w) labels a stride apart, without and with rims told apart, and their (c, d) centres.
+
+    The rims must change some class's area. And most of what is wedged between two classes, and between them
+    in colour, must be rim: otherwise it is a coat or a cortex, whose thinnest parts only pass for rims.
+    """
+    offsets = np.pad(centres[np.newaxis] - centres[:, np.newaxis], [(1, 0), (1, 0), (0, 0)])
+    is_between = np.einsum("kpd,kqd->kpq", offsets, offsets) < 0
+    is_wedged = np.zeros(before.shape, bool)
+    is_wedged[3:-3] = is_between[before[3:-3], before[:-6], before[6:]]
+    is_wedged[:, 3:-3] |= is_between[before[:, 3:-3], before[:, :-6], before[:, 6:]]
+    old, new = (np.bincount(labels.ravel(), minlength=len(offsets)) for labels in (before, after))
+    is_mostly_rim = np.count_nonzero(is_wedged & (before != after)) > _MOSTLY * np.count_nonzero(is_wedged)
+    return bool(is_mostly_rim and (np.abs(old - new) > _MATTERS * new).any())
 
 
 def find_rims(
@@ -34,8 +51,9 @@ def find_rims(
     side, is much quicker.
     """
     is_near = np.zeros(labels.shape, bool)
-    is_near[stride:-stride] = labels[2 * stride :] != labels[: -2 * stride]
-    is_near[:, stride:-stride] |= labels[:, 2 * stride :] != labels[:, : -2 * stride]
+    for reach in stride, 2 * stride:
+        is_near[reach:-reach] |= labels[2 * reach :] != labels[: -2 * reach]
+        is_near[:, reach:-reach] |= labels[:, 2 * reach :] != labels[:, : -2 * reach]
     width, labels, is_near = labels.shape[1], labels.ravel(), is_near.ravel()
     if mislabelled:
         is_near &= _is_hemmed_in(labels, stride) | _is_hemmed_in(labels, stride * width)

@@ -54,9 +54,9 @@ def find_rims(
     for reach in stride, 2 * stride:
         is_near[reach:-reach] |= labels[2 * reach :] != labels[: -2 * reach]
         is_near[:, reach:-reach] |= labels[:, 2 * reach :] != labels[:, : -2 * reach]
-    width, labels, is_near = labels.shape[1], labels.ravel(), is_near.ravel()
+    width, labels = labels.shape[1], labels.ravel()
     if mislabelled:
-        is_near &= _is_hemmed_in(labels, stride) | _is_hemmed_in(labels, stride * width)
+        is_near &= (_is_hemmed_in(labels, stride) | _is_hemmed_in(labels, stride * width)).reshape(-1, width)
     places = np.flatnonzero(is_near)
     sides = np.zeros((2, len(places)), np.uint8)
     _follow_slopes(colours, labels, width, stride, f32(_TERRACES * noise), places, sides)

@@ -8,9 +8,11 @@ into that file and the `_SHARED_FILES`, whose digest goes into the name under wh
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property, update_wrapper
+from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
+
+from fcm_seg.cached import cached_property
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _SHARED_FILES = ("compiled.py", "vector_maths.py", "clustering/lanes.py")

@@ -1,12 +1,12 @@
 """What a study does to every one of its images."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.errors import InputError
 from fcm_seg.files.kinds import ExportOptions
 from fcm_seg.files.project import PROJECT_SUFFIX, read_project

@@ -56,7 +56,9 @@ def _best_steps(subject: Subject) -> tuple[int, int]:
     for index, (level, coarser) in enumerate(pairwise(levels)):
         # At the widest step, shapes add to the growth, and filtering is too slow to spend on weak noise.
         levelled_off, least = (_STEEP, 1 / 20) if _STEPS[index] > COARSEST_GRAIN else (_LEVELLED_OFF, 0)
-        if 0 < coarser < levelled_off * level and index and _is_noise(planes[index], least):
+        # Tissue and fur level off too, but have detail at every finer step, where coarse noise is smooth.
+        is_smooth = index < 2 or levels[max(index - 3, 0)] < (0.35 if index == 2 else 0.1) * level
+        if 0 < coarser < levelled_off * level and index and is_smooth and _is_noise(planes[index], least):
             finer_will_do = levels[index - 1] > 0.5 * level or _STEPS[index] >= COARSEST_GRAIN
             return _STEPS[index], _STEPS[index - int(finer_will_do)]
         if (level if index else coarser) < _STEEP * levels[max(index - 1, 0)]:

@@ -4,10 +4,10 @@ Two pixels of one material differ only by the lighting. So the logarithm of the 
 best explains the ratios of many pairs of pixels, under a loss that disregards pairs of unlike materials.
 """
 
-from functools import cached_property
-
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
+
+from fcm_seg.cached import cached_property
 
 DEGREE = 5
 TERMS = np.nonzero(np.add.outer(range(DEGREE + 1), range(DEGREE + 1)) <= DEGREE)

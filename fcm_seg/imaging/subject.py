@@ -1,10 +1,10 @@
 """One plane together with what the user has said about it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.imaging.window import Window

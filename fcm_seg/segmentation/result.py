@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.lazy_arrays import DaskSource

@@ -1,4 +1,5 @@
 import io
+from io import BytesIO
 from itertools import product
 
 import numpy as np
@@ -123,3 +124,16 @@ def test_salt_and_pepper_is_removed_but_shows_as_misfit():
 def test_strengths_that_a_damaged_model_could_hold_are_refused(values):
     with pytest.raises(ValueError, match="out of range"):
         Denoiser(**values)
+
+
+@pytest.mark.parametrize("picture", [data.immunohistochemistry, data.chelsea])
+@pytest.mark.parametrize("side", [2000, 2800])
+def test_the_texture_of_a_large_clean_picture_is_not_taken_for_coarse_noise(picture, side):
+    wide = np.pad(picture(), [(0, side), (0, side), (0, 0)], "symmetric")[:side, :side]
+    assert denoiser_of(np.asarray(Image.open(as_jpeg(wide)))).grain == 1
+
+
+def as_jpeg(pixels):
+    file = BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=95)
+    return file

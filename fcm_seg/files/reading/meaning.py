@@ -1,10 +1,10 @@
 """From stored samples to what the owner sees: alpha, no-data, inversion and colour, for every format."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.files.reading import colour
 from fcm_seg.files.reading.arrange import copy_pixels, strips
 from fcm_seg.imaging.source import Block, finite_pixels

@@ -1,11 +1,12 @@
 """An image as a graph of patches: everything that depends on the picture and on no control."""
 
 from dataclasses import dataclass, field, fields
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.lighting import Lighting
 from fcm_seg.imaging.subject import Subject

@@ -7,11 +7,11 @@ soft one. Elsewhere they are interpolated, and labels need no look at the pixels
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.compiled import kernel
 from fcm_seg.imaging.colour_kernels import mix
 from fcm_seg.segmentation.leaders import leaders

@@ -1,10 +1,10 @@
 """The features of patches, and the model's verdict on the pixels in them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.clustering.prototypes import Prototypes, as_float32
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.position import POSITION_NAMES

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.denoise import SMOOTHING_REACH, Denoiser, without_spikes
 from fcm_seg.imaging.denoise_strength import Probes, draw_probes, extent_of, noise_level

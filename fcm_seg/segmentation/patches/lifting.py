@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fcm_seg.cached import cached_property
-from fcm_seg.compiled import kernel
+from fcm_seg.compiled import inlined, kernel
 from fcm_seg.imaging.colour_kernels import mix
 from fcm_seg.segmentation.leaders import leaders
 
@@ -93,7 +93,7 @@ class Lift:
         """(classes, n) memberships of the pixels `rows[down]`, `columns[across]`, of (d, n) colours."""
         guide = self._guide.projection[:, -1:].repeat(len(down), axis=1)
         mix(colours, np.ascontiguousarray(self._guide.projection[:, :-1]), guide)
-        shares = np.zeros((len(self.memberships), len(down)), np.float32)
+        shares = np.empty((len(self.memberships), len(down)), np.float32)
         _apply_fits(
             self.memberships,
             self._fit_numbers,
@@ -105,7 +105,6 @@ class Lift:
             guide,
             shares,
         )
-        np.maximum(shares, 0, out=shares)
         shares /= sum(shares[1:], shares[0])  # in one order, however many pixels there are
         return shares
 
@@ -223,20 +222,46 @@ def _apply_fits(
     guide: np.ndarray,
     shares: np.ndarray,
 ) -> None:
-    for pixel in range(down.size):
-        i, j = u32(down[pixel]), u32(across[pixel])
-        x, y, z = guide[0, pixel], guide[1, pixel], guide[2, pixel]
-        for corner in range(4):
-            row, high = (below[i], downward[i]) if corner & 2 else (above[i], f32(1) - downward[i])
-            column, wide = (right[j], rightward[j]) if corner & 1 else (left[j], f32(1) - rightward[j])
-            fit = fit_numbers[row, column]
-            for number in range(shares.shape[0]):
-                if fit:
-                    share = fits[fit, number, 3] + fits[fit, number, 0] * x
-                    share += fits[fit, number, 1] * y + fits[fit, number, 2] * z
-                else:
-                    share = memberships[number, row, column]
-                shares[number, pixel] += high * wide * share
+    """Neighbours in a row share their four cells, so those are blended downwards once for each run."""
+    first = 0
+    while first < down.size:
+        i, j, stop = u32(down[first]), u32(across[first]), first + 1
+        while stop < down.size and down[stop] == i and left[u32(across[stop])] == left[j]:
+            stop += 1
+        for number in range(shares.shape[0]):
+            near = _blended(memberships, fit_numbers, fits, number, above[i], below[i], left[j], downward[i])
+            far = _blended(memberships, fit_numbers, fits, number, above[i], below[i], right[j], downward[i])
+            for pixel in range(np.uint64(first), np.uint64(stop)):
+                x, y, z = guide[0, pixel], guide[1, pixel], guide[2, pixel]
+                start = near[3] + near[0] * x + near[1] * y + near[2] * z
+                end = far[3] + far[0] * x + far[1] * y + far[2] * z
+                share = start + rightward[u32(across[pixel])] * (end - start)
+                shares[number, pixel] = share if share > 0 else f32(0)
+        first = stop
+
+
+@inlined
+def _blended(
+    memberships: np.ndarray,
+    fit_numbers: np.ndarray,
+    fits: np.ndarray,
+    number: int,
+    above: int,
+    below: int,
+    column: int,
+    onward: f32,
+) -> tuple[f32, f32, f32, f32]:
+    """A class's slopes and offset between two cells. One without a fit has its membership and no slope."""
+    upper, lower = fit_numbers[above, column], fit_numbers[below, column]
+    high = fits[upper, number, 3] if upper else memberships[number, above, column]
+    low = fits[lower, number, 3] if lower else memberships[number, below, column]
+    stay = f32(1) - onward
+    return (
+        stay * fits[upper, number, 0] + onward * fits[lower, number, 0],
+        stay * fits[upper, number, 1] + onward * fits[lower, number, 1],
+        stay * fits[upper, number, 2] + onward * fits[lower, number, 2],
+        stay * high + onward * low,
+    )
 
 
 @kernel

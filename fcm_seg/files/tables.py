@@ -14,6 +14,7 @@ from fcm_seg.atomic import atomic_path
 
 Rows = Iterable[Sequence[Any]]
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_FLOATS = (float, np.floating)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Rows) -> None:
@@ -43,9 +44,9 @@ def _write(file: TextIO, header: Sequence[str], rows: Rows, **dialect: Any) -> N
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, _FLOATS):
+        return f"{value:.9g}" if math.isfinite(value) else ""
     if isinstance(value, str):
         # A leading apostrophe keeps a spreadsheet from running the text as a formula.
         return "'" + value if value.lstrip().startswith(_FORMULA_STARTS) else value
-    if isinstance(value, float | np.floating):
-        return f"{value:.9g}" if math.isfinite(value) else ""
     return value

@@ -39,9 +39,12 @@ def panes_figure(result: Segmentation, view: View | None = None, progress: Progr
 
     step = max(1, round(info.width / (large.pane_width * DPI)))
     small_step = max(step, math.ceil(math.sqrt(info.height * info.width * count / _ALL_MAPS_PIXELS)))
-    top = render_panes(result, None, step, view, classes=(), progress=portion(progress, 0, 0.4))
+    at_once = result.numbers if small_step == step else ()
+    top = render_panes(result, None, step, view, at_once, progress=portion(progress, 0, 0.4))
     plain = replace(view, style="outlines", highlight=None, contours=())
-    maps = render_panes(result, None, small_step, plain, progress=portion(progress, 0.4, 0.8)).memberships
+    maps = top.memberships or (
+        render_panes(result, None, small_step, plain, progress=portion(progress, 0.4, 0.8)).memberships
+    )
     rows = class_table(result, detailed=False, progress=portion(progress, 0.8, 0.9))
 
     def pane(row: "_Row", column: int, above: float, picture: np.ndarray, title: str) -> Axes:

@@ -78,5 +78,7 @@ def save_figure(figure: Figure, path: str | os.PathLike[str], dpi: float = 200) 
     kind = Path(path).suffix.lower().lstrip(".")
     if kind not in FORMATS:
         raise InputError(f"A figure's name must end in .png, .svg or .pdf, and {Path(path).name} does not.")
+    # The usual level of compression takes as long as drawing does.
+    options: dict[str, Any] = {"pil_kwargs": {"compress_level": 1}} if kind == "png" else {}
     with atomic_path(path) as scratch:
-        figure.savefig(scratch, format=kind, dpi=dpi)
+        figure.savefig(scratch, format=kind, dpi=dpi, **options)

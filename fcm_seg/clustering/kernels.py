@@ -346,26 +346,3 @@ def label(
     labels = np.empty((1, len(chosen)), np.uint8)
     _label(points, chosen.start, centres, shapes, names, workspace(len(points) + len(centres)), labels)
     return labels[0]
-
-
-@kernel
-def _entropy(memberships: np.ndarray, scale: float, memory: np.ndarray, answers: np.ndarray) -> None:
-    classes = len(memberships)
-    tile = rows_in(memory, 0)
-    values = numbers_in(tile)
-    for start in range(0, memberships.shape[1], LANES):
-        for k in range(classes):
-            tile[k] = load(memberships, k, start)
-        for i in range(classes * LANES):
-            values[i] *= log2(values[i])
-        total = full(0)
-        for k in range(classes):
-            total -= tile[k]
-        store(answers, 0, start, where_less(0, total, minimum(total * scale, 1), 0))
-
-
-def entropy(memberships: np.ndarray) -> np.ndarray:
-    """(n,) from (classes, n) memberships of at least two classes."""
-    answers = np.empty((1, memberships.shape[1]), f32)
-    _entropy(memberships, float(1 / np.log2(len(memberships))), workspace(len(memberships)), answers)
-    return answers[0]

@@ -154,4 +154,13 @@ def entropy(memberships: np.ndarray) -> np.ndarray:
     """(n,) float32 from (classes, n) memberships: 0 where at most one has any, 1 where all tie."""
     if len(memberships) < 2:
         return np.zeros(memberships.shape[1], np.float32)
-    return compiled().entropy(as_float32(memberships))
+    return compiled("certainty").entropy(as_float32(memberships))
+
+
+def leaders(memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From (classes, ...) memberships: uint8 labels from 1, and by how much each leads the next class.
+
+    NumPy's `argmax` down a short axis is many times slower.
+    """
+    labels, leads = compiled("certainty").leaders(as_float32(memberships).reshape(len(memberships), -1))
+    return labels.reshape(memberships.shape[1:]), leads.reshape(memberships.shape[1:])

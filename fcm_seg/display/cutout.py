@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fcm_seg.clustering.prototypes import leaders
 from fcm_seg.compiled import kernel
 from fcm_seg.display.edge_colour import EDGE_HALO, with_object_colour
 from fcm_seg.display.picture import Contrast, render_image
@@ -12,7 +13,6 @@ from fcm_seg.errors import InputError
 from fcm_seg.imaging.levels import stated_white
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
-from fcm_seg.segmentation.leaders import leaders
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.tile import Tile
 from fcm_seg.threads import run_parallel

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fcm_seg.clustering.prototypes import leaders
 from fcm_seg.compiled import kernel, summing_kernel
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.components import find_components
-from fcm_seg.segmentation.leaders import leaders
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.tile import Tile
 from fcm_seg.threads import run_parallel

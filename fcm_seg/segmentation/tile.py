@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fcm_seg.clustering.prototypes import entropy
+from fcm_seg.clustering.prototypes import entropy, leaders
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.grouping import Verdict
-from fcm_seg.segmentation.leaders import leaders
 
 
 class Tile:

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fcm_seg.cached import cached_property
-from fcm_seg.clustering.prototypes import Prototypes, as_float32
+from fcm_seg.clustering.prototypes import Prototypes, as_float32, leaders
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.position import POSITION_NAMES
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.leaders import leaders
 from fcm_seg.segmentation.patches.graph import patch_graph, spread
 from fcm_seg.segmentation.patches.lifting import Lift, Places, interpolated
 from fcm_seg.segmentation.patches.spreading import marked_cells, spread_marks

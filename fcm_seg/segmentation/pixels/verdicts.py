@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fcm_seg.clustering.prototypes import Prototypes, memberships_from
-from fcm_seg.segmentation.leaders import leaders
+from fcm_seg.clustering.prototypes import Prototypes, leaders, memberships_from
 from fcm_seg.segmentation.pixels.rims import find_rims
 
 

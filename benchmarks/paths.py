@@ -25,8 +25,7 @@ from PySide6.QtWidgets import QApplication
 from skimage import data, measure
 
 from benchmarks.common import print_table, seconds
-from benchmarks.window import _ONE_CACHED_CALL as ONE_CACHED_CALL
-from benchmarks.window import response
+from benchmarks.window import ONE_CACHED_CALL, response
 from fcm_seg import Segmentation, Settings, read_image, segment
 from fcm_seg.clustering.descent import pass_over
 from fcm_seg.clustering.solver import FitOptions, fit

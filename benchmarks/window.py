@@ -35,7 +35,7 @@ def watched(window):
 MainWindow.show = watched
 launch.run(None)
 """
-_ONE_CACHED_CALL = """
+ONE_CACHED_CALL = """
 import time, numpy
 from fcm_seg.measuring.table import count_labels
 count_labels(numpy.zeros(1, numpy.uint8), 1)
@@ -52,7 +52,7 @@ def launch_times(script: str, folder: Path, **environment: str) -> list[float]:
 
 
 def launches(folder: Path, repeats: int) -> Iterator[tuple[object, ...]]:
-    floor = min(launch_times(_ONE_CACHED_CALL, folder)[0] for _ in range(repeats + 1))
+    floor = min(launch_times(ONE_CACHED_CALL, folder)[0] for _ in range(repeats + 1))
     shown, result = map(
         median, zip(*(launch_times(_LAUNCH, folder)[:2] for _ in range(repeats)), strict=True)
     )

@@ -6,10 +6,10 @@ from PIL import Image, ImageSequence
 
 from fcm_seg import FuzzyCMeans, load_model, segment
 from fcm_seg.errors import Cancelled, InputError
+from fcm_seg.files.replay import result_at_step, save_replay, steps_to_show
 from fcm_seg.measuring.profile import line_profile
 from fcm_seg.plots.diagnosis import diagnose
 from fcm_seg.plots.profile import profile_curves, profile_figure, width_text
-from fcm_seg.plots.replay import result_at_step, save_replay, steps_to_show
 from fcm_seg.segmentation.edits import restyle
 from fcm_seg.segmentation.fitting import solve
 from tests.pictures import BLUE, CREAM, blend, edge

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from fcm_seg.files.replay import save_replay
 from fcm_seg.plots.diagnosis import Diagnosis, diagnose
-from fcm_seg.plots.replay import save_replay
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
+from fcm_seg.files.replay import result_at_step, steps_to_show
 from fcm_seg.plots.diagnosis import Diagnosis
-from fcm_seg.plots.replay import result_at_step, steps_to_show
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme

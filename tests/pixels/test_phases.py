@@ -164,3 +164,9 @@ def test_tiny_and_thin_images_are_segmented(shape, lighting):
     pixels = np.random.default_rng(0).integers(1, 256, shape, np.uint8)
     for clusters in (None, 2):
         assert set(np.unique(segment(pixels, clusters, lighting=lighting).labels)) >= {1, 2}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_pores_barely_above_the_noise_never_take_half_the_matrix(seed):
+    pixels, _ = porous(0.005, pore=110, noise=25, blur=2, seed=seed)
+    assert (segment(pixels, 2).labels == 1).mean() < 0.03

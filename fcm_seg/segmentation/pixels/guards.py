@@ -60,6 +60,13 @@ class Guards:
         options = replace(options, max_iterations=max(1, options.max_iterations - rough.iterations))
         start, progress = rough.prototypes.centres, portion(progress, 0.7, 1)
         fitted = fit(points, clusters, options, weights=weights, held=held, start=start, progress=progress)
+        # In heavy noise a small class's centre can still slide into a large one, and halve it.
+        shares = digest.split(fitted.prototypes).shares
+        if (
+            len(shares) == clusters
+            and ((balance > 1) & (shares > np.maximum(10 * split.shares, 0.5 / clusters))).any()
+        ):
+            return rough, weights, weigh
         return replace(fitted, history=continued(rough.history, fitted.history)), weights, weigh
 
 

@@ -49,7 +49,7 @@ def hard_k_means(pixels: np.ndarray) -> np.ndarray:
 def per_pass(run: Callable[[int], int]) -> float:
     """The cost of one more iteration, which leaves out setting up and the final labelling."""
     extra = run(25) - run(5)
-    return (seconds(partial(run, 25)) - seconds(partial(run, 5))) / extra
+    return (seconds(partial(run, 25), 21) - seconds(partial(run, 5), 21)) / extra
 
 
 def passes(photos: Photos) -> Iterator[tuple[object, ...]]:

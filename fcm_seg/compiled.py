@@ -12,6 +12,8 @@ from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from fcm_seg.cached import cached_property
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,3 +67,10 @@ def inlined(function: Function) -> Function:
     """A helper that other kernels call in their inner loops; Python cannot call it."""
     options = {"fastmath": {"contract"}, "forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, _Kernel(function, **options))
+
+
+def read_only(values: np.ndarray, dtype: type | None = None) -> np.ndarray:
+    """A contiguous view, so that a kernel compiles once for read-only and writable arrays alike."""
+    view = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view

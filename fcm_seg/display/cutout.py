@@ -53,9 +53,7 @@ def cut_outs(
     if not 0 <= softness <= 1:
         raise InputError(f"The softness must be from 0 to 1, not {softness}.")
     info = result.image.info
-    # The margin starts on the window's own grid of steps.
-    first = Window(window.top % step, window.left % step, info.height, info.width)
-    outer = window.grown(EDGE_HALO * step).clipped(first)
+    outer = window.grown(EDGE_HALO * step).clipped_on_grid(info.window, step)
     white = stated_white(info.dtype, info.white_level)
     contrast = Contrast(0, white) if white and (info.is_srgb or white <= 255) else None
     source = render_image(result.image, outer, step, contrast, preview=True)

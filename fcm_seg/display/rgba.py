@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fcm_seg.compiled import inlined, kernel
+from fcm_seg.compiled import inlined, kernel, read_only
 from fcm_seg.imaging.colour_kernels import mix
 
 f32 = np.float32
@@ -43,8 +43,7 @@ def mixed(planes: np.ndarray, colours: np.ndarray) -> np.ndarray:
 
 def mean_colours(labels: np.ndarray, palette: np.ndarray, step: int, picture: np.ndarray) -> None:
     """Fill a picture with the mean (256, 4) palette colour of each `step` x `step` block of labels."""
-    labels = np.ascontiguousarray(labels).view()
-    labels.flags.writeable = False  # one compiled signature
+    labels = read_only(labels)
     _mean_colours(
         labels, palette.astype(np.uint16).view(u64).ravel(), step, np.zeros(labels.shape[1], u64), picture
     )

@@ -96,8 +96,8 @@ def save_one(
     refuse_unwritable(path, identities([result.image.info.path]))
     if what not in (*_PICTURES, "objects", "figure"):
         raise InputError(f"{what} cannot be saved; choose one of {', '.join(_PICTURES)}, objects or figure.")
-    if what in _PER_CLASS and number not in result.numbers:
-        raise InputError(f"There is no class {number}: the classes are 1 to {len(result.numbers)}.")
+    if what in _PER_CLASS:
+        result.check_class(number)
     file_format = _FORMATS_BY_SUFFIX.get(path.suffix.lower())
     if what in _PICTURES and not file_format:
         raise InputError(f"Cannot write {path.name}: its name must end in .png or .tif.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fcm_seg.compiled import read_only
 from fcm_seg.imaging.colour_kernels import to_planes
 from fcm_seg.imaging.source import Block
 
@@ -41,8 +42,7 @@ def scaled_planes(
 ) -> np.ndarray:
     """(channels + spare, h, w) float32, 0 at invalid pixels. The caller fills the spare planes."""
     pixels, valid = block
-    values = np.ascontiguousarray(pixels, _COMPILED_AS.get(pixels.dtype.char)).reshape(-1)
-    values.flags.writeable = False  # one compiled signature for read-only and writable images
+    values = read_only(pixels, _COMPILED_AS.get(pixels.dtype.char)).reshape(-1)
     number = np.float32 if values.itemsize <= 2 or (values.dtype == np.float32 and not black) else np.float64
     planes = np.empty((len(channels) + spare, *pixels.shape[:2]), np.float32)
     flat = planes.reshape(len(planes), -1)

@@ -8,6 +8,11 @@ POSITION_NAMES = ("y", "x")
 Extent = tuple[float, float]
 
 
+def position_spread(info: ImageInfo) -> float:
+    """The RMS distance of an image's pixels from its middle."""
+    return float(np.sqrt((info.height**2 + info.width**2 - 2) / 12))
+
+
 def position_extent(info: ImageInfo, colours: np.ndarray, weight: float) -> Extent | None:
     """The image's height and width in feature units, or None where position plays no part.
 
@@ -17,7 +22,7 @@ def position_extent(info: ImageInfo, colours: np.ndarray, weight: float) -> Exte
         return None
     few = colours[:, :: max(1, colours.shape[1] // 16381)]
     colour_spread = np.sqrt((few - few[:, :1]).var(axis=1).sum())
-    pixel_spread = np.sqrt((info.height**2 + info.width**2 - 2) / 12)
+    pixel_spread = position_spread(info)
     if not (colour_spread and pixel_spread):
         return None
     per_pixel = float(weight * colour_spread / pixel_spread)

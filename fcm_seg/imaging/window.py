@@ -54,6 +54,10 @@ class Window(NamedTuple):
             min(self.right, bounds.right),
         )
 
+    def clipped_on_grid(self, whole: "Window", step: int) -> "Window":
+        """What the whole image holds of this window, keeping to its every `step`-th pixel."""
+        return self.clipped(whole._replace(top=self.top % step, left=self.left % step))
+
     def split(self, height: int, width: int) -> list["Window"]:
         """Tiles of at most this size that cover the window, row by row."""
         return [

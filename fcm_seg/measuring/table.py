@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fcm_seg.clustering.prototypes import leaders
-from fcm_seg.compiled import kernel, summing_kernel
+from fcm_seg.compiled import kernel, read_only, summing_kernel
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.components import find_components
@@ -97,10 +97,8 @@ def pixel_counts(result: Segmentation, progress: Progress = no_progress) -> np.n
 
 def count_labels(labels: np.ndarray, classes: int) -> np.ndarray:
     """As `np.bincount`, which would first widen every label to 8 bytes."""
-    flat = labels.ravel().view()
-    flat.flags.writeable = False  # one compiled signature
     counts = np.zeros(classes + 1, np.int64)
-    _count(flat, counts)
+    _count(read_only(labels).ravel(), counts)
     return counts
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcm_seg.compiled import inlined, kernel
+from fcm_seg.compiled import inlined, kernel, read_only
 from fcm_seg.threads import run_parallel
 
 _GROUP = 8  # bytes in a uint64
@@ -27,8 +27,7 @@ class Components(NamedTuple):
 
 def find_components(labels: np.ndarray, diagonal: bool = True) -> Components:
     """The areas of (H, W) uint8 labels, label 0 included. Pixels that meet at a corner join if `diagonal`."""
-    labels = np.ascontiguousarray(labels).view()
-    labels.flags.writeable = False  # one compiled signature
+    labels = read_only(labels)
     height = len(labels)
     rows = max(1, 2**20 // labels.shape[1])
     tops = range(0, height, rows)

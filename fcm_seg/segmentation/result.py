@@ -95,7 +95,7 @@ class Segmentation:
         """The sample and the fit behind the model; None for a model that was read from a file."""
         return self.model.training
 
-    def check_class(self, number: int) -> None:
+    def check_class(self, number: int | None) -> None:
         if number not in self.numbers:
             raise InputError(f"There is no class {number}: the classes are 1 to {len(self.numbers)}.")
 

@@ -3,31 +3,15 @@
 import csv
 import io
 
-import numpy as np
-from PIL import Image
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolButton
 
 from fcm_seg.segmentation.edits import restyle
+from tests.files.helpers import pixels_of
 from tests.window.driving import LEFT, PLAIN
 
 AWKWARD_NAMES = ("=A1", "<b>$x^$</b>", "_细胞核")
-
-
-def saved(path, pixels):
-    Image.fromarray(pixels).save(path)
-    return path
-
-
-def pixels_of(source):
-    with Image.open(source) as picture:
-        return np.asarray(picture)
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def copied_rows():

@@ -6,7 +6,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from fcm_seg.display.cutout import cut_out
-from tests.inspection.driving import copied_png, hold, pixels_of, saved, slide
+from tests.files.helpers import pixels_of, save
+from tests.inspection.driving import copied_png, hold, slide
 from tests.pictures import BLUE, CREAM, blend, disc
 from tests.window.driving import choose
 
@@ -84,7 +85,7 @@ def test_softness_reaches_the_clipboard_and_the_file(soft, answers, tmp_path):
 def test_a_white_disc_copied_from_black_has_no_dark_rim(new_driver, tmp_path):
     app = new_driver()
     app.find("clusters").setValue(2)
-    app.open(saved(tmp_path / "disc.png", blend(disc((120, 120), (60, 60), 35, 2), (0,) * 3, (255,) * 3)))
+    app.open(save(tmp_path / "disc.png", blend(disc((120, 120), (60, 60), 35, 2), (0,) * 3, (255,) * 3)))
     app.click(app.board.maps[MapKey(2)].save_button)
     choose(app.window.exporter.pane_menu, "Copy the cut-out")
     app.settle()

@@ -12,7 +12,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from fcm_seg.plots.diagnostics import FIGURES
-from tests.inspection.driving import AWKWARD_NAMES, click_button, copied_rows, pixels_of, rename, saved, slide
+from tests.files.helpers import pixels_of, save
+from tests.inspection.driving import AWKWARD_NAMES, click_button, copied_rows, rename, slide
 from tests.window.driving import PATIENCE
 
 
@@ -127,7 +128,7 @@ def test_a_reopened_project_draws_without_a_replay_until_it_is_fitted_again(
 def test_the_slider_steps_the_panes_and_the_figure_but_never_what_is_exported(soft, answers, drawn, tmp_path):
     # Noise has no clusters of its own, so the fit travels far from its start.
     soft.open(
-        saved(tmp_path / "noise.png", np.random.default_rng(0).integers(0, 256, (120, 200, 3), np.uint8))
+        save(tmp_path / "noise.png", np.random.default_rng(0).integers(0, 256, (120, 200, 3), np.uint8))
     )
     soft.find("preset").setValue("plain")
     soft.type_into("clusters", "4")

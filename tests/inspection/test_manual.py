@@ -1,7 +1,8 @@
 import re
 from pathlib import Path
 
-from tests.inspection.driving import rows_of, saved
+from tests.files.helpers import save
+from tests.files.helpers import table as rows_of
 from tests.pictures import BLUE, CREAM, RED, bands
 
 PAGE = Path(__file__).parents[2] / "docs/inspecting.md"
@@ -9,7 +10,7 @@ PAGE = Path(__file__).parents[2] / "docs/inspecting.md"
 
 def test_the_snippets_run_and_the_objects_columns_are_listed(tmp_path, monkeypatch):
     text = PAGE.read_text(encoding="utf-8")
-    saved(tmp_path / "photo.jpg", bands((BLUE, RED, CREAM), (100, 180))[0])
+    save(tmp_path / "photo.jpg", bands((BLUE, RED, CREAM), (100, 180))[0])
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
     assert all(Path(name).exists() for name in ("profile.pdf", "tight/cutout_02.png", "replay.gif"))

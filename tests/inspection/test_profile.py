@@ -8,7 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from fcm_seg.imaging.source import PixelSize
-from tests.inspection.driving import AWKWARD_NAMES, click_button, copied_rows, pixels_of, rename, saved
+from tests.files.helpers import pixels_of, save
+from tests.inspection.driving import AWKWARD_NAMES, click_button, copied_rows, rename
 from tests.pictures import BLUE, CREAM, blend, edge
 from tests.window.driving import LEFT, PATIENCE, PLAIN
 
@@ -117,7 +118,7 @@ def test_closing_the_dock_puts_the_tool_away_and_another_image_clears_the_line(s
     soft.press("T")
     assert not drawer.isVisible() and soft.window.tools.current.name == "pan"
     soft.press("P")
-    soft.open(saved(tmp_path / "other.png", blend(edge(4), BLUE, CREAM)))
+    soft.open(save(tmp_path / "other.png", blend(edge(4), BLUE, CREAM)))
     assert drawer.tool.line is None and drawer.plot.reading is None
 
 

@@ -5,15 +5,9 @@ import pytest
 from fcm_seg.ui.inspection import table as table_module
 
 from fcm_seg.imaging.source import PixelSize
-from tests.inspection.driving import (
-    AWKWARD_NAMES,
-    click_button,
-    click_dock_button,
-    copied_rows,
-    rename,
-    rows_of,
-    saved,
-)
+from tests.files.helpers import save
+from tests.files.helpers import table as rows_of
+from tests.inspection.driving import AWKWARD_NAMES, click_button, click_dock_button, copied_rows, rename
 from tests.pictures import BLUE, CREAM, blend, disc
 
 CENTRES = ((300, 300), (300, 900), (700, 600))
@@ -42,7 +36,7 @@ def test_discs_are_counted_at_full_size_in_real_units(new_driver, answers, tmp_p
     cover = sum(disc((1000, 1300), centre, 80) for centre in CENTRES)
     app = new_driver()
     app.find("clusters").setValue(2)
-    app.open(saved(tmp_path / "discs.png", blend(cover, CREAM, BLUE)))
+    app.open(save(tmp_path / "discs.png", blend(cover, CREAM, BLUE)))
     size = PixelSize(0.5, 0.25, "µm")
     app.session.change("size", lambda document: replace(document, corrected_pixel_size=size))
     click_dock_button(app, "table")

@@ -1,7 +1,8 @@
 import numpy as np
 from fcm_seg.ui.panes.overlays import ColourBar
 
-from tests.inspection.driving import click_button, saved, slide
+from tests.files.helpers import save
+from tests.inspection.driving import click_button, slide
 from tests.pictures import BLUE, CREAM, blend, edge
 
 
@@ -10,7 +11,7 @@ def test_the_switch_changes_the_map_and_its_colour_bar(new_driver, tmp_path):
     pixels[20:24, 170:174] = (255, 255, 120)  # clearly on cream's side, and yet unlike it
     app = new_driver()
     app.find("clusters").setValue(2)
-    app.open(saved(tmp_path / "spot.png", pixels))
+    app.open(save(tmp_path / "spot.png", pixels))
     pane = app.board.uncertainty
     bar, as_entropy = pane.findChild(ColourBar), sum(app.colour_at(pane, 172, 22))
     assert bar.ends[1] == "1"
@@ -81,6 +82,6 @@ def test_the_tour_visits_uncertain_places_in_both_directions(soft):
 
 
 def test_the_tour_of_a_certain_result_says_so(new_driver, tmp_path):
-    app = new_driver().open(saved(tmp_path / "flat.png", np.zeros((40, 40), np.uint8)))
+    app = new_driver().open(save(tmp_path / "flat.png", np.zeros((40, 40), np.uint8)))
     app.press("J")
     assert "0 everywhere" in app.settle().window.messages.text("done")

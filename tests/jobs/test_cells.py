@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tests.inspection.driving import pixels_of
+from tests.files.helpers import pixels_of
 from tests.pictures import SIGMAS_FROM_10_TO_90, disc
 
 SLIDE, CYTOPLASM, NUCLEUS = (243, 238, 242), (226, 150, 190), (84, 52, 140)

@@ -3,7 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from tests.inspection.driving import click_button, click_dock_button, pixels_of, saved
+from tests.files.helpers import pixels_of, save
+from tests.inspection.driving import click_button, click_dock_button
 from tests.pictures import BLUE, CREAM, GREEN, RED, bands
 
 
@@ -11,7 +12,7 @@ def test_choose_the_count_check_the_fit_and_save_both(new_driver, answers, tmp_p
     pixels, truth = bands((BLUE, RED, GREEN, CREAM), (120, 200), noise=8)
     app = new_driver()
     app.find("clusters").setValue(2)
-    app.open(saved(tmp_path / "bands.png", pixels))
+    app.open(save(tmp_path / "bands.png", pixels))
 
     click_button(app, "compare_counts")
     app.settle().click("count_4")

@@ -29,8 +29,8 @@ class Request:
     @property
     def is_quick(self) -> bool:
         """Whether the settled picture comes about as soon as a preview would."""
-        settings, info = self.result.model.settings, self.result.image.info
-        if max(settings.speck_size, settings.hole_size) > 1 and self.result.known_labels is None:
+        info = self.result.image.info
+        if self.result.cleans_up and self.result.known_labels is None:
             return info.height * info.width < _QUICK_PIXELS
         return self.step == 1 or self.window.height * self.window.width < _QUICK_PIXELS
 

@@ -9,6 +9,7 @@ import numpy as np
 from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.clustering.solver import fit
 from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.position import position_spread
 from fcm_seg.imaging.sampling import Sample, draw_sample
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.subject import Subject
@@ -128,7 +129,7 @@ def _survey(
 def _scales(info: ImageInfo, colour: ColourRecipe, patches: Patches, settings: Settings) -> np.ndarray:
     weights = colour_weights(colour)
     colour_spread = spread(patches.traits[: len(weights)] * weights[:, np.newaxis], patches.areas)
-    pixel_spread = max(((info.height**2 + info.width**2 - 2) / 12) ** 0.5, 0.5)
+    pixel_spread = max(position_spread(info), 0.5)
     texture = settings.texture * (GUIDE_SPREAD * colour_spread) ** 0.5
     scales = np.array([*weights, texture, texture, texture])
     looks_spread = spread(patches.smoothed[:-2] * scales[:, np.newaxis], patches.areas)

@@ -115,7 +115,7 @@ class PatchVerdict:
         return self.block.valid
 
     def labels(self) -> np.ndarray:
-        labels = self.field.lift.settled_labels(self.rows, self.columns)
+        labels = self._settled_labels.copy()
         places, memberships = self._near_boundaries
         labels.ravel()[places] = leaders(memberships)[0]
         return labels
@@ -131,10 +131,14 @@ class PatchVerdict:
         return interpolated(self.field.nearest_distances, self.rows, self.columns)[0]
 
     @cached_property
+    def _settled_labels(self) -> np.ndarray:
+        return self.field.lift.settled_labels(self.rows, self.columns)
+
+    @cached_property
     def _near_boundaries(self) -> tuple[np.ndarray, np.ndarray]:
         """The flat indices and (classes, n) memberships of the pixels whose own colour decides."""
         lift = self.field.lift
-        unsettled = lift.settled_labels(self.rows, self.columns) == 0
+        unsettled = self._settled_labels == 0
         places = np.flatnonzero(unsettled if self.valid is None else unsettled & self.valid)
         if not len(places):
             return places, np.empty((len(lift.memberships), 0), np.float32)

@@ -96,7 +96,7 @@ class PixelField:
         stride = round(self.recipe.rim_stride / step)
         if not stride:
             return self.judge_by_colour(window, step)
-        wider = self._within_image(window.grown(STRIDES * stride * step), step)
+        wider = window.grown(STRIDES * stride * step).clipped_on_grid(self.subject.info.window, step)
         verdict, colours = self.judge_by_colour(wider, step), len(self.recipe.colour.names)
         return RimVerdict(verdict, window.slices_in(wider, step), colours, stride, self.recipe.denoiser.level)
 
@@ -106,18 +106,16 @@ class PixelField:
         if not len(rows):
             return True
         row, column, stride = int(np.median(rows)), int(np.median(columns)), self.recipe.rim_stride
-        middle = self._within_image(Window(row, column, row, column).grown(_LOOKED_AT // 2 * stride), stride)
+        middle = (
+            Window(row, column, row, column)
+            .grown(_LOOKED_AT // 2 * stride)
+            .clipped_on_grid(self.subject.info.window, stride)
+        )
         verdict = self.judge(middle, stride)
         assert isinstance(verdict, RimVerdict)
         before, after = verdict.wider.labels()[verdict.part], verdict.labels()
         counts = True if verdict.valid is None else verdict.valid
         return are_worth_finding(before * counts, after * counts, self.prototypes.centres)
-
-    def _within_image(self, window: Window, step: int) -> Window:
-        """What is there of a window, keeping to its every `step`-th pixel."""
-        return window.clipped(
-            self.subject.info.window._replace(top=window.top % step, left=window.left % step)
-        )
 
     def judge_by_colour(self, window: Window, step: int) -> PixelVerdict:
         denoiser = self.recipe.denoiser
@@ -143,7 +141,7 @@ class PixelField:
         self, window: Window, step: int, denoiser: Denoiser
     ) -> tuple[np.ndarray, np.ndarray | None]:
         wanted = window.grown(denoiser.halo * step)
-        there = self._within_image(wanted, step)
+        there = wanted.clipped_on_grid(self.subject.info.window, step)
         block = self.subject.read(there, step)
         planes = with_gaps(self.recipe.colour.planes(block), block.valid)
         if there != wanted:

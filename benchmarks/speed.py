@@ -30,7 +30,7 @@ def one_megapixel(pixels: np.ndarray) -> np.ndarray:
 
 def features_of(result: Segmentation) -> np.ndarray:
     """(5, pixels) float32: the very features that a `plain` result clusters."""
-    return result.field.judge(result.image.info.window, 1).features
+    return result.predictor.predict(result.image.info.window, 1).features
 
 
 def hard_k_means(pixels: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ except ImportError as error:
     if os.environ.get("CI"):
         raise
     missing_library = str(error)
-    collect_ignore = ["batch_window", "inspection", "jobs", "window"]
+    collect_ignore = ["ui"]
 else:
     pytest_plugins = ["pytestqt.plugin"]
 

@@ -10,7 +10,7 @@ from fcm_seg.display.panes import View, render_panes
 from fcm_seg.measuring.table import class_table
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.fitting import segment
-from fcm_seg.segmentation.pixels.rims import find_rims
+from fcm_seg.segmentation.pixelwise.rims import find_rims
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.settings import PRESETS
 

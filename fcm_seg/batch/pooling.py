@@ -11,7 +11,7 @@ from typing import Any
 
 from fcm_seg.batch.treatment import Treatment
 from fcm_seg.errors import InputError
-from fcm_seg.imaging.subject import Subject
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import fit_model, solve
@@ -48,7 +48,7 @@ def fit_pooled(paths: Sequence[Path], treatment: Treatment, progress: Progress) 
     return None
 
 
-class _Pool(Sequence[Subject]):
+class _Pool(Sequence[AnnotatedPlane]):
     """A few planes of each file, decoded when asked for. The first good file stands in for any bad one."""
 
     def __init__(
@@ -106,7 +106,7 @@ class _Pool(Sequence[Subject]):
         assert self._first
         if document is None or _kind(document) != _kind(self._first):
             document = self._first
-        return document.at((2 * slot + 1) * document.image.planes // (2 * self._slots)).subject()
+        return document.at((2 * slot + 1) * document.image.planes // (2 * self._slots)).annotated()
 
     def _document(self, index: int) -> Document | None:
         if get_ident() == self._owner:
@@ -130,7 +130,7 @@ class _Pool(Sequence[Subject]):
         try:
             document = self._treatment.document(self._paths[index])[0]
             if index not in self._whites and not document.image.is_lazy:
-                self._whites[index] = own_white(document.subject())
+                self._whites[index] = own_white(document.annotated())
         except InputError:
             return None
         return document

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from fcm_seg.clustering import starts
-from fcm_seg.clustering.contest import best_start
 from fcm_seg.clustering.descent import Pass, descend, pass_over, until_settled
 from fcm_seg.clustering.options import FitOptions, check_count, checked_weights
 from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.clustering.record import Fit, Iteration, Step, continued, history_of
+from fcm_seg.clustering.restarts import best_start
 from fcm_seg.clustering.sums import MEMBERS
 from fcm_seg.clustering.variants import VARIANTS, Euclidean
 from fcm_seg.errors import InputError

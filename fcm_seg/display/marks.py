@@ -16,20 +16,20 @@ def render_marks(
     document: Document, window: Window, step: int = 1, classes: Sequence[ClassInfo] = ()
 ) -> np.ndarray | None:
     """Marks in the colours of `classes`, and hatching over excluded areas; None if there are neither."""
-    subject = document.subject()
-    if subject.marks is None and subject.excluded is None:
+    annotated = document.annotated()
+    if annotated.marks is None and annotated.excluded is None:
         return None
     height, width = window.shape(step)
     layer = np.zeros((height, width, 4), np.uint8)
-    if subject.marks is not None:
-        marks = subject.marks[window.slices(step)]
+    if annotated.marks is not None:
+        marks = annotated.marks[window.slices(step)]
         styles = completed(classes or document.classes, int(marks.max()))
         palette = np.array([(0, 0, 0, 0), *((*style.rgb, 255) for style in styles)], np.uint8)
         words(layer)[...] = words(palette)[marks]
         paint(layer, edges(marks) & (marks == 0), (16, 16, 16))  # a rim, since a class resembles its marks
-    if subject.excluded is not None:
+    if annotated.excluded is not None:
         stripes = (np.arange(height)[:, np.newaxis] + np.arange(width)) % 10 < 2
         np.copyto(
-            words(layer), words(_VEIL)[stripes.view(np.uint8)], where=subject.excluded[window.slices(step)]
+            words(layer), words(_VEIL)[stripes.view(np.uint8)], where=annotated.excluded[window.slices(step)]
         )
     return layer

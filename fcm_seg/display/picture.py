@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fcm_seg.display.rgba import mixed
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.levels import inferred_white, scaled_planes, stated_white
 from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.sampling import draw_sample
-from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
@@ -51,7 +51,7 @@ def _contrast_of(image: Image) -> Contrast:
 
 def _sample(image: Image) -> np.ndarray:
     def draw() -> np.ndarray:
-        pixels = draw_sample(Subject(image), 8192).pixels
+        pixels = draw_sample(AnnotatedPlane(image), 8192).pixels
         return pixels.astype(float) if len(pixels) else np.zeros((1, image.info.channels))
 
     return image.remember("display sample", draw)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.denoise import COARSEST_GRAIN
 from fcm_seg.imaging.sampling import draw_sample, squares_at
-from fcm_seg.imaging.subject import Subject
 
 _SIDE = 5  # of a probe
 _STEPS = (1, 2, 4, 8, 16, 32, 64)
@@ -27,20 +27,20 @@ class Probes(NamedTuple):
     grain: int  # the step at which to filter: more than 1 in enlarged, compressed or oversampled images
 
 
-def draw_probes(subject: Subject, count: int = 2048, like: Probes | None = None) -> Probes:
-    """About `count` probes, at the step that suits the subject's noise, or at that of earlier ones."""
+def draw_probes(annotated: AnnotatedPlane, count: int = 2048, like: Probes | None = None) -> Probes:
+    """About `count` probes, at the step that suits the plane's noise, or at that of earlier ones."""
 
     def draw() -> Probes:
-        step, grain = (like.step, like.grain) if like else _best_steps(subject)
-        return Probes(_squares(subject, count, (step,))[0], step, grain)
+        step, grain = (like.step, like.grain) if like else _best_steps(annotated)
+        return Probes(_squares(annotated, count, (step,))[0], step, grain)
 
-    return draw() if like else subject.image.remember(("probes", subject.exclusion_key, count), draw)
+    return draw() if like else annotated.image.remember(("probes", annotated.exclusion_key, count), draw)
 
 
-def _squares(subject: Subject, count: int, steps: tuple[int, ...]) -> list[np.ndarray]:
-    rows, columns, _ = draw_sample(subject, count)
+def _squares(annotated: AnnotatedPlane, count: int, steps: tuple[int, ...]) -> list[np.ndarray]:
+    rows, columns, _ = draw_sample(annotated, count)
     down, across = np.tile([rows, columns], len(steps))
-    pixels, valid = squares_at(subject, down, across, 1, _SIDE // 2, np.repeat(steps, len(rows))).block
+    pixels, valid = squares_at(annotated, down, across, 1, _SIDE // 2, np.repeat(steps, len(rows))).block
     assert valid is not None
     whole = np.asarray(valid.reshape(len(steps), len(rows), _SIDE**2).all(axis=2))
     channels = pixels.shape[2]
@@ -48,9 +48,9 @@ def _squares(subject: Subject, count: int, steps: tuple[int, ...]) -> list[np.nd
     return [each[kept].reshape(-1, _SIDE, channels) for each, kept in zip(squares, whole, strict=True)]
 
 
-def _best_steps(subject: Subject) -> tuple[int, int]:
+def _best_steps(annotated: AnnotatedPlane) -> tuple[int, int]:
     """Coarse noise grows steeply with the step until it levels off, whereas detail goes on growing."""
-    enough = takewhile(lambda each: len(each) >= 32 * _SIDE, _squares(subject, 640, _STEPS))
+    enough = takewhile(lambda each: len(each) >= 32 * _SIDE, _squares(annotated, 640, _STEPS))
     planes = [np.einsum("hwc->hw", each, dtype=float)[np.newaxis] for each in enough]
     levels = [_calm_roughness(each) for each in planes]
     for index, (level, coarser) in enumerate(pairwise(levels)):

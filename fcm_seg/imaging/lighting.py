@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.denoise import ABSENT, SMOOTHING_REACH, Denoiser, with_gaps
 from fcm_seg.imaging.denoise_strength import draw_probes, extent_of, noise_level
 from fcm_seg.imaging.lighting_fit import CHUNK, DEGREE, TERMS, FieldFit, quantile
 from fcm_seg.imaging.sampling import Squares, draw_sample, draw_squares, squares_at
 from fcm_seg.imaging.source import Block
-from fcm_seg.imaging.subject import Subject
 
 _PLACES, _GLANCE = 4096, 1024
 _NEAR, _FAR = 10, 2  # cells across the image: near pairs are mostly alike, and far ones tie it together
@@ -67,12 +67,14 @@ class _Finding(NamedTuple):
     distorts: bool
 
 
-def find_lighting(subject: Subject, channels: tuple[int, ...] | None, always: bool) -> Lighting | None:
+def find_lighting(
+    annotated: AnnotatedPlane, channels: tuple[int, ...] | None, always: bool
+) -> Lighting | None:
     """The lighting of these channels; unless `always`, only where it evidently distorts the classes."""
 
     def look(closely: bool) -> _Finding | None:
-        key = ("lighting", subject.exclusion_key, channels, closely)
-        return subject.image.remember(key, lambda: (_study if closely else _glance)(subject, channels))
+        key = ("lighting", annotated.exclusion_key, channels, closely)
+        return annotated.image.remember(key, lambda: (_study if closely else _glance)(annotated, channels))
 
     for closely in (True,) if always else (False, True):
         finding = look(closely)
@@ -81,18 +83,18 @@ def find_lighting(subject: Subject, channels: tuple[int, ...] | None, always: bo
     return finding and finding.lighting
 
 
-def _glance(subject: Subject, channels: tuple[int, ...] | None) -> _Finding | None:
+def _glance(annotated: AnnotatedPlane, channels: tuple[int, ...] | None) -> _Finding | None:
     """A rough field from medians of nine pixels, which is enough to clear most images."""
-    rows, columns, _ = draw_sample(subject, _GLANCE)
-    squares = squares_at(subject, rows, columns, 1, 1)
+    rows, columns, _ = draw_sample(annotated, _GLANCE)
+    squares = squares_at(annotated, rows, columns, 1, 1)
     around = np.sort(_brightness(squares.block, channels).reshape(-1, 9))
     medians = around[np.arange(len(around)), np.count_nonzero(around < ABSENT, axis=1) // 2]
     return _fitted(squares, medians, np.zeros_like(medians), closely=False)
 
 
-def _study(subject: Subject, channels: tuple[int, ...] | None) -> _Finding | None:
-    probes = draw_probes(subject)
-    squares = draw_squares(subject, _PLACES, 1, SMOOTHING_REACH + 1, probes.grain, seed=0)
+def _study(annotated: AnnotatedPlane, channels: tuple[int, ...] | None) -> _Finding | None:
+    probes = draw_probes(annotated)
+    squares = draw_squares(annotated, _PLACES, 1, SMOOTHING_REACH + 1, probes.grain, seed=0)
     if not len(squares.chosen):
         return None
     planes = _brightness(squares.block, channels)

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.denoise import with_gaps
 from fcm_seg.imaging.source import Block
-from fcm_seg.imaging.subject import Subject
 
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
@@ -27,9 +27,9 @@ class Sample(NamedTuple):
 class Squares(NamedTuple):
     """Sampled pixels with their surroundings, so that they can be filtered as in the whole image."""
 
-    block: Block  # the squares stacked into one tall image; what lies outside the subject is not valid
+    block: Block  # the squares stacked into one tall image; what lies outside the plane is not valid
     chosen: Any  # the sampled pixels, as indices into the flattened block; None if that holds nothing else
-    rows: np.ndarray  # where they lie in the subject
+    rows: np.ndarray  # where they lie in the plane
     columns: np.ndarray
 
     @property
@@ -86,13 +86,13 @@ def spread_places(height: int, width: int, count: int, seed: int) -> tuple[np.nd
     return rows, ((indices * _GOLDEN_STEP + across) & 0xFFFFFFFF) * width >> 32
 
 
-def draw_sample(subject: Subject, count: int, seed: int = 0) -> Sample:
+def draw_sample(annotated: AnnotatedPlane, count: int, seed: int = 0) -> Sample:
     """About `count` valid pixels, however little of the image is valid. It may be empty."""
-    height, width = subject.info.window.shape()
+    height, width = annotated.info.window.shape()
     tried = count
     while True:
         places = spread_places(height, width, tried, seed)
-        sample = sample_at(subject, *(_at_home(height, width, *places) if tried <= 16 * count else places))
+        sample = sample_at(annotated, *(_at_home(height, width, *places) if tried <= 16 * count else places))
         found = len(sample.rows)
         if 2 * found >= count or 2 * tried >= min(height * width, _MOST_TRIED):
             return sample
@@ -111,33 +111,35 @@ def _at_home(height: int, width: int, rows: np.ndarray, columns: np.ndarray) -> 
     return down, across
 
 
-def draw_marks(subject: Subject, most: int) -> dict[int, Sample]:
+def draw_marks(annotated: AnnotatedPlane, most: int) -> dict[int, Sample]:
     """For each marked class number, up to `most` of its valid marked pixels."""
     samples = {}
-    for number, places in subject.marked.items():
-        sample = sample_at(subject, *np.divmod(places[:: -(-len(places) // most)], subject.info.width))
+    for number, places in annotated.marked.items():
+        sample = sample_at(annotated, *np.divmod(places[:: -(-len(places) // most)], annotated.info.width))
         if len(sample.rows):
             samples[number] = sample
     return samples
 
 
-def sample_at(subject: Subject, rows: np.ndarray, columns: np.ndarray) -> Sample:
-    pixels, valid = subject.gather(rows, columns)
+def sample_at(annotated: AnnotatedPlane, rows: np.ndarray, columns: np.ndarray) -> Sample:
+    pixels, valid = annotated.gather(rows, columns)
     if valid is None or valid.all():
         return Sample(rows, columns, pixels)
     return Sample(rows[valid], columns[valid], pixels[valid])
 
 
-def draw_squares(subject: Subject, count: int, core: int, margin: int, step: int, seed: int) -> Squares:
+def draw_squares(
+    annotated: AnnotatedPlane, count: int, core: int, margin: int, step: int, seed: int
+) -> Squares:
     """About `count` valid pixels in groups of `core` x `core`, with `margin` pixels around, `step` apart."""
-    height, width = subject.info.window.shape(step)
+    height, width = annotated.info.window.shape(step)
     area = (core + 2 * margin) ** 2
-    groups = min(count // core**2, max(256, _MOST_VALUES // area // subject.info.channels))
+    groups = min(count // core**2, max(256, _MOST_VALUES // area // annotated.info.channels))
     if height * width > groups * area:
-        rows, columns, _ = draw_sample(subject, groups, seed)
-        return squares_at(subject, rows, columns, core, margin, step)
+        rows, columns, _ = draw_sample(annotated, groups, seed)
+        return squares_at(annotated, rows, columns, core, margin, step)
     # The whole image is less to filter than the squares would be, and more of its pixels come cheaply.
-    pixels, valid = subject.read(subject.info.window, step)
+    pixels, valid = annotated.read(annotated.info.window, step)
     valid = np.ones((height, width), bool) if valid is None else valid
     found = max(int(np.count_nonzero(valid)), 1)
     rows, columns = spread_places(height, width, 2 * count * valid.size // found, seed)
@@ -150,7 +152,7 @@ def draw_squares(subject: Subject, count: int, core: int, margin: int, step: int
 
 
 def squares_at(
-    subject: Subject,
+    annotated: AnnotatedPlane,
     rows: np.ndarray,
     columns: np.ndarray,
     core: int,
@@ -164,8 +166,8 @@ def squares_at(
     side = core + 2 * margin
     offsets = np.multiply.outer(step, np.arange(-margin, core + margin))
     down, across = (rows[:, None] + offsets)[:, :, None], (columns[:, None] + offsets)[:, None, :]
-    near = down.clip(0, subject.info.height - 1), across.clip(0, subject.info.width - 1)
-    pixels, valid = subject.gather(*(each.ravel() for each in np.broadcast_arrays(*near)))
+    near = down.clip(0, annotated.info.height - 1), across.clip(0, annotated.info.width - 1)
+    pixels, valid = annotated.gather(*(each.ravel() for each in np.broadcast_arrays(*near)))
     counts = (near[0] == down) & (near[1] == across)
     if valid is not None:
         counts &= valid.reshape(counts.shape)

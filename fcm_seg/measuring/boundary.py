@@ -105,7 +105,7 @@ def _fit_step(
         (origin + stations[:, None, None] * direction + offsets[:, None] * sideways).reshape(-1, 2).round()
     )
     places = places[((places >= 0) & (places < (info.width, info.height))).all(axis=1)]
-    pixels, valid = result.subject.gather(places[:, 1].astype(int), places[:, 0].astype(int))
+    pixels, valid = result.annotated.gather(places[:, 1].astype(int), places[:, 0].astype(int))
     colours = pixels[:, result.model.recipe.colour.channels].astype(float)
     if valid is not None:
         places, colours = places[valid], colours[valid]

@@ -135,7 +135,7 @@ def diagnose(model: Any, X: Any = None) -> Diagnosis:
         return model
     if hasattr(model, "get_params") and hasattr(model, "training"):
         return _of_estimator(model, X)
-    if hasattr(model, "field"):
+    if hasattr(model, "predictor"):
         return _of_segmentation(model)
     raise InputError(f"Diagnostics need a FuzzyCMeans or a result of segment, not a {type(model).__name__}.")
 
@@ -153,7 +153,7 @@ def _of_estimator(estimator: Any, X: Any) -> Diagnosis:
 
 def _of_segmentation(result: Any) -> Diagnosis:
     model, training = result.model, result.training
-    points, weights = (training.points, training.weights) if training else result.field.points()
+    points, weights = (training.points, training.weights) if training else result.predictor.points()
     return Diagnosis(
         points,
         weights,

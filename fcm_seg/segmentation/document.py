@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import PixelSize
-from fcm_seg.imaging.subject import Subject
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.settings import Settings
@@ -41,9 +41,9 @@ class Document:
     def at(self, plane: int) -> "Document":
         return replace(self, image=self.image.at(plane))
 
-    def subject(self) -> Subject:
+    def annotated(self) -> AnnotatedPlane:
         whole, plane = self.image.info.window, self.image.plane
         marks, excluded = self.marks.raster(whole, plane), self.excluded.raster(whole, plane)
         if excluded is None:
-            return Subject(self.image, marks)
-        return Subject(self.image, marks, excluded.view(bool), self.excluded)
+            return AnnotatedPlane(self.image, marks)
+        return AnnotatedPlane(self.image, marks, excluded.view(bool), self.excluded)

@@ -100,7 +100,7 @@ def split(result: Segmentation, number: int) -> Document:
         raise InputError(f"There can be at most {MAX_CLASSES} classes.")
     prototypes, owners = model.prototypes, list(model.prototypes.owners)
     if len(own) == 1:
-        points, weights = result.field.points()
+        points, weights = result.predictor.points()
         inside = prototypes.labels(points) == number - 1
         if np.count_nonzero(inside) > 1:
             weights = None if weights is None else weights[inside]
@@ -164,7 +164,7 @@ def _shared_marks(document: Document, model: Model, number: int) -> Drawing:
 def _marked_classes(document: Document) -> set[int]:
     """Those whose marks have not all been erased, painted over or excluded."""
     planes = {document.image.plane, *document.marks.planes}
-    return {number for plane in planes for number in draw_marks(document.at(plane).subject(), 4096)}
+    return {number for plane in planes for number in draw_marks(document.at(plane).annotated(), 4096)}
 
 
 def _regrouped(result: Segmentation, model: Model, marks: Drawing) -> Document:

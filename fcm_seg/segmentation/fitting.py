@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.sampling import draw_marks
-from fcm_seg.imaging.subject import Subject
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import ClassInfo, completed
 from fcm_seg.segmentation.document import Document
@@ -94,24 +94,30 @@ def solve(document: Document, progress: Progress = no_progress) -> Segmentation:
     return Segmentation(document, document.model or _fit_document(document, progress))
 
 
-def fit_model(subjects: Sequence[Subject], settings: Settings, progress: Progress = no_progress) -> Model:
+def fit_model(
+    annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress = no_progress
+) -> Model:
     """One model from a sample pooled over images that have the same channels and depth."""
-    learned = GROUPINGS[settings.grouping].learn(subjects, settings, progress)
+    learned = GROUPINGS[settings.grouping].learn(annotated_planes, settings, progress)
     return _model(learned, settings, *number_classes(learned))
 
 
 def _fit_document(document: Document, progress: Progress) -> Model:
     settings, planes = document.settings, document.image.planes
     spread = np.linspace(0, planes - 1, min(planes, _MOST_PLANES_SAMPLED)).round().astype(int)
-    subjects = [document.at(plane).subject() for plane in sorted({*spread.tolist(), *document.marks.planes})]
+    annotated_planes = [
+        document.at(plane).annotated() for plane in sorted({*spread.tolist(), *document.marks.planes})
+    ]
     joins, count = sum(each.merged for each in document.classes), settings.clusters
     if joins and count:
-        count = max([count, *(number for subject in subjects for number in draw_marks(subject, 4096))])
+        count = max(
+            [count, *(number for annotated in annotated_planes for number in draw_marks(annotated, 4096))]
+        )
         joins = min(joins, MAX_CLASSES - count)
     while True:
         # `clusters` counts classes, and a merged class needs a cluster for each of its parts.
         wanted = replace(settings, clusters=count and count + joins)
-        learned = GROUPINGS[settings.grouping].learn(subjects, wanted, progress)
+        learned = GROUPINGS[settings.grouping].learn(annotated_planes, wanted, progress)
         found = learned.marked.count(0) + len(set(learned.marked) - {0})
         joins = min(joins, max(0, found - (count or 2)))
         owners, classes = number_classes(learned, document.classes, _overlap(document, learned), joins)

@@ -1,6 +1,6 @@
 """What a way of grouping (`pixels` or `patches`) provides to the rest of the engine.
 
-Each package has a `learn(subjects, settings, progress) -> Learned`. Several subjects are the planes of a
+Each package has a `learn(planes, settings, progress) -> Learned`. Several planes are the planes of a
 stack or the images of a study, pooled into one fit. Taking one from the sequence may decode a file, so
 `learn` goes through them once and keeps only a sample of each.
 """
@@ -14,14 +14,14 @@ import numpy as np
 from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.clustering.solver import Fit, FitOptions
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.source import ImageInfo
-from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.settings import Settings
 
 
-class Verdict(Protocol):
+class Prediction(Protocol):
     """A field's answers for one tile of (h, w) pixels. Each call returns a new array.
 
     Values at pixels that are not `valid` are finite and otherwise meaningless.
@@ -40,14 +40,14 @@ class Verdict(Protocol):
         """(h, w) float32: the squared distance to the nearest centre."""
 
 
-class Field(Protocol):
-    """A model laid over one subject, with whatever coarse fields that takes. Used from many threads."""
+class Predictor(Protocol):
+    """A model laid over one plane, with whatever coarse fields that takes. Used from many threads."""
 
     @property
     def halo(self) -> int:
-        """How many pixels beyond a window `judge` reads."""
+        """How many pixels beyond a window `predict` reads."""
 
-    def judge(self, window: Window, step: int) -> Verdict:
+    def predict(self, window: Window, step: int) -> Prediction:
         """Every `step`-th pixel of a tile. At step 1 a pixel's answer never depends on the tile.
 
         A larger step is a preview, which costs only as much as the pixels it returns.
@@ -57,9 +57,9 @@ class Field(Protocol):
         """The lighting that was divided out, as a small (h, w) float32 picture around 1, or None."""
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
-        """A (d, n) sample of the subject's features, and their weights."""
+        """A (d, n) sample of the plane's features, and their weights."""
 
-    def corrected(self) -> "Field":
+    def corrected(self) -> "Predictor":
         """The field where the marks correct a model that was fitted without them."""
 
 
@@ -73,8 +73,8 @@ class Recipe(Protocol):
     def feature_names(self) -> tuple[str, ...]:
         """One for each feature. The colour features come first."""
 
-    def field(self, subject: Subject, prototypes: Prototypes, settings: Settings) -> Field:
-        """Class `k` of the subject's marks is owner `k - 1`. A class may own several centres, or none."""
+    def predictor(self, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings) -> Predictor:
+        """Class `k` of the plane's marks is owner `k - 1`. A class may own several centres, or none."""
 
 
 @dataclass(frozen=True, eq=False)

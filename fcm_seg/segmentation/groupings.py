@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fcm_seg.imaging.subject import Subject
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.grouping import Learned
-from fcm_seg.segmentation.patches import learning as patch_learning
-from fcm_seg.segmentation.patches.recipe import PatchRecipe
-from fcm_seg.segmentation.pixels import learning as pixel_learning
-from fcm_seg.segmentation.pixels.recipe import PixelRecipe
+from fcm_seg.segmentation.pixelwise import learning as pixel_learning
+from fcm_seg.segmentation.pixelwise.recipe import PixelRecipe
 from fcm_seg.segmentation.settings import Settings
+from fcm_seg.segmentation.superpixels import learning as patch_learning
+from fcm_seg.segmentation.superpixels.recipe import PatchRecipe
 
 
 class Grouping(NamedTuple):
-    learn: Callable[[Sequence[Subject], Settings, Progress], Learned]
+    learn: Callable[[Sequence[AnnotatedPlane], Settings, Progress], Learned]
     recipe_type: type
 
 

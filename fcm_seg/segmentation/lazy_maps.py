@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def lazy_map(result: "Segmentation", name: str, number: int = 0) -> Any:
     """(H, W) labels, entropy, misfit, or the memberships of class `number`, chunked like the image."""
-    source, halo = result.image.source, result.field.halo
+    source, halo = result.image.source, result.predictor.halo
     assert isinstance(source, DaskSource)
     # A chunk takes its halo from its next neighbours only, so none may be narrower than that.
     sizes = tuple(ensure_minimum_chunksize(min(halo, sum(each)), each) for each in source.array.chunks[:2])
@@ -51,6 +51,6 @@ def _chunk(
     (name, number), (row, column), source = wanted, block_id, result.image.source
     assert isinstance(source, DaskSource)
     window = Window(edges[0][row], edges[1][column], edges[0][row + 1], edges[1][column + 1])
-    around = window.grown(result.field.halo).clipped(source.info.window)
+    around = window.grown(result.predictor.halo).clipped(source.info.window)
     with thread_limit(1), source.handed(around, pixels):  # Dask's own threads share out the cores
         return result.one_map(name, number, window)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple, TypeVar
@@ -50,25 +51,25 @@ class Segmentation:
     def __init__(self, document: Document, model: Model) -> None:
         self.document = document
         self.model = model
-        self.subject = document.subject()
+        self.annotated = document.annotated()
         recipe: Any = model.recipe
         if document.model is not None:
-            sample = draw_sample(self.subject, 1 if self.image.is_lazy else 4096).pixels
+            sample = draw_sample(self.annotated, 1 if self.image.is_lazy else 4096).pixels
             recipe = replace(recipe, colour=recipe.colour.suited_to(self.image.info, sample))
-        if max(self.subject.marked, default=0) > len(model.classes):
+        if max(self.annotated.marked, default=0) > len(model.classes):
             # Marks on pixels without data say nothing.
-            highest = max(draw_marks(self.subject, 4096), default=0)
+            highest = max(draw_marks(self.annotated, 4096), default=0)
             if highest > len(model.classes):
                 raise InputError(f"The marks name class {highest}, but there are {len(model.classes)}.")
-            marks = np.asarray(self.subject.marks)
-            self.subject = replace(self.subject, marks=marks * (marks <= len(model.classes)))
+            marks = np.asarray(self.annotated.marks)
+            self.annotated = replace(self.annotated, marks=marks * (marks <= len(model.classes)))
         if self.image.is_lazy and self.cleans_up:
             raise InputError(
                 "Dropping specks and filling holes need the whole image, and this one is too large."
             )
-        self.field = recipe.field(self.subject, model.prototypes, model.settings)
-        if document.marks_correct_model and self.subject.marked:
-            self.field = self.field.corrected()
+        self.predictor = recipe.predictor(self.annotated, model.prototypes, model.settings)
+        if document.marks_correct_model and self.annotated.marked:
+            self.predictor = self.predictor.corrected()
         self._labels: np.ndarray | None = None
         self._labelling = RLock()
 
@@ -132,7 +133,14 @@ class Segmentation:
 
     def lighting(self) -> np.ndarray | None:
         """The lighting that was divided out, as a small float32 picture around 1; None if none was."""
-        return self.field.lighting()
+        return self.predictor.lighting()
+
+    def describe(self) -> str:
+        """What was done to this image, in sentences fit for a methods section."""
+        return (
+            f"The image was divided into {len(self.numbers)} classes with fcm-seg {version('fcm-seg')}, "
+            f"by fuzzy c-means with m = {self.model.settings.fuzziness:g}."
+        )
 
     def export(self, folder: str | os.PathLike[str], *kinds: Any, **options: Any) -> list[Path]:
         """Write files into a folder and return their paths; see `fcm_seg.files.export.export`."""
@@ -241,7 +249,7 @@ class Segmentation:
         width = window.shape(stride)[1]
         pixels = _TILE_PIXELS // max(1, max(len(self.numbers), self.image.info.channels) // 8)
         # Long rows are read fastest, but a halo or a block of means needs some height.
-        widest = max(_NARROWEST, pixels // max(32, multiple, 24 * self.field.halo))
+        widest = max(_NARROWEST, pixels // max(32, multiple, 24 * self.predictor.halo))
         width = -(-width // -(-width // widest))
         height = max(1, pixels // width)
         sides = (-(-side // multiple) * multiple * stride for side in (height, width))
@@ -249,8 +257,8 @@ class Segmentation:
 
     def tile(self, window: Window, stride: int = 1) -> Tile:
         """Every `stride`-th pixel of a small window, on the calling thread."""
-        marks = None if self.subject.marks is None else self.subject.marks[window.slices(stride)]
-        return Tile(window, self.field.judge(window, stride), marks, self.model.typical_distance)
+        marks = None if self.annotated.marks is None else self.annotated.marks[window.slices(stride)]
+        return Tile(window, self.predictor.predict(window, stride), marks, self.model.typical_distance)
 
     @property
     def cleans_up(self) -> bool:
@@ -259,7 +267,7 @@ class Segmentation:
     def _keep_labels(self, labels: np.ndarray) -> np.ndarray:
         if self.cleans_up:
             clean_up(
-                labels, self.model.settings.speck_size, self.model.settings.hole_size, self.subject.marks
+                labels, self.model.settings.speck_size, self.model.settings.hole_size, self.annotated.marks
             )
         labels.flags.writeable = False
         self._labels = labels

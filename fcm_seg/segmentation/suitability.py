@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.levels import inferred_white, stated_white
 from fcm_seg.imaging.sampling import draw_sample, spread_places
-from fcm_seg.imaging.subject import Subject
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.model import Model
@@ -46,12 +46,12 @@ def sampled_misfit(result: Segmentation) -> Misfit | None:
     return Misfit(round(float(squares / counts.sum()) ** 0.5, 3), counts.max() > _NEARLY_ALL * counts.sum())
 
 
-def own_white(subject: Subject) -> float:
+def own_white(annotated: AnnotatedPlane) -> float:
     """The white level that an image would be given on its own."""
-    stated = stated_white(subject.info.dtype, subject.info.white_level)
+    stated = stated_white(annotated.info.dtype, annotated.info.white_level)
     if stated:
         return stated
-    sample = draw_sample(subject, 4096).pixels
+    sample = draw_sample(annotated, 4096).pixels
     return inferred_white(sample) if len(sample) else 1.0
 
 
@@ -73,7 +73,7 @@ def check_depth(result: Segmentation, misfit: Misfit | None = None) -> list[str]
     misfit = misfit or sampled_misfit(result)
     if not misfit or not (misfit.value >= POOR_MISFIT or misfit.is_one_class):
         return []
-    white = own_white(result.subject)
+    white = own_white(result.annotated)
     if not is_another_depth(white, result.model):
         return []
     model = replace(result.model, recipe=replace(recipe, colour=replace(colour, white_level=white)))

@@ -1,0 +1,118 @@
+"""An image averaged over square cells, so that the work on patches does not grow with its size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.imaging.lighting import Lighting
+from fcm_seg.imaging.reduction import block_means
+from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.source import Block
+from fcm_seg.imaging.window import Window
+from fcm_seg.threads import run_parallel
+
+_CELLS = 150_000
+_TILE = (128, 1024)
+_SAMPLE = 4093
+_FENCE = 4.0  # how far a colour may lie beyond the bulk of the others, in widths of that bulk
+GUIDE_SPREAD = 18.0
+# In a photograph, a change of lightness is as often shading as it is another thing.
+LIGHTNESS_WEIGHT = 0.5
+
+
+class Cells(NamedTuple):
+    side: int  # in pixels
+    colours: np.ndarray  # (d, h, w) float32; an empty cell has the colour of the nearest one that is not
+    cover: np.ndarray  # (h, w) float32: the share of each cell's pixels that are valid
+    guide: np.ndarray  # (3, h, w) float32: colour in which to find edges, with the same spread in any image
+    projection: np.ndarray  # (3, d + 1) float32: makes a guide colour from colour features and a 1
+
+
+def reduce_to_cells(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: Lighting | None) -> Cells:
+    whole = annotated.info.window
+    side = max(1, round((whole.height * whole.width / _CELLS) ** 0.5))
+    colours = np.empty((len(colour.names), *whole.shape(side)), np.float32)
+    cover = np.ones(whole.shape(side), np.float32)
+
+    levels = _eight_bit_levels(annotated, colour)
+
+    def reduce_tile(tile: Window) -> None:
+        block, (down, across) = annotated.read(tile), tile.slices_in(whole, side)
+        planes = colour.planes(block if levels is None else Block(levels.take(block.pixels), block.valid))
+        colours[:, down, across] = block_means(planes, side)
+        if block.valid is not None:
+            cover[down, across] = block_means(block.valid[np.newaxis].astype(np.float32), side)[0]
+
+    sides = (-(-length // side) * side for length in annotated.image.source.block_shape or _TILE)
+    run_parallel(reduce_tile, whole.split(*sides))
+    if lighting:
+        rows, columns = ((np.arange(length) + 0.5) * side - 0.5 for length in cover.shape)
+        lighting.even_out(colours, colour, rows[:, np.newaxis], columns)
+    flat = sample = colours.reshape(len(colours), -1)
+    if cover.min() < 1 and cover.any():
+        _fill_gaps(colours, cover)
+        sample = flat[:, cover.ravel() > 0]
+    sample = sample[:, :: max(1, sample.shape[1] // _SAMPLE) | 1].astype(np.float64)
+    if colour.space != "lab":
+        _fence_in(flat, sample)
+    projection = _guide_projection(sample, colour)
+    guide = np.einsum("gd,dn->gn", projection[:, :-1], flat) + projection[:, -1:]
+    return Cells(side, colours, cover, guide.reshape(3, *cover.shape), projection)
+
+
+def colour_weights(colour: ColourRecipe) -> np.ndarray:
+    """(d,): how much each colour feature counts."""
+    weights = np.ones(len(colour.names))
+    if colour.space == "lab" and colour.mixing is None:
+        weights[0] = LIGHTNESS_WEIGHT
+    return weights
+
+
+def _eight_bit_levels(annotated: AnnotatedPlane, colour: ColourRecipe) -> np.ndarray | None:
+    """For an 8-bit picture stored at a greater depth, a table that undoes the rounding of its values.
+
+    Patches hang on many close decisions, so even that rounding would change which regions are found.
+    """
+    if annotated.info.dtype != np.uint16 or colour.white_level < 1023:
+        return None
+    values = np.unique(draw_sample(annotated, _SAMPLE).pixels)
+    for step in colour.white_level / 255, (colour.white_level + 1) / 256:
+        if len(values) > 2 and np.abs(values - step * np.round(values / step)).max() < 1:
+            levels = np.arange(2**16) / step
+            whole = np.round(levels)
+            return np.where(np.abs(levels - whole) * step < 1, whole, levels) * (colour.white_level / 255)
+    return None
+
+
+def _fill_gaps(colours: np.ndarray, cover: np.ndarray) -> None:
+    """Leave invalid pixels out of the means, without making an edge where the data ends."""
+    from scipy.ndimage import distance_transform_edt
+
+    np.divide(colours, cover, out=colours, where=cover > 0)
+    rows, columns = distance_transform_edt(cover == 0, return_distances=False, return_indices=True)
+    colours[:] = colours[:, rows, columns]
+
+
+def _fence_in(colours: np.ndarray, sample: np.ndarray) -> None:
+    """Clip hot pixels, which would otherwise pass for all the contrast that there is."""
+    low, high = np.quantile(sample, [0.001, 0.999], axis=1, keepdims=True)
+    margin = _FENCE * (high - low).max()
+    if margin:
+        for values in colours, sample:
+            np.clip(values, (low - margin).astype(np.float32), (high + margin).astype(np.float32), out=values)
+
+
+def _guide_projection(sample: np.ndarray, colour: ColourRecipe) -> np.ndarray:
+    """Lightness and two axes of hue, or else the three principal components."""
+    mean = sample.mean(axis=1, keepdims=True)
+    offsets = sample - mean
+    axes = np.zeros((3, len(sample)))
+    if colour.space == "lab" and colour.mixing is None:
+        axes[:] = np.diag(colour_weights(colour))
+    else:
+        axes[: len(sample)] = np.linalg.eigh(offsets @ offsets.T).eigenvectors.T[::-1][:3]
+    spread = np.sqrt((axes @ offsets).var(axis=1).sum())
+    axes *= GUIDE_SPREAD / spread if spread > 1e-9 else 1
+    return np.hstack([axes, -axes @ mean]).astype(np.float32)

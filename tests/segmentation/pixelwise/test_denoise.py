@@ -1,0 +1,139 @@
+import io
+from io import BytesIO
+from itertools import product
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+from skimage import data
+
+from fcm_seg import segment
+from fcm_seg.imaging.denoise import ABSENT, Denoiser, without_spikes
+from tests.segmentation.pixelwise.pictures import bands, noisy, phases, porous
+
+
+def denoiser_of(pixels, **settings):
+    return segment(pixels, 2, **settings).model.recipe.denoiser
+
+
+@pytest.mark.parametrize(("channels", "grain"), [(1, 1), (3, 1), (7, 2)])
+def test_a_pass_is_a_weighted_mean_of_neighbours(channels, grain):
+    planes = np.random.default_rng(0).normal(50, 2, (channels, 20, 31)).astype(np.float32)
+    sums, totals = 0, 0
+    for shift in product((-grain, 0, grain), repeat=2):
+        other = np.roll(planes, shift, (1, 2))
+        weights = np.maximum(1 - np.square(other - planes).sum(axis=0) / (4.1 * 3) ** 2, 0) ** 2
+        sums, totals = sums + weights * other, totals + weights
+    inner = np.s_[:, grain:-grain, grain:-grain]
+    found = Denoiser(3.0, grain, passes=1).apply(planes.copy())
+    np.testing.assert_allclose(found[inner], (sums / totals)[inner], rtol=1e-5)
+
+
+def test_noise_falls_while_edges_and_thin_lines_stay():
+    clean = np.zeros((1, 60, 60), np.float32)
+    clean[:, :, 30:], clean[:, 20, :30] = 10, 10
+    found = Denoiser(1.0).apply(clean + np.random.default_rng(0).normal(size=clean.shape).astype(np.float32))
+    errors = (found - clean)[0, 4:-4, 4:-4]
+    assert errors.std() < 0.35
+    assert abs(errors[16, :20].mean()) < 0.5
+    assert np.abs(errors[:, 25:27].mean(axis=0)).max() < 0.3
+
+
+def test_only_isolated_pixels_are_spikes():
+    planes = np.zeros((1, 20, 20), np.float32)
+    planes[0, 10], planes[0, 14:16, 4:6], planes[0, 3, 15] = 9, 9, ABSENT
+    expected = planes.copy()
+    planes[0, 3, 3], planes[0, 3, 14], planes[0, 6, 8:10] = 9, 9, -9
+    np.testing.assert_array_equal(without_spikes(planes, 5)[:, 1:-1, 1:-1], expected[:, 1:-1, 1:-1])
+
+
+@pytest.mark.parametrize("noise", [4, 15, 25])
+def test_strength_follows_the_noise_and_the_setting(noise):
+    pixels, _ = porous(0.05, noise=noise)
+    level = denoiser_of(pixels).level
+    assert level == pytest.approx(noise / 2.55, rel=0.12)
+    assert denoiser_of(pixels, smoothing=2).level == pytest.approx(2 * level)
+    assert denoiser_of(pixels, smoothing=0).halo == 0
+
+
+def test_a_black_surround_does_not_hide_the_noise():
+    pixels = np.pad(bands(noise=12)[0], 40)
+    assert denoiser_of(pixels).level == pytest.approx(12 / 2.55, rel=0.15)
+
+
+def test_clean_pictures_and_fine_patterns_are_left_alone():
+    sharp = np.where(phases(0.4, blur=2), 60, 160).astype(np.uint8)
+    for pixels in (sharp, gaussian_filter(sharp, 1.5), np.indices((64, 64)).sum(axis=0) % 2, data.horse()):
+        assert denoiser_of(pixels).halo == 0
+
+
+def test_small_print_is_not_speckle():
+    assert denoiser_of(data.page()).spike == 0
+
+
+def enlarged(pixels, factor):
+    return np.array(Image.fromarray(pixels).resize(np.multiply(pixels.shape[::-1], factor).tolist()))
+
+
+def compressed(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=50)
+    return np.array(Image.open(file))
+
+
+@pytest.mark.parametrize(
+    "change", [compressed, lambda each: enlarged(each, 2), lambda each: enlarged(each, 4)]
+)
+def test_coarse_noise_is_found(change):
+    labels = segment(change(porous(0.005)[0]), 2).labels
+    assert (labels == 1).mean() == pytest.approx(0.005, rel=0.1)
+
+
+def test_noise_is_still_removed_after_a_great_enlargement():
+    pixels, truth = bands((60, 120, 170), noise=14)
+    labels = segment(enlarged(pixels, 16), 3).labels
+    assert (labels[8::16, 8::16] == truth).mean() > 0.99
+
+
+def test_more_smoothing_evens_out_fine_detail_in_a_clean_image():
+    mottling = gaussian_filter(np.random.default_rng(0).normal(size=(200, 200)), 2)
+    pixels = np.where(np.arange(200) < 100, 80, 170) + 22 * mottling / mottling.std()
+    usual, strong = (segment(pixels.astype(np.uint8), 2, smoothing=each).labels for each in (1, 5))
+    assert (strong[:, :100] == 2).mean() < 0.6 * (usual[:, :100] == 2).mean()
+
+
+@pytest.mark.parametrize(("blur", "seed"), list(product((2, 3), range(3))))
+def test_crowded_objects_are_not_taken_for_coarse_noise(blur, seed):
+    pixels = noisy(np.where(phases(0.3, blur=blur, seed=seed), 60, 160))
+    assert denoiser_of(pixels).grain == 1
+
+
+def test_salt_and_pepper_is_removed_but_shows_as_misfit():
+    pixels, pores = porous(0.02)
+    draws = np.random.default_rng(2).random(pixels.shape)
+    pixels[draws < 0.01], pixels[draws > 0.99] = 0, 255
+    result = segment(pixels, 2)
+    assert (result.labels == 1).mean() == pytest.approx(0.02, rel=0.05)
+    assert np.median(result.misfit()[(draws > 0.99) & ~pores]) > 10
+
+
+@pytest.mark.parametrize(
+    "values", [{"grain": 0}, {"grain": 10**6}, {"level": -1}, {"spike": np.nan}, {"passes": 0}]
+)
+def test_strengths_that_a_damaged_model_could_hold_are_refused(values):
+    with pytest.raises(ValueError, match="out of range"):
+        Denoiser(**values)
+
+
+@pytest.mark.parametrize("picture", [data.immunohistochemistry, data.chelsea])
+@pytest.mark.parametrize("side", [2000, 2800])
+def test_the_texture_of_a_large_clean_picture_is_not_taken_for_coarse_noise(picture, side):
+    wide = np.pad(picture(), [(0, side), (0, side), (0, 0)], "symmetric")[:side, :side]
+    assert denoiser_of(np.asarray(Image.open(as_jpeg(wide)))).grain == 1
+
+
+def as_jpeg(pixels):
+    file = BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=95)
+    return file

@@ -1,0 +1,17 @@
+import re
+from pathlib import Path
+
+from tests.files.helpers import save
+from tests.files.helpers import table as rows_of
+from tests.pictures import BLUE, CREAM, RED, bands
+
+PAGE = Path(__file__).parents[3] / "docs/inspecting.md"
+
+
+def test_the_snippets_run_and_the_objects_columns_are_listed(tmp_path, monkeypatch):
+    text = PAGE.read_text(encoding="utf-8")
+    save(tmp_path / "photo.jpg", bands((BLUE, RED, CREAM), (100, 180))[0])
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert all(Path(name).exists() for name in ("profile.pdf", "tight/cutout_02.png", "replay.gif"))
+    assert all(f"`{name}`" in text for name in rows_of(Path("results/objects.csv"))[0])

@@ -9,8 +9,8 @@ from fcm_seg.segmentation.grouping import Learned
 from fcm_seg.segmentation.pixelwise import learning as pixel_learning
 from fcm_seg.segmentation.pixelwise.recipe import PixelRecipe
 from fcm_seg.segmentation.settings import Settings
-from fcm_seg.segmentation.superpixels import learning as patch_learning
-from fcm_seg.segmentation.superpixels.recipe import PatchRecipe
+from fcm_seg.segmentation.superpixels import learning as superpixel_learning
+from fcm_seg.segmentation.superpixels.recipe import SuperpixelRecipe
 
 
 class Grouping(NamedTuple):
@@ -20,5 +20,5 @@ class Grouping(NamedTuple):
 
 GROUPINGS = {
     "pixels": Grouping(pixel_learning.learn, PixelRecipe),
-    "patches": Grouping(patch_learning.learn, PatchRecipe),
+    "patches": Grouping(superpixel_learning.learn, SuperpixelRecipe),
 }

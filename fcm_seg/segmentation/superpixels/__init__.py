@@ -1,1 +1,1 @@
-"""Clustering small patches by colour, texture and position: the `regions` preset."""
+"""Clustering superpixels by colour, texture and position: the `regions` preset."""

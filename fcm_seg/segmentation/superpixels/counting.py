@@ -1,4 +1,4 @@
-"""How many clusters an image needs, and how many centres the marks of one class."""
+"""The number of clusters for an image, and of centres for one class's marks, by divisive clustering."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -23,7 +23,7 @@ class _Part(NamedTuple):
 
 
 def cluster_count(plain: np.ndarray, smoothed: np.ndarray, weights: np.ndarray) -> int:
-    """The number of phases where patches fall into clear ones, and otherwise a handful.
+    """The number of phases where superpixels fall into clear ones, and otherwise a handful.
 
     Beside the `smoothed` features it looks at the `plain` colours, both planar, because smoothing pales small
     things by differing amounts.

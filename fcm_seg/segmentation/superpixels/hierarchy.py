@@ -1,4 +1,4 @@
-"""Patches merged, most alike first, until one region is left.
+"""Superpixels merged, most alike first, until one region is left.
 
 Contrast alone cannot tell an outline from a stripe. So a boundary is taken to be as strong as the merge that
 removed it: by then both sides are large enough for their colours and textures to be compared, and a gap in an

@@ -1,4 +1,4 @@
-"""Fitting clusters to patches."""
+"""Fitting fuzzy c-means to superpixels, each weighted by its area."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,47 +18,49 @@ from fcm_seg.segmentation.grouping import Learned, Training, choose_colour, fit_
 from fcm_seg.segmentation.pixelwise.learning import learn as learn_pixels
 from fcm_seg.segmentation.pixelwise.recipe import PixelRecipe
 from fcm_seg.segmentation.settings import Settings
-from fcm_seg.segmentation.superpixels.cells import GUIDE_SPREAD, colour_weights
 from fcm_seg.segmentation.superpixels.counting import cluster_count, mark_centres
-from fcm_seg.segmentation.superpixels.graph import patch_graph, spread
+from fcm_seg.segmentation.superpixels.graph import spread, superpixel_graph
+from fcm_seg.segmentation.superpixels.grid import GUIDE_SPREAD, colour_weights
+from fcm_seg.segmentation.superpixels.marks import marked_cells
 from fcm_seg.segmentation.superpixels.mixtures import marks_show_phases
-from fcm_seg.segmentation.superpixels.recipe import PatchRecipe
-from fcm_seg.segmentation.superpixels.spreading import marked_cells
+from fcm_seg.segmentation.superpixels.recipe import SuperpixelRecipe
 from fcm_seg.threads import run_parallel
 
 _COLOUR_SAMPLE = 4096
-_SURVEYED = 8
+_SAMPLED_PLANES = 8
 
 
-class Patches(NamedTuple):
-    """The valid patches of one or more planes."""
+class TrainingSet(NamedTuple):
+    """The valid superpixels of one or more planes."""
 
-    traits: np.ndarray
+    features: np.ndarray
     smoothed: np.ndarray
     areas: np.ndarray
 
 
 def learn(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
-    annotated, sample, colour, marked_classes = _survey(annotated_planes, settings)
+    annotated, sample, colour, marked_classes = _sample_planes(annotated_planes, settings)
     if len(annotated.marked) > 1:
         as_pixels = replace(settings, position_weight=0, resist_outliers=True)
         if marks_show_phases(annotated, sample, colour, as_pixels):
             return _by_pixel(annotated_planes, as_pixels, progress)
     lightly = free_cluster_count(settings, marked_classes) == 0
-    patches, marks = _gather(annotated_planes, colour, settings, lightly, portion(progress, 0, 0.8))
-    recipe = PatchRecipe(colour, _scales(annotated.info, colour, patches, settings), lightly, tuple(marks))
-    points, weights = recipe.features(patches.smoothed), as_float32(patches.areas)
+    superpixels, marks = _gather(annotated_planes, colour, settings, lightly, portion(progress, 0, 0.8))
+    recipe = SuperpixelRecipe(
+        colour, _scales(annotated.info, colour, superpixels, settings), lightly, tuple(marks)
+    )
+    points, weights = recipe.points(superpixels.smoothed), as_float32(superpixels.areas)
 
-    held, marked, overall = np.empty((0, len(points))), [], spread(points, patches.areas)
-    for number, (traits, cells) in marks.items():
-        centres = mark_centres(recipe.features(traits), cells, overall)
+    held, marked, overall = np.empty((0, len(points))), [], spread(points, superpixels.areas)
+    for number, (features, cells) in marks.items():
+        centres = mark_centres(recipe.points(features), cells, overall)
         held = np.vstack([held, centres])
         marked += [number] * len(centres)
     free = free_cluster_count(settings, marks)
     if free is None:
-        looks = slice(np.count_nonzero(recipe.scales[:-2]))  # the features but for position
-        colours = recipe.features(patches.traits)[: len(colour.names)]
-        count = cluster_count(colours, points[looks], patches.areas)
+        appearance = slice(np.count_nonzero(recipe.scales[:-2]))  # the features but for position
+        colours = recipe.points(superpixels.features)[: len(colour.names)]
+        count = cluster_count(colours, points[appearance], superpixels.areas)
         free = max(count, *marks, 2) - len(marks)
     options, last_part = fit_options(settings), portion(progress, 0.8, 1)
     fitted = fit(points, len(held) + free, options, weights=weights, held=held, progress=last_part)
@@ -72,7 +74,7 @@ def _by_pixel(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, pr
     learned = learn_pixels(annotated_planes, settings, progress)
     assert isinstance(learned.recipe, PixelRecipe)
     notice = "The marks lie on the phases of a fine mixture, so pixels are grouped by colour, as in Classes."
-    return learned._replace(recipe=PatchRecipe.around(learned.recipe), notices=(notice,))
+    return learned._replace(recipe=SuperpixelRecipe.around(learned.recipe), notices=(notice,))
 
 
 def _gather(
@@ -81,20 +83,20 @@ def _gather(
     settings: Settings,
     lightly: bool,
     progress: Progress,
-) -> tuple[Patches, dict[int, tuple[np.ndarray, ...]]]:
-    """All valid patches; and for each marked class, its patches' smoothed traits and marked cells."""
+) -> tuple[TrainingSet, dict[int, tuple[np.ndarray, ...]]]:
+    """All valid superpixels; and for each marked class, the smoothed features and marked cells of its own."""
 
-    def gather_one(index: int) -> tuple[Patches, dict[int, tuple[np.ndarray, ...]]]:
+    def gather_one(index: int) -> tuple[TrainingSet, dict[int, tuple[np.ndarray, ...]]]:
         annotated = annotated_planes[index]
-        graph = patch_graph(annotated, colour, settings)
-        smoothed = graph.smoothed_traits(settings.smoothing, lightly)
-        return Patches(*(each[..., graph.valid] for each in (graph.traits, smoothed, graph.areas))), {
+        graph = superpixel_graph(annotated, colour, settings)
+        smoothed = graph.smoothed_features(settings.smoothing, lightly)
+        return TrainingSet(*(each[..., graph.valid] for each in (graph.features, smoothed, graph.areas))), {
             number: (smoothed[:, cells > 0], cells[cells > 0])
             for number, cells in marked_cells(annotated, graph).items()
         }
 
     parts, marks = zip(*run_parallel(gather_one, range(len(annotated_planes)), progress), strict=True)
-    return Patches(*_joined(parts)), {
+    return TrainingSet(*_joined(parts)), {
         number: _joined([each[number] for each in marks if number in each])
         for number in sorted(set().union(*marks))
     }
@@ -104,16 +106,16 @@ def _joined(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
     return tuple(map(np.hstack, zip(*parts, strict=True)))
 
 
-def _survey(
+def _sample_planes(
     annotated_planes: Sequence[AnnotatedPlane], settings: Settings
 ) -> tuple[AnnotatedPlane, Sample, ColourRecipe, set[int]]:
-    """A first look at a few of the planes, since patches cannot be found until colours are known.
+    """A first look at a few of the planes, since superpixels cannot be found until colours are known.
 
     It returns the one with the most marked classes and its sample, the colours, and all the marked classes.
     """
     samples: list[np.ndarray] = []
     marked_classes: set[int] = set()
-    stride, most = -(-len(annotated_planes) // _SURVEYED), -1
+    stride, most = -(-len(annotated_planes) // _SAMPLED_PLANES), -1
     for index in sorted(range(len(annotated_planes)), key=lambda index: index % stride):
         if index % stride and any(map(len, samples)):
             break
@@ -126,12 +128,14 @@ def _survey(
     return *best, choose_colour(annotated.info, np.concatenate(samples), settings), marked_classes
 
 
-def _scales(info: ImageInfo, colour: ColourRecipe, patches: Patches, settings: Settings) -> np.ndarray:
+def _scales(
+    info: ImageInfo, colour: ColourRecipe, superpixels: TrainingSet, settings: Settings
+) -> np.ndarray:
     weights = colour_weights(colour)
-    colour_spread = spread(patches.traits[: len(weights)] * weights[:, np.newaxis], patches.areas)
+    colour_spread = spread(superpixels.features[: len(weights)] * weights[:, np.newaxis], superpixels.areas)
     pixel_spread = max(position_spread(info), 0.5)
     texture = settings.texture * (GUIDE_SPREAD * colour_spread) ** 0.5
     scales = np.array([*weights, texture, texture, texture])
-    looks_spread = spread(patches.smoothed[:-2] * scales[:, np.newaxis], patches.areas)
-    position = settings.position_weight * looks_spread / pixel_spread
+    appearance_spread = spread(superpixels.smoothed[:-2] * scales[:, np.newaxis], superpixels.areas)
+    position = settings.position_weight * appearance_spread / pixel_spread
     return np.array([*scales, position * info.height, position * info.width])

@@ -1,4 +1,4 @@
-"""Graphs of neighbouring areas, and the steps that merge them.
+"""Region adjacency graphs, and the steps that merge their nodes.
 
 Nodes and edges are numbered by int32 arrays, and their values are planar float32. A merge is given as
 `groups`: the new node that each old one joins.

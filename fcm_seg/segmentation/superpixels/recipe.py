@@ -1,4 +1,4 @@
-"""The features of patches, and the model's prediction on the pixels in them."""
+"""The features of superpixels, and the model's prediction on the pixels in them."""
 
 from dataclasses import dataclass, replace
 
@@ -13,24 +13,24 @@ from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.pixelwise.recipe import PixelPredictor, PixelRecipe
 from fcm_seg.segmentation.settings import Settings
-from fcm_seg.segmentation.superpixels.graph import patch_graph, spread
-from fcm_seg.segmentation.superpixels.lifting import Lift, Places, interpolated
-from fcm_seg.segmentation.superpixels.spreading import marked_cells, spread_marks
+from fcm_seg.segmentation.superpixels.graph import spread, superpixel_graph
+from fcm_seg.segmentation.superpixels.marks import marked_cells, spread_marks
 from fcm_seg.segmentation.superpixels.texture import TEXTURE_NAMES
+from fcm_seg.segmentation.superpixels.upsampling import GridAxis, GuidedUpsampler, interpolated
 
 
 @dataclass(frozen=True, eq=False)
-class PatchRecipe:
+class SuperpixelRecipe:
     colour: ColourRecipe
-    scales: np.ndarray  # (d + 5,): features per unit of each trait of a patch; 0 leaves the trait out
+    scales: np.ndarray  # (d + 5,): the weight of each feature; 0 leaves it out
     smooths_lightly: bool  # where marks held every centre: their spread keeps regions whole
     taught: tuple[int, ...] = ()  # the classes whose centres were held by marks
-    pixels: PixelRecipe | None = None  # takes over for a mixture that is finer than patches
+    pixels: PixelRecipe | None = None  # takes over for a mixture that is finer than superpixels
 
     @classmethod
-    def around(cls, pixels: PixelRecipe) -> "PatchRecipe":
-        traits = pixels.colour.names + TEXTURE_NAMES + POSITION_NAMES
-        return cls(pixels.colour, np.zeros(len(traits)), False, pixels=pixels)
+    def around(cls, pixels: PixelRecipe) -> "SuperpixelRecipe":
+        names = pixels.colour.names + TEXTURE_NAMES + POSITION_NAMES
+        return cls(pixels.colour, np.zeros(len(names)), False, pixels=pixels)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -40,43 +40,44 @@ class PatchRecipe:
         return tuple(name for name, scale in zip(names, self.scales, strict=True) if scale)
 
     def __post_init__(self) -> None:
-        traits = len(self.colour.names) + len(TEXTURE_NAMES) + len(POSITION_NAMES)
-        if not (self.scales.shape == (traits,) and 0 <= self.scales.min() <= self.scales.max() < np.inf):
-            raise ValueError("The scales of the patches' features are out of range.")
+        count = len(self.colour.names) + len(TEXTURE_NAMES) + len(POSITION_NAMES)
+        if not (self.scales.shape == (count,) and 0 <= self.scales.min() <= self.scales.max() < np.inf):
+            raise ValueError("The scales of the superpixels' features are out of range.")
         if self.pixels:  # only the outer colours are checked on loading, and suited to another depth
             object.__setattr__(self, "pixels", replace(self.pixels, colour=self.colour))
 
-    def features(self, traits: np.ndarray) -> np.ndarray:
-        return as_float32((traits * self.scales[:, np.newaxis])[self.scales > 0])
+    def points(self, features: np.ndarray) -> np.ndarray:
+        """The scaled features that are clustered."""
+        return as_float32((features * self.scales[:, np.newaxis])[self.scales > 0])
 
     def predictor(
         self, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
-    ) -> "PatchPredictor | PixelPredictor":
+    ) -> "SuperpixelPredictor | PixelPredictor":
         if self.pixels:
             return self.pixels.predictor(annotated, prototypes, settings)
-        return PatchPredictor(self, annotated, prototypes, settings)
+        return SuperpixelPredictor(self, annotated, prototypes, settings)
 
 
-class PatchPredictor:
+class SuperpixelPredictor:
     halo = 0
 
     def __init__(
-        self, recipe: PatchRecipe, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
+        self, recipe: SuperpixelRecipe, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
     ) -> None:
         self._colour, self._annotated, self._prototypes = recipe.colour, annotated, prototypes
-        self._graph = graph = patch_graph(annotated, recipe.colour, settings)
-        self._features = recipe.features(graph.smoothed_traits(settings.smoothing, recipe.smooths_lightly))
-        distances = prototypes.distances(self._features) / (spread(self._features, graph.areas) ** 2 or 1)
+        self._graph = graph = superpixel_graph(annotated, recipe.colour, settings)
+        self._points = recipe.points(graph.smoothed_features(settings.smoothing, recipe.smooths_lightly))
+        distances = prototypes.distances(self._points) / (spread(self._points, graph.areas) ** 2 or 1)
         marks = marked_cells(annotated, graph)
         memberships = spread_marks(
             graph, distances, marks, recipe.taught, prototypes.fuzziness, settings.smoothing
         )
-        self.lift = Lift(graph.guide, graph.patches, memberships, settings.smoothing)
+        self.upsampler = GuidedUpsampler(graph.guide, graph.superpixels, memberships, settings.smoothing)
 
     @cached_property
     def nearest_distances(self) -> np.ndarray:
-        """(1, h, w), on cells."""
-        return self._prototypes.nearest_distance(self._features).take(self._graph.patches)[np.newaxis]
+        """(1, h, w), on the grid."""
+        return self._prototypes.nearest_distance(self._points).take(self._graph.superpixels)[np.newaxis]
 
     def colours(self, pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(d, n) colour features, evenly lit, of (n, C) pixels at these places."""
@@ -85,11 +86,11 @@ class PatchPredictor:
             self._graph.lighting.even_out(colours, self._colour, rows, columns)
         return colours
 
-    def predict(self, window: Window, step: int) -> "PatchPrediction":
-        side, (height, width) = self._graph.guide.side, self._graph.patches.shape
-        rows = Places.of(np.arange(window.top, window.bottom, step), side, height)
-        columns = Places.of(np.arange(window.left, window.right, step), side, width)
-        return PatchPrediction(self, self._annotated.read(window, step), rows, columns)
+    def predict(self, window: Window, step: int) -> "SuperpixelPrediction":
+        side, (height, width) = self._graph.guide.side, self._graph.superpixels.shape
+        rows = GridAxis.of(np.arange(window.top, window.bottom, step), side, height)
+        columns = GridAxis.of(np.arange(window.left, window.right, step), side, width)
+        return SuperpixelPrediction(self, self._annotated.read(window, step), rows, columns)
 
     def lighting(self) -> np.ndarray | None:
         lighting = self._graph.lighting
@@ -97,18 +98,18 @@ class PatchPredictor:
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
         valid = self._graph.valid
-        return as_float32(self._features[:, valid]), as_float32(self._graph.areas[valid])
+        return as_float32(self._points[:, valid]), as_float32(self._graph.areas[valid])
 
-    def corrected(self) -> "PatchPredictor":
+    def corrected(self) -> "SuperpixelPredictor":
         return self  # marks spread whether or not the model knew of them
 
 
 @dataclass(frozen=True)
-class PatchPrediction:
-    predictor: PatchPredictor
+class SuperpixelPrediction:
+    predictor: SuperpixelPredictor
     block: Block
-    rows: Places
-    columns: Places
+    rows: GridAxis
+    columns: GridAxis
 
     @property
     def valid(self) -> np.ndarray | None:
@@ -121,7 +122,7 @@ class PatchPrediction:
         return labels
 
     def memberships(self) -> np.ndarray:
-        memberships = interpolated(self.predictor.lift.memberships, self.rows, self.columns)
+        memberships = interpolated(self.predictor.upsampler.memberships, self.rows, self.columns)
         places, decided = self._near_boundaries
         for plane, shares in zip(memberships, decided, strict=True):
             plane.ravel()[places] = shares
@@ -132,18 +133,18 @@ class PatchPrediction:
 
     @cached_property
     def _settled_labels(self) -> np.ndarray:
-        return self.predictor.lift.settled_labels(self.rows, self.columns)
+        return self.predictor.upsampler.settled_labels(self.rows, self.columns)
 
     @cached_property
     def _near_boundaries(self) -> tuple[np.ndarray, np.ndarray]:
         """The flat indices and (classes, n) memberships of the pixels whose own colour decides."""
-        lift = self.predictor.lift
+        upsampler = self.predictor.upsampler
         unsettled = self._settled_labels == 0
         places = np.flatnonzero(unsettled if self.valid is None else unsettled & self.valid)
         if not len(places):
-            return places, np.empty((len(lift.memberships), 0), np.float32)
+            return places, np.empty((len(upsampler.memberships), 0), np.float32)
         down = places // len(self.columns.before)
         across = places - down * len(self.columns.before)
         pixels = self.block.pixels.reshape(-1, self.block.pixels.shape[2]).take(places, axis=0)
         colours = self.predictor.colours(pixels, self.rows.pixels[down], self.columns.pixels[across])
-        return places, lift.decide(self.rows, self.columns, down, across, colours)
+        return places, upsampler.decide(self.rows, self.columns, down, across, colours)

@@ -1,4 +1,4 @@
-"""How strongly lightness varies from cell to cell, and in which direction."""
+"""Texture features: how strongly lightness varies from cell to cell, and in which direction."""
 
 from typing import NamedTuple
 
@@ -34,5 +34,14 @@ def measure_texture(lightness: np.ndarray) -> Texture:
     kinds = (slants * np.uint8(2) + second + np.uint8(1)) * (steepest > _STRENGTHS[0])
     for strength in _STRENGTHS[1:]:
         kinds += (steepest > strength) * np.uint8(4)
-    # The root keeps one strong edge from outweighing a patch full of fine grain.
+    # The root keeps one strong edge from outweighing a superpixel full of fine grain.
     return Texture(np.sqrt(sizes, out=sizes), kinds)
+
+
+def slopes(planes: np.ndarray) -> np.ndarray:
+    """(2, ..., h, w): the change from cell to cell, down and across; 0 on the frame."""
+    changes = np.zeros((2, *planes.shape), np.float32)
+    np.subtract(planes[..., 2:, :], planes[..., :-2, :], out=changes[0, ..., 1:-1, :])
+    np.subtract(planes[..., 2:], planes[..., :-2], out=changes[1, ..., 1:-1])
+    changes *= np.float32(0.5)
+    return changes

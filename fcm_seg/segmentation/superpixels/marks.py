@@ -1,53 +1,53 @@
-"""Marks spreading from patch to patch, as far as the edges let them."""
+"""Memberships from marks, which diffuse between superpixels up to strong boundaries."""
 
 import numpy as np
 
 from fcm_seg.clustering.prototypes import memberships_from
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
-from fcm_seg.segmentation.superpixels.contest import PINNED, contest
-from fcm_seg.segmentation.superpixels.graph import PatchGraph
+from fcm_seg.segmentation.superpixels.graph import SuperpixelGraph
+from fcm_seg.segmentation.superpixels.random_walker import PINNED, random_walker
 
 _MOST_MARKED = 2**14
 _DECISIVENESS = 6  # a chance of 0.6 against 0.4 becomes a membership of 0.92 at a fuzziness of 2
 
 
-def marked_cells(annotated: AnnotatedPlane, graph: PatchGraph) -> dict[int, np.ndarray]:
-    """For each marked class number, (n,): how many cells' worth of its marks lie on each patch."""
+def marked_cells(annotated: AnnotatedPlane, graph: SuperpixelGraph) -> dict[int, np.ndarray]:
+    """For each marked class number, (n,): how many cells' worth of its marks lie on each superpixel."""
     side = graph.guide.side
     return {
-        number: np.bincount(graph.patches[rows // side, columns // side], minlength=len(graph.areas))
+        number: np.bincount(graph.superpixels[rows // side, columns // side], minlength=len(graph.areas))
         * (-(-len(annotated.marked[number]) // _MOST_MARKED) / side**2)
         for number, (rows, columns, _) in draw_marks(annotated, _MOST_MARKED).items()
     }
 
 
 def spread_marks(
-    graph: PatchGraph,
+    graph: SuperpixelGraph,
     distances: np.ndarray,
     marks: dict[int, np.ndarray],
     taught: tuple[int, ...],
     fuzziness: float,
     smoothing: float,
 ) -> np.ndarray:
-    """(classes, n) memberships, from the marks and the patches' squared distances to each class.
+    """(classes, n) memberships, from the marks and the superpixels' squared distances to each class.
 
     Distances are in units of the features' variance. A mark claims the region that it lies in. Where two or
-    more classes were `taught` by marks and all are marked here, they contest the area that they share.
+    more classes were `taught` by marks and all are marked here, a random walker divides their area.
     """
     memberships = memberships_from(distances, fuzziness).astype(np.float64)
     if not marks:
         return memberships
     rows, counts = np.array(list(marks)) - 1, np.array(list(marks.values()))
     seeds = counts / np.maximum(counts.sum(axis=0), 1e-30)
-    is_contested = len(marks) > 1 and set(marks) == set(taught)
-    if not is_contested or len(marks) < len(distances):
+    uses_walker = len(marks) > 1 and set(marks) == set(taught)
+    if not uses_walker or len(marks) < len(distances):
         pins = PINNED * seeds
         claims = graph.diffused(graph.conductances(smoothing or 1), graph.areas + pins.sum(axis=0), pins)
         memberships *= np.maximum(1 - claims.sum(axis=0), 0)
         memberships[rows] += claims
-    if is_contested:
-        chances = contest(graph, distances[rows], seeds, smoothing)
+    if uses_walker:
+        chances = random_walker(graph, distances[rows], seeds, smoothing)
         shares = memberships_from(chances**-_DECISIVENESS, fuzziness)
         memberships[rows] = memberships[rows].sum(axis=0) * shares
     return memberships

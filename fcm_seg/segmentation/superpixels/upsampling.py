@@ -1,6 +1,6 @@
-"""From the memberships of patches to those of pixels, along the image's own edges.
+"""Guided upsampling of memberships, from superpixels to pixels.
 
-Patches are painted onto cells and evened out up to the nearest edge (the domain transform of Gastal and
+Superpixels are painted onto cells and evened out up to the nearest edge (the domain transform of Gastal and
 Oliveira). Near a change of class, memberships are then fitted as a linear function of colour (the guided
 filter of He, Sun and Tang), and each pixel's own colour gives its share: crisp at a crisp edge, and soft at a
 soft one. Elsewhere they are interpolated, and labels need no look at the pixels.
@@ -41,7 +41,7 @@ class Guide:
         )
 
 
-class Places(NamedTuple):
+class GridAxis(NamedTuple):
     """Pixels along one axis, each between the middles of two cells."""
 
     pixels: np.ndarray
@@ -50,27 +50,29 @@ class Places(NamedTuple):
     onward: np.ndarray  # float32: 0 at `before`, 1 at `after`
 
     @classmethod
-    def of(cls, pixels: np.ndarray, side: int, cells: int) -> "Places":
+    def of(cls, pixels: np.ndarray, side: int, cells: int) -> "GridAxis":
         places = np.clip((pixels + 0.5) / side - 0.5, 0, cells - 1)
         before = places.astype(np.uint32)
         return cls(pixels, before, np.minimum(before + 1, cells - 1), (places - before).astype(np.float32))
 
 
-def interpolated(planes: np.ndarray, rows: Places, columns: Places) -> np.ndarray:
+def interpolated(planes: np.ndarray, rows: GridAxis, columns: GridAxis) -> np.ndarray:
     """(k, rows, columns) from (k, h, w) float32 planes of cells."""
     values = np.empty((len(planes), len(rows.before), len(columns.before)), np.float32)
     _interpolate(planes, *rows[1:], *columns[1:], np.empty((2, values.shape[2]), np.float32), values)
     return values
 
 
-class Lift:
-    """One result's memberships on cells, ready to be read at any pixel."""
+class GuidedUpsampler:
+    """One result's memberships on the grid, ready to be read at any pixel."""
 
-    def __init__(self, guide: Guide, patches: np.ndarray, memberships: np.ndarray, smoothing: float) -> None:
+    def __init__(
+        self, guide: Guide, superpixels: np.ndarray, memberships: np.ndarray, smoothing: float
+    ) -> None:
         self._guide = guide
-        self.memberships = memberships.astype(np.float32).take(patches, axis=1)
+        self.memberships = memberships.astype(np.float32).take(superpixels, axis=1)
         if smoothing:
-            _even_out(self.memberships, guide, smoothing)
+            _domain_transform(self.memberships, guide, smoothing)
         classes, height, width = self.memberships.shape
         labels, leads = leaders(self.memberships.reshape(classes, -1))
         # A tie could fall either way once it is interpolated, so it is looked at pixel by pixel too.
@@ -80,15 +82,15 @@ class Lift:
         unsettled = np.flatnonzero(settled == 0)
         self._fit_numbers = np.zeros((height, width), np.uint32)
         self._fit_numbers.ravel()[unsettled] = np.arange(1, len(unsettled) + 1)
-        self._fits = _linear_fits(guide.colours, self.memberships, unsettled)
+        self._fits = _guided_filter_fits(guide.colours, self.memberships, unsettled)
 
-    def settled_labels(self, rows: Places, columns: Places) -> np.ndarray:
+    def settled_labels(self, rows: GridAxis, columns: GridAxis) -> np.ndarray:
         """(rows, columns) uint8 labels, with 0 where the pixel's colour decides."""
         needed, repeats = np.unique(rows.before, return_counts=True)
         return self._square_labels[needed].take(columns.before, axis=1).repeat(repeats, axis=0)
 
     def decide(
-        self, rows: Places, columns: Places, down: np.ndarray, across: np.ndarray, colours: np.ndarray
+        self, rows: GridAxis, columns: GridAxis, down: np.ndarray, across: np.ndarray, colours: np.ndarray
     ) -> np.ndarray:
         """(classes, n) memberships of the pixels `rows[down]`, `columns[across]`, of (d, n) colours."""
         guide = self._guide.projection[:, -1:].repeat(len(down), axis=1)
@@ -117,7 +119,7 @@ def _shared(labels: np.ndarray) -> np.ndarray:
     return shared
 
 
-def _even_out(planes: np.ndarray, guide: Guide, smoothing: float) -> None:
+def _domain_transform(planes: np.ndarray, guide: Guide, smoothing: float) -> None:
     down, across = (
         np.exp(steps * f32(-1 / _EDGE) - f32(min(1 / (_REACH * smoothing), 50))).clip(f32(1e-6))
         for steps in guide.steps
@@ -134,7 +136,7 @@ def _even_out(planes: np.ndarray, guide: Guide, smoothing: float) -> None:
         _carry(plane, short_down)
 
 
-def _linear_fits(colours: np.ndarray, memberships: np.ndarray, cells: np.ndarray) -> np.ndarray:
+def _guided_filter_fits(colours: np.ndarray, memberships: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """(1 + cells, classes, 4): three slopes and an offset, by least squares around each cell."""
     classes, height, width = memberships.shape
     planes = colours.reshape(3, -1), memberships.reshape(classes, -1)

@@ -1,4 +1,4 @@
-"""An image averaged over square cells, so that the work on patches does not grow with its size."""
+"""The image downsampled to a grid of square cells, so that later work does not grow with its size."""
 
 from typing import NamedTuple
 
@@ -22,15 +22,15 @@ GUIDE_SPREAD = 18.0
 LIGHTNESS_WEIGHT = 0.5
 
 
-class Cells(NamedTuple):
-    side: int  # in pixels
+class DownsampledGrid(NamedTuple):
+    side: int  # of a cell, in pixels
     colours: np.ndarray  # (d, h, w) float32; an empty cell has the colour of the nearest one that is not
     cover: np.ndarray  # (h, w) float32: the share of each cell's pixels that are valid
     guide: np.ndarray  # (3, h, w) float32: colour in which to find edges, with the same spread in any image
     projection: np.ndarray  # (3, d + 1) float32: makes a guide colour from colour features and a 1
 
 
-def reduce_to_cells(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: Lighting | None) -> Cells:
+def downsample(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: Lighting | None) -> DownsampledGrid:
     whole = annotated.info.window
     side = max(1, round((whole.height * whole.width / _CELLS) ** 0.5))
     colours = np.empty((len(colour.names), *whole.shape(side)), np.float32)
@@ -59,7 +59,7 @@ def reduce_to_cells(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: L
         _fence_in(flat, sample)
     projection = _guide_projection(sample, colour)
     guide = np.einsum("gd,dn->gn", projection[:, :-1], flat) + projection[:, -1:]
-    return Cells(side, colours, cover, guide.reshape(3, *cover.shape), projection)
+    return DownsampledGrid(side, colours, cover, guide.reshape(3, *cover.shape), projection)
 
 
 def colour_weights(colour: ColourRecipe) -> np.ndarray:
@@ -73,7 +73,7 @@ def colour_weights(colour: ColourRecipe) -> np.ndarray:
 def _eight_bit_levels(annotated: AnnotatedPlane, colour: ColourRecipe) -> np.ndarray | None:
     """For an 8-bit picture stored at a greater depth, a table that undoes the rounding of its values.
 
-    Patches hang on many close decisions, so even that rounding would change which regions are found.
+    Superpixels hang on many close decisions, so even that rounding would change which regions are found.
     """
     if annotated.info.dtype != np.uint16 or colour.white_level < 1023:
         return None

@@ -1,31 +1,31 @@
-"""Cells merged into patches that do not cross edges."""
+"""Superpixels: the basins of a watershed, merged by Ward's criterion until about 2,000 are left."""
 
 import numpy as np
 
-from fcm_seg.segmentation.superpixels.filters import slopes
 from fcm_seg.segmentation.superpixels.merging import Edges, group_sums, groups_from
+from fcm_seg.segmentation.superpixels.texture import slopes
 
-PATCHES = 2000
-_MOST_MOVING = 0.7  # the share of patches that join a neighbour in one round
+SUPERPIXELS = 2000
+_MOST_MOVING = 0.7  # the share of superpixels that join a neighbour in one round
 _SLIGHT = np.float32(0.1)  # a squared difference of guide colour so small that size decides
 
 
-def find_patches(guide: np.ndarray) -> tuple[np.ndarray, int]:
-    """(h, w) int32 patch numbers and their count, from a slightly blurred (3, h, w) guide."""
+def find_superpixels(guide: np.ndarray) -> tuple[np.ndarray, int]:
+    """(h, w) int32 superpixel numbers and their count, from a slightly blurred (3, h, w) guide."""
     shape, count = guide.shape[1:], guide[0].size
-    if count <= PATCHES:
+    if count <= SUPERPIXELS:
         return np.arange(count, dtype=np.int32).reshape(shape), count
     basins, count = _basins(guide)
     groups = np.arange(count, dtype=np.int32)
     edges, _ = borders(basins.reshape(shape))[0].merged(basins, count)
     sums = group_sums(np.vstack([guide.reshape(3, -1), np.ones(len(basins), np.float32)]), basins, count)
-    while count > 1.15 * PATCHES:
-        # Ward's cost: how much a merge would add to the squared error of painting each patch one colour.
+    while count > 1.15 * SUPERPIXELS:
+        # Ward's cost: how much a merge would add to the squared error of painting each superpixel one colour.
         rarities = 1 / sums[-1]
         costs = edges.squared_gaps(sums[:-1] * rarities) + _SLIGHT
         costs /= rarities.take(edges.first) + rarities.take(edges.second)
         targets, lowest = edges.cheapest(costs, count)
-        moving = int(count * min(_MOST_MOVING, 1.3 * (1 - PATCHES / count)))
+        moving = int(count * min(_MOST_MOVING, 1.3 * (1 - SUPERPIXELS / count)))
         staying = lowest.argpartition(moving)[moving:]
         targets[staying] = staying
         joined, count = groups_from(targets)
@@ -33,15 +33,15 @@ def find_patches(guide: np.ndarray) -> tuple[np.ndarray, int]:
     return groups.take(basins).reshape(shape), count
 
 
-def borders(patches: np.ndarray) -> tuple[Edges, int]:
-    """Neighbouring cells in different patches: first the upright pairs, whose count is returned too."""
-    apart = np.zeros((2, *patches.shape), bool)
-    np.not_equal(patches[1:], patches[:-1], out=apart[0, :-1])
-    np.not_equal(patches[:, 1:], patches[:, :-1], out=apart[1, :, :-1])
+def borders(superpixels: np.ndarray) -> tuple[Edges, int]:
+    """Neighbouring cells in different superpixels: first the upright pairs, whose count is returned too."""
+    apart = np.zeros((2, *superpixels.shape), bool)
+    np.not_equal(superpixels[1:], superpixels[:-1], out=apart[0, :-1])
+    np.not_equal(superpixels[:, 1:], superpixels[:, :-1], out=apart[1, :, :-1])
     above, left = (np.flatnonzero(each).astype(np.int32) for each in apart)
-    return Edges(np.concatenate([above, left]), np.concatenate([above + patches.shape[1], left + 1])), len(
-        above
-    )
+    return Edges(
+        np.concatenate([above, left]), np.concatenate([above + superpixels.shape[1], left + 1])
+    ), len(above)
 
 
 def _basins(guide: np.ndarray) -> tuple[np.ndarray, int]:

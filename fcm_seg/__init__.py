@@ -4,13 +4,13 @@ Public names load on first use, so that the window appears before the slow libra
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 _HOMES = {
     "FuzzyCMeans": "clustering.estimator",
     "Image": "imaging.image",
     "InputError": "errors",
-    "Model": "segmentation.model",
+    "Model": "segmentation.result",
     "PixelSize": "imaging.source",
     "Segmentation": "segmentation.result",
     "Settings": "segmentation.settings",
@@ -22,13 +22,41 @@ _HOMES = {
     "save_project": "files.project",
     "segment": "segmentation.fitting",
 }
-__all__ = list(_HOMES)
+__all__ = [
+    "FuzzyCMeans",
+    "Image",
+    "InputError",
+    "Model",
+    "PixelSize",
+    "Segmentation",
+    "Settings",
+    "Window",
+    "load_model",
+    "load_project",
+    "read_image",
+    "run_study",
+    "save_project",
+    "segment",
+]
 
+if TYPE_CHECKING:
+    from fcm_seg.batch.planning import run_study
+    from fcm_seg.clustering.estimator import FuzzyCMeans
+    from fcm_seg.errors import InputError
+    from fcm_seg.files.project import load_model, load_project, save_project
+    from fcm_seg.files.reading import read_image
+    from fcm_seg.imaging.image import Image
+    from fcm_seg.imaging.source import PixelSize
+    from fcm_seg.imaging.window import Window
+    from fcm_seg.segmentation.fitting import segment
+    from fcm_seg.segmentation.result import Model, Segmentation
+    from fcm_seg.segmentation.settings import Settings
+else:  # hidden from editors, which would otherwise accept any name
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -19,8 +19,7 @@ from fcm_seg.files.project import Template, load_template
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.drawing import Drawing
-from fcm_seg.segmentation.model import Model
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.settings import Settings
 
 PathLike = str | os.PathLike[str]

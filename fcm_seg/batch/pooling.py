@@ -15,7 +15,7 @@ from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import fit_model, solve
-from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.result import Model
 from fcm_seg.segmentation.suitability import check_depth, is_another_depth, own_white
 from fcm_seg.threads import thread_count
 

@@ -12,7 +12,7 @@ from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.project import load_model
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.result import Model
 from fcm_seg.segmentation.suitability import POOR_MISFIT
 
 _OVERLAY = View(opacity=0.45)

@@ -28,8 +28,7 @@ from fcm_seg.files.project import save_project
 from fcm_seg.files.stamps import file_stamp, stamp_of
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.model import Model
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.result import Model, Segmentation
 
 UNFINISHED = Outcome("unfinished", "The run ended before this one; run it again to go on.")
 _SUMMARY_INTERVAL = 10  # seconds

@@ -13,7 +13,7 @@ from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.folders import Delivery, read_record, untouched
 from fcm_seg.files.project import load_model
 from fcm_seg.files.tables import write_csv
-from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.result import Model
 
 SUMMARY_NAME = "summary.csv"
 

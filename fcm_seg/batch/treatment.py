@@ -13,11 +13,10 @@ from fcm_seg.files.project import PROJECT_SUFFIX, read_project
 from fcm_seg.files.reading import read_image
 from fcm_seg.files.stamps import drawing_stamp, stamp_of
 from fcm_seg.imaging.source import PixelSize
-from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
-from fcm_seg.segmentation.fitting import document_for
-from fcm_seg.segmentation.model import Model
 from fcm_seg.segmentation.model_format import encode_model
+from fcm_seg.segmentation.result import Model
 from fcm_seg.segmentation.settings import Settings
 
 

@@ -13,7 +13,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.imaging.levels import stated_white
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.segmentation.tile import Tile
 from fcm_seg.threads import run_parallel
 from fcm_seg.vector_maths import f32
@@ -23,7 +23,7 @@ _STRIP_ROWS = 768
 
 
 def cut_out(
-    result: Segmentation,
+    result: SegmentedPlane,
     number: int,
     softness: float = DEFAULT_SOFTNESS,
     window: Window | None = None,
@@ -45,7 +45,7 @@ def cut_out(
 
 
 def cut_outs(
-    result: Segmentation, numbers: Sequence[int], softness: float, window: Window, step: int = 1
+    result: SegmentedPlane, numbers: Sequence[int], softness: float, window: Window, step: int = 1
 ) -> Iterator[np.ndarray]:
     """The cut-outs of several classes in turn, from one pass over the memberships."""
     for number in numbers:
@@ -64,7 +64,7 @@ def cut_outs(
 
 
 def _alphas(
-    result: Segmentation, numbers: Sequence[int], softness: float, window: Window, step: int
+    result: SegmentedPlane, numbers: Sequence[int], softness: float, window: Window, step: int
 ) -> np.ndarray:
     """(numbers, h, w) uint8: 128 and above exactly on each class's mask."""
     cleaned = result.labels if result.cleans_up and step == 1 else None

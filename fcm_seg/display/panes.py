@@ -12,7 +12,7 @@ from fcm_seg.imaging.colour import LUMA
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import ClassInfo
-from fcm_seg.segmentation.result import Maps, Segmentation
+from fcm_seg.segmentation.segmented import Maps, SegmentedPlane
 from fcm_seg.threads import run_parallel
 
 STYLES = ("fill", "outlines", "blend")
@@ -47,7 +47,7 @@ class Panes(NamedTuple):
 
 
 def render_panes(
-    result: Segmentation,
+    result: SegmentedPlane,
     window: Window | None = None,
     step: int = 1,
     view: View | None = None,
@@ -109,7 +109,7 @@ def render_membership(values: np.ndarray, style: ClassInfo, counted: np.ndarray)
 
 
 def render_clusters(
-    result: Segmentation, number: int, window: Window, step: int = 1, preview: bool = False
+    result: SegmentedPlane, number: int, window: Window, step: int = 1, preview: bool = False
 ) -> list[np.ndarray]:
     """A map for each cluster of a class. Together they add up to the class's membership."""
     style, centres = replace(result.model.classes[number - 1], cutoff=None), result.model.centres_of(number)
@@ -121,7 +121,7 @@ def render_clusters(
     return [render_membership(share * whole.memberships[0], style, whole.labels > 0) for share in shares]
 
 
-def render_lighting(result: Segmentation) -> np.ndarray | None:
+def render_lighting(result: SegmentedPlane) -> np.ndarray | None:
     """A small picture, to stretch over the image, of the lighting that was divided out; mid-grey is even."""
     lighting = result.lighting()
     if lighting is None:
@@ -140,7 +140,7 @@ def class_palette(styles: Sequence[ClassInfo]) -> np.ndarray:
     return palette
 
 
-def _remembered_picture(result: Segmentation, maps: Maps, view: View, preview: bool) -> np.ndarray:
+def _remembered_picture(result: SegmentedPlane, maps: Maps, view: View, preview: bool) -> np.ndarray:
     """The image changes less often than the result, so its last settled picture is kept."""
     channels = result.model.settings.channels
     key = (maps.window, maps.step, view.contrast, channels)
@@ -154,7 +154,7 @@ def _remembered_picture(result: Segmentation, maps: Maps, view: View, preview: b
     return picture
 
 
-def _class_overlay(result: Segmentation, maps: Maps, style: str, preview: bool) -> np.ndarray:
+def _class_overlay(result: SegmentedPlane, maps: Maps, style: str, preview: bool) -> np.ndarray:
     palette = class_palette(result.model.classes)
     if style == "blend":
         return mixed(maps.memberships, palette[1 : len(result.numbers) + 1])

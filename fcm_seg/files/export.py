@@ -20,7 +20,7 @@ from fcm_seg.files.tables import write_csv
 from fcm_seg.measuring.objects import object_table_parts
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.model_format import encode_model
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 __all__ = ["KINDS", "Export", "WouldOverwrite", "export", "save_one"]
 
@@ -33,7 +33,7 @@ _PICTURES = (*_PER_CLASS, "segmentation", "labels", "entropy", "misfit")
 
 
 def export(
-    result: Segmentation,
+    result: SegmentedPlane,
     folder: str | os.PathLike[str],
     kinds: str | Iterable[str] = DEFAULT_KINDS,
     overwrite: bool = False,
@@ -78,7 +78,7 @@ def export(
 
 
 def save_one(
-    result: Segmentation,
+    result: SegmentedPlane,
     what: str,
     path: str | os.PathLike[str],
     number: int | None = None,
@@ -117,7 +117,7 @@ def save_one(
 class Export:
     """The files that some options ask of a result: their names first, then their contents."""
 
-    def __init__(self, result: Segmentation, options: ExportOptions, view: View | None = None) -> None:
+    def __init__(self, result: SegmentedPlane, options: ExportOptions, view: View | None = None) -> None:
         if "objects" in options.kinds and result.image.is_lazy:
             raise InputError("The objects table needs the whole image in memory, and this one is too large.")
         self._result = result
@@ -150,7 +150,7 @@ class Export:
         return counts
 
 
-def _format_of(picture: Picture, result: Segmentation, asked: str) -> str:
+def _format_of(picture: Picture, result: SegmentedPlane, asked: str) -> str:
     info = result.image.info
     if asked == "png" and info.planes > 1:
         raise InputError(f"A PNG file cannot hold the {info.planes} planes of a stack; export it as TIFF.")
@@ -164,7 +164,7 @@ def _format_of(picture: Picture, result: Segmentation, asked: str) -> str:
     return "tiff" if picture.what in beyond else asked
 
 
-def _write_objects(result: Segmentation, path: Path, planes: Sequence[int], progress: Progress) -> None:
+def _write_objects(result: SegmentedPlane, path: Path, planes: Sequence[int], progress: Progress) -> None:
     """A stack's table starts with a column for the plane; objects do not join across planes."""
     is_stack = result.image.planes > 1
 

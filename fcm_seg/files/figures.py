@@ -8,13 +8,13 @@ from fcm_seg.progress import Progress
 
 if TYPE_CHECKING:
     from fcm_seg.display.panes import View
-    from fcm_seg.segmentation.result import Segmentation
+    from fcm_seg.segmentation.segmented import SegmentedPlane
 
 # matplotlib's settings are global and it is not thread-safe: hold this to import it or to draw.
 MATPLOTLIB = RLock()
 
 
-def write_figure(result: "Segmentation", path: Path, view: "View | None", progress: Progress) -> None:
+def write_figure(result: "SegmentedPlane", path: Path, view: "View | None", progress: Progress) -> None:
     with MATPLOTLIB:
         from fcm_seg.plots.panes import DPI, panes_figure
         from fcm_seg.plots.style import save_figure

@@ -9,12 +9,12 @@ from isal import igzip, isal_zlib
 
 from fcm_seg.files.pictures import Picture
 from fcm_seg.files.reading.nifti import to_voxel_order
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _LONGEST_NIFTI1_SIDE = 32767
 
 
-def write(path: Path, picture: Picture, result: Segmentation, layers: Sequence[Iterable[bytes]]) -> None:
+def write(path: Path, picture: Picture, result: SegmentedPlane, layers: Sequence[Iterable[bytes]]) -> None:
     """Each layer is a volume's deflated strips. Several make a last axis; one is held at a time."""
     info = result.image.info
     assert info.affine is not None

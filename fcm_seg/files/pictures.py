@@ -8,7 +8,7 @@ import numpy as np
 from fcm_seg.display.cutout import DEFAULT_SOFTNESS, cut_outs
 from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.masks import class_mask
-from fcm_seg.segmentation.result import Maps, Segmentation
+from fcm_seg.segmentation.segmented import Maps, SegmentedPlane
 
 _DTYPES = {"membership": "uint16", "entropy": "uint16", "memberships": "float32", "misfit": "uint16"}
 _CUTOUTS_AT_ONCE = 8  # they share a pass, and each holds a byte a pixel meanwhile
@@ -36,16 +36,16 @@ class Picture:
     def samples(self) -> int:
         return 4 if self.what == "cutout" else 1
 
-    def layers(self, result: Segmentation) -> int:
+    def layers(self, result: SegmentedPlane) -> int:
         return len(result.numbers) if self.what == "memberships" else 1
 
-    def memberships_needed(self, result: Segmentation) -> Sequence[int]:
+    def memberships_needed(self, result: SegmentedPlane) -> Sequence[int]:
         if self.what == "memberships":
             return result.numbers
         return [self.number] if self.what == "membership" else []
 
 
-def pictures_of(kind: str, result: Segmentation, softness: float | None) -> list[Picture]:
+def pictures_of(kind: str, result: SegmentedPlane, softness: float | None) -> list[Picture]:
     """The rasters that an export kind stands for; none for the table and the figure."""
     if kind in ("masks", "memberships", "cutouts"):
         return [Picture(kind.removesuffix("s"), number, softness) for number in result.numbers]
@@ -53,14 +53,14 @@ def pictures_of(kind: str, result: Segmentation, softness: float | None) -> list
     return [Picture(what) for what in whats.get(kind, ())]
 
 
-def soft_classes(result: Segmentation, pictures: Sequence[Picture]) -> list[int]:
+def soft_classes(result: SegmentedPlane, pictures: Sequence[Picture]) -> list[int]:
     return sorted({number for picture in pictures for number in picture.memberships_needed(result)})
 
 
 class Patch:
     """Several pictures' pixels in one window, from one pass of the model over it."""
 
-    def __init__(self, result: Segmentation, pictures: Sequence[Picture], window: Window) -> None:
+    def __init__(self, result: SegmentedPlane, pictures: Sequence[Picture], window: Window) -> None:
         whats = {picture.what for picture in pictures}
         self._result = result
         self._soft = soft_classes(result, pictures)
@@ -96,7 +96,7 @@ class Patch:
         return class_mask(self._result, number, self._maps.window)
 
 
-def _cutouts(result: Segmentation, pictures: list[Picture], window: Window) -> Iterator[np.ndarray]:
+def _cutouts(result: SegmentedPlane, pictures: list[Picture], window: Window) -> Iterator[np.ndarray]:
     for start in range(0, len(pictures), _CUTOUTS_AT_ONCE):
         some = pictures[start : start + _CUTOUTS_AT_ONCE]
         softness = DEFAULT_SOFTNESS if some[0].softness is None else some[0].softness
@@ -109,6 +109,6 @@ def _levels(values: np.ndarray, scale: float) -> np.ndarray:
     return np.minimum(levels, np.float32(65535), out=levels).astype(np.uint16)
 
 
-def palette(result: Segmentation) -> np.ndarray:
+def palette(result: SegmentedPlane) -> np.ndarray:
     """(classes + 1, 3) uint8, indexed by label."""
     return np.array([(0, 0, 0), *(each.rgb for each in result.model.classes)], np.uint8)

@@ -12,7 +12,7 @@ import numpy as np
 from isal import isal_zlib
 
 from fcm_seg.files.pictures import Picture, palette
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _PALETTE, _RGBA = 0, 3, 6
@@ -35,7 +35,7 @@ def encode(strip: np.ndarray) -> bytes:
     return b"".join((_TALLY.pack(isal_zlib.adler32(lines.data), lines.size), *deflated))
 
 
-def write(path: Path, picture: Picture, result: Segmentation, pieces: Iterable[bytes]) -> None:
+def write(path: Path, picture: Picture, result: SegmentedPlane, pieces: Iterable[bytes]) -> None:
     info = result.image.info
     colour_type = {"segmentation": _PALETTE, "cutout": _RGBA}.get(picture.what, _GREY)
     header = struct.pack(">II5B", info.width, info.height, 8 * picture.dtype.itemsize, colour_type, 0, 0, 0)

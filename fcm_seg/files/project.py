@@ -23,10 +23,9 @@ from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.edits import pinned
 from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.model import Model
 from fcm_seg.segmentation.model_format import MODEL_FORMAT, SavedModel
 from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, check_version, decode, encode
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
 
 PROJECT_SUFFIX = ".fcmseg"
@@ -173,12 +172,12 @@ def load_template(path: PathLike) -> Template:
     path = Path(path)
     with _reading(path) as saved:
         if isinstance(saved, SavedModel):
-            return Template(saved.model())
+            return Template(Model.of(saved.model()))
         if saved.model is None:
             raise InputError(f"{path.name} holds no fitted model; open it in the window and save it again.")
         shape = (saved.image.height, saved.image.width)
         return Template(
-            saved.model.model(), _drawing(saved.excluded, saved.image, 1), shape, saved.pixel_size
+            Model.of(saved.model.model()), _drawing(saved.excluded, saved.image, 1), shape, saved.pixel_size
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fcm_seg.imaging.sampling import spread_places
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.model_format import encode_model
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _SAMPLED_PIXELS = 2**14
 
@@ -38,7 +38,7 @@ def drawing_stamp(drawing: Drawing) -> str:
     return stamp_of(drawing.strokes, drawing.base, drawing.base_plane)
 
 
-def result_stamp(result: Segmentation) -> str:
+def result_stamp(result: SegmentedPlane) -> str:
     info, document = result.image.info, result.document
     origin: object = info.path and file_stamp(info.path)
     if not origin:  # an array, which a sample tells from others

@@ -20,7 +20,7 @@ from fcm_seg.files.pictures import Patch, Picture
 from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.table import count_labels
 from fcm_seg.progress import Progress, no_progress, portion
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.threads import run_parallel, thread_count, thread_limit
 
 TILE = (512, 512)
@@ -57,7 +57,7 @@ class Plan:
     tiled: bool
 
     @classmethod
-    def of(cls, result: Segmentation, outputs: Sequence[Output], planes: Sequence[int]) -> "Plan":
+    def of(cls, result: SegmentedPlane, outputs: Sequence[Output], planes: Sequence[int]) -> "Plan":
         info = result.image.info
         tiled = result.image.is_lazy and all(output.file_format == "tiff" for output in outputs)
         maps = sum(len(output.picture.memberships_needed(result)) for output in outputs)
@@ -68,7 +68,7 @@ class Plan:
         shape = TILE if tiled else (-(-info.height // strips), info.width)
         return cls(tuple(outputs), planes, shape, tuple(info.window.split(*shape)), tiled)
 
-    def encode(self, result: Segmentation, block: int) -> Encoded:
+    def encode(self, result: SegmentedPlane, block: int) -> Encoded:
         """One block of the result's own plane."""
         patch = Patch(result, [output.picture for output in self.outputs], self.blocks[block])
 
@@ -94,11 +94,11 @@ def _is_cutout(output: Output) -> bool:
 
 
 # Encodes every block of a plan, and hands each to the third argument, from any thread.
-Encoder = Callable[[Segmentation, Plan, Callable[[Encoded], None], Progress], None]
+Encoder = Callable[[SegmentedPlane, Plan, Callable[[Encoded], None], Progress], None]
 
 
 def encode_on_threads(
-    result: Segmentation, plan: Plan, keep: Callable[[Encoded], None], progress: Progress
+    result: SegmentedPlane, plan: Plan, keep: Callable[[Encoded], None], progress: Progress
 ) -> None:
     def encode_plane(plane: int, report: Progress = no_progress) -> None:
         view = result.at(plane)
@@ -149,7 +149,7 @@ class _Spool:
 
 
 def write_pictures(
-    result: Segmentation,
+    result: SegmentedPlane,
     outputs: Sequence[Output],
     planes: Sequence[int],
     scratch_folder: Path,
@@ -167,7 +167,7 @@ def write_pictures(
 
 
 def _write_plan(
-    result: Segmentation, plan: Plan, scratch_folder: Path, progress: Progress, encoder: Encoder
+    result: SegmentedPlane, plan: Plan, scratch_folder: Path, progress: Progress, encoder: Encoder
 ) -> np.ndarray:
     outputs = plan.outputs
     with SpooledTemporaryFile(_SPOOL_IN_MEMORY, dir=str(scratch_folder)) as file:
@@ -181,7 +181,7 @@ def _write_plan(
     return spool.counts
 
 
-def _write(result: Segmentation, plan: Plan, spool: _Spool, index: int, progress: Progress) -> None:
+def _write(result: SegmentedPlane, plan: Plan, spool: _Spool, index: int, progress: Progress) -> None:
     picture, file_format, path = plan.outputs[index]
     layers = range(picture.layers(result))
     if file_format == "nifti":

@@ -10,7 +10,7 @@ from isal import isal_zlib
 from fcm_seg.files.pictures import Picture, palette
 from fcm_seg.files.reading.scale import length, readable, scale_facts
 from fcm_seg.imaging.source import PixelSize
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _CLASSIC_LIMIT = 2**32 - 2**26  # bytes of pixels that leave room for the tags
 
@@ -27,7 +27,7 @@ def encode(block: np.ndarray, tile: tuple[int, int] | None = None) -> bytes:
 def write(
     path: Path,
     picture: Picture,
-    result: Segmentation,
+    result: SegmentedPlane,
     pieces: Iterable[bytes],
     *,
     planes: int,
@@ -71,7 +71,7 @@ def write(
     )
 
 
-def _imagej_description(result: Segmentation, planes: int, layers: int) -> str:
+def _imagej_description(result: SegmentedPlane, planes: int, layers: int) -> str:
     """Tells Fiji, napari and tifffile the axes, the unit and the spacing of planes."""
     import tifffile
 
@@ -99,7 +99,7 @@ def _storable(pixel: PixelSize | None) -> PixelSize | None:
     return facts.get("pixel_size")
 
 
-def plane_spacing(result: Segmentation) -> float | None:
+def plane_spacing(result: SegmentedPlane) -> float | None:
     """The distance between planes in the result's unit; unknown once the user has changed the unit."""
     stated, used = result.image.pixel_size, result.pixel_size
     return result.image.info.plane_spacing if stated and used and stated.unit == used.unit else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _TENTHS = np.array([-1.28155, 1.28155])  # where a normal distribution reaches 10% and 90%
 _MOST_STATIONS = 300
@@ -32,7 +32,7 @@ class _Step(NamedTuple):
 
 
 def find_boundary(
-    result: Segmentation, places: np.ndarray, distances: np.ndarray, labels: np.ndarray
+    result: SegmentedPlane, places: np.ndarray, distances: np.ndarray, labels: np.ndarray
 ) -> Boundary | None:
     """The boundary nearest to the middle of a line of evenly spaced (n, 2) x, y places, if it crosses one."""
     runs = _long_runs(labels)
@@ -87,7 +87,7 @@ def _long_runs(labels: np.ndarray) -> list[tuple[int, int, int]]:
 
 
 def _fit_step(
-    result: Segmentation,
+    result: SegmentedPlane,
     origin: np.ndarray,
     direction: np.ndarray,
     span: tuple[float, float],

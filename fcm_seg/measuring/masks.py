@@ -4,11 +4,11 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 
 def class_mask(
-    result: Segmentation, number: int, window: Window | None = None, cutoff: float | None = None
+    result: SegmentedPlane, number: int, window: Window | None = None, cutoff: float | None = None
 ) -> np.ndarray:
     """(h, w) bool: the pixels labelled `number`, or with a cut-off those whose membership reaches it.
 

@@ -10,12 +10,12 @@ from fcm_seg.imaging.source import PixelSize
 from fcm_seg.measuring.table import area_of_pixel, count_labels
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.components import find_components
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _OBJECTS_AT_ONCE = 2**16
 
 
-def object_table(result: Segmentation, progress: Progress = no_progress) -> dict[str, np.ndarray]:
+def object_table(result: SegmentedPlane, progress: Progress = no_progress) -> dict[str, np.ndarray]:
     """Columns with a row for each object of each class that is not ignored, by class and then from the top.
 
     Pixels that share a side or a corner are one object. `centroid_x` and `centroid_y` are in pixels; `area`
@@ -27,7 +27,7 @@ def object_table(result: Segmentation, progress: Progress = no_progress) -> dict
 
 
 def object_table_parts(
-    result: Segmentation, progress: Progress = no_progress
+    result: SegmentedPlane, progress: Progress = no_progress
 ) -> Iterator[dict[str, np.ndarray]]:
     """`object_table` in one or more runs of rows, since a noisy image has millions."""
     if result.image.is_lazy:

@@ -7,7 +7,7 @@ import numpy as np
 from fcm_seg.clustering.prototypes import entropy
 from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.boundary import Boundary, find_boundary
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.threads import run_parallel
 
 Point = tuple[float, float]
@@ -26,7 +26,7 @@ class Profile:
     boundary: Boundary | None  # the one nearest to the middle of the line
 
 
-def line_profile(result: Segmentation, start: Point, end: Point) -> Profile:
+def line_profile(result: SegmentedPlane, start: Point, end: Point) -> Profile:
     """The profile between two (x, y) points. Parts of the line outside the image are left out."""
     info = result.image.info
     first, last = np.floor([start, end])

@@ -9,7 +9,7 @@ from fcm_seg.compiled import kernel, read_only, summing_kernel
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.components import find_components
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.segmentation.tile import Tile
 from fcm_seg.threads import run_parallel
 
@@ -32,7 +32,7 @@ class ClassRow:
 
 
 def class_table(
-    result: Segmentation, detailed: bool = True, progress: Progress = no_progress
+    result: SegmentedPlane, detailed: bool = True, progress: Progress = no_progress
 ) -> list[ClassRow]:
     """A row for each class, from the full-size labels. Without `detailed` it only counts pixels."""
     if not detailed:
@@ -63,7 +63,7 @@ def class_table(
     return rows
 
 
-def rows_from_counts(result: Segmentation, counts: np.ndarray) -> list[ClassRow]:
+def rows_from_counts(result: SegmentedPlane, counts: np.ndarray) -> list[ClassRow]:
     """Rows from the number of pixels with each label, 0 included."""
     classes, (pixel_area, unit) = result.model.classes, area_of_pixel(result.pixel_size)
     pixels = counts[1 : len(classes) + 1].tolist()
@@ -82,7 +82,7 @@ def area_of_pixel(size: PixelSize | None) -> tuple[float, str]:
     return (size.height * size.width, f"{size.unit}²") if size else (1, "px")
 
 
-def pixel_counts(result: Segmentation, progress: Progress = no_progress) -> np.ndarray:
+def pixel_counts(result: SegmentedPlane, progress: Progress = no_progress) -> np.ndarray:
     """(classes + 1,) int64: how many pixels have each label, 0 included."""
     classes = len(result.numbers)
     if result.image.is_lazy:

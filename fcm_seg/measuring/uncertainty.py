@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _CELLS_ACROSS = 64
 _CELLS_APART = 5
@@ -17,7 +17,7 @@ class Place(NamedTuple):
 
 
 def uncertain_places(
-    result: Segmentation, count: int = 20, kind: str = "entropy", progress: Progress = no_progress
+    result: SegmentedPlane, count: int = 20, kind: str = "entropy", progress: Progress = no_progress
 ) -> list[Place]:
     """The neighbourhoods of highest mean `entropy` or `misfit`, worst first and well apart.
 

@@ -17,7 +17,7 @@ from fcm_seg.display.scale import scale_bar
 from fcm_seg.measuring.table import ClassRow, class_table
 from fcm_seg.plots.style import finished, literal
 from fcm_seg.progress import Progress, no_progress, portion
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 DPI = 160
 _WIDTH = 12.0  # inches, as are the three below
@@ -27,7 +27,9 @@ _ALL_MAPS_PIXELS = 2**21
 _NO_DATA = "#d0d0d0"
 
 
-def panes_figure(result: Segmentation, view: View | None = None, progress: Progress = no_progress) -> Figure:
+def panes_figure(
+    result: SegmentedPlane, view: View | None = None, progress: Progress = no_progress
+) -> Figure:
     """The image, its segmentation and its uncertainty, above a membership map for each class."""
     view = view or View()
     info, size, count = result.image.info, result.pixel_size, len(result.numbers)
@@ -102,7 +104,7 @@ def _shortened(name: str, most: int) -> str:
     return name if len(name) <= most else name[: most - 1] + "…"
 
 
-def _legend(axes: Axes, result: Segmentation) -> None:
+def _legend(axes: Axes, result: SegmentedPlane) -> None:
     columns = min(len(result.numbers), 4)
     axes.legend(
         [Patch(facecolor=style.colour) for style in result.model.classes],

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fcm_seg.measuring.profile import Profile
-from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.model import FittedModel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,7 +49,7 @@ def width_text(profile: Profile) -> str:
     return f"{pixels} px" if profile.unit == "px" else f"{real} {profile.unit} ({pixels} px)"
 
 
-def boundary_text(profile: Profile, model: Model) -> str:
+def boundary_text(profile: Profile, model: FittedModel) -> str:
     """What the line crosses, in words."""
     if profile.boundary is None:
         return "No boundary to measure on this line"
@@ -57,7 +57,7 @@ def boundary_text(profile: Profile, model: Model) -> str:
     return f"10–90% width from {before} to {after}"
 
 
-def profile_figure(profile: Profile, model: Model, figure: "Figure | None" = None) -> "Figure":
+def profile_figure(profile: Profile, model: FittedModel, figure: "Figure | None" = None) -> "Figure":
     """Each membership and the entropy along a `line_profile`, with the boundary's 10-90% span shaded.
 
     `model` gives the classes their names and colours. A `figure` is emptied and used again.

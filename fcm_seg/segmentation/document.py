@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.drawing import Drawing
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
 
 if TYPE_CHECKING:
-    from fcm_seg.segmentation.model import Model
+    from fcm_seg.segmentation.model import FittedModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class Document:
     classes: tuple[ClassInfo, ...] = ()
     footprint: np.ndarray | None = None
     footprint_plane: int = 0
-    model: "Model | None" = None  # used as it is; None asks for a fit
+    model: "FittedModel | None" = None  # used as it is; None asks for a fit
     corrected_pixel_size: PixelSize | None = None
     marks_correct_model: bool = False  # they came after the model, and speak for this image only
 
@@ -47,3 +49,25 @@ class Document:
         if excluded is None:
             return AnnotatedPlane(self.image, marks)
         return AnnotatedPlane(self.image, marks, excluded.view(bool), self.excluded)
+
+
+def document_for(data: Any, settings: Settings, marks: Any = None, include: Any = None) -> Document:
+    """A document from the arguments of `segment`, checked and copied."""
+    document = Document(as_image(data), settings)
+    shape = document.image.info.window.shape()
+    for name, layer in (("marks", marks), ("include", include)):
+        if layer is not None and np.shape(layer) != shape:
+            raise InputError(
+                f"The shape of {name} must be that of the image, {shape}, not {np.shape(layer)}."
+            )
+    if marks is not None:
+        marks = np.asarray(marks)
+        if marks.dtype.kind not in "biu" or marks.min() < 0 or marks.max() > MAX_CLASSES:
+            raise InputError(
+                f"Marks must be whole numbers: 0 where unmarked, and 1 to {MAX_CLASSES} for classes."
+            )
+        drawing = Drawing(base=marks.astype(np.uint8, order="C"), base_plane=document.image.plane)
+        document = replace(document, marks=drawing)
+    if include is not None:
+        document = replace(document, excluded=Drawing(base=np.logical_not(include, order="C").view(np.uint8)))
+    return document

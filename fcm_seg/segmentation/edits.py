@@ -16,8 +16,7 @@ from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.grouping import fit_options
-from fcm_seg.segmentation.model import Model
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.settings import MAX_CLASSES
 
 

@@ -7,19 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import ClassInfo, completed
-from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.grouping import Learned, Training
 from fcm_seg.segmentation.groupings import GROUPINGS
-from fcm_seg.segmentation.model import Model
 from fcm_seg.segmentation.numbering import number_classes
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
 
 _MOST_PLANES_SAMPLED = 32
@@ -65,28 +62,6 @@ def segment(
     return solve(
         document_for(image, Settings.of(preset, clusters=clusters, **settings), marks, include), progress
     )
-
-
-def document_for(data: Any, settings: Settings, marks: Any = None, include: Any = None) -> Document:
-    """A document from the arguments of `segment`, checked and copied."""
-    document = Document(as_image(data), settings)
-    shape = document.image.info.window.shape()
-    for name, layer in (("marks", marks), ("include", include)):
-        if layer is not None and np.shape(layer) != shape:
-            raise InputError(
-                f"The shape of {name} must be that of the image, {shape}, not {np.shape(layer)}."
-            )
-    if marks is not None:
-        marks = np.asarray(marks)
-        if marks.dtype.kind not in "biu" or marks.min() < 0 or marks.max() > MAX_CLASSES:
-            raise InputError(
-                f"Marks must be whole numbers: 0 where unmarked, and 1 to {MAX_CLASSES} for classes."
-            )
-        drawing = Drawing(base=marks.astype(np.uint8, order="C"), base_plane=document.image.plane)
-        document = replace(document, marks=drawing)
-    if include is not None:
-        document = replace(document, excluded=Drawing(base=np.logical_not(include, order="C").view(np.uint8)))
-    return document
 
 
 def solve(document: Document, progress: Progress = no_progress) -> Segmentation:

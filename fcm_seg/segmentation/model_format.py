@@ -9,7 +9,7 @@ from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.groupings import GROUPINGS
-from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, decode, encode
 from fcm_seg.segmentation.settings import DECLARATIONS, MAX_CLASSES, Settings
 
@@ -25,11 +25,11 @@ class SavedModel(Header):
     notices: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, model: Model) -> "SavedModel":
+    def of(cls, model: FittedModel) -> "SavedModel":
         parts = (model.settings, model.classes, model.recipe, model.prototypes)
         return cls(MODEL_FORMAT, FORMAT_VERSION, *parts, model.typical_distance, model.notices)
 
-    def model(self) -> Model:
+    def model(self) -> FittedModel:
         """Raises `msgspec.DecodeError` if the parts do not fit together, since kernels check no bounds."""
         recipe: Any = decode(msgspec.json.encode(self.recipe), GROUPINGS[self.settings.grouping].recipe_type)
         centres, shapes, owners = self.prototypes.centres, self.prototypes.shapes, self.prototypes.owners
@@ -48,7 +48,7 @@ class SavedModel(Header):
             raise msgspec.DecodeError("its weight of position is out of range")
         if not _is_sound(recipe.colour):
             raise msgspec.DecodeError("its colours do not match its channels")
-        return Model(
+        return FittedModel(
             self.settings, self.classes, recipe, self.prototypes, self.typical_distance, self.notices
         )
 
@@ -65,5 +65,5 @@ def _is_sound(colour: ColourRecipe) -> bool:
     )
 
 
-def encode_model(model: Model) -> bytes:
+def encode_model(model: FittedModel) -> bytes:
     return encode(SavedModel.of(model))

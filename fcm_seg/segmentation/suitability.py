@@ -10,9 +10,8 @@ from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.levels import inferred_white, stated_white
 from fcm_seg.imaging.sampling import draw_sample, spread_places
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.model import Model
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.model import FittedModel
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 POOR_MISFIT = 2.0  # twice as far from the classes as the images that they were fitted on
 _SIDE = 96
@@ -26,7 +25,7 @@ class Misfit(NamedTuple):
     is_one_class: bool
 
 
-def sampled_misfit(result: Segmentation) -> Misfit | None:
+def sampled_misfit(result: SegmentedPlane) -> Misfit | None:
     """None if the sample holds no pixel that counts."""
     info = result.image.info
     if result.image.is_lazy:  # an even sample would decode the whole file again
@@ -55,12 +54,12 @@ def own_white(annotated: AnnotatedPlane) -> float:
     return inferred_white(sample) if len(sample) else 1.0
 
 
-def is_another_depth(white: float, model: Model) -> bool:
+def is_another_depth(white: float, model: FittedModel) -> bool:
     recipe: Any = model.recipe
     return not 1 / 3 < white / recipe.colour.white_level < 3  # cameras' depths are two bits apart
 
 
-def check_depth(result: Segmentation, misfit: Misfit | None = None) -> list[str]:
+def check_depth(result: SegmentedPlane, misfit: Misfit | None = None) -> list[str]:
     """Refuse an image that fits the model only on another scale, or return a notice where both would do.
 
     Files seldom say that they hold 12 bits in 16, and their values alone cannot tell that from a dark field.
@@ -77,7 +76,7 @@ def check_depth(result: Segmentation, misfit: Misfit | None = None) -> list[str]
     if not is_another_depth(white, result.model):
         return []
     model = replace(result.model, recipe=replace(recipe, colour=replace(colour, white_level=white)))
-    rescaled = sampled_misfit(solve(replace(result.document, model=model)))
+    rescaled = sampled_misfit(SegmentedPlane(replace(result.document, model=model), model))
     if not rescaled or rescaled.is_one_class or rescaled.value >= max(POOR_MISFIT, misfit.value / 2):
         return []
     cause = f"its values run to {white:g}, and the model's to {colour.white_level:g}"

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from fcm_seg.measuring.profile import Profile
 from fcm_seg.plots.profile import Curves
-from fcm_seg.segmentation.model import Model
+from fcm_seg.segmentation.result import Model
 
 from .. import theme
 

@@ -24,6 +24,7 @@ _CELL_SIDE = 256
 _CONVERTED_CELL_SIDE = 1024  # a colour conversion is set up anew for each cell
 
 Version = tuple[int, int]
+Reopen = Callable[[Path, Version], PixelSource]  # how a pickled source comes back
 
 
 def file_version(path: Path) -> Version:
@@ -34,7 +35,8 @@ def file_version(path: Path) -> Version:
 class FileSource(PixelSource):
     """Holds no file open. It decodes by cells: a plane, or a few tiles of one that is too large."""
 
-    def __init__(self, path: Path, kind: str, version: Version, stored: Stored) -> None:
+    def __init__(self, path: Path, kind: str, version: Version, stored: Stored, reopen: Reopen) -> None:
+        self._reopen = reopen
         self._path, self._kind, self.version, self._stored = path, kind, version, stored
         self._cache = _Cache()
         self._whole = Window(0, 0, stored.height, stored.width)
@@ -55,9 +57,7 @@ class FileSource(PixelSource):
             self._cache.get((0, first_cell), partial(self._shown, first))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from fcm_seg.files.reading.formats import reopen
-
-        return reopen, (self._path, self.version)
+        return self._reopen, (self._path, self.version)
 
     def read(self, plane: int, window: Window) -> Block:
         if self.block_shape is None:

@@ -55,7 +55,7 @@ def open_source(path: Path) -> PixelSource:
     module, function = reader.split(".")
     open_file = getattr(import_module(f"{__package__}.{module}"), function)
     with explained(path, kind):
-        source = FileSource(path, kind, version, open_file(path))
+        source = FileSource(path, kind, version, open_file(path), reopen)
     info = source.info
     if info.planes > 1 or source.block_shape:
         return source

@@ -11,6 +11,7 @@ from statistics import median
 
 import numpy as np
 from fcm_seg.ui import MainWindow
+from fcm_seg.ui.process import tune_process
 from PIL import Image
 from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, QPointF, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
@@ -126,6 +127,7 @@ def main() -> None:
         pixels = np.asarray(picture.convert("RGB").resize([round(side * scale) for side in picture.size]))
     print(f"{path}, {pixels.shape[1]} x {pixels.shape[0]}, {CLUSTERS} clusters")
 
+    tune_process()
     application = QApplication([])
     with tempfile.TemporaryDirectory() as preferences:
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, preferences)

@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 
 from fcm_seg.ui import MainWindow, dialogs
+from fcm_seg.ui.process import tune_process
 from PIL import Image
 from PySide6.QtCore import QEventLoop, QPointF, QSettings, Qt, QTimer, SignalInstance
 from PySide6.QtTest import QTest
@@ -161,6 +162,7 @@ def main() -> None:
     arguments = options.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        tune_process()
         application = QApplication([])
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, name)
         width = round((arguments.megapixels * 1.5e6) ** 0.5)

@@ -1,6 +1,9 @@
 """The window. It shows state and emits events, and does no arithmetic on pixels."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .window import MainWindow
 
 __all__ = ["MainWindow"]
 

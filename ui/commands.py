@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QSizePolicy, QToolButton, QWidget
 
 from .theme import set_icon
 from .widgets import tooltip
@@ -101,6 +101,14 @@ class Commands(QObject):
         menu = QMenu(title, self._window)
         self.place(menu.menuAction(), place)
         return menu
+
+    def add_dock(self, dock: QDockWidget, area: Qt.DockWidgetArea, keys: str = "") -> QAction:
+        """Add a dock and return the action that shows and hides it. Its objectName keys its saved place."""
+        self._window.addDockWidget(area, dock)
+        action = dock.toggleViewAction()
+        action.setShortcut(keys)
+        self.place(action, "view/docks")
+        return action
 
     def group(self, actions: Sequence[QAction]) -> QActionGroup:
         """Make these checkable actions exclude one another."""

@@ -4,21 +4,19 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QDialog, QGridLayout, QMenu, QMessageBox
+from PySide6.QtWidgets import QDialog, QGridLayout, QMenu, QMessageBox, QWidget
 
 from fcm_seg.atomic import explained
 from fcm_seg.errors import InputError
 
 from . import dialogs
+from .commands import Commands
+from .messages import Messages
 from .theme import RESOURCES
 from .widgets import label
-
-if TYPE_CHECKING:
-    from .window import MainWindow
 
 _IN_A_PANE = (
     ("Mark as class 1 to 10", "1 … 9, 0"),
@@ -31,17 +29,17 @@ _IN_A_PANE = (
 _ROWS = 30
 
 
-def add_help_commands(window: "MainWindow") -> None:
-    add = window.commands.add
-    add("shortcuts", "&Keyboard shortcuts", "help/help", lambda: _show_shortcuts(window), keys="F1")
+def add_help_commands(parent: QWidget, commands: Commands, messages: Messages) -> None:
+    add = commands.add
+    add("shortcuts", "&Keyboard shortcuts", "help/help", lambda: _show_shortcuts(parent, commands), keys="F1")
     if sys.platform == "linux":
         add(
             "desktop_entry",
             "Add to the applications &menu",
             "help/help",
-            lambda: _install_desktop_entry(window),
+            lambda: _install_desktop_entry(messages),
         )
-    add("about", "&About fcm-seg", "help/help", lambda: _show_about(window))
+    add("about", "&About fcm-seg", "help/help", lambda: _show_about(parent))
 
 
 def _shortcuts_of(menu: QMenu, prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -55,11 +53,11 @@ def _shortcuts_of(menu: QMenu, prefix: str = "") -> Iterator[tuple[str, str]]:
             yield text, {".": "Full stop", ",": "Comma"}.get(keys, keys)
 
 
-def _show_shortcuts(window: "MainWindow") -> None:
-    groups = {name.title(): tuple(_shortcuts_of(menu)) for name, menu in window.commands.menus.items()}
+def _show_shortcuts(parent: QWidget, commands: Commands) -> None:
+    groups = {name.title(): tuple(_shortcuts_of(menu)) for name, menu in commands.menus.items()}
     del groups["Help"]
     groups["In a pane"] = _IN_A_PANE
-    dialog = QDialog(window)
+    dialog = QDialog(parent)
     dialog.setWindowTitle("Keyboard shortcuts")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     grid = QGridLayout(dialog)
@@ -79,18 +77,18 @@ def _show_shortcuts(window: "MainWindow") -> None:
     dialog.show()
 
 
-def _show_about(window: "MainWindow") -> None:
+def _show_about(parent: QWidget) -> None:
     from importlib.metadata import version
 
-    box = QMessageBox(window)
+    box = QMessageBox(parent)
     box.setWindowTitle("About fcm-seg")
-    box.setIconPixmap(window.windowIcon().pixmap(64))
+    box.setIconPixmap(parent.windowIcon().pixmap(64))
     box.setText(f"fcm-seg {version('fcm-seg')}")
     box.setInformativeText("Image segmentation with fuzzy c-means.\nThe samples come with scikit-image.")
     dialogs.run(box)
 
 
-def _install_desktop_entry(window: "MainWindow") -> None:
+def _install_desktop_entry(messages: Messages) -> None:
     data = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericDataLocation))
     entry, icon = data / "applications/fcm-seg.desktop", data / "icons/hicolor/scalable/apps/fcm-seg.svg"
     # A virtual environment's commands are not on the desktop's path.
@@ -106,6 +104,6 @@ def _install_desktop_entry(window: "MainWindow") -> None:
             shutil.copyfile(RESOURCES / icon.name, icon)
             entry.write_text(text, "utf-8")
     except InputError as error:
-        window.jobs.report(error)
+        messages.error(str(error))
     else:
-        window.messages.done("fcm-seg is now in your applications menu.")
+        messages.done("fcm-seg is now in your applications menu.")

@@ -4,8 +4,8 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -13,13 +13,11 @@ from PySide6.QtCore import QObject, Qt, Signal
 from fcm_seg.errors import Cancelled, InputError
 from fcm_seg.progress import Progress
 
-from .process import favouring_the_window
-
 _THREADS = 8
 
 
 @dataclass(eq=False)
-class Job:
+class QueuedJob:
     lane: str
     work: Callable[[Progress], Any]
     done: Callable[[Any], object] | None
@@ -46,14 +44,12 @@ class JobRunner(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="fcm-seg-job")
-        self._running: dict[str, Job] = {}
-        self._waiting: dict[str, Job] = {}
+        self._running: dict[str, QueuedJob] = {}
+        self._waiting: dict[str, QueuedJob] = {}
         self.is_closed = False
         # Also for a window that is deleted with its parent, and so never closed.
-        self._ending = ExitStack()
-        self._ending.enter_context(favouring_the_window())
-        self._ending.callback(_stop, self._pool, self._running)
-        self.destroyed.connect(lambda _=None, ending=self._ending: ending.close())
+        stop = partial(_stop, self._pool, self._running)
+        self.destroyed.connect(lambda: stop())
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def submit(
@@ -76,7 +72,7 @@ class JobRunner(QObject):
             return
         if not patient:
             self.drop(lane)
-        self._waiting[lane] = Job(lane, work, done, failed, label)
+        self._waiting[lane] = QueuedJob(lane, work, done, failed, label)
         self._start(lane)
 
     def drop(self, *lanes: str) -> None:
@@ -96,7 +92,7 @@ class JobRunner(QObject):
         return any(lane in self._running for lane in lanes) if lanes else bool(self._running)
 
     @property
-    def labelled(self) -> list[Job]:
+    def labelled(self) -> list[QueuedJob]:
         return [
             job for job in (*self._running.values(), *self._waiting.values()) if job.label and not job.stale
         ]
@@ -115,7 +111,7 @@ class JobRunner(QObject):
         """Stop everything and wait, so that no file is left half written."""
         self.is_closed = True
         self._waiting.clear()
-        self._ending.close()
+        _stop(self._pool, self._running)
 
     def _start(self, lane: str) -> None:
         if lane in self._waiting and lane not in self._running:
@@ -123,14 +119,14 @@ class JobRunner(QObject):
             self._pool.submit(self._run, self._running[lane])
             self.changed.emit()
 
-    def _run(self, job: Job) -> None:
+    def _run(self, job: QueuedJob) -> None:
         try:
             job.report(0.0)
             self._ended.emit(job, job.work(job.report), None)
         except Exception as error:
             self._ended.emit(job, None, error)
 
-    def _deliver(self, job: Job, answer: Any, error: Exception | None) -> None:
+    def _deliver(self, job: QueuedJob, answer: Any, error: Exception | None) -> None:
         if self.is_closed:
             return
         del self._running[job.lane]
@@ -146,7 +142,7 @@ class JobRunner(QObject):
             self.changed.emit()
 
 
-def _stop(pool: ThreadPoolExecutor, running: dict[str, Job]) -> None:
+def _stop(pool: ThreadPoolExecutor, running: dict[str, QueuedJob]) -> None:
     for job in running.values():
         job.stale = True
     pool.shutdown()

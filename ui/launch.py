@@ -10,6 +10,8 @@ from pathlib import Path
 
 from fcm_seg.errors import InputError
 
+from .process import tune_process
+
 _WITHOUT_WINDOW = "to work without a window, use fcm-seg segment"
 
 
@@ -18,9 +20,10 @@ def run(path: str | os.PathLike[str] | None = None) -> int:
     _check_system()
     from PySide6.QtWidgets import QApplication
 
-    from .warming import Warmer
+    from .warm_up import WarmUp
     from .window import MainWindow
 
+    tune_process()
     application = QApplication.instance() or QApplication(["fcm-seg"])
     application.setApplicationName("fcm-seg")
     QApplication.setDesktopFileName("fcm-seg")
@@ -32,7 +35,7 @@ def run(path: str | os.PathLike[str] | None = None) -> int:
     else:
         window.open(path)
     window.recovery.offer()
-    Warmer(window)
+    window.closed.connect(WarmUp(window.jobs, window.renderer.settled).stop)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
     status = application.exec()
     window.jobs.close()

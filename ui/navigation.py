@@ -1,23 +1,21 @@
 """Moving about: zoom, enlarged panes and the planes of a stack."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QWidget
 
 from fcm_seg.imaging.source import ImageInfo
 
-from .panes.board import MapKey
+from .commands import Commands
+from .panes.board import Board, MapKey
+from .panes.viewport import Viewport
+from .session import Session
 from .widgets import Slider, having, label, row
 
-if TYPE_CHECKING:
-    from .window import MainWindow
 
-
-def add_view_commands(window: "MainWindow") -> None:
-    board = window.board
-    add = partial(window.commands.add, when=window.has_result)
+def add_view_commands(session: Session, commands: Commands, board: Board, viewport: Viewport) -> None:
+    add = partial(commands.add, when=session.has_result)
     add(
         "zoom_in",
         "Zoom &in",
@@ -26,7 +24,7 @@ def add_view_commands(window: "MainWindow") -> None:
         keys=("Ctrl++", "Ctrl+=", "+", "="),
     )
     add("zoom_out", "Zoom &out", "view/zoom", lambda: board.leading.zoom_by(1 / 1.5), keys=("Ctrl+-", "-"))
-    add("fit", "&Fit to pane", "view/zoom", window.viewport.fit, keys="Ctrl+0", icon="fit")
+    add("fit", "&Fit to pane", "view/zoom", viewport.fit, keys="Ctrl+0", icon="fit")
     add(
         "actual_size",
         "&Actual size",
@@ -35,7 +33,7 @@ def add_view_commands(window: "MainWindow") -> None:
         keys="Ctrl+1",
         tip="Zoom to 100%",
     )
-    menu = window.commands.submenu("&Enlarge", "view/zoom")
+    menu = commands.submenu("&Enlarge", "view/zoom")
     add("enlarge", "This &pane", menu, lambda: board.toggle_enlarged(board.pointed), keys="F", icon="enlarge")
     for pane in board.main:
         add(f"enlarge_{pane.key}", f"&{pane.title.text()}", menu, partial(board.toggle_enlarged, pane))
@@ -43,19 +41,19 @@ def add_view_commands(window: "MainWindow") -> None:
         "enlarge_map",
         "&Map of the chosen class",
         menu,
-        lambda: board.toggle_enlarged(board.maps.get(MapKey(window.session.picked))),
+        lambda: board.toggle_enlarged(board.maps.get(MapKey(session.picked))),
     )
-    window.session.classPicked.connect(lambda: board.reveal(MapKey(window.session.picked)))
+    session.classPicked.connect(lambda: board.reveal(MapKey(session.picked)))
 
 
 class PlaneStrip(QWidget):
     """The slider of a stack. Every plane shares one model, so scrubbing never fits."""
 
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, session: Session, commands: Commands) -> None:
         super().__init__()
         self.setObjectName("strip")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._session = window.session
+        self._session = session
         self._slider = having(Slider(), objectName="plane", maximum=0)
         self._slider.setAccessibleName("Plane")
         self._slider.setToolTip("Page Up and Page Down step through the planes")
@@ -65,7 +63,7 @@ class PlaneStrip(QWidget):
             row(label("Plane", "title"), self._slider, self._place, spacing=10, margins=(14, 0, 14, 8))
         )
         for name, text, key, step in (("next", "&Next", "PgDown", 1), ("previous", "&Previous", "PgUp", -1)):
-            window.commands.add(
+            commands.add(
                 f"{name}_plane",
                 f"{text} plane",
                 "view/planes",

@@ -87,6 +87,9 @@ class Session(QObject):
     def _is_solved(self) -> bool:
         return not (self.is_solving or self._editing)
 
+    def has_result(self) -> bool:
+        return self.result is not None
+
     def start(self, result: Segmentation, view: View) -> None:
         """Leave the present image for another."""
         self._jobs.drop("solve", "edit")

@@ -2,9 +2,8 @@
 
 import time
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QTimer, Signal, SignalInstance
 from PySide6.QtWidgets import QProgressBar, QPushButton, QStatusBar
 
 from fcm_seg.imaging.window import Window
@@ -12,10 +11,10 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from . import compiling
+from .jobs import JobRunner
+from .panes.viewport import Viewport
+from .session import Session
 from .widgets import ElidedLabel, having, label
-
-if TYPE_CHECKING:
-    from .window import MainWindow
 
 COMPILING = "Compiling for this computer, once only…"
 _PATIENCE_SECONDS = 0.2  # quicker work ends before a progress bar could be read
@@ -23,10 +22,14 @@ _MOST_CLASSES = 4
 _MOST_CHANNELS = 4
 
 
-class Status(QStatusBar):
-    def __init__(self, window: "MainWindow") -> None:
+class StatusBar(QStatusBar):
+    busyWith = Signal(str)  # the text for a job that can be cancelled, or ""
+
+    def __init__(
+        self, session: Session, jobs: JobRunner, viewport: Viewport, result_shown: SignalInstance
+    ) -> None:
         super().__init__()
-        self._window, self._session, self._jobs = window, window.session, window.jobs
+        self._session, self._jobs, self._viewport = session, jobs, viewport
         self._busy_since: float | None = None
         self.readout = ElidedLabel()
         self.activity = label(role="muted")
@@ -45,8 +48,8 @@ class Status(QStatusBar):
         self._ticker = QTimer(self, interval=100)
         self._ticker.timeout.connect(self._show_activity)
         self._jobs.changed.connect(self._notice_jobs)
-        window.viewport.pointerMoved.connect(self._read_pixel)
-        window.renderer.resultShown.connect(self._read_pixel)
+        viewport.pointerMoved.connect(self._read_pixel)
+        result_shown.connect(self._read_pixel)
         self._show_activity()
 
     def _notice_jobs(self) -> None:
@@ -74,7 +77,7 @@ class Status(QStatusBar):
         else:
             text = ""
         self.activity.setText(text)
-        self._window.welcome.show_activity(text if jobs else "")
+        self.busyWith.emit(text if jobs else "")
         fraction = jobs[0].fraction if jobs and not is_compiling else 0
         self._progress.setMaximum(100 if fraction else 0)
         self._progress.setValue(round(fraction * 100))
@@ -82,7 +85,7 @@ class Status(QStatusBar):
         self.cancel_button.setVisible(bool(jobs))
 
     def _read_pixel(self) -> None:
-        result, pixel = self._session.shown, self._window.viewport.pixel
+        result, pixel = self._session.shown, self._viewport.pixel
         if result and pixel:
             self._jobs.submit(
                 "readout", partial(_describe_pixel, result, *pixel), self.readout.setText, patient=True

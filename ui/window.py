@@ -5,12 +5,12 @@ import os
 from functools import partial
 
 from PySide6.QtCore import QByteArray, QEvent, QMimeData, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from fcm_seg.segmentation.document import Document
 
-from . import batch, inspection, theme
+from . import theme
 from .commands import Commands
 from .files.exporting import Exporter
 from .files.opening import Opener
@@ -18,30 +18,36 @@ from .files.recovery import Recovery
 from .files.saving import Saver
 from .fractions import Fractions
 from .help import add_help_commands
-from .jobs import JobRunner
+from .inspection.cutout import CutoutDrawer
+from .inspection.diagnostics import DiagnosticsDrawer
+from .inspection.overlays import OverlayControls
+from .inspection.profile import ProfileDrawer
+from .inspection.table import TableDrawer
+from .inspection.uncertainty import UncertaintyTour, add_uncertainty_switch
 from .messages import Messages
 from .navigation import PlaneStrip, add_view_commands
 from .panes.board import Board
+from .panes.controls import PaneControls
 from .panes.renderer import Renderer
-from .panes.trimmings import Trimmings
 from .panes.viewport import Viewport
 from .pixel_size import correct_pixel_size
 from .preferences import preferences
-from .session import Session
+from .session_window import SessionWindow
+from .sidebar.class_list import ClassList
 from .sidebar.dock import sidebar
-from .status import Status
+from .sidebar.settings import SettingsControls
+from .status import StatusBar
 from .tools.bar import ToolStrip
 from .tools.toolbox import Toolbox
 from .welcome import Welcome
 from .widgets import column
 
 
-class MainWindow(QMainWindow):
+class MainWindow(SessionWindow):
     """One image and its segmentation. Each setting's control has the setting's name as its objectName."""
 
     resultShown = Signal()  # every pane shows the newest result, perhaps as a preview
     themeChanged = Signal()
-    closed = Signal()
 
     def __init__(self, parent: QWidget | None = None) -> None:
         theme.apply_theme()
@@ -49,25 +55,23 @@ class MainWindow(QMainWindow):
         self._may_close = False
         self._notices: tuple[str, ...] = ()
         self._pages = QStackedWidget(self)
-        self.jobs = JobRunner(self)
-        self.session = Session(self.jobs, self)
-        self.commands = Commands(self)
-        self.messages = Messages(self._pages)
-        self.tools = Toolbox(self.commands, self)
+        session, jobs = self.session, self.jobs
+        self.commands = commands = Commands(self)
+        self.messages = messages = Messages(self._pages)
+        self.tools = Toolbox(commands, self)
         self.viewport = Viewport(self)
         self.board = Board(self.viewport, self.tools)
-        self.renderer = Renderer(self.session, self.jobs, self.viewport, self.board)
-        self.fractions = Fractions(self.session, self.jobs, self.renderer)
-        self.opener = Opener(self)
-        self.saver = Saver(self)
-        self.recovery = Recovery(self)
-        self.exporter = Exporter(self)
+        self.renderer = Renderer(session, jobs, self.viewport, self.board)
+        self.fractions = Fractions(session, jobs, self.renderer)
+        self.saver = Saver(self, session, jobs, commands, messages)
+        self.opener = Opener(self, session, jobs, commands, messages, self.saver)
+        self.recovery = Recovery(session, jobs, messages, self.saver, self.opener)
+        self.exporter = Exporter(self, session, jobs, commands, messages, self.board, self.saver)
         self.welcome = Welcome()
-        self.status = Status(self)
+        self.status = StatusBar(session, jobs, self.viewport, self.renderer.resultShown)
         self._add_commands()
         self._lay_out()
-        inspection.install(self)
-        batch.install(self)
+        self._add_inspection()
         self._fill_toolbar()
         self._connect()
         self._restore_layout()
@@ -88,17 +92,6 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(False)
         self.commands.refresh()
         self.opener.open_document(document)
-
-    def has_result(self) -> bool:
-        return self.session.result is not None
-
-    def add_dock(self, dock: QDockWidget, area: Qt.DockWidgetArea, keys: str = "") -> QAction:
-        """Add a dock, whose objectName is how its place is remembered. The action shows and hides it."""
-        self.addDockWidget(area, dock)
-        action = dock.toggleViewAction()
-        action.setShortcut(keys)
-        self.commands.place(action, "view/docks")
-        return action
 
     def _add_commands(self) -> None:
         add, session = self.commands.add, self.session
@@ -126,7 +119,17 @@ class MainWindow(QMainWindow):
             "Pixel &size…",
             "edit/image",
             partial(correct_pixel_size, self, session),
-            when=self.has_result,
+            when=session.has_result,
+        )
+        add(
+            "batch",
+            "Run on a fol&der…",
+            "file/batch",
+            self._show_batch,
+            keys="Ctrl+R",
+            icon="batch",
+            tip="Segment many images into the same classes, and get one table",
+            when=lambda: session.refits,
         )
         add("cancel", "Ca&ncel\tEsc", "segment/job", self.jobs.cancel)
         menu = self.commands.submenu("&Theme", "view/theme")
@@ -143,23 +146,39 @@ class MainWindow(QMainWindow):
                 for name in theme.THEMES
             ]
         )
-        add_view_commands(self)
-        add_help_commands(self)
+        add_view_commands(session, self.commands, self.board, self.viewport)
+        add_help_commands(self, self.commands, self.messages)
 
     def _lay_out(self) -> None:
+        session, commands, tools, board = self.session, self.commands, self.tools, self.board
         workspace = QWidget()
-        layout = column(ToolStrip(self), self.board, PlaneStrip(self), spacing=0)
+        strip = ToolStrip(session, commands, tools, board, self.viewport, self.renderer.resultShown)
+        layout = column(strip, board, PlaneStrip(session, commands), spacing=0)
         layout.setStretch(1, 1)
         workspace.setLayout(layout)
-        Trimmings(self)
+        PaneControls(session, self.jobs, commands, tools, board, self.renderer, self.fractions)
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(workspace)
         self.setCentralWidget(self._pages)
         self.setStatusBar(self.status)
         self.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
-        self.add_dock(sidebar(self), Qt.DockWidgetArea.LeftDockWidgetArea, "Ctrl+B")
+        settings = SettingsControls(session, self.jobs, commands)
+        classes = ClassList(session, commands, tools, self.fractions)
+        self.themeChanged.connect(classes.refresh)
+        commands.add_dock(sidebar(settings, classes), Qt.DockWidgetArea.LeftDockWidgetArea, "Ctrl+B")
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+
+    def _add_inspection(self) -> None:
+        session, jobs, commands, board = self.session, self.jobs, self.commands, self.board
+        add_uncertainty_switch(session, commands, board)
+        UncertaintyTour(session, jobs, commands, self.messages, board, self.viewport)
+        OverlayControls(session, commands, board)
+        common = session, jobs, commands, self.renderer, self.exporter
+        ProfileDrawer(*common, self.tools)
+        TableDrawer(*common)
+        CutoutDrawer(*common, self.tools, board, self.viewport)
+        DiagnosticsDrawer(*common, board.segmentation.note, self.themeChanged)
 
     def _fill_toolbar(self) -> None:
         show = self.commands.show_in_toolbar
@@ -167,6 +186,7 @@ class MainWindow(QMainWindow):
         show(self.saver.action, "file", "Save")
         show(self.commands["undo"], "undo")
         show(self.commands["redo"], "undo")
+        show(self.commands["batch"], "export", "Batch")
         show(self.exporter.action, "export", "Export…")
         show(self.exporter.masks_action, "export", "Export masks").setProperty("role", "primary")
         theme.set_icon(self.exporter.masks_action, "masks", "white")
@@ -178,6 +198,7 @@ class MainWindow(QMainWindow):
         self.renderer.resultShown.connect(self._announce_result)
         self.welcome.open_button.clicked.connect(self.opener.choose)
         self.welcome.sample_button.clicked.connect(lambda: self.opener.open_sample())
+        self.status.busyWith.connect(self.welcome.show_activity)
         self.saver.changed.connect(self._show_title)
         session.imageOpened.connect(self._show_workspace)
         session.resultChanged.connect(self._show_notices)
@@ -197,6 +218,17 @@ class MainWindow(QMainWindow):
             room = self.screen().availableSize()
             self.resize(min(max(room.width(), 1100), 1500), min(max(room.height() - 40, 680), 920))
         self.restoreState(QByteArray(preferences().value("docks", QByteArray())))  # type: ignore[call-overload]
+
+    def _show_batch(self) -> None:
+        from .batch.window import BatchWindow  # on first use, to keep the launch quick
+
+        batch = self.findChild(BatchWindow)
+        if batch is None or batch.jobs.is_closed:
+            batch = BatchWindow(self, self.session, lambda: self.exporter.softness, _open_editor)
+            self.closed.connect(batch.close)
+        batch.show()
+        batch.raise_()
+        batch.activateWindow()
 
     def _announce_result(self) -> None:
         if not self.jobs.is_busy("open"):  # whoever has called `open` is waiting for the next image
@@ -283,3 +315,17 @@ class MainWindow(QMainWindow):
         """Either at once, or after a save that held the closing up."""
         self._may_close = True
         QTimer.singleShot(0, self, lambda: self.isVisible() and self.close())
+
+
+def _open_editor(parent: QWidget, document: Document) -> MainWindow:
+    """Show a window in which marks correct one image of a study."""
+
+    def opened() -> None:
+        editor.tools.choose("mark")
+        editor.messages.done("Marks change this image only. Its files and its row follow by themselves.")
+
+    editor = MainWindow(parent)
+    editor.session.imageOpened.connect(opened)
+    editor.correct(document)
+    editor.show()
+    return editor

@@ -17,18 +17,20 @@ from fcm_seg.segmentation.result import Segmentation
 
 from .. import dialogs
 from ..jobs import JobRunner
-from ..window import MainWindow
+from ..session_window import SessionWindow
 
 _PAUSE = 700  # milliseconds without a change, after which the files are written
+
+OpenEditor = Callable[[QWidget, Document], SessionWindow]  # shows a document in a new child window
 
 
 class Corrections(QObject):
     saved = Signal()
 
-    def __init__(self, jobs: JobRunner, parent: QWidget) -> None:
+    def __init__(self, jobs: JobRunner, open_editor: OpenEditor, parent: QWidget) -> None:
         super().__init__(parent)
-        self.editor: MainWindow | None = None
-        self._jobs, self._over = jobs, parent
+        self.editor: SessionWindow | None = None
+        self._jobs, self._open_editor, self._over = jobs, open_editor, parent
         self._unsaved: dict[Job, tuple[Study, Segmentation | None]] = {}
         self._lanes: set[str] = set()
         self._afterwards: Callable[[], object] | None = None
@@ -65,7 +67,7 @@ class Corrections(QObject):
         self._unsaved.clear()
 
     def _edit(self, study: Study, job: Job, document: Document) -> None:
-        self.editor = editor = MainWindow(self._over)
+        self.editor = editor = self._open_editor(self._over, document)
         was_corrected, last = study.outcomes[job].corrected, document
 
         def changed() -> None:
@@ -87,15 +89,8 @@ class Corrections(QObject):
             self._save_all()
             self._go_on()
 
-        def opened() -> None:
-            editor.tools.choose("mark")
-            editor.messages.done("Marks change this image only. Its files and its row follow by themselves.")
-
-        editor.session.imageOpened.connect(opened)
         editor.session.resultChanged.connect(changed)
         editor.closed.connect(closed)
-        editor.correct(document)
-        editor.show()
 
     def _save_all(self) -> None:
         self._pause.stop()

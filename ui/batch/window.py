@@ -1,5 +1,6 @@
 """The Batch window, which runs a study and shows its results as they come."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,10 +30,10 @@ from .. import dialogs, theme
 from ..jobs import JobRunner
 from ..messages import Messages
 from ..preferences import preferences
+from ..session import Session
 from ..widgets import ElidedLabel, column, having, label, row, tooltip
-from ..window import MainWindow
 from .cards import Cards
-from .corrections import Corrections
+from .corrections import Corrections, OpenEditor
 from .form import Form
 from .gallery import Gallery
 
@@ -42,22 +43,26 @@ _STEPS = 1000
 
 
 class BatchWindow(QWidget):
-    def __init__(self, main: MainWindow) -> None:
-        super().__init__(main, Qt.WindowType.Window)
+    """`session` offers the model on show, and `softness` gives the edge softness of cut-outs."""
+
+    def __init__(
+        self, parent: QWidget, session: Session, softness: Callable[[], float], open_editor: OpenEditor
+    ) -> None:
+        super().__init__(parent, Qt.WindowType.Window)
         self.setWindowTitle("Batch — fcm-seg")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
         self.study: Study | None = None
         self.is_running = False
-        self._main = main
-        # The run's last word. The timer reads it, so that a fast run cannot flood the window.
+        self._session, self._softness = session, softness
+        # The run's latest status. The timer reads it, so that a fast run cannot flood the window.
         self._latest: tuple[Study, Status] | None = None
         self._timer = QTimer(self, interval=_REFRESH)
         self.jobs = JobRunner(self)
         self.form = Form(self.jobs)
         self.gallery = Gallery(self.jobs, self)
         self.cards = Cards(self.gallery)
-        self.corrections = Corrections(self.jobs, self)
+        self.corrections = Corrections(self.jobs, open_editor, self)
         self._pages = having(QStackedWidget(), objectName="board")
         self.messages = Messages(self._pages)
         self.setLayout(row(self._sidebar(), _rule(), self._review(), spacing=0))
@@ -66,7 +71,7 @@ class BatchWindow(QWidget):
         self._show_state()
         self._run.setFocus()
         if not self.restoreGeometry(QByteArray(preferences().value("batch/geometry", QByteArray()))):  # type: ignore[call-overload]
-            self.resize(self.screen().availableSize().boundedTo(main.size()) * 0.96)
+            self.resize(self.screen().availableSize().boundedTo(parent.size()) * 0.96)
 
     def run(self) -> None:
         """Start, once corrections are saved and the main window's result is up to date."""
@@ -75,11 +80,10 @@ class BatchWindow(QWidget):
 
         def start(shown: Segmentation | None) -> None:
             if not self.jobs.is_closed:
-                self._start(self.form.request(shown) | {"softness": self._main.exporter.softness}, False)
+                self._start(self.form.request(shown) | {"softness": self._softness()}, False)
 
-        session = self._main.session
         self.corrections.after_saving(
-            lambda: session.with_result(start) if self.form.source == "shown" else start(None)
+            lambda: self._session.with_result(start) if self.form.source == "shown" else start(None)
         )
 
     def _sidebar(self) -> QWidget:
@@ -149,11 +153,10 @@ class BatchWindow(QWidget):
         self.form.changed.connect(self._show_state)
         self.corrections.saved.connect(self._follow)
         self.jobs.errorRaised.connect(self.messages.error)
-        self._main.session.resultChanged.connect(self._offer)
-        self._main.closed.connect(self.close)
+        self._session.resultChanged.connect(self._offer)
 
     def _offer(self) -> None:
-        self.form.offer(self._main.session.result)
+        self.form.offer(self._session.result)
 
     def _start(self, request: dict[str, Any], overwrite: bool) -> None:
         def work(progress: Progress) -> Study:

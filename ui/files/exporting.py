@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QImage
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from fcm_seg.display.cutout import DEFAULT_SOFTNESS
 from fcm_seg.files.export import WouldOverwrite, export, save_one
@@ -17,14 +17,16 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import dialogs, theme
-from ..panes.board import MapKey
+from ..commands import Commands
+from ..jobs import JobRunner
+from ..messages import Messages
+from ..panes.board import Board, MapKey
 from ..panes.pane import Pane
 from ..panes.pictures import as_qimage
+from ..session import Session
 from .as_shown import picture_as_shown, save_as_shown
 from .export_dialog import ExportDialog
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
+from .saving import Saver
 
 _PICTURES = "PNG (*.png);;TIFF (*.tif)"
 FIGURE_FORMATS = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
@@ -43,11 +45,21 @@ _TEXTS = {
 class Exporter(QObject):
     paneMenuFilled = Signal(object, object)  # a pane, and its menu for others to add to
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
+    def __init__(
+        self,
+        parent: QWidget,
+        session: Session,
+        jobs: JobRunner,
+        commands: Commands,
+        messages: Messages,
+        board: Board,
+        saver: Saver,
+    ) -> None:
+        super().__init__(parent)
         self.softness = DEFAULT_SOFTNESS  # of cut-outs' edges
-        self._window, self._session = window, window.session
-        add = partial(window.commands.add, place="file/export", when=window.has_result)
+        self._parent, self._session, self._jobs = parent, session, jobs
+        self._messages, self._saver = messages, saver
+        add = partial(commands.add, place="file/export", when=session.has_result)
         self.masks_action = add(
             "export_masks",
             "Export mas&ks…",
@@ -68,7 +80,7 @@ class Exporter(QObject):
         add(
             "save_pane",
             "Save this &pane…",
-            triggered=lambda: self._pop_up(window.board.pointed),
+            triggered=lambda: self._pop_up(board.pointed),
             keys="Ctrl+P",
         )
         add("save_model", "Sa&ve model…", triggered=self._save_model)
@@ -76,15 +88,15 @@ class Exporter(QObject):
             "copy_pane",
             "&Copy this pane",
             place="edit/clipboard",
-            triggered=lambda: self._copy(window.board.pointed.key),
+            triggered=lambda: self._copy_pane(board.pointed.key),
             keys="Ctrl+C",
             icon="copy",
         )
-        self.pane_menu = QMenu(window)
-        window.board.saveAsked.connect(self._pop_up)
+        self.pane_menu = QMenu(parent)
+        board.saveAsked.connect(self._pop_up)
 
     def export(self, kinds: tuple[str, ...], file_format: str = "auto") -> None:
-        if folder := dialogs.choose_folder(self._window, "Export into a folder"):
+        if folder := dialogs.choose_folder(self._parent, "Export into a folder"):
             options = {"file_format": file_format, "softness": self.softness, "view": self._session.view}
             self._session.with_result(lambda result: self._export(result, folder, kinds, False, options))
 
@@ -102,7 +114,7 @@ class Exporter(QObject):
         self, ending: str, filters: str, write: Callable[[Segmentation, Path, Progress], object]
     ) -> None:
         """Ask for a name, then `write(result, path, progress)` in the background."""
-        path = dialogs.file_to_save(self._window, "Save", self._window.saver.suggestion(ending), filters)
+        path = dialogs.file_to_save(self._parent, "Save", self._saver.suggestion(ending), filters)
 
         def work(result: Segmentation, progress: Progress) -> None:
             assert path
@@ -111,7 +123,7 @@ class Exporter(QObject):
 
         if path:
             self._session.with_result(
-                lambda result: self._window.jobs.submit(
+                lambda result: self._jobs.submit(
                     f"write {path}",
                     partial(work, result),
                     lambda _: self._announce(f"Saved {path.name}.", path.parent),
@@ -119,9 +131,19 @@ class Exporter(QObject):
                 )
             )
 
+    def copy(
+        self, work: Callable[[Segmentation, Progress], Any], put: Callable[[Any], str], label: str = ""
+    ) -> None:
+        """Run `work` in the background. `put` places its answer on the clipboard and returns a message."""
+        self._session.with_result(
+            lambda result: self._jobs.submit(
+                "copy", partial(work, result), lambda made: self._messages.done(put(made)), label=label
+            )
+        )
+
     def _choose_kinds(self) -> None:
         assert self._session.result
-        dialog = ExportDialog(self._window, self._session.result.image.info)
+        dialog = ExportDialog(self._parent, self._session.result.image.info)
         if dialogs.run(dialog):
             self.export(dialog.kinds, dialog.file_format)
 
@@ -138,20 +160,20 @@ class Exporter(QObject):
 
         def failed(error: Exception) -> None:
             if not isinstance(error, WouldOverwrite):
-                return self._window.jobs.report(error)
+                return self._jobs.report(error)
             names = [path.name for path in error.paths]
             listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-            if dialogs.ask(self._window, f"{folder.name} already holds {listed}.", ("Replace",)):
+            if dialogs.ask(self._parent, f"{folder.name} already holds {listed}.", ("Replace",)):
                 self._export(result, folder, kinds, True, options)
 
         def done(paths: list[Path]) -> None:
             self._announce(f"Exported {len(paths)} files to {folder.name}.", folder)
 
-        self._window.jobs.submit(f"write {folder}", work, done, failed, label="Exporting", patient=True)
+        self._jobs.submit(f"write {folder}", work, done, failed, label="Exporting", patient=True)
 
     def _announce(self, text: str, folder: Path) -> None:
         show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))
-        self._window.messages.done(text, [("Show folder", show)])
+        self._messages.done(text, [("Show folder", show)])
 
     def _save_model(self) -> None:
         self.save_file(
@@ -179,20 +201,18 @@ class Exporter(QObject):
                 lambda result, path, progress: save_as_shown(result, view, key, path, progress),
             ),
         )
-        menu.addAction(theme.icon("copy"), "&Copy as shown", partial(self._copy, key))
+        menu.addAction(theme.icon("copy"), "&Copy as shown", partial(self._copy_pane, key))
         self.paneMenuFilled.emit(pane, menu)
         menu.popup(pane.save_button.mapToGlobal(pane.save_button.rect().bottomLeft()))
 
-    def _copy(self, key: object) -> None:
+    def _copy_pane(self, key: object) -> None:
         view = self._session.view
 
         def work(result: Segmentation, progress: Progress) -> QImage:
             return as_qimage(picture_as_shown(result, view, key, progress), keep_straight=True)
 
-        def done(picture: QImage) -> None:
+        def put(picture: QImage) -> str:
             QApplication.clipboard().setImage(picture)
-            self._window.messages.done("Copied the picture at full size.")
+            return "Copied the picture at full size."
 
-        self._session.with_result(
-            lambda result: self._window.jobs.submit("copy", partial(work, result), done, label="Copying")
-        )
+        self.copy(work, put, "Copying")

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import numpy as np
 from PySide6.QtCore import QMimeData, QObject, Signal
 from PySide6.QtGui import QColorSpace, QImage
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS, View
 from fcm_seg.errors import InputError
@@ -36,14 +36,16 @@ from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.settings import Settings
 
 from .. import compiling, dialogs
+from ..commands import Commands
+from ..jobs import JobRunner
+from ..messages import Messages
 from ..preferences import preferences
+from ..session import Session
 from ..widgets import menu_text
-from .samples import Sample, samples
+from .recent import recent_files, remember_file
+from .samples import SampleImage, samples
+from .saving import Saver
 
-if TYPE_CHECKING:
-    from ..window import MainWindow
-
-_MOST_RECENT = 10
 _ONE_AT_A_TIME = "Opening the first of {} files. Once it looks right, Batch runs the others in the same way."
 _PATTERNS = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
 IMAGE_FILTER = f"Images ({_PATTERNS});;All files (*)"
@@ -54,12 +56,22 @@ class Opener(QObject):
 
     opened = Signal(object, object)  # the project's path or None, and the view that it saved
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window, self._session = window, window.session
+    def __init__(
+        self,
+        parent: QWidget,
+        session: Session,
+        jobs: JobRunner,
+        commands: Commands,
+        messages: Messages,
+        saver: Saver,
+    ) -> None:
+        super().__init__(parent)
+        self._parent, self._session, self._jobs = parent, session, jobs
+        self._messages, self._saver = messages, saver
+        self.opened.connect(saver.start)
         self._samples = samples()
         self._sample_preset = ""  # of the sample on show
-        add = partial(window.commands.add, when=lambda: self._session.refits)
+        add = partial(commands.add, when=lambda: self._session.refits)
         self.action = add(
             "open",
             "&Open…",
@@ -69,15 +81,15 @@ class Opener(QObject):
             icon="open",
             tip="Open an image or a project",
         )
-        self._recent = window.commands.submenu("Open &recent", "file/open")
+        self._recent = commands.submenu("Open &recent", "file/open")
         self._recent.aboutToShow.connect(self._list_recent)
-        menu = window.commands.submenu("Open a sa&mple", "file/open")
+        menu = commands.submenu("Open a sa&mple", "file/open")
         add(
             "apply_model",
             "App&ly a model…",
             "file/open",
             self._choose_model,
-            when=lambda: self._session.refits and window.has_result(),
+            when=lambda: self._session.refits and session.has_result(),
         )
         for sample in self._samples:
             add(f"sample_{sample.path.stem}", sample.title, menu, partial(self.open_sample, sample))
@@ -91,43 +103,43 @@ class Opener(QObject):
 
     def choose(self) -> None:
         filters = f"Images and projects ({_PATTERNS} *{PROJECT_SUFFIX});;All files (*)"
-        if path := dialogs.file_to_open(self._window, "Open", filters):
+        if path := dialogs.file_to_open(self._parent, "Open", filters):
             self.open(path)
 
     def open(self, path: str | os.PathLike[str]) -> None:
         path = Path(path).expanduser().absolute()
         if path.suffix.lower() == PROJECT_SUFFIX:
-            self._window.saver.before_leaving(partial(self.open_project, path))
+            self._saver.before_leaving(partial(self.open_project, path))
         elif path.suffix.lower() == ".json" and self._session.document:
             self._apply_model(path)
         else:
             self._open_image(lambda: read_image(path), self._next_settings(), path)
 
-    def open_sample(self, sample: Sample | None = None) -> None:
+    def open_sample(self, sample: SampleImage | None = None) -> None:
         for chosen in [sample] if sample else self._samples[:1]:
             self._open_image(partial(read_image, chosen.path), chosen.settings, is_sample=True)
 
     def open_document(self, document: Document) -> None:
-        self._window.saver.before_leaving(partial(self._load, lambda: Project(document, {})))
+        self._saver.before_leaving(partial(self._load, lambda: Project(document, {})))
 
     def open_project(self, path: Path, recent: bool = True, **finding: Any) -> None:
         def again(**finding: Any) -> None:
-            self._window.saver.before_leaving(partial(self.open_project, path, recent, **finding))
+            self._saver.before_leaving(partial(self.open_project, path, recent, **finding))
 
         def find() -> None:
-            if found := dialogs.file_to_open(self._window, "Find the image", IMAGE_FILTER):
+            if found := dialogs.file_to_open(self._parent, "Find the image", IMAGE_FILTER):
                 again(image_path=found)
 
         def failed(error: Exception) -> None:
             # Asked in a message, since a modal question would hang a script.
-            ask, offers = partial(self._window.messages.show, "error"), [("Find the &image…", find)]
+            ask, offers = partial(self._messages.show, "error"), [("Find the &image…", find)]
             if isinstance(error, ImageChanged):
                 offers.append(("&Open anyway", partial(again, **finding, accept_changed=True)))
                 ask(f"{error} Its marks may no longer lie where they should.", offers)
             elif isinstance(error, ImageMissing):
                 ask(str(error), offers)
             else:
-                self._window.jobs.report(error)
+                self._jobs.report(error)
 
         read = partial(read_project, path, **finding)
         self._load(read, recent=path if recent else None, project=path, failed=failed, unsaved=bool(finding))
@@ -139,21 +151,17 @@ class Opener(QObject):
     def receive(self, data: QMimeData | None) -> None:
         """Open what was dropped or pasted."""
         if data is None or not self.can_receive(data):
-            self._window.messages.error("The clipboard holds no image.")
+            self._messages.error("The clipboard holds no image.")
         elif files := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
             self.open(files[0])
             if len(files) > 1:
-                self._window.messages.show("hint", _ONE_AT_A_TIME.format(len(files)))
+                self._messages.show("hint", _ONE_AT_A_TIME.format(len(files)))
         else:
             self._open_image(partial(_pasted_image, QImage(data.imageData())), self._next_settings())
 
-    def remember(self, path: Path) -> None:
-        dialogs.remember_folder(path)
-        preferences().setValue("recent", list(dict.fromkeys([str(path), *_recent_files()]))[:_MOST_RECENT])
-
     def _choose_model(self) -> None:
         if path := dialogs.file_to_open(
-            self._window, "Apply a model", f"Models and projects (*.json *{PROJECT_SUFFIX})"
+            self._parent, "Apply a model", f"Models and projects (*.json *{PROJECT_SUFFIX})"
         ):
             self._apply_model(path)
 
@@ -182,7 +190,7 @@ class Opener(QObject):
         load = partial(
             self._load, lambda: Project(Document(read(), settings), {}), recent, is_sample=is_sample
         )
-        self._window.saver.before_leaving(load)
+        self._saver.before_leaving(load)
 
     def _load(
         self,
@@ -204,7 +212,7 @@ class Opener(QObject):
 
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
             self._sample_preset = result.document.settings.preset if is_sample else ""
-            self._window.messages.dismiss("error", "done")
+            self._messages.dismiss("error", "done")
             # Controls that were moved while it loaded are meant for it.
             moved = asdict(self._session.settings).items() - settings.items()
             self._session.start(result, _view_of(saved, self._session.view))
@@ -212,22 +220,22 @@ class Opener(QObject):
             if moved:
                 self._session.change_settings("settings", False, **dict(moved))
             if recent:
-                self.remember(recent)
+                remember_file(recent)
 
         def done(answer: tuple[Segmentation, dict[str, Any]]) -> None:
             if self._session.document is agreed:
                 start(*answer)
             else:  # the old image was worked on while this one loaded
-                self._window.saver.overlook_settings()
-                self._window.saver.before_leaving(partial(start, *answer))
+                self._saver.overlook_settings()
+                self._saver.before_leaving(partial(start, *answer))
 
-        self._window.jobs.submit(
+        self._jobs.submit(
             "open", work, done, failed, label=f"Opening {recent.name if recent else 'the image'}"
         )
 
     def _list_recent(self) -> None:
         self._recent.clear()
-        for name in _recent_files() if self._session.refits else ():
+        for name in recent_files() if self._session.refits else ():
             action = self._recent.addAction(menu_text(f"{Path(name).name}  —  {Path(name).parent}"))
             action.triggered.connect(lambda _=False, name=name: self.open(name))
         if self._recent.isEmpty():
@@ -235,10 +243,6 @@ class Opener(QObject):
         else:
             self._recent.addSeparator()
             self._recent.addAction("Clear the list", lambda: preferences().remove("recent"))
-
-
-def _recent_files() -> list[str]:
-    return list(preferences().value("recent", [], list))  # type: ignore[call-overload]
 
 
 def _refuse_huge(image: Image) -> None:

@@ -4,17 +4,18 @@ import secrets
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QLockFile, QObject, QTimer
 
 from fcm_seg.files.project import PROJECT_SUFFIX, save_project
 from fcm_seg.progress import Progress
 
+from ..jobs import JobRunner
+from ..messages import Messages
 from ..preferences import recovery_folder
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
+from ..session import Session
+from .opening import Opener
+from .saving import Saver
 
 _DELAY_MILLISECONDS = 600
 
@@ -22,27 +23,30 @@ _DELAY_MILLISECONDS = 600
 class Recovery(QObject):
     """Each window holds a lock on its copy. A copy that nobody holds was left by a crash."""
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window = window
+    def __init__(
+        self, session: Session, jobs: JobRunner, messages: Messages, saver: Saver, opener: Opener
+    ) -> None:
+        super().__init__(session)
+        self._session, self._jobs, self._messages = session, jobs, messages
+        self._saver, self._opener = saver, opener
         self._path = recovery_folder() / f"unsaved-{secrets.token_hex(4)}{PROJECT_SUFFIX}"
         self._lock: QLockFile | None = None
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MILLISECONDS)
         self._timer.timeout.connect(self._keep)
-        window.saver.changed.connect(self._schedule)
-        window.opener.opened.connect(self._adopt)
+        saver.changed.connect(self._schedule)
+        opener.opened.connect(self._adopt)
 
     def offer(self) -> None:
         copies = sorted(
             recovery_folder().glob(f"[!.]*{PROJECT_SUFFIX}"), key=lambda path: -path.stat().st_mtime
         )
         if left := next((path for path in copies if _lock_on(path)), None):
-            restore = partial(self._window.opener.open_project, left, recent=False)
+            restore = partial(self._opener.open_project, left, recent=False)
             offers = [
-                ("&Restore", partial(self._window.saver.before_leaving, restore)),
+                ("&Restore", partial(self._saver.before_leaving, restore)),
                 ("&Discard", partial(self._discard, left)),
             ]
-            self._window.messages.show("offer", "fcm-seg closed before your marks were saved.", offers)
+            self._messages.show("offer", "fcm-seg closed before your marks were saved.", offers)
 
     def close(self) -> None:
         """After the last job has ended."""
@@ -58,14 +62,14 @@ class Recovery(QObject):
         """A restored copy becomes this window's own."""
         if project and project.parent == recovery_folder():
             earlier, self._path, self._lock = self._path, project, _lock_on(project)
-            self._window.jobs.submit("recovery", lambda _: _remove(earlier), patient=True)
+            self._jobs.submit("recovery", lambda _: _remove(earlier), patient=True)
 
     def _schedule(self) -> None:
-        if not self._timer.isActive() and (self._lock or self._window.saver.has_unsaved_work):
+        if not self._timer.isActive() and (self._lock or self._saver.has_unsaved_work):
             self._timer.start()
 
     def _keep(self) -> None:
-        saver, document, path = self._window.saver, self._window.session.document, self._path
+        saver, document, path = self._saver, self._session.document, self._path
         view, is_wanted = saver.view() | {"recovered": str(saver.path or "")}, saver.has_unsaved_work
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -78,7 +82,7 @@ class Recovery(QObject):
                 _remove(path)
 
         if self._lock:
-            self._window.jobs.submit("recovery", write, patient=True)
+            self._jobs.submit("recovery", write, patient=True)
 
 
 def _lock_on(path: Path) -> QLockFile | None:

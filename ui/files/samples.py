@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fcm_seg.segmentation.settings import Settings
 
 
-class Sample(NamedTuple):
+class SampleImage(NamedTuple):
     title: str
     path: Path
     settings: Settings
@@ -26,14 +26,14 @@ _SAMPLES = (
 )
 
 
-def samples() -> list[Sample]:
+def samples() -> list[SampleImage]:
     """Found without importing scikit-image, which is slow."""
     package = find_spec("skimage")
     if package is None or package.origin is None:
         return []
     folder = Path(package.origin).with_name("data")
     return [
-        Sample(title, folder / name, settings)
+        SampleImage(title, folder / name, settings)
         for title, name, settings in _SAMPLES
         if (folder / name).exists()
     ]

@@ -2,49 +2,39 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from fcm_seg.files.project import PROJECT_SUFFIX, save_project
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import dialogs
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
+from ..commands import Commands
+from ..jobs import JobRunner
+from ..messages import Messages
+from ..session import Session
+from .recent import remember_file
 
 
 class Saver(QObject):
     changed = Signal()  # the name, or whether there is unsaved work
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
+    def __init__(
+        self, parent: QWidget, session: Session, jobs: JobRunner, commands: Commands, messages: Messages
+    ) -> None:
+        super().__init__(parent)
         self.path: Path | None = None
-        self._window, self._session = window, window.session
+        self._parent, self._session, self._jobs, self._messages = parent, session, jobs, messages
         self._saved: Document | None = None
-        add = window.commands.add
-        self.action = add(
-            "save",
-            "&Save project",
-            "file/save",
-            self.save,
-            keys="Ctrl+S",
-            icon="save",
-            when=window.has_result,
-        )
-        add(
-            "save_as",
-            "Save project &as…",
-            "file/save",
-            self.save_as,
-            keys="Ctrl+Shift+S",
-            when=window.has_result,
-        )
-        window.opener.opened.connect(self._start)
+        add = partial(commands.add, when=session.has_result)
+        self.action = add("save", "&Save project", "file/save", self.save, keys="Ctrl+S", icon="save")
+        add("save_as", "Save project &as…", "file/save", self.save_as, keys="Ctrl+Shift+S")
         self._session.documentChanged.connect(self.changed)
 
     @property
@@ -82,7 +72,7 @@ class Saver(QObject):
             return self._session.with_result(lambda _: leave())  # whoever listens hears of every stroke
         answer: str | None = "Discard"
         if self.has_unsaved_work:
-            answer = dialogs.ask(self._window, f"Save your work on {self.name}?", ("Save", "Discard"))
+            answer = dialogs.ask(self._parent, f"Save your work on {self.name}?", ("Save", "Discard"))
         if answer == "Save":
             self.save(leave)
         elif answer:
@@ -99,10 +89,10 @@ class Saver(QObject):
             self.path or self.suggestion(PROJECT_SUFFIX),
             f"fcm-seg project (*{PROJECT_SUFFIX})",
         )
-        path = dialogs.file_to_save(self._window, "Save project", suggestion, filters)
+        path = dialogs.file_to_save(self._parent, "Save project", suggestion, filters)
         if path and path.suffix.lower() != PROJECT_SUFFIX:
             path = path.with_name(path.name + PROJECT_SUFFIX)
-            if path.exists() and not dialogs.ask(self._window, f"Replace {path.name}?", ("Replace",)):
+            if path.exists() and not dialogs.ask(self._parent, f"Replace {path.name}?", ("Replace",)):
                 return
         if path:
             self._write(path, then)
@@ -115,18 +105,19 @@ class Saver(QObject):
                 if history is self._session.history:
                     self.path, self._saved = path, document
                     self.changed.emit()
-                self._window.opener.remember(path)
-                self._window.messages.done(f"Saved {path.name}.")
+                remember_file(path)
+                self._messages.done(f"Saved {path.name}.")
                 if then:
                     self.before_leaving(then)
 
-            self._window.jobs.submit(
+            self._jobs.submit(
                 "save", lambda _: save_project(result, path, view), done, label="Saving", patient=True
             )
 
         self._session.with_result(write)
 
-    def _start(self, project: Path | None, saved: dict[str, Any]) -> None:
+    def start(self, project: Path | None, saved: dict[str, Any]) -> None:
+        """Begin tracking an image or project that has just been opened."""
         is_recovered = "recovered" in saved
         self.path = (Path(saved["recovered"]) if saved["recovered"] else None) if is_recovered else project
         self._saved = None if is_recovered or saved["unsaved"] else self._session.document

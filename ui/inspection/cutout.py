@@ -1,7 +1,6 @@
 """The Cut-out dock: one class on its own, with the cut-off of its mask and the softness of its edge."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QMimeData, QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QImage
@@ -13,17 +12,21 @@ from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
-from ..panes.board import MapKey
+from ..commands import Commands
+from ..files.exporting import Exporter
+from ..jobs import JobRunner
+from ..panes.board import Board, MapKey
 from ..panes.pane import Pane
 from ..panes.pictures import as_byte_array, as_png, as_qimage
+from ..panes.renderer import Renderer
+from ..panes.viewport import Viewport
+from ..session import Session
+from ..tools.toolbox import Toolbox
 from ..widgets import column, having, push_button, row
 from .cutout_preview import CutoutPreview
 from .drawer import Drawer
 from .level import Level
 from .two_strokes import OBJECT, TwoStrokes
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 _BACKDROPS = {"On checks": "", "On white": "white", "On black": "black"}
 # The second is the name under which programs on Windows look for a picture with alpha.
@@ -37,9 +40,21 @@ class CutoutDrawer(Drawer):
     share, least = 0.22, 300
     waits_for_panes = False
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self.preview, self.strokes = CutoutPreview(window), TwoStrokes(window)
+    def __init__(
+        self,
+        session: Session,
+        jobs: JobRunner,
+        commands: Commands,
+        renderer: Renderer,
+        exporter: Exporter,
+        tools: Toolbox,
+        board: Board,
+        viewport: Viewport,
+    ) -> None:
+        super().__init__(session, jobs, commands, renderer)
+        self._exporter, self._tools = exporter, tools
+        self.preview = CutoutPreview(session, jobs, tools, viewport)
+        self.strokes = TwoStrokes(session, commands, tools, board)
         self._classes = having(
             QComboBox(), objectName="cutout_class", accessibleName="Class", minimumContentsLength=8
         )
@@ -59,12 +74,12 @@ class CutoutDrawer(Drawer):
             "At 0 the edge is the mask's; at 1 it fades as the membership does.",
             False,
         )
-        self._softness.show_value(window.exporter.softness)
+        self._softness.show_value(exporter.softness)
         self._number = 1
         self._sent: float | None = None
-        window.commands.show_in_toolbar(self.action, "docks", "Cut out")
+        commands.show_in_toolbar(self.action, "docks", "Cut out")
         copy, save, save_mask = map(
-            push_button, self._add_commands(), ("Copy cut-out", "Save cut-out…", "Save mask…")
+            push_button, self._add_commands(commands), ("Copy cut-out", "Save cut-out…", "Save mask…")
         )
         copy.setProperty("role", "primary")
         choices = row(self._classes, self._backdrop)
@@ -101,9 +116,8 @@ class CutoutDrawer(Drawer):
             self._cutoff.show_value(self._sent)
         self.preview.show_class(result, number, self._softness.position)
 
-    def _add_commands(self) -> list[QAction]:
-        window = self._window
-        add = partial(window.commands.add, place="class/use", when=window.has_result)
+    def _add_commands(self, commands: Commands) -> list[QAction]:
+        add = partial(commands.add, place="class/use", when=self._session.has_result)
         add("adjust_mask", "Cut-o&ff and softness…", triggered=lambda: self._open_on(self._session.picked))
         return [
             add(
@@ -117,12 +131,10 @@ class CutoutDrawer(Drawer):
             add(
                 "save_cutout",
                 "Save the c&ut-out…",
-                triggered=lambda: window.exporter.save_one("cutout", self.number),
+                triggered=lambda: self._exporter.save_one("cutout", self.number),
             ),
             add(
-                "save_mask",
-                "Save the m&ask…",
-                triggered=lambda: window.exporter.save_one("mask", self.number),
+                "save_mask", "Save the m&ask…", triggered=lambda: self._exporter.save_one("mask", self.number)
             ),
         ]
 
@@ -137,7 +149,7 @@ class CutoutDrawer(Drawer):
         self._session.classPicked.connect(self._follow_pick, Qt.ConnectionType.QueuedConnection)
         self._session.imageOpened.connect(lambda: self._choose(1))
         self.visibilityChanged.connect(self._rejoin_pick)
-        self._window.exporter.paneMenuFilled.connect(self._extend_menu)
+        self._exporter.paneMenuFilled.connect(self._extend_menu)
 
     def _open_on(self, number: int) -> None:
         self.show()
@@ -145,7 +157,7 @@ class CutoutDrawer(Drawer):
 
     def _follow_pick(self) -> None:
         """A brush that corrects the background must not turn the preview into the background."""
-        if not (self.isVisible() and self._window.tools.current.name == "mark"):
+        if not (self.isVisible() and self._tools.current.name == "mark"):
             self._choose(self._session.picked)
 
     def _rejoin_pick(self) -> None:
@@ -158,7 +170,7 @@ class CutoutDrawer(Drawer):
             self.follow(self._session.result)
 
     def _soften(self, softness: float) -> None:
-        self._window.exporter.softness = softness
+        self._exporter.softness = softness
         self._choose(self._number)
 
     def _send_cutoff(self) -> None:
@@ -188,15 +200,13 @@ class CutoutDrawer(Drawer):
             png = as_byte_array(as_png(rgba))
             return result.model.names[number - 1], as_qimage(rgba, keep_straight=True), png
 
-        def done(answer: tuple[str, QImage, QByteArray]) -> None:
+        def put(answer: tuple[str, QImage, QByteArray]) -> str:
             name, picture, png = answer
             data = QMimeData()
             data.setImageData(picture)
             for kind in _PNG_TYPES:
                 data.setData(kind, png)
             QApplication.clipboard().setMimeData(data)
-            self._window.messages.done(f"Copied {name} with a clear background.")
+            return f"Copied {name} with a clear background."
 
-        self._session.with_result(
-            lambda result: self._jobs.submit("copy", partial(work, result), done, label="Cutting out")
-        )
+        self._exporter.copy(work, put, "Cutting out")

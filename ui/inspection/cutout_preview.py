@@ -1,7 +1,5 @@
 """A cut-out at the panes' zoom. The tools work on it as on any pane."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtGui import QColor, QPainter, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy
 
@@ -10,25 +8,26 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
+from ..jobs import JobRunner
 from ..panes.canvas import Canvas
-from ..panes.pictures import Picture, as_picture
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
+from ..panes.pictures import PlacedImage, as_picture
+from ..panes.viewport import Viewport
+from ..session import Session
+from ..tools.toolbox import Toolbox
 
 
 class CutoutPreview(Canvas):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window.viewport, window.tools)
-        self._jobs = window.jobs
+    def __init__(self, session: Session, jobs: JobRunner, tools: Toolbox, viewport: Viewport) -> None:
+        super().__init__(viewport, tools)
+        self._jobs = jobs
         self._subject: tuple[Segmentation, int, float] | None = None
         self._backdrop = ""
         self.setAccessibleName("Cut-out")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(200, 100)
         self.overlays.append(self._paint_on_backdrop)
-        window.viewport.moved.connect(self._render)
-        window.session.imageOpened.connect(self._clear)
+        viewport.moved.connect(self._render)
+        session.imageOpened.connect(self._clear)
 
     def show_class(self, result: Segmentation, number: int, softness: float) -> None:
         self._subject = (result, number, softness)
@@ -58,7 +57,7 @@ class CutoutPreview(Canvas):
             result.image.info.window
         )
 
-        def work(progress: Progress) -> Picture:
+        def work(progress: Progress) -> PlacedImage:
             return as_picture(
                 cut_out(result, number, softness, window, step, progress), window, step, density * step
             )
@@ -66,7 +65,7 @@ class CutoutPreview(Canvas):
         if not window.is_empty:
             self._jobs.submit("cut-out", work, self._show, patient=True)
 
-    def _show(self, picture: Picture | None) -> None:
+    def _show(self, picture: PlacedImage | None) -> None:
         self.picture = picture
         self.update()
 

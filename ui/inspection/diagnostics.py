@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtWidgets import QLabel, QScrollArea, QWidget
 
 from fcm_seg.files.replay import save_replay
 from fcm_seg.plots.diagnosis import Diagnosis, diagnose
@@ -16,15 +16,17 @@ from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
 from ..charts import chart_job
+from ..commands import Commands
+from ..files.exporting import Exporter
+from ..jobs import JobRunner
+from ..panes.renderer import Renderer
+from ..session import Session
 from ..widgets import action_button, column, having, row
 from .drawer import Drawer
 from .figure_options import FigureOptions
 from .findings import FindingsPanel, findings_of
 from .replay import Replay
 from .saving import save_plot
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 # The names of fcm_seg.plots.diagnostics.FIGURES, which cannot be imported without matplotlib.
 FIGURE_TITLES = {
@@ -70,26 +72,36 @@ class DiagnosticsDrawer(Drawer):
     share, least = 0.35, 260
     lanes = ("diagnosis", "chart", "findings")
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
+    def __init__(
+        self,
+        session: Session,
+        jobs: JobRunner,
+        commands: Commands,
+        renderer: Renderer,
+        exporter: Exporter,
+        note: QLabel,
+        theme_changed: SignalInstance,
+    ) -> None:
+        super().__init__(session, jobs, commands, renderer)
+        self._exporter = exporter
         self.figure = next(iter(FIGURE_TITLES))
         self._kept: tuple[Segmentation, Diagnosis] | None = None
         self._diagnosis: Diagnosis | None = None  # of the result on show
         self._has_findings = False
         self.chart, self.options, self.findings = Chart(), FigureOptions(), FindingsPanel()
-        window.commands.show_in_toolbar(self.action, "docks", "Diagnose")
+        commands.show_in_toolbar(self.action, "docks", "Diagnose")
 
-        menu, add = window.commands.submenu("&Diagnostics", "tools/inspect"), window.commands.add
+        menu, add = commands.submenu("&Diagnostics", "tools/inspect"), commands.add
         choices = [
             add(f"figure_{name}", title, menu, partial(self._open_on, name), checked=name == self.figure)
             for name, title in FIGURE_TITLES.items()
         ]
-        window.commands.group(choices)
+        commands.group(choices)
         save = add(
-            "save_diagnostic", "&Save this plot…", menu, self._save, icon="export", when=window.has_result
+            "save_diagnostic", "&Save this plot…", menu, self._save, icon="export", when=session.has_result
         )
         menu.addSeparator()
-        self.replay = Replay(window, menu)
+        self.replay = Replay(session, jobs, commands, note, menu)
         film = add(
             "save_replay",
             "Save the replay as a &GIF…",
@@ -104,7 +116,7 @@ class DiagnosticsDrawer(Drawer):
         scroller = having(QScrollArea(), widgetResizable=True, minimumWidth=260)
         scroller.setWidget(self.chart)
         figures = column(*map(action_button, choices), None, spacing=1)
-        theme.set_icon(panes := window.commands["save_figure"], "export")
+        theme.set_icon(panes := commands["save_figure"], "export")
         saves = map(action_button, (save, panes, film), ("Save plot…", "Save panes…", "Save GIF…"))
         self.fill(
             [self.replay, None, *saves],
@@ -115,7 +127,7 @@ class DiagnosticsDrawer(Drawer):
         self.options.suit(self.figure)
         self.options.edited.connect(self._draw_anew)
         self.replay.wanted.connect(self.show)
-        for signal in (self.replay.moved, self.chart.resized, window.themeChanged):
+        for signal in (self.replay.moved, self.chart.resized, theme_changed):
             signal.connect(self._draw)
         self._session.imageOpened.connect(self._clear)
 
@@ -182,7 +194,7 @@ class DiagnosticsDrawer(Drawer):
             self._jobs.submit("findings", lambda _: findings_of(diagnosis), self.findings.show_findings)
 
     def _can_refit(self) -> bool:
-        return self._session.refits and self._window.has_result() and not self.replay.is_possible()
+        return self._session.refits and self._session.has_result() and not self.replay.is_possible()
 
     def _refit(self) -> None:
         self._session.change("fitting again", lambda document: replace(document, model=None))
@@ -190,7 +202,7 @@ class DiagnosticsDrawer(Drawer):
     def _save(self) -> None:
         """Of the finished fit, wherever the replay stands."""
         name, options = self.figure, self.options.values
-        save_plot(self._window, name, lambda result: _draw(name, self._diagnose(result), None, **options))
+        save_plot(self._exporter, name, lambda result: _draw(name, self._diagnose(result), None, **options))
 
     def _save_replay(self) -> None:
         # The cluster counts are the same at every step.
@@ -202,7 +214,7 @@ class DiagnosticsDrawer(Drawer):
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
             save_replay(result, path, name, panes=view, progress=progress, **options)
 
-        self._window.exporter.save_file("_replay.gif", "GIF (*.gif)", write)
+        self._exporter.save_file("_replay.gif", "GIF (*.gif)", write)
 
 
 def _draw(name: str, diagnosis: Diagnosis, figure: Any, **options: Any) -> Any:

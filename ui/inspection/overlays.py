@@ -1,26 +1,25 @@
 """Uncertain pixels and membership contours, drawn over the image."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
+from ..commands import Commands
+from ..panes.board import Board
+from ..session import Session
 from ..widgets import action_button, column, pop_up_below
 from .level import Level
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 
 class OverlayControls(QFrame):
     """A pop-up under the image pane, and a menu entry for each of its switches."""
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window, Qt.WindowType.Popup)
+    def __init__(self, session: Session, commands: Commands, board: Board) -> None:
+        super().__init__(board, Qt.WindowType.Popup)
         self.setObjectName("overlay_levels")
         self.setProperty("role", "card")
-        self._session, self._board = window.session, window.board
+        self._session, self._board = session, board
         self._highlight = Level(
             "highlight", "Highlight entropy above", "Tint the pixels whose entropy is above this."
         )
@@ -34,8 +33,8 @@ class OverlayControls(QFrame):
             lambda level: self._session.change_view(contours=(level,) if level else ())
         )
 
-        menu = window.commands.submenu("O&verlays", "view/panes")
-        add = partial(window.commands.add, place=menu, when=window.has_result)
+        menu = commands.submenu("O&verlays", "view/panes")
+        add = partial(commands.add, place=menu, when=session.has_result)
         self._actions = [
             add(name, text, triggered=level.switch.toggle, keys=key, checked=False)
             for name, text, key, level in (

@@ -2,7 +2,7 @@
 
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QLineF, Signal
 from PySide6.QtWidgets import QApplication
@@ -12,14 +12,17 @@ from fcm_seg.measuring.profile import Profile, line_profile
 from fcm_seg.plots.profile import boundary_text, profile_curves, profile_figure, width_text
 from fcm_seg.segmentation.result import Segmentation
 
+from ..commands import Commands
+from ..files.exporting import Exporter
+from ..jobs import JobRunner
+from ..panes.renderer import Renderer
+from ..session import Session
+from ..tools.toolbox import Toolbox
 from ..widgets import ElidedLabel, action_button, column, label, tooltip
 from .drawer import Drawer
 from .profile_plot import ProfilePlot, Reading
 from .profile_tool import ProfileTool
 from .saving import save_plot
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 _WIDTH_TIP = (
     "The distance straight across the boundary in which the image's own colour goes from 10% to 90% of the "
@@ -33,14 +36,23 @@ class ProfileDrawer(Drawer):
     name, title, icon, tip = "profile", "Profile", "profile", "Memberships and entropy along a line"
     waits_for_panes = False
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
+    def __init__(
+        self,
+        session: Session,
+        jobs: JobRunner,
+        commands: Commands,
+        renderer: Renderer,
+        exporter: Exporter,
+        tools: Toolbox,
+    ) -> None:
+        super().__init__(session, jobs, commands, renderer)
+        self._exporter, self._tools = exporter, tools
         self.tool, self.plot = ProfileTool(), ProfilePlot()
         self.width_label, self.crossed_label = label(role="title"), ElidedLabel(role="muted")
         for widget in (self.width_label, self.crossed_label):
             widget.setToolTip(tooltip(_WIDTH_TIP))
-        window.tools.add(self.tool)
-        add = partial(window.commands.add, when=lambda: self.plot.reading)
+        tools.add(self.tool)
+        add = partial(commands.add, when=lambda: self.plot.reading)
         self._actions = (
             add(
                 "copy_profile",
@@ -56,18 +68,18 @@ class ProfileDrawer(Drawer):
         self.fill([self.width_label, self.crossed_label, *buttons], column(self.plot))
         self.tool.lineChanged.connect(self._measure)
         self.visibilityChanged.connect(self._pair_with_tool)
-        window.tools.changed.connect(self._open_for_tool)
+        tools.changed.connect(self._open_for_tool)
         self._session.imageOpened.connect(self.tool.clear)
 
     def follow(self, result: Segmentation) -> None:
         self._measure()
 
     def _open_for_tool(self) -> None:
-        if self._window.tools.current is self.tool:
+        if self._tools.current is self.tool:
             self.show()
 
     def _pair_with_tool(self) -> None:
-        tools = self._window.tools
+        tools = self._tools
         if self.tool.is_shown != self.isVisible():
             self.tool.is_shown = self.isVisible()
             if self.isVisible():
@@ -105,24 +117,22 @@ class ProfileDrawer(Drawer):
     def _save(self) -> None:
         if (line := self.tool.line) is not None:
             save_plot(
-                self._window, "profile", lambda result: profile_figure(_profile(result, line), result.model)
+                self._exporter, "profile", lambda result: profile_figure(_profile(result, line), result.model)
             )
 
     def _copy(self) -> None:
-        def text(result: Segmentation, line: QLineF, progress: object) -> str:
+        def text(line: QLineF, result: Segmentation, progress: object) -> str:
             profile = _profile(result, line)
             columns: Any = (profile.distances, *profile.memberships, profile.entropy)
             header = (f"distance ({profile.unit})", *result.model.names, "entropy")
             return clipboard_text(header, zip(*columns, strict=True))
 
-        def done(text: str) -> None:
+        def put(text: str) -> str:
             QApplication.clipboard().setText(text)
-            self._window.messages.done("Copied the profile.")
+            return "Copied the profile."
 
         if (line := self.tool.line) is not None:
-            self._session.with_result(
-                lambda result: self._jobs.submit("copy", partial(text, result, line), done)
-            )
+            self._exporter.copy(partial(text, line), put)
 
 
 def _profile(result: Segmentation, line: QLineF) -> Profile:

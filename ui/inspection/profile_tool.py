@@ -3,7 +3,7 @@
 from PySide6.QtCore import QLineF, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from ..panes.canvas import Canvas
+from ..panes.viewport import ViewportWidget
 from ..tools.toolbox import Tool
 
 _GRAB = 8  # widget pixels, as are the two below
@@ -29,7 +29,7 @@ class ProfileTool(Tool):
         self._held = None
         self._set(None)
 
-    def press(self, place: QPointF, canvas: Canvas, modifiers: Qt.KeyboardModifier) -> None:
+    def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
         if self._held is not None:
             return
         self._before, self._squared = self.line, bool(modifiers & Qt.KeyboardModifier.ShiftModifier)
@@ -39,7 +39,7 @@ class ProfileTool(Tool):
         if not near:
             self._set(QLineF(place, place))
 
-    def move(self, place: QPointF, canvas: Canvas) -> None:
+    def move(self, place: QPointF, canvas: ViewportWidget) -> None:
         if self._held is None or self.line is None:
             return
         fixed = self.line.p1() if self._held else self.line.p2()
@@ -48,7 +48,7 @@ class ProfileTool(Tool):
             place = QPointF(place.x(), fixed.y()) if is_level else QPointF(fixed.x(), place.y())
         self._set(QLineF(fixed, place) if self._held else QLineF(place, fixed))
 
-    def release(self, place: QPointF, canvas: Canvas) -> None:
+    def release(self, place: QPointF, canvas: ViewportWidget) -> None:
         self.move(place, canvas)
         # After a mere click it waits for the other end, which is how the keyboard draws one.
         if self.line and self.line.length() * canvas.scale > _SHORTEST:
@@ -61,7 +61,7 @@ class ProfileTool(Tool):
         self._set(self._before)
         return True
 
-    def paint(self, painter: QPainter, canvas: Canvas, in_hand: bool) -> None:
+    def paint(self, painter: QPainter, canvas: ViewportWidget, in_hand: bool) -> None:
         if not self.is_shown or self.line is None:
             return
         line = canvas.transform.map(self.line)

@@ -1,33 +1,37 @@
 """The replay's controls. A step only ever stands in for the result in the panes, so nothing exports it."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, QTimer, Signal
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QLabel, QMenu, QWidget
 
 from fcm_seg.files.replay import result_at_step, steps_to_show
 from fcm_seg.plots.diagnosis import Diagnosis
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
+from ..commands import Commands
+from ..jobs import JobRunner
+from ..session import Session
 from ..widgets import Slider, action_button, having, label, row
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 _TICK_MILLISECONDS = 150
 
 
 class Replay(QWidget):
-    """The slider has a place for each step, and after them one for the result."""
+    """The slider has a place for each step, and after them one for the result.
+
+    `note` is the label that names the step beside the pane's title.
+    """
 
     moved = Signal()
     wanted = Signal()  # a key asked for the replay, perhaps while its dock was closed
 
-    def __init__(self, window: "MainWindow", menu: QMenu) -> None:
+    def __init__(
+        self, session: Session, jobs: JobRunner, commands: Commands, note: QLabel, menu: QMenu
+    ) -> None:
         super().__init__()
-        self._window, self._session, self._jobs = window, window.session, window.jobs
+        self._session, self._jobs, self._note = session, jobs, note
         self._fit: tuple[Segmentation, Diagnosis] | None = None
         self.slider = having(Slider(), objectName="replay_step", maximum=0, enabled=False)
         self.slider.setAccessibleName("Step of the replay")
@@ -38,7 +42,7 @@ class Replay(QWidget):
         self.caption.setMinimumWidth(self.fontMetrics().horizontalAdvance("Step 000 of 000"))
         self._ticker = QTimer(self, interval=_TICK_MILLISECONDS)
         self._ticker.timeout.connect(self._advance)
-        add = window.commands.add
+        add = commands.add
         self.play = add(
             "replay",
             "&Replay the fit",
@@ -120,9 +124,9 @@ class Replay(QWidget):
             )
 
     def _show_step(self) -> None:
-        step, note = self.step, self._window.board.segmentation.note
+        step = self.step
         self.caption.setText("Result" if step is None else f"Step {step} of {self.slider.maximum() - 1}")
-        note.setText("" if step is None else f"replay, step {step} ")
+        self._note.setText("" if step is None else f"replay, step {step} ")
         if step is None or self._fit is None:
             self._jobs.drop("replay")
             self.play.setChecked(False)

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fcm_seg.files.figures import MATPLOTLIB
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
-from ..files.exporting import FIGURE_FORMATS
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
+from ..files.exporting import FIGURE_FORMATS, Exporter
 
 
-def save_plot(window: "MainWindow", name: str, make: Callable[[Segmentation], Any]) -> None:
+def save_plot(exporter: Exporter, name: str, make: Callable[[Segmentation], Any]) -> None:
     """Save the figure that `make` returns. It is on white whatever the theme, since it is for a report."""
 
     def write(result: Segmentation, path: Path, progress: Progress) -> None:
@@ -25,4 +22,4 @@ def save_plot(window: "MainWindow", name: str, make: Callable[[Segmentation], An
             progress(0.5)
             save_figure(figure, path)
 
-    window.exporter.save_file(f"_{name}.png", FIGURE_FORMATS, write)
+    exporter.save_file(f"_{name}.png", FIGURE_FORMATS, write)

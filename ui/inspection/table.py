@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
@@ -19,11 +19,13 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
+from ..commands import Commands
+from ..files.exporting import Exporter
+from ..jobs import JobRunner
+from ..panes.renderer import Renderer
+from ..session import Session
 from ..widgets import ElidedLabel, action_button, column, having, tooltip
 from .drawer import Drawer
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 _TIPS = {
     "Pixels": "The pixels that have this label.",
@@ -42,8 +44,11 @@ class TableDrawer(Drawer):
     share, least = 0.22, 200
     lanes = ("table",)
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
+    def __init__(
+        self, session: Session, jobs: JobRunner, commands: Commands, renderer: Renderer, exporter: Exporter
+    ) -> None:
+        super().__init__(session, jobs, commands, renderer)
+        self._exporter = exporter
         self._measured: tuple[Segmentation, list[ClassRow]] | None = None
         self._state = ElidedLabel(role="muted")
         self.table = table = having(QTableWidget(), objectName="measurements", showGrid=False, wordWrap=False)
@@ -60,8 +65,8 @@ class TableDrawer(Drawer):
         table.horizontalHeader().setMinimumSectionSize(_NUMBER_WIDTH)
         table.horizontalHeader().setMaximumSectionSize(_WIDEST_NAME)
         table.installEventFilter(self)
-        window.commands.show_in_toolbar(self.action, "docks", "Measure")
-        add = partial(window.commands.add, place="file/export", icon="export", when=window.has_result)
+        commands.show_in_toolbar(self.action, "docks", "Measure")
+        add = partial(commands.add, place="file/export", icon="export", when=session.has_result)
         actions = {
             "Copy": add(
                 "copy_table",
@@ -137,25 +142,23 @@ class TableDrawer(Drawer):
         ]
 
     def _copy(self) -> None:
-        def done(sheet: Any) -> None:
+        def put(sheet: Any) -> str:
             QApplication.clipboard().setText(clipboard_text(*sheet))
-            self._window.messages.done("Copied the measurements.")
+            return "Copied the measurements."
 
-        self._session.with_result(
-            lambda result: self._jobs.submit("copy", partial(self._sheet, result), done, label="Measuring")
-        )
+        self._exporter.copy(self._sheet, put, "Measuring")
 
     def _save(self) -> None:
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
             save_csv(path, *self._sheet(result, progress))
 
-        self._window.exporter.save_file("_classes.csv", _CSV, write)
+        self._exporter.save_file("_classes.csv", _CSV, write)
 
     def _save_objects(self) -> None:
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
             save_one(result, "objects", path, progress=progress)
 
-        self._window.exporter.save_file("_objects.csv", _CSV, write)
+        self._exporter.save_file("_objects.csv", _CSV, write)
 
 
 def _channel_names(info: ImageInfo) -> Sequence[str]:

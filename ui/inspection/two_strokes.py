@@ -1,14 +1,13 @@
 """The guided way to a cut-out: one stroke on the object and one on its background."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from ..commands import Commands
+from ..panes.board import Board
+from ..session import Session
+from ..tools.toolbox import Toolbox
 from ..widgets import column, label, push_button
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 OBJECT, BACKGROUND = 1, 2
 _PROMPTS = {
@@ -23,11 +22,11 @@ class TwoStrokes(QWidget):
 
     begun = Signal()
 
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, session: Session, commands: Commands, tools: Toolbox, board: Board) -> None:
         super().__init__()
-        self._session, self._tools, self._board = window.session, window.tools, window.board
+        self._session, self._tools, self._board = session, tools, board
         self._awaited = 0
-        self.action = window.commands.add(
+        self.action = commands.add(
             "two_strokes",
             "Cut out with &two strokes",
             "tools/inspect",

@@ -1,7 +1,6 @@
 """The uncertainty pane's switch, and a tour of the places that it shows to be worst."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
@@ -9,11 +8,14 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from fcm_seg.measuring.uncertainty import Place, uncertain_places
 from fcm_seg.segmentation.result import Segmentation
 
+from ..commands import Commands
+from ..jobs import JobRunner
+from ..messages import Messages
+from ..panes.board import Board
 from ..panes.canvas import Canvas
+from ..panes.viewport import Viewport
+from ..session import Session
 from ..widgets import action_button
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 _KINDS = {
     "entropy": "Bright where a pixel lies between classes",
@@ -23,8 +25,8 @@ _CLOSE_UP = 6  # the zoom at which a place and its surroundings fill a pane
 _RING = 17
 
 
-def add_uncertainty_switch(window: "MainWindow") -> None:
-    session, commands, footer = window.session, window.commands, window.board.uncertainty.footer
+def add_uncertainty_switch(session: Session, commands: Commands, board: Board) -> None:
+    footer = board.uncertainty.footer
     menu = commands.submenu("&Uncertainty", "view/panes")
     footer.setSpacing(1)
     for place, (kind, tip) in enumerate(_KINDS.items()):
@@ -37,16 +39,25 @@ def add_uncertainty_switch(window: "MainWindow") -> None:
     session.viewChanged.connect(lambda: commands[session.view.uncertainty].setChecked(True))
 
 
-class Places(QObject):
+class UncertaintyTour(QObject):
     """The tour starts again with each new result, so a correction leads on to what is now the worst."""
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window, self._session, self._board = window, window.session, window.board
+    def __init__(
+        self,
+        session: Session,
+        jobs: JobRunner,
+        commands: Commands,
+        messages: Messages,
+        board: Board,
+        viewport: Viewport,
+    ) -> None:
+        super().__init__(board)
+        self._session, self._jobs, self._messages = session, jobs, messages
+        self._board, self._viewport = board, viewport
         self._kind = self._session.view.uncertainty
         self._places: list[Place] = []
         self._index = 0
-        add = partial(window.commands.add, place="tools/inspect", when=window.has_result)
+        add = partial(commands.add, place="tools/inspect", when=session.has_result)
         self._next = add(
             "next_place",
             "&Next uncertain place",
@@ -70,7 +81,7 @@ class Places(QObject):
         return self._places[self._index] if self._places else None
 
     def _forget(self) -> None:
-        self._window.jobs.drop("places")
+        self._jobs.drop("places")
         self._kind, self._places = self._session.view.uncertainty, []
         self._next.setIconText("Worst")
 
@@ -90,9 +101,9 @@ class Places(QObject):
             if places:
                 self._visit(0)
             else:
-                self._window.messages.done(f"The {kind} is 0 everywhere.")
+                self._messages.done(f"The {kind} is 0 everywhere.")
 
-        kind, jobs = self._kind, self._window.jobs
+        kind, jobs = self._kind, self._jobs
         if not jobs.is_busy("places") or not jobs.labelled:  # an impatient second press must not restart it
             jobs.submit(
                 "places",
@@ -103,7 +114,7 @@ class Places(QObject):
 
     def _visit(self, index: int) -> None:
         self._index = index % len(self._places)
-        place, closer = self._places[self._index], max(1, _CLOSE_UP / self._window.viewport.zoom)
+        place, closer = self._places[self._index], max(1, _CLOSE_UP / self._viewport.zoom)
         self._board.centre_on(place.column + 0.5, place.row + 0.5, self._board.leading.density * closer)
         self._next.setIconText(f"{self._index + 1} of {len(self._places)}")
 

@@ -1,10 +1,8 @@
 """Paints pictures at the shared zoom, and turns mouse and keys into places in the image."""
 
 from collections.abc import Callable
-from math import ceil, floor
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QEnterEvent,
@@ -15,20 +13,15 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPen,
     QRegion,
-    QTransform,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QAbstractSpinBox, QWidget
-
-from fcm_seg.imaging.window import Window
+from PySide6.QtWidgets import QAbstractSpinBox
 
 from .. import theme
+from ..tools.toolbox import Toolbox
 from ..widgets import is_typing
-from .pictures import Picture, checkerboard
-from .viewport import Viewport
-
-if TYPE_CHECKING:
-    from ..tools.toolbox import Toolbox
+from .pictures import PlacedImage, checkerboard
+from .viewport import Viewport, ViewportWidget
 
 _LARGEST_PIXEL = 64
 _ARROWS = {
@@ -39,15 +32,14 @@ _ARROWS = {
 }
 
 
-class Canvas(QWidget):
+class Canvas(ViewportWidget):
     doubleClicked = Signal()
 
-    def __init__(self, viewport: Viewport, tools: "Toolbox") -> None:
-        super().__init__()
-        self.picture: Picture | None = None  # of the part in view
-        self.overview: Picture | None = None  # of the whole, for parts that a pan uncovers
+    def __init__(self, viewport: Viewport, tools: Toolbox) -> None:
+        super().__init__(viewport)
+        self.picture: PlacedImage | None = None  # of the part in view
+        self.overview: PlacedImage | None = None  # of the whole, for parts that a pan uncovers
         self.overlays: list[Callable[[QPainter, Canvas], None]] = []  # painted in widget coordinates
-        self._viewport = viewport
         self._tools = tools
         self._grabbed: QPointF | None = None
         self._space_held = False
@@ -59,46 +51,6 @@ class Canvas(QWidget):
             signal.connect(self.update)
         tools.changed.connect(self._show_cursor)
         self._show_cursor()
-
-    @property
-    def fitted_scale(self) -> float:
-        bounds = self._viewport.bounds
-        return min(self.width() / bounds.width(), self.height() / bounds.height())
-
-    @property
-    def scale(self) -> float:
-        """Widget pixels per image pixel."""
-        return self.fitted_scale * self._viewport.zoom
-
-    @property
-    def density(self) -> float:
-        """Screen pixels per image pixel."""
-        return self.scale * self.devicePixelRatioF()
-
-    @property
-    def transform(self) -> QTransform:
-        """From image pixels to the widget. The image stays centred, or else covers the pane."""
-        scale, bounds, centre = self.scale, self._viewport.bounds, self._viewport.centre
-
-        def offset(room: int, length: float, middle: float) -> int:
-            spare = room - length * scale
-            return round(spare / 2 if spare >= 0 else min(0, max(spare, room / 2 - middle * scale)))
-
-        left = offset(self.width(), bounds.width(), centre.x())
-        return QTransform(scale, 0, 0, scale, left, offset(self.height(), bounds.height(), centre.y()))
-
-    @property
-    def frame(self) -> QRect:
-        """The part of the widget that the image covers."""
-        return self.transform.mapRect(self._viewport.bounds).toAlignedRect() & self.rect()
-
-    @property
-    def visible(self) -> Window:
-        area = self.transform.inverted()[0].mapRect(QRectF(self.rect())) & self._viewport.bounds
-        return Window(floor(area.top()), floor(area.left()), ceil(area.bottom()), ceil(area.right()))
-
-    def place_of(self, position: QPointF) -> QPointF:
-        return self.transform.inverted()[0].map(position)
 
     def zoom_by(self, factor: float, position: QPointF | None = None) -> None:
         """Zoom, keeping what is at a position of the widget there."""
@@ -129,13 +81,13 @@ class Canvas(QWidget):
             if self._viewport.pixel and not self.underMouse():
                 self._paint_crosshair(painter)
 
-    def draw(self, painter: QPainter, picture: Picture, smooth: bool = False) -> None:
+    def draw(self, painter: QPainter, picture: PlacedImage, smooth: bool = False) -> None:
         """Paint a picture where it lies. Once zoomed in, each pixel is a crisp square."""
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth or self.density < 2)
         painter.drawImage(self.transform.mapRect(picture.area), picture.image)
 
-    def _paint_picture(self, painter: QPainter, picture: Picture, region: QRegion) -> None:
+    def _paint_picture(self, painter: QPainter, picture: PlacedImage, region: QRegion) -> None:
         painter.setClipRegion(region)
         painter.fillRect(region.boundingRect(), checkerboard(theme.is_dark()))
         self.draw(painter, picture)

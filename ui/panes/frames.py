@@ -12,7 +12,7 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .board import MapKey
-from .pictures import Picture, as_picture, as_qimage
+from .pictures import PlacedImage, as_picture, as_qimage
 
 _QUICK_PIXELS = 600_000
 
@@ -50,7 +50,7 @@ class Request:
 
 class Frame(NamedTuple):
     request: Request
-    pictures: dict[object, Picture]  # by the panes' keys, and "marks" and "lighting" where there are any
+    pictures: dict[object, PlacedImage]  # by the panes' keys, and "marks" and "lighting" where there are any
     preview: bool
 
 
@@ -69,12 +69,12 @@ def render_frame(request: Request, preview: bool, progress: Progress) -> Frame:
         "uncertainty": panes.uncertainty,
         "marks": render_marks(result.document, window, step, result.model.classes),
     }
-    pictures: dict[object, Picture] = {
+    pictures: dict[object, PlacedImage] = {
         key: as_picture(rgba, window, step) for key, rgba in layers.items() if rgba is not None
     }
     for key, rgba in maps.items():
         pictures[key] = as_picture(rgba, window, step, request.map_density * step)
     if (lighting := render_lighting(result)) is not None:
         info = result.image.info
-        pictures["lighting"] = Picture(as_qimage(lighting), QRectF(0, 0, info.width, info.height))
+        pictures["lighting"] = PlacedImage(as_qimage(lighting), QRectF(0, 0, info.width, info.height))
     return Frame(request, pictures, preview)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QBrush, QColor, QImage
 from fcm_seg.imaging.window import Window
 
 
-class Picture(NamedTuple):
+class PlacedImage(NamedTuple):
     image: QImage
     area: QRectF  # where it lies, in image pixels
 
@@ -40,7 +40,7 @@ def as_byte_array(data: bytes) -> QByteArray:
     return array
 
 
-def as_picture(rgba: np.ndarray, window: Window, step: int, shrink: float = 1.0) -> Picture:
+def as_picture(rgba: np.ndarray, window: Window, step: int, shrink: float = 1.0) -> PlacedImage:
     """`shrink` readies it for a small pane: painting alone would drop thin lines below half size."""
     image = as_qimage(rgba)
     area = QRectF(window.left, window.top, image.width() * step, image.height() * step)
@@ -52,7 +52,7 @@ def as_picture(rgba: np.ndarray, window: Window, step: int, shrink: float = 1.0)
             Qt.AspectRatioMode.IgnoreAspectRatio,
             Qt.TransformationMode.SmoothTransformation,
         )
-    return Picture(image, area)
+    return PlacedImage(image, area)
 
 
 @cache

@@ -1,6 +1,12 @@
 """The zoom, pan and crosshair that all panes share."""
 
-from PySide6.QtCore import QObject, QPointF, QRectF, Signal
+from math import ceil, floor
+
+from PySide6.QtCore import QObject, QPointF, QRect, QRectF, Signal
+from PySide6.QtGui import QTransform
+from PySide6.QtWidgets import QWidget
+
+from fcm_seg.imaging.window import Window
 
 
 class Viewport(QObject):
@@ -41,3 +47,51 @@ class Viewport(QObject):
         ):
             return None
         return int(place.y()), int(place.x())
+
+
+class ViewportWidget(QWidget):
+    """A widget that maps image pixels to its own at the viewport's zoom and pan."""
+
+    def __init__(self, viewport: Viewport) -> None:
+        super().__init__()
+        self._viewport = viewport
+
+    @property
+    def fitted_scale(self) -> float:
+        bounds = self._viewport.bounds
+        return min(self.width() / bounds.width(), self.height() / bounds.height())
+
+    @property
+    def scale(self) -> float:
+        """Widget pixels per image pixel."""
+        return self.fitted_scale * self._viewport.zoom
+
+    @property
+    def density(self) -> float:
+        """Screen pixels per image pixel."""
+        return self.scale * self.devicePixelRatioF()
+
+    @property
+    def transform(self) -> QTransform:
+        """From image pixels to the widget. The image stays centred, or else covers the pane."""
+        scale, bounds, centre = self.scale, self._viewport.bounds, self._viewport.centre
+
+        def offset(room: int, length: float, middle: float) -> int:
+            spare = room - length * scale
+            return round(spare / 2 if spare >= 0 else min(0, max(spare, room / 2 - middle * scale)))
+
+        left = offset(self.width(), bounds.width(), centre.x())
+        return QTransform(scale, 0, 0, scale, left, offset(self.height(), bounds.height(), centre.y()))
+
+    @property
+    def frame(self) -> QRect:
+        """The part of the widget that the image covers."""
+        return self.transform.mapRect(self._viewport.bounds).toAlignedRect() & self.rect()
+
+    @property
+    def visible(self) -> Window:
+        area = self.transform.inverted()[0].mapRect(QRectF(self.rect())) & self._viewport.bounds
+        return Window(floor(area.top()), floor(area.left()), ceil(area.bottom()), ceil(area.right()))
+
+    def place_of(self, position: QPointF) -> QPointF:
+        return self.transform.inverted()[0].map(position)

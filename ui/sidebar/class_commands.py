@@ -1,9 +1,10 @@
 """What can be done to the chosen class."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
 
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.classes import ClassInfo
@@ -12,16 +13,16 @@ from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.settings import MAX_CLASSES
 
 from .. import dialogs, theme
+from ..commands import Commands
+from ..session import Session
+from ..tools.toolbox import Toolbox
 from ..widgets import menu_text
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 
 class ClassCommands(QObject):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window, self._session, self._commands = window, window.session, window.commands
+    def __init__(self, parent: QWidget, session: Session, commands: Commands, tools: Toolbox) -> None:
+        super().__init__(parent)
+        self._parent, self._session, self._commands, self._tools = parent, session, commands, tools
         self._add_picking()
         self._add_editing()
         for signal in (self._session.classPicked, self._session.resultChanged, self._session.viewChanged):
@@ -40,7 +41,7 @@ class ClassCommands(QObject):
 
     def _add_picking(self) -> None:
         session = self._session
-        add = partial(self._commands.add, when=self._window.has_result)
+        add = partial(self._commands.add, when=self._session.has_result)
         menu = self._commands.submenu("Mar&k as", "class/pick")
         for number in range(1, 11):
             add(
@@ -120,7 +121,7 @@ class ClassCommands(QObject):
 
     def _mark_as(self, number: int) -> None:
         self._session.pick(number)
-        self._window.tools.choose("mark")
+        self._tools.choose("mark")
 
     def _toggle(self, flag: str) -> None:
         number = self._session.picked
@@ -135,7 +136,7 @@ class ClassCommands(QObject):
 
     def _recolour(self) -> None:
         number, style = self._session.picked, self._style()
-        if style and (colour := dialogs.choose_colour(self._window, style.colour)):
+        if style and (colour := dialogs.choose_colour(self._parent, style.colour)):
             self.restyle("colour", number, colour=colour)
 
     def _offer_merges(self) -> None:

@@ -1,19 +1,18 @@
 """The list of classes: colour, name, fraction and whether each is shown."""
 
-from typing import TYPE_CHECKING
-
-from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QDockWidget, QHeaderView, QToolButton, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QToolButton, QTreeWidget, QTreeWidgetItem, QWidget
 
 from fcm_seg.segmentation.classes import ClassInfo, completed
 
 from .. import theme
+from ..commands import Commands
+from ..fractions import Fractions
+from ..session import Session
+from ..tools.toolbox import Toolbox
 from ..widgets import action_button, column, having, icon_button, label, row, tooltip
 from .class_commands import ClassCommands
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 _COLOUR, _NAME, _CLUSTERS, _FRACTION, _SHOWN = range(5)
 _ROW_HEIGHT = 26
@@ -21,10 +20,12 @@ _MOST_ROWS = 7
 
 
 class ClassList(QWidget):
-    def __init__(self, window: "MainWindow") -> None:
+    wanted = Signal()  # a class is about to be renamed, so the list must be visible
+
+    def __init__(self, session: Session, commands: Commands, tools: Toolbox, fractions: Fractions) -> None:
         super().__init__()
-        self._window, self._session = window, window.session
-        self._edits = ClassCommands(window)
+        self._session, self._commands, self._fractions = session, commands, fractions
+        self._edits = ClassCommands(self, session, commands, tools)
         self._tree = tree = having(QTreeWidget(), objectName="classes", columnCount=5, iconSize=QSize(16, 16))
         tree.setAccessibleName("Classes")
         tree.setHeaderHidden(True)
@@ -43,7 +44,6 @@ class ClassList(QWidget):
         tree.itemChanged.connect(self._rename)
         tree.customContextMenuRequested.connect(self._show_menu)
 
-        commands = window.commands
         commands["rename_class"].triggered.connect(self._begin_renaming)
         merge = action_button(self._edits.merge_menu.menuAction())
         self._edits.merge_menu.menuAction().setToolTip("Merge the chosen class into another")
@@ -54,15 +54,14 @@ class ClassList(QWidget):
         buttons = (action_button(commands["new_class"]), merge, action_button(commands["split_class"]), more)
         self.setLayout(column(row(label("Classes", "heading"), None, *buttons, spacing=1), tree, spacing=3))
         for signal in (self._session.resultChanged, self._session.classPicked, self._session.viewChanged):
-            signal.connect(self._show)
-        window.fractions.changed.connect(self._show_fractions)
-        window.themeChanged.connect(self._show)
+            signal.connect(self.refresh)
+        fractions.changed.connect(self._show_fractions)
         tree.setFixedHeight(0)
 
     def _number(self, item: QTreeWidgetItem) -> int:
         return self._tree.indexOfTopLevelItem(item) + 1
 
-    def _show(self) -> None:
+    def refresh(self) -> None:
         result, tree = self._session.result, self._tree
         if result is None:
             return
@@ -100,7 +99,7 @@ class ClassList(QWidget):
         item.setForeground(_NAME, theme.colour("text" if exists and not style.hidden else "muted"))
 
     def _show_fractions(self) -> None:
-        fractions, result = self._window.fractions, self._session.result
+        fractions, result = self._fractions, self._session.result
         with QSignalBlocker(self._tree):
             for place in range(self._tree.topLevelItemCount()):
                 item = self._tree.topLevelItem(place)
@@ -121,16 +120,16 @@ class ClassList(QWidget):
     def _click(self, item: QTreeWidgetItem, place: int) -> None:
         commands = {_SHOWN: "hide_class", _CLUSTERS: "expand_class"}
         if place in commands:
-            self._window.commands[commands[place]].trigger()
+            self._commands[commands[place]].trigger()
 
     def _double_click(self, item: QTreeWidgetItem, place: int) -> None:
         commands = {_COLOUR: "recolour_class", _NAME: "rename_class"}
         if place in commands:
-            self._window.commands[commands[place]].trigger()
+            self._commands[commands[place]].trigger()
 
     def _begin_renaming(self) -> None:
         if item := self._tree.currentItem():
-            self._window.findChild(QDockWidget, "sidebar").show()  # type: ignore[union-attr]
+            self.wanted.emit()
             self._tree.setFocus()
             self._tree.editItem(item, _NAME)
 
@@ -138,4 +137,4 @@ class ClassList(QWidget):
         self._edits.restyle("renaming", self._number(item), name=item.text(_NAME).strip())
 
     def _show_menu(self, position: QPoint) -> None:
-        self._window.commands.menus["class"].popup(self._tree.viewport().mapToGlobal(position))
+        self._commands.menus["class"].popup(self._tree.viewport().mapToGlobal(position))

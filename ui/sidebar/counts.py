@@ -1,11 +1,11 @@
 """Thumbnails of 2 to 10 clusters over their validity curves. A click takes one."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QImage, QPixmap
-from PySide6.QtWidgets import QDialog, QGridLayout, QPushButton, QToolButton
+from PySide6.QtWidgets import QDialog, QGridLayout, QPushButton, QToolButton, QWidget
 
 from fcm_seg.clustering.validity import Validity, validity
 from fcm_seg.display.panes import View, render_panes
@@ -16,11 +16,10 @@ from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
 from ..charts import chart_job
+from ..jobs import JobRunner
 from ..panes.pictures import as_qimage
+from ..session import Session
 from ..widgets import column, having, label, row
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 _COUNTS = range(2, 11)
 _ACROSS = 5
@@ -28,11 +27,11 @@ _THUMBNAIL = QSize(176, 132)
 
 
 class CountChooser(QDialog):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window, modal=True)
+    def __init__(self, parent: QWidget, session: Session, jobs: JobRunner) -> None:
+        super().__init__(parent, modal=True)
         self.setWindowTitle("How many clusters?")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._session, self._jobs = window.session, window.jobs
+        self._session, self._jobs = session, jobs
         self._scores: dict[int, Validity] = {}
         self._current = 0
         self._is_open = True

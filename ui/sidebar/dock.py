@@ -1,7 +1,5 @@
 """The sidebar as a whole."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QFrame, QScrollArea, QWidget
 
@@ -9,23 +7,21 @@ from ..widgets import column, having
 from .class_list import ClassList
 from .settings import SettingsControls
 
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
-
-def sidebar(window: "MainWindow") -> QDockWidget:
-    controls, sheet = SettingsControls(window), QWidget()
-    parts = (controls.main, _rule(), ClassList(window), _rule(), controls.folded)
+def sidebar(controls: SettingsControls, classes: ClassList) -> QDockWidget:
+    sheet = QWidget()
+    parts = (controls.main, _rule(), classes, _rule(), controls.folded)
     sheet.setLayout(column(*parts, None, spacing=8, margins=(12, 12, 12, 8)))
     scroller = QScrollArea(widgetResizable=True)
     scroller.setWidget(sheet)
     scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    scroller.setMinimumWidth(120 + 22 * window.fontMetrics().averageCharWidth())
+    scroller.setMinimumWidth(120 + 22 * sheet.fontMetrics().averageCharWidth())
     dock = having(QDockWidget("Side&bar"), objectName="sidebar")
     dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
     dock.setTitleBarWidget(QWidget())
     dock.setWidget(scroller)
+    classes.wanted.connect(dock.show)
     return dock
 
 

@@ -29,7 +29,7 @@ _SPELLINGS = {"fcm": "FCM", "rgb": "RGB", "hsv": "HSV"}
 _WINDOW_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
 
 
-class Field(QWidget):
+class SettingField(QWidget):
     edited = Signal(object)
 
     def __init__(self, name: str, declaration: Declaration, control: QWidget) -> None:
@@ -65,7 +65,7 @@ class Field(QWidget):
         return False
 
 
-class Choice(Field):
+class Choice(SettingField):
     def __init__(self, name: str, declaration: Declaration) -> None:
         self._box = QComboBox()
         super().__init__(name, declaration, self._box)
@@ -80,7 +80,7 @@ class Choice(Field):
             self._box.setCurrentIndex(self._box.findData(value))
 
 
-class Switch(Field):
+class Switch(SettingField):
     def __init__(self, name: str, declaration: Declaration) -> None:
         self._box = QCheckBox()
         super().__init__(name, declaration, self._box)
@@ -92,7 +92,7 @@ class Switch(Field):
             self._box.setChecked(value)
 
 
-class Number(Field):
+class Number(SettingField):
     """A spin box, over a slider where the setting has a useful range. One below the least is automatic."""
 
     def __init__(self, name: str, declaration: Declaration) -> None:
@@ -154,7 +154,7 @@ class Number(Field):
         self.edited.emit(None if self.declaration.automatic and value == self._box.minimum() else value)
 
 
-class Magnitude(Field):
+class Magnitude(SettingField):
     """A number of any size, typed in full. Empty is automatic."""
 
     def __init__(self, name: str, declaration: Declaration) -> None:
@@ -176,7 +176,7 @@ class Magnitude(Field):
             self.edited.emit(value if is_number else text or None)
 
 
-class Channels(Field):
+class Channels(SettingField):
     def __init__(self, name: str, declaration: Declaration) -> None:
         self._list = QListWidget()
         super().__init__(name, declaration, self._list)
@@ -211,7 +211,7 @@ class Channels(Field):
         self.edited.emit(None if len(ticked) == len(places) else ticked)
 
 
-def field_for(name: str, declaration: Declaration) -> Field:
+def field_for(name: str, declaration: Declaration) -> SettingField:
     if declaration.kind is float and not declaration.useful:
         return Magnitude(name, declaration)
     return {str: Choice, bool: Switch, tuple: Channels}.get(declaration.kind, Number)(name, declaration)

@@ -1,7 +1,7 @@
 """The controls for the settings, built from their declarations."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtWidgets import QToolButton, QWidget
@@ -11,13 +11,13 @@ from fcm_seg.imaging.colour import channel_names
 from fcm_seg.segmentation.settings import DECLARATIONS, MAX_CLASSES, PRESETS
 
 from .. import theme
+from ..commands import Commands
+from ..jobs import JobRunner
 from ..preferences import preferences
+from ..session import Session
 from ..widgets import action_button, column, having
 from .counts import CountChooser
 from .fields import Channels, Number, field_for
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
 
 # Advanced settings that have a section of their own.
 _SECTIONS = {
@@ -55,9 +55,9 @@ class Section(QWidget):
 class SettingsControls(QObject):
     """`main` holds the everyday controls, and `folded` the sections of all others."""
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window, self._session = window, window.session
+    def __init__(self, session: Session, jobs: JobRunner, commands: Commands) -> None:
+        super().__init__(session)
+        self._session, self._jobs = session, jobs
         self._fields = {name: field_for(name, declaration) for name, declaration in DECLARATIONS.items()}
         for name, field in self._fields.items():
             field.edited.connect(partial(self._change, name, gesture=isinstance(field, Number)))
@@ -76,15 +76,15 @@ class SettingsControls(QObject):
                 spacing=2,
             )
         )
-        self._add_commands()
+        self._add_commands(commands)
         self._session.imageOpened.connect(self._offer_channels)
         self._session.documentChanged.connect(self._show)
         self._session.resultChanged.connect(self._show)
         self._show()
 
-    def _add_commands(self) -> None:
-        window, session = self._window, self._session
-        add = partial(window.commands.add, when=lambda: window.has_result() and session.refits)
+    def _add_commands(self, commands: Commands) -> None:
+        session = self._session
+        add = partial(commands.add, when=lambda: session.has_result() and session.refits)
         self._presets = {
             preset: add(
                 f"preset_{preset}",
@@ -96,7 +96,7 @@ class SettingsControls(QObject):
             )
             for place, preset in enumerate(PRESETS, 1)
         }
-        window.commands.group(list(self._presets.values()))
+        commands.group(list(self._presets.values()))
         add("more_clusters", "&More clusters", "segment/count", partial(self._step_count, 1), keys="Ctrl+Up")
         add(
             "fewer_clusters",
@@ -109,7 +109,7 @@ class SettingsControls(QObject):
             "compare_counts",
             "C&ompare cluster counts…",
             "segment/count",
-            lambda: CountChooser(window).show(),
+            lambda: CountChooser(self.main.window(), session, self._jobs).show(),
             keys="Ctrl+K",
             tip="See 2 to 10 clusters side by side, or leave the count to the picture",
         )
@@ -125,7 +125,7 @@ class SettingsControls(QObject):
                 raise InputError("At least one channel must stay ticked.")
             DECLARATIONS[name].checked(name, value)
         except InputError as error:
-            self._window.jobs.report(error)
+            self._jobs.report(error)
             self._show()
         else:
             self._session.change_settings(DECLARATIONS[name].label.lower(), gesture, **{name: value})

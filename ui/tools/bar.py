@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, SignalInstance
 from PySide6.QtWidgets import QComboBox, QMenu, QSpinBox, QToolButton, QWidget
 
 from fcm_seg.segmentation.classes import completed
@@ -12,21 +11,32 @@ from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.settings import MAX_CLASSES
 
 from .. import theme
+from ..commands import Commands
+from ..panes.board import Board
+from ..panes.viewport import Viewport
+from ..session import Session
 from ..widgets import ElidedLabel, action_button, having, label, row, tooltip
 from .drawing import Brush, Erase, ExcludeBrush, ExcludePolygon, ExcludeRectangle, Mark
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
+from .toolbox import Toolbox
 
 _BRUSHES_ACROSS = 160
 
 
 class ToolStrip(QWidget):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(
+        self,
+        session: Session,
+        commands: Commands,
+        tools: Toolbox,
+        board: Board,
+        viewport: Viewport,
+        result_shown: SignalInstance,
+    ) -> None:
         super().__init__()
         self.setObjectName("strip")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._window, self._session, self._tools = window, window.session, window.tools
+        self._session, self._commands, self._tools = session, commands, tools
+        self._board, self._viewport = board, viewport
         self._classes = having(QComboBox(), objectName="brush_class", minimumWidth=150, maximumWidth=200)
         self._classes.setToolTip("The class that the brush marks")
         self._classes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -36,11 +46,11 @@ class ToolStrip(QWidget):
         self._radius.valueChanged.connect(self._tools.redrawn)
         self._radius_label = label("Radius")
         self._hint = ElidedLabel(role="muted")
-        self._add_tools()
+        self._add_tools(result_shown)
         self._add_commands()
-        self._zoom = action_button(window.commands["actual_size"])
+        self._zoom = action_button(commands["actual_size"])
         self._zoom.setMinimumWidth(56)
-        fit = action_button(window.commands["fit"])
+        fit = action_button(commands["fit"])
         self.setLayout(
             row(
                 self._classes,
@@ -59,21 +69,20 @@ class ToolStrip(QWidget):
         self._session.imageOpened.connect(self._suit_image)
         self._session.resultChanged.connect(self._show_classes)
         self._session.classPicked.connect(self._show_classes)
-        window.viewport.moved.connect(self._show_zoom)
-        window.board.exposed.connect(self._show_zoom)
+        viewport.moved.connect(self._show_zoom)
+        board.exposed.connect(self._show_zoom)
         self._show_tool()
 
-    def _add_tools(self) -> None:
-        window = self._window
+    def _add_tools(self, result_shown: SignalInstance) -> None:
         kinds = (Mark, Erase, ExcludeRectangle, ExcludePolygon, ExcludeBrush)
-        tools = [kind(self._session, window.viewport, self._radius) for kind in kinds]
+        tools = [kind(self._session, self._viewport, self._radius) for kind in kinds]
         actions = [self._tools.add(tool, in_toolbar=isinstance(tool, Mark)) for tool in tools]
         for tool in tools:
-            window.renderer.resultShown.connect(tool.forget_strokes)
+            result_shown.connect(tool.forget_strokes)
             self._session.imageOpened.connect(tool.forget_strokes)
             self._session.imageOpened.connect(tool.abandon)
         # The three ways to exclude share one button, which keeps the last one used.
-        button = window.commands.show_in_toolbar(actions[2], "tools", "Exclude")
+        button = self._commands.show_in_toolbar(actions[2], "tools", "Exclude")
         menu = QMenu(button)
         for action in actions[2:]:
             action.setIconText("Exclude")
@@ -84,7 +93,7 @@ class ToolStrip(QWidget):
         button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
 
     def _add_commands(self) -> None:
-        add, session = self._window.commands.add, self._session
+        add, session = self._commands.add, self._session
         brush = self._tools.all["mark"]
         add("larger_brush", "&Larger brush", "tools/brush", partial(brush.scroll, 1), keys="]")
         add("smaller_brush", "&Smaller brush", "tools/brush", partial(brush.scroll, -1), keys="[")
@@ -102,7 +111,7 @@ class ToolStrip(QWidget):
         self._session.change("clearing", lambda document: replace(document, **emptied))  # type: ignore[arg-type]
 
     def _suit_image(self) -> None:
-        bounds = self._window.viewport.bounds
+        bounds = self._viewport.bounds
         self._radius.setValue(round((bounds.width() * bounds.height()) ** 0.5 / _BRUSHES_ACROSS))
 
     def _show_tool(self) -> None:
@@ -126,4 +135,4 @@ class ToolStrip(QWidget):
             self._classes.setCurrentIndex(self._session.picked - 1)
 
     def _show_zoom(self) -> None:
-        self._window.commands["actual_size"].setIconText(f"{self._window.board.leading.density:.0%}")
+        self._commands["actual_size"].setIconText(f"{self._board.leading.density:.0%}")

@@ -13,8 +13,7 @@ from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Stroke
 from fcm_seg.segmentation.result import Segmentation
 
-from ..panes.canvas import Canvas
-from ..panes.viewport import Viewport
+from ..panes.viewport import Viewport, ViewportWidget
 from ..session import Session
 from .ink import Ink
 from .toolbox import Tool
@@ -47,7 +46,7 @@ class DrawingTool(Tool):
         self.redrawn.emit()
         return ink is not None
 
-    def paint(self, painter: QPainter, canvas: Canvas, in_hand: bool) -> None:
+    def paint(self, painter: QPainter, canvas: ViewportWidget, in_hand: bool) -> None:
         for ink in filter(None, (*self._unshown, self._ink)):
             ink.paint(painter, canvas)
 
@@ -74,14 +73,14 @@ class DrawingTool(Tool):
 
 
 class Brush(DrawingTool):
-    def press(self, place: QPointF, canvas: Canvas, modifiers: Qt.KeyboardModifier) -> None:
+    def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
         self._begin(place, modifiers, self._radius.value())
 
-    def move(self, place: QPointF, canvas: Canvas) -> None:
+    def move(self, place: QPointF, canvas: ViewportWidget) -> None:
         if self._ink and QLineF(self._ink.points[-1], place).length() * canvas.scale >= _SHORTEST_SEGMENT:
             self._ink.points.append(place)
 
-    def release(self, place: QPointF, canvas: Canvas) -> None:
+    def release(self, place: QPointF, canvas: ViewportWidget) -> None:
         if self._ink:
             if place != self._ink.points[-1]:
                 self._ink.points.append(place)
@@ -95,7 +94,7 @@ class Brush(DrawingTool):
             )
         return True
 
-    def paint(self, painter: QPainter, canvas: Canvas, in_hand: bool) -> None:
+    def paint(self, painter: QPainter, canvas: ViewportWidget, in_hand: bool) -> None:
         super().paint(painter, canvas, in_hand)
         if in_hand and self._viewport.pointer is not None and (canvas.underMouse() or canvas.hasFocus()):
             reach = (self._radius.value() + 0.5) * canvas.scale
@@ -146,15 +145,15 @@ class ExcludeRectangle(DrawingTool):
     name, text, icon, key = "exclude_rectangle", "Exclude a &rectangle", "exclude-rectangle", "X"
     tip = "Drag over what should not count, such as an info bar. Shift takes it back."
 
-    def press(self, place: QPointF, canvas: Canvas, modifiers: Qt.KeyboardModifier) -> None:
+    def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
         if self._ink is None:
             self._begin(place, modifiers)
 
-    def move(self, place: QPointF, canvas: Canvas) -> None:
+    def move(self, place: QPointF, canvas: ViewportWidget) -> None:
         if self._ink:
             self._ink.points = _corners(self._ink.points[0], place)
 
-    def release(self, place: QPointF, canvas: Canvas) -> None:
+    def release(self, place: QPointF, canvas: ViewportWidget) -> None:
         # After a mere click it waits for the other corner, which is how the keyboard draws one.
         if self._ink and QLineF(self._ink.points[0], place).length() * canvas.scale > 3:
             ends = (_snapped(end, canvas, self._viewport.bounds) for end in (self._ink.points[0], place))
@@ -166,7 +165,7 @@ class ExcludePolygon(DrawingTool):
     name, text, icon, key = "exclude_polygon", "Exclude a p&olygon", "exclude-polygon", "G"
     tip = "Click each corner of what should not count, then double-click or click the first again."
 
-    def press(self, place: QPointF, canvas: Canvas, modifiers: Qt.KeyboardModifier) -> None:
+    def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
         if self._ink is None:
             self._begin(place, modifiers)
         elif any(_is_near(self._ink.points[end], place, canvas) for end in (0, -1)):
@@ -181,7 +180,7 @@ class ExcludePolygon(DrawingTool):
         self._commit(self._ink)
         return True
 
-    def paint(self, painter: QPainter, canvas: Canvas, in_hand: bool) -> None:
+    def paint(self, painter: QPainter, canvas: ViewportWidget, in_hand: bool) -> None:
         super().paint(painter, canvas, in_hand)
         if self._ink:
             painter.setPen(QPen(QColor("white"), 1, Qt.PenStyle.DashLine))
@@ -196,11 +195,11 @@ def _corners(one: QPointF, other: QPointF) -> list[QPointF]:
     return [one, QPointF(other.x(), one.y()), other, QPointF(one.x(), other.y())]
 
 
-def _is_near(one: QPointF, other: QPointF, canvas: Canvas) -> bool:
+def _is_near(one: QPointF, other: QPointF, canvas: ViewportWidget) -> bool:
     return QLineF(one, other).length() * canvas.scale < _CLOSE_ENOUGH
 
 
-def _snapped(corner: QPointF, canvas: Canvas, bounds: QRectF) -> QPointF:
+def _snapped(corner: QPointF, canvas: ViewportWidget, bounds: QRectF) -> QPointF:
     """A corner near an edge of the image goes onto it, so that no sliver of an info bar is left."""
 
     def snap(value: float, end: float) -> float:

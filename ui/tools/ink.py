@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
-from ..panes.canvas import Canvas
+from ..panes.viewport import ViewportWidget
 
 
-class _Layer(NamedTuple):
+class _PaintedPath(NamedTuple):
     image: QImage
     transform: QTransform
     painted: int  # how many of the points
@@ -22,9 +22,9 @@ class Ink:
         self.points = [place]
         self.radius = radius
         self._colour = colour
-        self._layers: WeakKeyDictionary[Canvas, _Layer] = WeakKeyDictionary()
+        self._layers: WeakKeyDictionary[ViewportWidget, _PaintedPath] = WeakKeyDictionary()
 
-    def paint(self, painter: QPainter, canvas: Canvas) -> None:
+    def paint(self, painter: QPainter, canvas: ViewportWidget) -> None:
         painter.save()
         painter.setClipRect(canvas.frame)
         if self.radius is None:
@@ -36,7 +36,7 @@ class Ink:
             painter.drawImage(0, 0, self._path(canvas, self.radius))
         painter.restore()
 
-    def _path(self, canvas: Canvas, radius: int) -> QImage:
+    def _path(self, canvas: ViewportWidget, radius: int) -> QImage:
         """Only what is new gets painted, so that a long scribble follows the pointer as a short one does."""
         layer, transform = self._layers.get(canvas), canvas.transform
         if layer is None or layer.transform != transform:
@@ -45,7 +45,7 @@ class Ink:
             )
             image.setDevicePixelRatio(canvas.devicePixelRatioF())
             image.fill(Qt.GlobalColor.transparent)
-            layer = _Layer(image, transform, 0)
+            layer = _PaintedPath(image, transform, 0)
         if layer.painted < len(self.points):
             line = transform.map(QPolygonF(self.points[max(layer.painted - 1, 0) :]))
             pen = QPen(QColor(self._colour.rgb()), max((2 * radius + 1) * canvas.scale, 1.5))

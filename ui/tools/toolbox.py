@@ -1,14 +1,10 @@
 """Tools, and which of them is in hand."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QAction, QPainter
 
 from ..commands import Commands
-
-if TYPE_CHECKING:
-    from ..panes.canvas import Canvas
+from ..panes.viewport import ViewportWidget
 
 
 class Tool(QObject):
@@ -27,16 +23,16 @@ class Tool(QObject):
     def pans(self) -> bool:
         return type(self) is Tool
 
-    def press(self, place: QPointF, canvas: "Canvas", modifiers: Qt.KeyboardModifier) -> None:
+    def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
         """The left button went down."""
 
-    def move(self, place: QPointF, canvas: "Canvas") -> None:
+    def move(self, place: QPointF, canvas: ViewportWidget) -> None:
         """The crosshair moved, with or without a button down."""
 
-    def release(self, place: QPointF, canvas: "Canvas") -> None:
+    def release(self, place: QPointF, canvas: ViewportWidget) -> None:
         """The left button came up."""
 
-    def enter(self, place: QPointF, canvas: "Canvas") -> None:
+    def enter(self, place: QPointF, canvas: ViewportWidget) -> None:
         """The Enter key, which is a click at the crosshair."""
         self.press(place, canvas, Qt.KeyboardModifier.NoModifier)
         self.release(place, canvas)
@@ -53,7 +49,7 @@ class Tool(QObject):
         """Escape, another tool or another image. True if something was under way."""
         return False
 
-    def paint(self, painter: QPainter, canvas: "Canvas", in_hand: bool) -> None:
+    def paint(self, painter: QPainter, canvas: ViewportWidget, in_hand: bool) -> None:
         """Draw over a pane in widget coordinates; `canvas.transform` maps places to them."""
 
 
@@ -97,7 +93,7 @@ class Toolbox(QObject):
         self.changed.emit()
         self.redrawn.emit()
 
-    def paint(self, painter: QPainter, canvas: "Canvas") -> None:
+    def paint(self, painter: QPainter, canvas: ViewportWidget) -> None:
         for tool in self.all.values():
             painter.save()
             tool.paint(painter, canvas, tool is self.current)

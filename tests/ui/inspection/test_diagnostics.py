@@ -42,7 +42,7 @@ def test_the_dock_offers_every_figure():
 
 def test_the_docks_load_nothing_slow():
     slow = {"matplotlib", "sklearn", "scipy.optimize"}
-    code = f"import sys, fcm_seg.ui.inspection; print({slow} & set(sys.modules))"
+    code = f"import sys, fcm_seg.ui.window; print({slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

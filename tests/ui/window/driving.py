@@ -73,7 +73,9 @@ class Driver:
         window = self.window
 
         def is_idle():
-            return not window.jobs.is_busy() and (not window.has_result() or window.renderer.is_settled)
+            return not window.jobs.is_busy() and (
+                not window.session.has_result() or window.renderer.is_settled
+            )
 
         QApplication.processEvents()
         deadline = time.monotonic() + PATIENCE / 1000

@@ -94,7 +94,7 @@ def test_a_changed_image_is_opened_only_on_request(project, new_driver, tmp_path
     picture.setPixel(0, 0, 0xFFFFFFFF)
     picture.save(str(tmp_path / "bands.png"))
     again = new_driver()
-    assert not again.open(project).window.has_result()
+    assert not again.open(project).window.session.has_result()
     assert again.take_offer("Open anyway").labels[10, 150] == 1
 
 

@@ -43,13 +43,12 @@ def test_the_result_that_follows_open_is_the_new_image_with_the_controls_since_s
     assert app.labels.shape == (900, 1200) and app.labels.max() == 2
 
 
-def test_the_interpreter_is_as_it_was_once_the_last_window_has_closed(new_driver):
-    before = sys.getswitchinterval(), gc.get_threshold()
-    first, second = new_driver(), new_driver()
-    first.window.close()
-    assert sys.getswitchinterval() < before[0]
-    second.window.close()
-    assert (sys.getswitchinterval(), gc.get_threshold()) == before
+def test_a_window_leaves_the_interpreter_as_it_was(new_driver, monkeypatch, tmp_path):
+    calls = []
+    for module, name in ((sys, "setswitchinterval"), (gc, "set_threshold"), (gc, "freeze")):
+        monkeypatch.setattr(module, name, lambda *_, name=name: calls.append(name))
+    new_driver().open(bands(tmp_path / "bands.png")).window.close()
+    assert not calls
 
 
 def test_a_window_deleted_with_its_parent_stops_its_jobs(tidy):

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from fcm_seg.ui import compiling, launch, rehearsal, session
+from fcm_seg.ui import compiling, launch, session, warm_up
 from fcm_seg.ui.status import COMPILING
 
 from fcm_seg import compiled
@@ -125,9 +125,9 @@ def test_the_window_says_when_it_waits_on_the_compiler(app, qtbot):
     qtbot.waitUntil(lambda: app.window.status.activity.text() == COMPILING, timeout=PATIENCE)
 
 
-def test_the_rehearsal_runs():
+def test_the_warm_up_runs():
     fractions = []
-    rehearsal.rehearse_presets(fractions.append)
+    warm_up.warm_presets(fractions.append)
     assert fractions
 
 

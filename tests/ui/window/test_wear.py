@@ -12,6 +12,7 @@ import psutil
 import tifffile
 from fcm_seg.ui import dialogs
 from fcm_seg.ui.panes.frames import render_frame
+from fcm_seg.ui.process import tune_process
 from PySide6.QtGui import QAction
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -55,7 +56,7 @@ TOOLS = (
 
 
 def assert_nothing_is_stale(app):
-    if app.window.has_result():
+    if app.session.has_result():
         app.window.commands["replay"].setChecked(False)
         app.settle().find("replay_step").setValue(app.find("replay_step").maximum())
     session, frame = app.settle().session, app.window.renderer.frame
@@ -101,6 +102,8 @@ def test_random_use_leaves_no_stale_picture_and_no_growth(new_driver, monkeypatc
     monkeypatch.setattr(dialogs, "choose_folder", lambda *_: tmp_path / "out")
     monkeypatch.setattr(dialogs, "file_to_save", lambda *_: tmp_path / "work.fcmseg")
 
+    if ACTIONS >= 200:  # memory is measured with the heap that the launcher sets up
+        tune_process()
     app, sizes = new_driver().open(files[0]), []
     for step in range(1, ACTIONS + 1):
         roll, bounds = chance.random(), app.window.viewport.bounds

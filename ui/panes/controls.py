@@ -1,7 +1,6 @@
 """The panes' titles, overlays and small controls."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSignalBlocker
 from PySide6.QtGui import QPainter
@@ -9,13 +8,17 @@ from PySide6.QtWidgets import QSizePolicy
 
 from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS
 
+from ..commands import Commands
+from ..fractions import Fractions
+from ..jobs import JobRunner
+from ..session import Session
+from ..tools.toolbox import Toolbox
 from ..widgets import Slider, action_button, having, tooltip
+from .board import Board
 from .canvas import Canvas
 from .contrast import ContrastPopup
 from .overlays import ColourBar, paint_scale_bar
-
-if TYPE_CHECKING:
-    from ..window import MainWindow
+from .renderer import Renderer
 
 _STYLE_TIPS = {
     "fill": "Each pixel in the colour of its class",
@@ -28,21 +31,31 @@ _UNCERTAINTY_TIPS = {
 }
 
 
-class Trimmings(QObject):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window = window
-        self._session, self._board, self._commands = window.session, window.board, window.commands
-        self._trim_image()
-        self._trim_segmentation()
+class PaneControls(QObject):
+    def __init__(
+        self,
+        session: Session,
+        jobs: JobRunner,
+        commands: Commands,
+        tools: Toolbox,
+        board: Board,
+        renderer: Renderer,
+        fractions: Fractions,
+    ) -> None:
+        super().__init__(board)
+        self._session, self._jobs, self._commands = session, jobs, commands
+        self._tools, self._board, self._renderer = tools, board, renderer
+        self._fractions = fractions
+        self._add_image_controls()
+        self._add_segmentation_controls()
         self._bar = ColourBar()
         self._board.uncertainty.footer.addWidget(self._bar)
         self._session.viewChanged.connect(self._show_view)
-        window.renderer.painted.connect(self._show_frame)
-        window.fractions.changed.connect(self._show_fractions)
+        renderer.painted.connect(self._show_frame)
+        fractions.changed.connect(self._show_fractions)
         self._show_view()
 
-    def _trim_image(self) -> None:
+    def _add_image_controls(self) -> None:
         add, pane = self._commands.add, self._board.image
         self._contrast = add(
             "contrast",
@@ -50,7 +63,7 @@ class Trimmings(QObject):
             "view/panes",
             keys="Ctrl+L",
             icon="contrast",
-            when=self._window.has_result,
+            when=self._session.has_result,
         )
         self._lighting = add(
             "show_lighting",
@@ -63,11 +76,11 @@ class Trimmings(QObject):
         )
         self._lighting.setIconText("Lighting")
         self._marks = add(
-            "show_marks", "&Marks", "view/panes", self._window.tools.redrawn.emit, keys="Ctrl+M", checked=True
+            "show_marks", "&Marks", "view/panes", self._tools.redrawn.emit, keys="Ctrl+M", checked=True
         )
-        self._window.tools.changed.connect(self._reveal_marks)
+        self._tools.changed.connect(self._reveal_marks)
         contrast = action_button(self._contrast, "Contrast")
-        self._contrast.triggered.connect(ContrastPopup(self._session, self._window.jobs, contrast).pop_up)
+        self._contrast.triggered.connect(ContrastPopup(self._session, self._jobs, contrast).pop_up)
         self._lighting_button = action_button(self._lighting)
         self._lighting_button.hide()
         self._lighting.setEnabled(False)
@@ -77,7 +90,7 @@ class Trimmings(QObject):
         pane.canvas.overlays += [self._paint_lighting, self._paint_marks, self._paint_scale]
         self._board.segmentation.canvas.overlays.append(self._paint_marks)
 
-    def _trim_segmentation(self) -> None:
+    def _add_segmentation_controls(self) -> None:
         menu, footer = (
             self._commands.submenu("&Segmentation", "view/panes"),
             self._board.segmentation.footer,
@@ -117,7 +130,7 @@ class Trimmings(QObject):
         self._opacity.setValue(self._opacity.value() + change)
 
     def _reveal_marks(self) -> None:
-        if not self._window.tools.current.pans:
+        if not self._tools.current.pans:
             self._marks.setChecked(True)
 
     def _show_view(self) -> None:
@@ -131,7 +144,7 @@ class Trimmings(QObject):
         self._bar.update()
 
     def _show_frame(self) -> None:
-        frame = self._window.renderer.frame
+        frame = self._renderer.frame
         assert frame
         has_lighting = "lighting" in frame.pictures
         self._lighting.setEnabled(has_lighting)
@@ -146,10 +159,10 @@ class Trimmings(QObject):
 
     def _show_fractions(self) -> None:
         for (number, centre), pane in self._board.maps.items():
-            pane.note.setText(self._window.fractions.text(number) + " " if centre is None else "")
+            pane.note.setText(self._fractions.text(number) + " " if centre is None else "")
 
     def _paint_layer(self, painter: QPainter, canvas: Canvas, key: str) -> None:
-        frame = self._window.renderer.frame
+        frame = self._renderer.frame
         if frame and key in frame.pictures:
             painter.setClipRect(canvas.frame)
             canvas.draw(painter, frame.pictures[key], smooth=key == "lighting")

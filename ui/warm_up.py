@@ -1,10 +1,13 @@
-"""The window's work on small made-up images, run only so that its kernels are compiled and loaded."""
+"""Warm-up: runs the window's work on small synthetic images, so that its kernels are ready when needed."""
 
+import gc
 import os
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from PySide6.QtCore import QObject, QProcess, Qt, SignalInstance
 
 from fcm_seg.display.panes import View, render_panes
 from fcm_seg.measuring.table import class_table
@@ -14,7 +17,44 @@ from fcm_seg.segmentation.pixelwise.rims import find_rims
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.settings import PRESETS
 
+from . import compiling
+from .jobs import JobRunner
+from .preferences import preferences
+
 _SIDE = 96
+
+
+class WarmUp(QObject):
+    """After the first result, a second process fills Numba's cache and this one loads the common kernels.
+
+    Compiling here would hold the compiler's lock and the interpreter against the user's own clicks.
+    """
+
+    def __init__(self, jobs: JobRunner, settled: SignalInstance) -> None:
+        super().__init__(jobs)
+        self._jobs = jobs
+        self._process = QProcess(self)
+        self._process.setStandardErrorFile(QProcess.nullDevice())
+        self._process.finished.connect(self._load)
+        settled.connect(self._begin, Qt.ConnectionType.SingleShotConnection)
+
+    def _begin(self) -> None:
+        gc.freeze()  # walking Numba's heap again would stall the window
+        if compiling.has_compiled() or not preferences().value("warmed", False, bool):
+            preferences().setValue("warmed", False)
+            self._process.start(sys.executable, ["-P", "-m", __name__])
+        else:
+            self._load(0)
+
+    def _load(self, status: int) -> None:
+        if status == 0:
+            preferences().setValue("warmed", True)
+            self._jobs.submit("warm-up", warm_presets, lambda _: gc.freeze(), lambda _: None)
+
+    def stop(self) -> None:
+        self._process.finished.disconnect(self._load)
+        self._process.kill()
+        self._process.waitForFinished()
 
 
 def _picture() -> np.ndarray:
@@ -28,7 +68,7 @@ def _show(result: Segmentation, progress: Progress) -> None:
     class_table(result, detailed=False)
 
 
-def rehearse_presets(progress: Progress = no_progress, picture: np.ndarray | None = None) -> None:
+def warm_presets(progress: Progress = no_progress, picture: np.ndarray | None = None) -> None:
     picture = _picture() if picture is None else picture
     marks = np.zeros((_SIDE, _SIDE), np.uint8)
     marks[8:12, 8:12], marks[80:84, 80:84] = 1, 2
@@ -37,11 +77,11 @@ def rehearse_presets(progress: Progress = no_progress, picture: np.ndarray | Non
         _show(segment(picture, preset=preset, fuzziness=1.5, marks=marks, progress=progress), progress)
 
 
-def rehearse_everything() -> None:
+def warm_everything() -> None:
     picture = _picture()
     grey = picture[..., 0]
     for variant in (picture, grey, grey * np.uint16(200), grey.astype(np.float32)):
-        rehearse_presets(picture=variant)
+        warm_presets(picture=variant)
     result = segment(picture, 3, lighting="on", speck_size=4, hole_size=4)
     class_table(result)
     find_rims(np.zeros((1, 9), np.float32), np.ones((3, 3), np.uint8), 1, 0.0)  # only blurred images reach it
@@ -53,4 +93,4 @@ def rehearse_everything() -> None:
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(19)
-    rehearse_everything()
+    warm_everything()

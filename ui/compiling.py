@@ -1,4 +1,4 @@
-"""Knowing when Numba is compiling, so that the window can say why it waits."""
+"""Tracks whether Numba is compiling, so that the window can say why it waits."""
 
 import time
 from functools import cache

@@ -1,4 +1,4 @@
-"""Undo is a list of documents."""
+"""The undo history, a list of immutable documents."""
 
 import time
 from typing import NamedTuple

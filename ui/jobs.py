@@ -1,4 +1,4 @@
-"""The one runner for everything off the UI thread."""
+"""Runs all work that is off the UI thread."""
 
 import logging
 import time
@@ -76,7 +76,7 @@ class JobRunner(QObject):
         self._start(lane)
 
     def drop(self, *lanes: str) -> None:
-        """Stop the work of these lanes, and tell nobody."""
+        """Stop these lanes' jobs without calling their callbacks."""
         for lane in lanes:
             self._waiting.pop(lane, None)
             if lane in self._running:
@@ -98,7 +98,7 @@ class JobRunner(QObject):
         ]
 
     def report(self, error: Exception) -> None:
-        """The one route by which an error reaches the user."""
+        """Turn an error into a message for the user. Every job error goes through here."""
         if isinstance(error, InputError):
             self.errorRaised.emit(str(error))
         elif isinstance(error, MemoryError):

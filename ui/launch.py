@@ -44,7 +44,7 @@ def run(path: str | os.PathLike[str] | None = None) -> int:
 
 
 def _check_system() -> None:
-    """Qt aborts where it cannot start, and blames the same library whatever is missing."""
+    """Raise a clear error for a missing display or library. Qt itself would abort, naming the wrong one."""
     try:
         from PySide6 import QtCore, QtWidgets  # noqa: F401
     except ImportError as error:

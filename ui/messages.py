@@ -37,7 +37,7 @@ class Messages(QObject):
         timer.start()
 
     def show(self, kind: str, text: str, offers: Sequence[Offer] = ()) -> QFrame:
-        """Each offer is a button's text and what it does."""
+        """Show a message in place of any other of its kind. An offer is a button's text and its callback."""
         self.dismiss(kind)
         self._cards[kind] = card = QFrame(self._over)
         card.setProperty("role", "message")
@@ -65,7 +65,7 @@ class Messages(QObject):
         return card
 
     def dismiss(self, *kinds: str) -> bool:
-        """True if there was such a message."""
+        """Remove the messages of these kinds. True if there was one."""
         cards = [self._cards.pop(kind) for kind in kinds if kind in self._cards]
         for card in cards:
             card.hide()

@@ -1,4 +1,4 @@
-"""Moving about: zoom, enlarged panes and the planes of a stack."""
+"""Navigation: zoom, enlarged panes and the planes of a stack."""
 
 from functools import partial
 

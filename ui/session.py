@@ -20,7 +20,7 @@ from .jobs import JobRunner
 
 
 class Session(QObject):
-    """Changes take effect in the order they were asked for, however long each takes."""
+    """A window's undo history, result and view. Changes apply in the order asked for, however slow."""
 
     imageOpened = Signal()
     documentChanged = Signal()  # at once; its result follows
@@ -91,7 +91,7 @@ class Session(QObject):
         return self.result is not None
 
     def start(self, result: Segmentation, view: View) -> None:
-        """Leave the present image for another."""
+        """Replace the image, its history and the view."""
         self._jobs.drop("solve", "edit")
         self._steps.clear()
         self._editing, self._edits_waiting = False, 0
@@ -176,7 +176,7 @@ class Session(QObject):
         self.viewChanged.emit()
 
     def pick(self, number: int) -> None:
-        """Choose a class. Any number past the last is a new class, counting those on their way."""
+        """Choose a class. A number past the last, counting classes still being added, means a new class."""
         count = len(self.result.numbers) if self.result else 0
         newest = count if self.is_current else max(count, self.picked)
         self.picked = max(1, min(number, newest + self.refits, MAX_CLASSES))
@@ -236,7 +236,7 @@ class Session(QObject):
         self.documentChanged.emit()
 
     def _give_up(self, error: Exception) -> None:
-        """Keep the controls true to the picture: return to the document that it shows."""
+        """After a failed fit, report it and return to the document whose result is on show."""
         assert self.history and self.result and self._solved
         self._jobs.drop("solve")
         self._jobs.report(error)

@@ -71,7 +71,7 @@ def choose_theme(name: str) -> None:
 
 
 def apply_theme() -> None:
-    """Dress every window in the chosen theme."""
+    """Apply the chosen theme to every window."""
     application = _application()
     system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
     dark = {"light": False, "dark": True}.get(chosen_theme(), system_is_dark)
@@ -105,7 +105,7 @@ def set_icon(target: Any, name: str, shade: str = "text") -> None:
 
 
 def icon(name: str, shade: str = "text") -> QIcon:
-    """`shade` is a colour of the theme, or any other that SVG knows."""
+    """An icon from resources/icons. `shade` is a colour of the theme, or any other that SVG knows."""
     return _drawn(name, colour(shade).name() if shade in _COLOURS else shade, colour("faint").name())
 
 

@@ -28,7 +28,7 @@ Made = TypeVar("Made", bound=QObject)
 
 
 def having(made: Made, **properties: Any) -> Made:
-    """The object with these Qt properties. Constructors take them too, but their type stubs do not."""
+    """Set Qt properties and return the object. Constructors take them too, but their stubs do not."""
     for name, value in properties.items():
         made.setProperty(name, value)
     return made

@@ -1,4 +1,4 @@
-"""The main window, which only puts the parts together."""
+"""The main window, which creates the parts and connects them."""
 
 import gc
 import os
@@ -252,7 +252,7 @@ class MainWindow(SessionWindow):
             self.commands["redo"].setText(f"&Redo {history.redo_label}".strip())
 
     def _show_notices(self) -> None:
-        """Each is told once, and withdrawn when it no longer holds."""
+        """Show each notice once, and withdraw it when it no longer applies."""
         notices = self.session.result.notices if self.session.result else ()
         is_new = not set(notices) <= set(self._notices)
         was_open = notices != self._notices and self.messages.dismiss("notice")
@@ -261,7 +261,7 @@ class MainWindow(SessionWindow):
         self._notices = notices
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Escape ends the most immediate thing."""
+        """Escape cancels a job, or else a shape, a message, an enlarged pane or the tool, in that order."""
         if event.key() != Qt.Key.Key_Escape:
             super().keyPressEvent(event)
         elif self.jobs.labelled:
@@ -312,7 +312,7 @@ class MainWindow(SessionWindow):
         self.recovery.close()
 
     def _allow_closing(self) -> None:
-        """Either at once, or after a save that held the closing up."""
+        """Called at once, or when the save that delayed closing has ended."""
         self._may_close = True
         QTimer.singleShot(0, self, lambda: self.isVisible() and self.close())
 

@@ -43,7 +43,7 @@ class Cards(QListView):
         return next((self._gallery.cards[index.row()] for index in self.selectedIndexes()), None)
 
     def fit_cards(self) -> None:
-        """Share out the width, and leave room for as many classes as any card lists."""
+        """Size the cards to the width, with room for as many classes as any card lists."""
         room, line = self.viewport().width() - 1, self.fontMetrics().height() + _LEADING
         listed = min(_LISTED, max((len(card.outcome.classes) for card in self._gallery.cards), default=0))
         height = _PICTURE.height() + 2 * (_GAP + _PADDING) + _BAR + (1 + listed) * line + 6
@@ -136,7 +136,7 @@ def _verdict(outcome: Outcome, is_unusual: bool) -> tuple[str, str]:
 
 
 def _notice(painter: QPainter, picture: QRect, text: str) -> None:
-    """Its first words, across the foot of the picture. The tooltip has the rest."""
+    """Paint a notice's first words across the foot of the picture. The tooltip has the rest."""
     band = picture.adjusted(0, picture.height() - painter.fontMetrics().height() - _GAP, 0, 0)
     painter.fillRect(band, theme.colour("surface"))
     band.adjust(_PADDING, 0, -_PADDING, 0)
@@ -160,7 +160,7 @@ def _bar(painter: QPainter, box: QRectF, outcome: Outcome) -> None:
 
 
 def _shares(painter: QPainter, line: QRect, outcome: Outcome) -> None:
-    """Classes keep their places, so that the eye can run along the cards."""
+    """Paint the class fractions, each class in the same place on every card."""
     count = len(outcome.classes)
     listed = count if count <= _LISTED else _LISTED - 1
     for each, colour in zip(outcome.classes[:listed], outcome.colours, strict=False):

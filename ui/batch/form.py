@@ -63,7 +63,7 @@ class Form(QWidget):
 
     @property
     def folder(self) -> Path:
-        """A bare name lies beside the images, since a window has no current folder that users know of."""
+        """The folder for results. A relative name is taken to be beside the images."""
         return self._beside_images() / expanded(self._output.text().strip())
 
     @property

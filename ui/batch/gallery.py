@@ -79,7 +79,7 @@ class Gallery(QAbstractListModel):
         self.layoutChanged.emit()
 
     def picture(self, card: Card, size: QSize) -> QImage | None:
-        """The card's thumbnail, or its earlier one, or None. Asking is what has it made."""
+        """The card's thumbnail, or its earlier one, or None. A missing or stale one is queued."""
         shown, picture = self._pictures.get(card.job, (None, None))
         if picture is not None:
             self._pictures.move_to_end(card.job)
@@ -89,7 +89,7 @@ class Gallery(QAbstractListModel):
         return picture
 
     def forget_wishes(self) -> None:
-        """Before a repaint of everything on show, which asks again for what it needs."""
+        """Clear the queue of thumbnails, before a repaint queues those on show again."""
         self._wanted.clear()
 
     def _make_next(self) -> None:
@@ -119,5 +119,5 @@ def _draw(job: Job, size: QSize, progress: object) -> QImage:
 
 
 def _give_up(keep: Any, error: Exception) -> None:
-    """The file may have gone since. Opening the card says why."""
+    """Handle a thumbnail that failed, as when its file is gone. Opening the card says why."""
     keep(QImage())

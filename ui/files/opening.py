@@ -52,7 +52,7 @@ IMAGE_FILTER = f"Images ({_PATTERNS});;All files (*)"
 
 
 class Opener(QObject):
-    """Whatever fails to open leaves the present work alone."""
+    """Opens images and projects in the background. A failure leaves the current work unchanged."""
 
     opened = Signal(object, object)  # the project's path or None, and the view that it saved
 
@@ -174,7 +174,7 @@ class Opener(QObject):
         self._session.edit("model", applied)
 
     def _next_settings(self) -> Settings:
-        """The user's preset carries over to the next image. The rest was chosen for the last one."""
+        """The settings for the next image: the defaults of the user's preset."""
         if self._session.document is None:
             return self._session.settings
         preset = self._session.settings.preset
@@ -255,7 +255,7 @@ def _refuse_huge(image: Image) -> None:
 
 
 def _view_of(saved: dict[str, Any], earlier: View) -> View:
-    """The view that a project saved, or else the one in use without what suited only the last image."""
+    """The view that a project saved, or else the current style, opacity and kind of uncertainty."""
     with suppress(msgspec.ValidationError, KeyError):
         view = msgspec.convert(saved["panes"], View)
         if view.style in STYLES and view.uncertainty in UNCERTAINTY_TOPS:

@@ -21,7 +21,7 @@ _DELAY_MILLISECONDS = 600
 
 
 class Recovery(QObject):
-    """Each window holds a lock on its copy. A copy that nobody holds was left by a crash."""
+    """Keeps the recovery copy under a lock. A copy that is not locked was left by a crash."""
 
     def __init__(
         self, session: Session, jobs: JobRunner, messages: Messages, saver: Saver, opener: Opener
@@ -49,7 +49,7 @@ class Recovery(QObject):
             self._messages.show("offer", "fcm-seg closed before your marks were saved.", offers)
 
     def close(self) -> None:
-        """After the last job has ended."""
+        """Delete this window's copy. Call it after the last job has ended."""
         self._timer.stop()
         _remove(self._path)
         self._lock = None
@@ -59,7 +59,7 @@ class Recovery(QObject):
         self.offer()
 
     def _adopt(self, project: Path | None) -> None:
-        """A restored copy becomes this window's own."""
+        """Use a restored copy as this window's recovery copy."""
         if project and project.parent == recovery_folder():
             earlier, self._path, self._lock = self._path, project, _lock_on(project)
             self._jobs.submit("recovery", lambda _: _remove(earlier), patient=True)

@@ -27,7 +27,7 @@ _SAMPLES = (
 
 
 def samples() -> list[SampleImage]:
-    """Found without importing scikit-image, which is slow."""
+    """The installed samples, found without importing scikit-image, which is slow."""
     package = find_spec("skimage")
     if package is None or package.origin is None:
         return []

@@ -45,7 +45,7 @@ class Saver(QObject):
 
     @property
     def has_unsaved_work(self) -> bool:
-        """Settings alone are quickly set again, so they count only once there is a project."""
+        """Whether to ask before leaving. Changed settings alone count only once there is a project."""
         document = self._session.document
         if document is None or not self._session.refits:
             return False

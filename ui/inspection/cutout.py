@@ -156,7 +156,7 @@ class CutoutDrawer(Drawer):
         self._choose(number)
 
     def _follow_pick(self) -> None:
-        """A brush that corrects the background must not turn the preview into the background."""
+        """Preview the chosen class, except while marking, when it may be the background."""
         if not (self.isVisible() and self._tools.current.name == "mark"):
             self._choose(self._session.picked)
 
@@ -174,7 +174,7 @@ class CutoutDrawer(Drawer):
         self._choose(self._number)
 
     def _send_cutoff(self) -> None:
-        """A drag asks for one result at a time, each at the slider's newest place."""
+        """Apply the slider's cut-off. During a drag, only one result is asked for at a time."""
         cutoff, is_behind = (
             self._cutoff.value,
             self._cutoff.slider.isSliderDown() and not self._session.is_current,

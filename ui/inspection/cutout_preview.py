@@ -34,7 +34,7 @@ class CutoutPreview(Canvas):
         self._render()
 
     def show_backdrop(self, colour: str) -> None:
-        """Without a colour, it is the checkerboard."""
+        """Set the colour behind the cut-out. An empty string is the checkerboard."""
         self._backdrop = colour
         self.update()
 

@@ -159,7 +159,7 @@ class DiagnosticsDrawer(Drawer):
         self.chart.show_image(None)
 
     def _diagnose(self, result: Segmentation) -> Diagnosis:
-        """The planes of a stack share one model, and so one diagnosis."""
+        """The result's diagnosis, reused across the planes of a stack, which share one model."""
         kept = self._kept
         is_same = kept and (kept[0] is result or (result.training and kept[0].model is result.model))
         return kept[1] if kept and is_same else diagnose(result)
@@ -200,7 +200,7 @@ class DiagnosticsDrawer(Drawer):
         self._session.change("fitting again", lambda document: replace(document, model=None))
 
     def _save(self) -> None:
-        """Of the finished fit, wherever the replay stands."""
+        """Save the plot of the finished fit, whatever step the replay shows."""
         name, options = self.figure, self.options.values
         save_plot(self._exporter, name, lambda result: _draw(name, self._diagnose(result), None, **options))
 

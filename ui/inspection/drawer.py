@@ -1,4 +1,4 @@
-"""The docks. One is open at a time, to leave room for the panes, and a closed one does no work."""
+"""The base class of the docks. One is open at a time, and a closed one does no work."""
 
 from typing import cast
 
@@ -42,7 +42,7 @@ class Drawer(QDockWidget):
         renderer.settled.connect(self._catch_up)
 
     def fill(self, controls: list[QWidget | None], body: QBoxLayout) -> None:
-        """`controls` go beside the title, where None is a gap."""
+        """Lay out the dock. `controls` go beside the title, where None is a gap."""
         close = icon_button("close", f"Close {self.title}", self.close)
         head, sheet = QWidget(), QWidget()
         head.setLayout(row(label(self.title, "title"), *controls, close, spacing=8, margins=(12, 5, 8, 3)))
@@ -51,11 +51,11 @@ class Drawer(QDockWidget):
         self.setWidget(sheet)
 
     def follow(self, result: Segmentation) -> None:
-        """Start showing the newest result. Never a step of the replay."""
+        """Start showing the newest result, which is never a step of the replay."""
         raise NotImplementedError
 
     def let_go(self) -> None:
-        """What is on show is out of date, or out of sight."""
+        """Called when the shown result is out of date, or the dock is hidden."""
 
     def setVisible(self, visible: bool) -> None:
         host = cast(QMainWindow, self.parentWidget())

@@ -28,7 +28,7 @@ class Findings(NamedTuple):
 
 
 def findings_of(diagnosis: Diagnosis) -> Findings:
-    """Slow the first time, since it imports scikit-learn."""
+    """The advice and validity indices of a fit. Slow at first, since it imports scikit-learn."""
     indices = validity(diagnosis.points, diagnosis.final, diagnosis.weights)._asdict()
     indices["silhouette"] = diagnosis.comparison().silhouette
     sentences = advice(diagnosis)
@@ -64,7 +64,7 @@ class FindingsPanel(QScrollArea):
         self.setFixedWidth(self.fontMetrics().horizontalAdvance("Modified coefficient  -0.000e+00") + 80)
 
     def show_findings(self, findings: Findings | None) -> None:
-        """None while they are being worked out."""
+        """Show the findings, or with None that they are being computed."""
         self.advice.setText("\n\n".join(findings.sentences) if findings else "Checking the fit…")
         for name, value in self.values.items():
             number = findings.indices[name] if findings else math.nan

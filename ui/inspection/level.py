@@ -9,7 +9,7 @@ _TICKS = 100
 
 
 class Level(QWidget):
-    """With a `switch`, it can be off, which is None; moving the slider turns it on."""
+    """A labelled slider. With a `switch` it can be off, which is None; moving it turns it on."""
 
     edited = Signal(object)
 

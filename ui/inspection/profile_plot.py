@@ -75,7 +75,7 @@ class ProfilePlot(QWidget):
             self._paint_legend(painter, area, [(name, pen) for name, pen, _ in (*keys[1:], keys[0])])
 
     def _stroke(self, painter: QPainter, pen: QPen, line: QPolygonF) -> None:
-        """Hairlines side by side: Qt takes many times longer over one wide, jagged line."""
+        """Draw a curve as adjacent hairlines, which Qt paints far faster than one wide line."""
         painter.setPen(pen)
         ratio = self.devicePixelRatioF()
         pixels = 3 if pen.style() == Qt.PenStyle.SolidLine else 1
@@ -115,7 +115,7 @@ class ProfilePlot(QWidget):
 
 
 def _pen(shade: str) -> QPen:
-    """A class's colour, kept apart from the background."""
+    """A pen in a class's colour, adjusted to stand out from the background."""
     colour = QColor(shade)
     hue, saturation, lightness = colour.hslHueF(), colour.hslSaturationF(), colour.lightnessF()
     return QPen(

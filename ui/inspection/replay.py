@@ -1,4 +1,4 @@
-"""The replay's controls. A step only ever stands in for the result in the panes, so nothing exports it."""
+"""The replay's controls. Steps are only shown in the panes, and never exported."""
 
 from functools import partial
 
@@ -19,10 +19,7 @@ _TICK_MILLISECONDS = 150
 
 
 class Replay(QWidget):
-    """The slider has a place for each step, and after them one for the result.
-
-    `note` is the label that names the step beside the pane's title.
-    """
+    """A play button, and a slider over the fit's steps and its result. `note` gets the step's number."""
 
     moved = Signal()
     wanted = Signal()  # a key asked for the replay, perhaps while its dock was closed
@@ -77,14 +74,14 @@ class Replay(QWidget):
 
     @property
     def step(self) -> int | None:
-        """None is the result itself."""
+        """The step on show, or None for the final result."""
         return None if self.slider.value() == self.slider.maximum() else self.slider.value()
 
     def is_possible(self) -> bool:
         return bool(self._session.result and self._session.result.training)
 
     def load(self, result: Segmentation, diagnosis: Diagnosis) -> None:
-        """The diagnosis has worked out its steps already."""
+        """Offer the replay of a fit. `diagnosis.steps` must be computed already."""
         self._fit = (result, diagnosis)
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(len(diagnosis.steps))
@@ -116,7 +113,7 @@ class Replay(QWidget):
             self.slider.setValue((self.slider.value() + by) % (self.slider.maximum() + 1))
 
     def _advance(self) -> None:
-        """Each step stays until the panes and the figure have both shown it."""
+        """Go to the next step, once the panes and the figure have both shown this one."""
         if not self._jobs.is_busy("replay", "preview", "chart"):
             end = self.slider.maximum()
             self.slider.setValue(

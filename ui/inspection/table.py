@@ -162,7 +162,7 @@ class TableDrawer(Drawer):
 
 
 def _channel_names(info: ImageInfo) -> Sequence[str]:
-    """Numbered where the file's own names repeat, since each heads a column."""
+    """Column names for the channels, numbered if the file's own names repeat."""
     is_distinct = len(set(info.channel_names)) == info.channels
     return channel_names(info if is_distinct else replace(info, channel_names=()))
 

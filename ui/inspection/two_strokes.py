@@ -18,7 +18,7 @@ _PROMPTS = {
 
 
 class TwoStrokes(QWidget):
-    """It is on offer for as long as the image has no marks."""
+    """The button and prompts for the two strokes, offered while the image has no marks."""
 
     begun = Signal()
 

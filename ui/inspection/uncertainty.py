@@ -40,7 +40,7 @@ def add_uncertainty_switch(session: Session, commands: Commands, board: Board) -
 
 
 class UncertaintyTour(QObject):
-    """The tour starts again with each new result, so a correction leads on to what is now the worst."""
+    """Steps through the most uncertain places, worst first. It restarts with each new result."""
 
     def __init__(
         self,

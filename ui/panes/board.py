@@ -133,7 +133,7 @@ class Board(QWidget):
         self._expose()
 
     def _expose(self) -> None:
-        """A map is first shown when it scrolls into view, since showing dozens at once stalls the window."""
+        """Show the panes in view. The others wait, since showing dozens at once stalls the window."""
         for pane in self.in_view:
             pane.show()
             pane.layout().activate()  # type: ignore[union-attr]
@@ -158,7 +158,7 @@ class Board(QWidget):
         self._arrange_maps(room.adjusted(0, height + _GAP, 0, 0), aspect, columns)
 
     def _arrange_maps(self, below: QRect, aspect: float, columns: int) -> None:
-        """In as many columns as give the largest pictures. Where those would be tiny, they scroll."""
+        """Tile the maps in the columns that give the largest pictures, and scroll if those are tiny."""
         self._scroller.setGeometry(below)
         count, width, height = max(1, len(self.maps)), below.width(), below.height()
 

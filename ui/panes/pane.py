@@ -77,7 +77,7 @@ class Pane(QFrame):
         self.header.insertWidget(self.header.indexOf(self.save_button), widget)
 
     def set_wide(self, wide: bool) -> None:
-        """A wide pane has room for its footer's controls in the header, which leaves more for the picture."""
+        """Move the footer's controls into the header, or back. This gives a wide pane a taller picture."""
         if wide == (self.header.indexOf(self._controls) >= 0):
             return
         (self._body if wide else self.header).removeWidget(self._controls)

@@ -33,7 +33,7 @@ def as_png(rgba: np.ndarray) -> bytes:
 
 
 def as_byte_array(data: bytes) -> QByteArray:
-    """Copied by NumPy, as in `as_qimage`."""
+    """A QByteArray copy of `data`, made by NumPy as in `as_qimage`."""
     array = QByteArray()
     array.resize(len(data))
     np.copyto(np.frombuffer(array, np.uint8), np.frombuffer(data, np.uint8))  # type: ignore[call-overload]
@@ -41,7 +41,7 @@ def as_byte_array(data: bytes) -> QByteArray:
 
 
 def as_picture(rgba: np.ndarray, window: Window, step: int, shrink: float = 1.0) -> PlacedImage:
-    """`shrink` readies it for a small pane: painting alone would drop thin lines below half size."""
+    """Place RGBA pixels at a window. `shrink` scales them first: painting small drops thin lines."""
     image = as_qimage(rgba)
     area = QRectF(window.left, window.top, image.width() * step, image.height() * step)
     if shrink < 0.5:
@@ -57,7 +57,7 @@ def as_picture(rgba: np.ndarray, window: Window, step: int, shrink: float = 1.0)
 
 @cache
 def checkerboard(dark: bool) -> QBrush:
-    """What shows where there is no data."""
+    """The brush for pixels without data."""
     tile = QImage(2, 2, QImage.Format.Format_RGB32)
     tile.fill(QColor("#565b64" if dark else "#ffffff"))
     for place in (0, 1):

@@ -53,7 +53,7 @@ class Renderer(QObject):
         self._board.toggle_enlarged(None)
 
     def _make_way(self) -> None:
-        """A fit needs the cores more than the picture that it will replace."""
+        """Stop rendering while a fit runs, which frees the cores for it."""
         if self._session.is_solving:
             self._jobs.drop("settle")
 

@@ -10,7 +10,7 @@ from fcm_seg.imaging.window import Window
 
 
 class Viewport(QObject):
-    """Places are in image pixels: pixel (column, row) has its middle at (column + 0.5, row + 0.5)."""
+    """Zoom, pan and crosshair in image pixels. The middle of pixel (x, y) is (x + 0.5, y + 0.5)."""
 
     moved = Signal()
     pointerMoved = Signal()

@@ -50,7 +50,7 @@ class SettingField(QWidget):
         raise NotImplementedError
 
     def ignore_wheel(self, widget: QWidget) -> None:
-        """Scrolling the sidebar must not change whatever passes under the pointer."""
+        """Make a control ignore the wheel, so that scrolling the sidebar changes no setting."""
         widget.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         widget.installEventFilter(self)
 
@@ -135,7 +135,7 @@ class Number(SettingField):
             self.slider.setValue(round((value if value is not None else self._automatic or 0) * self._ticks))
 
     def show_automatic(self, value: int | None) -> None:
-        """Say what the automatic value came to."""
+        """Show the value that was chosen automatically."""
         self._automatic = value
         text = self.declaration.automatic or ""
         self._box.setSpecialValueText(f"{text} ({value})" if value else text)

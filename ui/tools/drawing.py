@@ -25,7 +25,7 @@ _SHORTEST_SEGMENT = 2
 
 
 class DrawingTool(Tool):
-    """Shows its strokes itself until the panes do."""
+    """A tool that draws strokes, and paints them itself until the panes show them."""
 
     always_erases = False
 
@@ -200,7 +200,7 @@ def _is_near(one: QPointF, other: QPointF, canvas: ViewportWidget) -> bool:
 
 
 def _snapped(corner: QPointF, canvas: ViewportWidget, bounds: QRectF) -> QPointF:
-    """A corner near an edge of the image goes onto it, so that no sliver of an info bar is left."""
+    """Snap a corner to the image's edge if it is near, so that no sliver of an info bar is left."""
 
     def snap(value: float, end: float) -> float:
         near = min(_CLOSE_ENOUGH / canvas.scale, end / 50)

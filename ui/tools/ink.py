@@ -37,7 +37,7 @@ class Ink:
         painter.restore()
 
     def _path(self, canvas: ViewportWidget, radius: int) -> QImage:
-        """Only what is new gets painted, so that a long scribble follows the pointer as a short one does."""
+        """The stroke's image for a canvas. Only new segments are painted, so long strokes stay quick."""
         layer, transform = self._layers.get(canvas), canvas.transform
         if layer is None or layer.transform != transform:
             image = QImage(

@@ -1,4 +1,4 @@
-"""Tools, and which of them is in hand."""
+"""The base class of tools, and the set from which one is chosen."""
 
 from PySide6.QtCore import QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QAction, QPainter
@@ -8,7 +8,10 @@ from ..panes.viewport import ViewportWidget
 
 
 class Tool(QObject):
-    """Places are in image pixels and may lie outside the image. Emit `redrawn` to repaint every pane."""
+    """The pan tool, and the base of all others. Emit `redrawn` to repaint every pane.
+
+    Places are in image pixels and may lie outside the image.
+    """
 
     redrawn = Signal()
 
@@ -46,7 +49,7 @@ class Tool(QObject):
         return False
 
     def abandon(self) -> bool:
-        """Escape, another tool or another image. True if something was under way."""
+        """Drop an unfinished shape, on Escape or a change of tool or image. True if there was one."""
         return False
 
     def paint(self, painter: QPainter, canvas: ViewportWidget, in_hand: bool) -> None:

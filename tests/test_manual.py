@@ -25,7 +25,7 @@ def blocks(page, language):
 
 
 def snippets(page):
-    """The window's needs a process of its own, which tests/ui/window gives it."""
+    """The window's needs a process of its own, which tests/ui gives it."""
     left_out = ["PySide6"] if find_spec("torch") else ["PySide6", "torch"]
     return [block for block in blocks(page, "python") if not any(library in block for library in left_out)]
 

@@ -13,7 +13,7 @@ from fcm_seg import segment
 from fcm_seg.batch import running
 from tests.batch.test_study import leaf, lesions
 from tests.files.helpers import contents, pixels_of, save, table, visible
-from tests.ui.window.driving import LEFT, PATIENCE, PLAIN, Driver
+from tests.ui.driving import LEFT, PATIENCE, PLAIN, Driver
 
 
 class Batch:

@@ -2,9 +2,6 @@ import pytest
 
 from tests.files.helpers import save
 from tests.pictures import BLUE, CREAM, blend, edge
-from tests.ui.window.driving import answers, app, new_driver, tidy
-
-__all__ = ["answers", "app", "new_driver", "tidy"]
 
 
 @pytest.fixture

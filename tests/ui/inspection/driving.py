@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QToolButton
 
 from fcm_seg.segmentation.edits import restyle
 from tests.files.helpers import pixels_of
-from tests.ui.window.driving import LEFT, PLAIN
+from tests.ui.driving import LEFT, PLAIN
 
 AWKWARD_NAMES = ("=A1", "<b>$x^$</b>", "_细胞核")
 

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication
 from fcm_seg.display.cutout import cut_out
 from tests.files.helpers import pixels_of, save
 from tests.pictures import BLUE, CREAM, blend, disc
+from tests.ui.driving import choose
 from tests.ui.inspection.driving import copied_png, hold, slide
-from tests.ui.window.driving import choose
 
 
 def previewed(app, x, y):

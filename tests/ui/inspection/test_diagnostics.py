@@ -13,8 +13,8 @@ from PySide6.QtTest import QTest
 
 from fcm_seg.plots.diagnostics import FIGURES
 from tests.files.helpers import pixels_of, save
+from tests.ui.driving import PATIENCE
 from tests.ui.inspection.driving import AWKWARD_NAMES, click_button, copied_rows, rename, slide
-from tests.ui.window.driving import PATIENCE
 
 
 @pytest.fixture

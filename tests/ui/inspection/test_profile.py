@@ -10,8 +10,8 @@ from PySide6.QtTest import QTest
 from fcm_seg.imaging.source import PixelSize
 from tests.files.helpers import pixels_of, save
 from tests.pictures import BLUE, CREAM, blend, edge
+from tests.ui.driving import LEFT, PATIENCE, PLAIN
 from tests.ui.inspection.driving import AWKWARD_NAMES, click_button, copied_rows, rename
-from tests.ui.window.driving import LEFT, PATIENCE, PLAIN
 
 
 def draw(app, *places, **how):

@@ -18,7 +18,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from fcm_seg.segmentation.fitting import solve
-from tests.ui.window.driving import bands, delete_pending
+from tests.ui.driving import bands, delete_pending
 
 ACTIONS = int(os.environ.get("FCM_SEG_WEAR", 60))
 COMMANDS = (

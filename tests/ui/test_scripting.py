@@ -12,10 +12,9 @@ import pytest
 from fcm_seg.ui import MainWindow
 from PySide6.QtWidgets import QWidget
 
-from tests.ui.window.driving import PATIENCE, bands, delete_pending
-from tests.ui.window.test_trouble import endless
+from tests.ui.driving import PATIENCE, bands, delete_pending, endless
 
-PAGE = Path(__file__).parents[3] / "docs/window.md"
+PAGE = Path(__file__).parents[2] / "docs/window.md"
 _QUIT_AT_THE_RESULT = """
 import sys
 from PySide6.QtCore import QSettings

@@ -11,7 +11,7 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from tests.files.helpers import table
 from tests.ui.batch.test_batch_window import Batch
-from tests.ui.window.driving import Driver
+from tests.ui.driving import Driver
 
 PHASES = {"Pore": 9000, "Ferrite": 27000, "Carbide": 40000}
 HEIGHT, WIDTH, BAR, MICRONS_PER_PIXEL = 300, 400, 32, 0.125

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QComboBox, QDialog, QLabel, QLineEdit
 
-from tests.ui.window.driving import when_a_dialog_opens
+from tests.ui.driving import when_a_dialog_opens
 
 
 @pytest.mark.parametrize(("key", "wanted"), [(Qt.Key.Key_Return, "R&D"), (Qt.Key.Key_Escape, None)])

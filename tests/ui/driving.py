@@ -213,3 +213,13 @@ def app(new_driver, tmp_path):
     driver = new_driver()
     driver.find("clusters").setValue(3)
     return driver.open(bands(tmp_path / "bands.png"))
+
+
+def endless(*arguments, progress=None, **options):
+    while True:
+        (progress or arguments[-1])(0.5)
+        time.sleep(0.002)
+
+
+def band_labels(app):
+    return app.settle().labels[10, [30, 90, 150]].tolist()

@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
 from fcm_seg import load_project
-from tests.ui.window.driving import bands
+from tests.ui.driving import bands
 
 
 @pytest.fixture

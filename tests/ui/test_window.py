@@ -1,0 +1,115 @@
+"""The main window as a whole: menus, keys, notices and remembered layout."""
+
+from dataclasses import replace
+
+import numpy as np
+from fcm_seg.ui import theme
+from fcm_seg.ui.panes.board import MapKey
+from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QComboBox,
+    QMenu,
+    QSlider,
+    QToolButton,
+)
+
+from fcm_seg import read_image, segment
+from tests.ui.driving import PATIENCE, bands
+
+
+def test_open_adjust_and_export_give_the_files_of_the_python_call(new_driver, answers, qtbot, tmp_path):
+    app, path = new_driver(), bands(tmp_path / "bands.png")
+    answers.append(path)
+    with qtbot.waitSignal(app.window.resultShown, timeout=PATIENCE):
+        app.click_toolbar("open")
+    with qtbot.waitSignal(app.window.resultShown, timeout=PATIENCE):
+        app.type_into("clusters", "2")
+    assert list(app.board.maps) == [MapKey(1), MapKey(2)]
+
+    app.type_into("fuzziness", "1.5")
+    answers.append(tmp_path / "out")
+    app.click_toolbar("export_masks")  # before the new fit has arrived
+    app.settle()
+    expected = segment(read_image(path), 2, fuzziness=1.5)
+    assert app.session.result.model.settings == expected.model.settings
+    assert np.array_equal(Image.open(tmp_path / "out/labels.png"), expected.labels)
+    assert np.array_equal(np.array(Image.open(tmp_path / "out/mask_02.png")) > 0, expected.labels == 2)
+
+
+def test_every_action_has_a_menu_entry_and_its_own_keys(app):
+    in_menus = {action for menu in app.window.findChildren(QMenu) for action in menu.actions()}
+    buttons = [button.defaultAction() for button in app.window.findChildren(QToolButton)]
+    actions = {*app.window.commands.findChildren(QAction), *filter(None, buttons)}
+    assert not [action.text() for action in actions - in_menus if action.text()]
+    keys = [key.toString() for action in in_menus for key in action.shortcuts()]
+    assert sorted(keys) == sorted(set(keys))
+
+
+def test_theme_and_layout_are_remembered(new_driver):
+    first = new_driver()
+    first.window.commands["theme_dark"].trigger()
+    assert first.window.grab().toImage().pixelColor(640, 200).lightness() < 60
+    first.press("Ctrl+B")
+    first.window.close()
+    second = new_driver()
+    assert theme.is_dark() and not second.find("sidebar").isVisible()
+    second.window.commands["theme_light"].trigger()
+
+
+def test_undo_works_while_a_box_has_the_focus(app):
+    box = app.find("clusters")
+    box.setFocus()
+    QTest.keyClick(box, Qt.Key.Key_Up)
+    assert len(app.settle().session.result.numbers) == 4
+    app.press("Ctrl+Z")
+    assert len(app.settle().session.result.numbers) == 3
+
+
+def test_letters_choose_tools_while_a_number_box_has_the_focus(app):
+    app.find("clusters").setFocus()
+    app.press("X")
+    assert app.window.tools.current.name == "exclude_rectangle"
+    assert app.find("clusters").hasFocus()
+
+
+def test_every_control_has_a_tooltip(app):
+    def has_tip(widget):
+        return widget is not None and (widget.toolTip() or has_tip(widget.parentWidget()))
+
+    kinds = (QAbstractButton, QAbstractSpinBox, QComboBox, QSlider)
+    controls = [each for kind in kinds for each in app.window.findChildren(kind)]
+    ours = [each for each in controls if not each.objectName().startswith("qt_")]
+    assert not [each for each in ours if not has_tip(each)]
+
+
+def test_an_empty_window_opens_no_dock_that_would_wait_for_ever(new_driver):
+    app = new_driver()
+    app.press("D")
+    assert not app.find("diagnostics_drawer").isVisible()
+
+
+def test_correcting_keeps_the_model_and_reports_the_last_stroke(app, new_driver, qtbot):
+    model = app.session.result.model
+    other = new_driver()
+    other.window.correct(replace(app.session.document, model=model))
+    assert not other.settle().find("clusters").isEnabled()
+    other.press("1")
+    other.drag((150, 60))
+    with qtbot.waitSignal(other.window.closed):
+        other.window.close()
+    assert other.labels[60, 150] == 1 and other.labels[10, 150] == 3
+    assert other.session.result.model.prototypes is model.prototypes
+
+
+def test_a_notice_is_shown_until_it_no_longer_holds(new_driver, tmp_path):
+    Image.fromarray(np.repeat(np.uint8([[0, 255]]), 8, axis=1).repeat(16, axis=0)).save(tmp_path / "two.png")
+    app = new_driver().open(tmp_path / "two.png")
+    app.type_into("clusters", "3")
+    assert app.settle().window.messages.text("notice")
+    app.type_into("clusters", "2")
+    assert not app.settle().window.messages.text("notice")

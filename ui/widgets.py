@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
+    QFrame,
     QHBoxLayout,
     QLabel,
     QLineEdit,
@@ -122,6 +123,12 @@ def push_button(action: QAction, text: str) -> QPushButton:
     button.clicked.connect(action.trigger)
     action.enabledChanged.connect(button.setEnabled)
     return button
+
+
+def rule(vertical: bool = False) -> QFrame:
+    made = having(QFrame(), objectName="rule")
+    (made.setFixedWidth if vertical else made.setFixedHeight)(1)
+    return made
 
 
 def pop_up_below(popup: QWidget, anchor: QWidget) -> None:

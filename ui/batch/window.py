@@ -10,7 +10,6 @@ from PySide6.QtGui import QCloseEvent, QDesktopServices, QDragEnterEvent, QDropE
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
-    QFrame,
     QProgressBar,
     QPushButton,
     QScrollArea,
@@ -31,7 +30,7 @@ from ..jobs import JobRunner
 from ..messages import Messages
 from ..preferences import preferences
 from ..session import Session
-from ..widgets import ElidedLabel, column, having, label, row, tooltip
+from ..widgets import ElidedLabel, column, having, label, row, rule, tooltip
 from .cards import Cards
 from .corrections import Corrections, OpenEditor
 from .form import Form
@@ -65,7 +64,7 @@ class BatchWindow(QWidget):
         self.corrections = Corrections(self.jobs, open_editor, self)
         self._pages = having(QStackedWidget(), objectName="board")
         self.messages = Messages(self._pages)
-        self.setLayout(row(self._sidebar(), _rule(), self._review(), spacing=0))
+        self.setLayout(row(self._sidebar(), rule(vertical=True), self._review(), spacing=0))
         self._connect()
         self._offer()
         self._show_state()
@@ -293,9 +292,3 @@ def _button(text: str, name: str, icon: str, tip: str) -> QPushButton:
     button = having(QPushButton(text), objectName=name, toolTip=tip)
     theme.set_icon(button, icon)
     return button
-
-
-def _rule() -> QFrame:
-    rule = having(QFrame(), objectName="rule")
-    rule.setFixedWidth(1)
-    return rule

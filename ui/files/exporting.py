@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from fcm_seg.display.cutout import DEFAULT_SOFTNESS
 from fcm_seg.files.export import WouldOverwrite, export, save_one
+from fcm_seg.files.figures import MATPLOTLIB
 from fcm_seg.files.folders import identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS
 from fcm_seg.progress import Progress
@@ -29,7 +30,7 @@ from .export_dialog import ExportDialog
 from .saving import Saver
 
 _PICTURES = "PNG (*.png);;TIFF (*.tif)"
-FIGURE_FORMATS = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
+_FIGURES = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
 _TEXTS = {
     "mask": "Save the &mask…",
     "membership": "Save the m&embership map…",
@@ -108,7 +109,7 @@ class Exporter(QObject):
             save_one(result, what, path, number, softness=softness, view=view, progress=progress)
 
         ending = f"_{what}_{number:02}.png" if number else f"_{what}.png"
-        self.save_file(ending, FIGURE_FORMATS if what == "figure" else _PICTURES, write)
+        self.save_file(ending, _FIGURES if what == "figure" else _PICTURES, write)
 
     def save_file(
         self, ending: str, filters: str, write: Callable[[Segmentation, Path, Progress], object]
@@ -130,6 +131,19 @@ class Exporter(QObject):
                     label=f"Saving {path.name}",
                 )
             )
+
+    def save_plot(self, name: str, make: Callable[[Segmentation], Any]) -> None:
+        """Save the figure that `make` returns. It is on white in either theme, to suit a report."""
+
+        def write(result: Segmentation, path: Path, progress: Progress) -> None:
+            with MATPLOTLIB:
+                from fcm_seg.plots.style import save_figure
+
+                figure = make(result)
+                progress(0.5)
+                save_figure(figure, path)
+
+        self.save_file(f"_{name}.png", _FIGURES, write)
 
     def copy(
         self, work: Callable[[Segmentation, Progress], Any], put: Callable[[Any], str], label: str = ""

@@ -26,7 +26,6 @@ from .drawer import Drawer
 from .figure_options import FigureOptions
 from .findings import FindingsPanel, findings_of
 from .replay import Replay
-from .saving import save_plot
 
 # The names of fcm_seg.plots.diagnostics.FIGURES, which cannot be imported without matplotlib.
 FIGURE_TITLES = {
@@ -202,7 +201,7 @@ class DiagnosticsDrawer(Drawer):
     def _save(self) -> None:
         """Save the plot of the finished fit, whatever step the replay shows."""
         name, options = self.figure, self.options.values
-        save_plot(self._exporter, name, lambda result: _draw(name, self._diagnose(result), None, **options))
+        self._exporter.save_plot(name, lambda result: _draw(name, self._diagnose(result), None, **options))
 
     def _save_replay(self) -> None:
         # The cluster counts are the same at every step.

@@ -22,7 +22,6 @@ from ..widgets import ElidedLabel, action_button, column, label, tooltip
 from .drawer import Drawer
 from .profile_plot import ProfilePlot, Reading
 from .profile_tool import ProfileTool
-from .saving import save_plot
 
 _WIDTH_TIP = (
     "The distance straight across the boundary in which the image's own colour goes from 10% to 90% of the "
@@ -116,8 +115,8 @@ class ProfileDrawer(Drawer):
 
     def _save(self) -> None:
         if (line := self.tool.line) is not None:
-            save_plot(
-                self._exporter, "profile", lambda result: profile_figure(_profile(result, line), result.model)
+            self._exporter.save_plot(
+                "profile", lambda result: profile_figure(_profile(result, line), result.model)
             )
 
     def _copy(self) -> None:

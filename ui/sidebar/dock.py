@@ -1,16 +1,16 @@
 """The sidebar as a whole."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDockWidget, QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QDockWidget, QScrollArea, QWidget
 
-from ..widgets import column, having
+from ..widgets import column, having, rule
 from .class_list import ClassList
 from .settings import SettingsControls
 
 
 def sidebar(controls: SettingsControls, classes: ClassList) -> QDockWidget:
     sheet = QWidget()
-    parts = (controls.main, _rule(), classes, _rule(), controls.folded)
+    parts = (controls.main, rule(), classes, rule(), controls.folded)
     sheet.setLayout(column(*parts, None, spacing=8, margins=(12, 12, 12, 8)))
     scroller = QScrollArea(widgetResizable=True)
     scroller.setWidget(sheet)
@@ -23,9 +23,3 @@ def sidebar(controls: SettingsControls, classes: ClassList) -> QDockWidget:
     dock.setWidget(scroller)
     classes.wanted.connect(dock.show)
     return dock
-
-
-def _rule() -> QFrame:
-    rule = having(QFrame(), objectName="rule")
-    rule.setFixedHeight(1)
-    return rule

@@ -17,7 +17,7 @@ import tifffile
 from benchmarks.common import parser, print_table, seconds
 from fcm_seg import read_image, segment
 from fcm_seg.batch.planning import run_study
-from fcm_seg.files import png
+from fcm_seg.files.writing import png
 from fcm_seg.threads import thread_count
 
 CLUSTERS = 5

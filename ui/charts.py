@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
-from fcm_seg.files.figures import MATPLOTLIB
+from fcm_seg.files.writing.figures import MATPLOTLIB
 
 from . import theme
 

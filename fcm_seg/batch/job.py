@@ -6,11 +6,12 @@ from pathlib import Path
 
 import msgspec
 
+from fcm_seg.batch.configuration import StudyConfiguration, is_project
 from fcm_seg.batch.inputs import Input
 from fcm_seg.batch.outcome import Outcome, plane_table
-from fcm_seg.batch.treatment import Treatment, is_project
 from fcm_seg.errors import Cancelled, InputError
-from fcm_seg.files.export import MODEL_NAME, Export
+from fcm_seg.files.export import METHODS_NAME, MODEL_NAME, Export
+from fcm_seg.files.fingerprints import file_fingerprint, fingerprint
 from fcm_seg.files.folders import (
     Delivery,
     Record,
@@ -23,9 +24,8 @@ from fcm_seg.files.folders import (
 )
 from fcm_seg.files.kinds import ExportOptions
 from fcm_seg.files.project import PROJECT_SUFFIX, ImageChanged, ImageMissing, read_project
-from fcm_seg.files.stamps import file_stamp, stamp_of
-from fcm_seg.files.streaming import Encoder, encode_on_threads
-from fcm_seg.files.tables import write_csv
+from fcm_seg.files.writing.streaming import Encoder, encode_on_threads
+from fcm_seg.files.writing.tables import write_csv
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
@@ -43,37 +43,45 @@ class _Note(msgspec.Struct):
     basis: str
     options: ExportOptions
     outcome: Outcome
-    project_image: tuple[bytes, str] | None  # its path and its stamp
+    project_image: tuple[bytes, str] | None  # its path and its fingerprint
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     input: Input
     folder: Path
-    treatment: Treatment
-    basis: str  # stands for the input and its treatment, apart from any correction
+    configuration: StudyConfiguration
+    basis: str  # stands for the input and its configuration, apart from any correction
     overwrite: bool = False
     inputs_here: frozenset[str] = frozenset()  # names in the folder that the study reads
 
     @property
     def correction_path(self) -> Path:
         """Named after what it corrects, so that other settings neither take it up nor replace it."""
-        project = file_stamp(self.input.path) if is_project(self.input.path) else None
-        return self.folder / _CORRECTION.replace("*", stamp_of(self.treatment.labels_stamp, project)[:8])
+        project = file_fingerprint(self.input.path) if is_project(self.input.path) else None
+        return self.folder / _CORRECTION.replace(
+            "*", fingerprint(self.configuration.labels_fingerprint, project)[:8]
+        )
 
     def finished(self) -> Outcome | None:
         """The outcome of an earlier run of this very job, if all its files are there and whole."""
         record = read_record(self.folder)
         note = _note(record)
-        if note is None or note.options != self.treatment.options or record.stamp != self._stamp():
+        if (
+            note is None
+            or note.options != self.configuration.options
+            or record.fingerprint != self._fingerprint()
+        ):
             return None
         if (
             note.project_image
-            and file_stamp(Path(os.fsdecode(note.project_image[0]))) != note.project_image[1]
+            and file_fingerprint(Path(os.fsdecode(note.project_image[0]))) != note.project_image[1]
         ):
             return None
         sweep(self.folder)
-        return note.outcome if untouched(self.folder, record) == record.files else None
+        # Version 0.1 wrote no methods, and measured less. Its images are done again.
+        is_whole = METHODS_NAME in record.files and untouched(self.folder, record) == record.files
+        return note.outcome if is_whole else None
 
     def files_of_other_runs(self) -> list[Path]:
         """Our files in the folder that show other settings or another image."""
@@ -84,7 +92,7 @@ class Job:
 
     def document(self) -> tuple[Document, list[str], bool]:
         """The document, its notices, and whether the user has corrected it."""
-        document, notices = self.treatment.document(self.input.path)
+        document, notices = self.configuration.document(self.input.path)
         if not self.correction_path.exists():
             if any(self.folder.glob(_CORRECTION)):
                 notices.append("Its correction was left out, because it was made under other settings.")
@@ -93,11 +101,11 @@ class Job:
             corrected = read_project(self.correction_path, document.image.info.path).document
         except (ImageChanged, ImageMissing):
             return document, [*notices, "Its correction was left out, because the image has changed."], False
-        if self.treatment.model and corrected.model:  # the study's classes may have been renamed since
-            pairs = zip(self.treatment.model.classes, corrected.model.classes, strict=True)
+        if self.configuration.model and corrected.model:  # the study's classes may have been renamed since
+            pairs = zip(self.configuration.model.classes, corrected.model.classes, strict=True)
             classes = tuple(replace(shared, cutoff=own.cutoff or shared.cutoff) for shared, own in pairs)
             corrected = replace(corrected, classes=classes, model=replace(corrected.model, classes=classes))
-        size = self.treatment.pixel_size or corrected.corrected_pixel_size
+        size = self.configuration.pixel_size or corrected.corrected_pixel_size
         return replace(corrected, corrected_pixel_size=size), notices, True
 
     def write(
@@ -108,37 +116,37 @@ class Job:
         progress: Progress = no_progress,
         encoder: Encoder = encode_on_threads,
     ) -> Outcome:
-        image, options = result.image, self.treatment.options
+        image, options = result.image, self.configuration.options
         files = Export(result, options)
         names = files.names + [PLANES_NAME] * (image.planes > 1)
         if MODEL_NAME in self.inputs_here and _holds(self.folder / MODEL_NAME, encode_model(result.model)):
             names.remove(MODEL_NAME)  # the model was read from there
         inputs = identities([image.info.path, *(self.folder / name for name in self.inputs_here)])
-        delivery = Delivery(self.folder, names, self._stamp(), inputs)
+        delivery = Delivery(self.folder, names, self._fingerprint(), inputs)
         if not self.overwrite and self.folder.exists():
             delivery.refuse_losses(but=delivery.ours if self._continues(read_record(self.folder)) else ())
         misfit = sampled_misfit(result)
-        if misfit and self.treatment.model and not corrected:
+        if misfit and self.configuration.model and not corrected:
             notices = notices + check_depth(result, misfit)
         with delivery.staged() as scratch:
-            counts = files.write(scratch, progress, encoder)
-            if not counts[:, 1:].any():
+            totals = files.write(scratch, progress, encoder, measures=True)
+            if not totals[:, 1:, 0].any():
                 raise InputError(
                     "Nothing can be segmented: every pixel is transparent, excluded or without data."
                 )
             if image.planes > 1:
-                write_csv(scratch / PLANES_NAME, *plane_table(result, counts))
-            own = image.info.notices if self.treatment.model else result.notices
+                write_csv(scratch / PLANES_NAME, *plane_table(result, totals))
+            own = image.info.notices if self.configuration.model else result.notices
             outcome = Outcome.of(
-                result, counts, [*notices, *own], misfit.value if misfit else None, corrected
+                result, totals, " ".join([*notices, *own]), misfit.value if misfit else None, corrected
             )
             source = image.info.path if is_project(self.input.path) else None
-            origin = (os.fsencode(source), file_stamp(source)) if source else None
+            origin = (os.fsencode(source), file_fingerprint(source)) if source else None
             delivery.note = _Note(self.basis, options, outcome, origin)
         return outcome
 
-    def _stamp(self) -> str:
-        return stamp_of(self.basis, self.treatment.labels_stamp, checksum(self.correction_path))
+    def _fingerprint(self) -> str:
+        return fingerprint(self.basis, self.configuration.labels_fingerprint, checksum(self.correction_path))
 
     def _continues(self, record: Record) -> bool:
         note = _note(record)

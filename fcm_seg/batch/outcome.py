@@ -1,19 +1,23 @@
-"""What became of one input, and its rows in the study's tables."""
+"""The result of one input, and its rows in the study's tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
-from fcm_seg.files.tiff import plane_spacing
-from fcm_seg.measuring.table import ClassRow, rows_from_counts
+from fcm_seg.files.writing.tiff import plane_spacing
+from fcm_seg.measuring.table import ClassRow, class_rows, mean_names
 from fcm_seg.segmentation.result import Segmentation
 
-SUMMARY_COLUMNS = (
-    *("file", "status", "class", "name", "pixels", "fraction", "area", "unit"),
-    *("planes", "volume", "volume_unit", "misfit", "corrected", "folder", "message"),
+_MEASURES = ("class", "name", "pixels", "fraction", "area", "unit")
+_SUMMARY_COLUMNS = (
+    *("file", "status", *_MEASURES, "planes", "volume", "volume_unit"),
+    *("misfit", "corrected", "folder", "message", "objects", "undecided"),
 )
+Cells = dict[str, Any]
+Table = tuple[list[str], Iterator[list[Any]]]
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -27,56 +31,53 @@ class Outcome(msgspec.Struct, frozen=True):
     thickness: float | None = None  # of a plane, where the planes add up to one volume
     misfit: float | None = None  # root mean square; 1 is typical of the images that the model was fitted on
     corrected: bool = False
+    channels: tuple[str, ...] = ()  # the names of each class's `means`
 
     @classmethod
     def of(
-        cls,
-        result: Segmentation,
-        counts: np.ndarray,
-        notices: Sequence[str],
-        misfit: float | None,
-        corrected: bool,
+        cls, result: Segmentation, totals: np.ndarray, message: str, misfit: float | None, corrected: bool
     ) -> "Outcome":
-        """`counts` is (planes, classes + 1)."""
-        is_volume = len(counts) > 1 and all(axis != "time" for axis, _ in result.image.info.plane_axes)
-        return cls(
-            "ok",
-            " ".join(notices),
-            tuple(rows_from_counts(result, counts.sum(axis=0))),
-            tuple(style.colour for style in result.model.classes),
-            len(counts),
-            plane_spacing(result) if is_volume else None,
-            misfit,
-            corrected,
-        )
-
-    def summary_rows(self, file: str, folder: str) -> Iterator[Sequence[Any]]:
-        if not self.classes:
-            yield file, self.status, *[None] * (len(SUMMARY_COLUMNS) - 3), self.message
-        for row in self.classes:  # the slash keeps a spreadsheet from reading 001 as 1, or 3-4 as a date
-            yield (
-                *(file, self.status, *_measures(row), self.planes, *_volume(row, self.thickness)),
-                *(self.misfit, "yes" if self.corrected else "no", f"{folder}/", self.message),
-            )
+        """From the class totals of each plane."""
+        is_volume = len(totals) > 1 and all(axis != "time" for axis, _ in result.image.info.plane_axes)
+        rows = tuple(class_rows(result, totals.sum(axis=0)))
+        colours = tuple(style.colour for style in result.model.classes)
+        thickness, channels = plane_spacing(result) if is_volume else None, mean_names(result.image.info)
+        return cls("ok", message, rows, colours, len(totals), thickness, misfit, corrected, channels)
 
 
-def plane_table(result: Segmentation, counts: np.ndarray) -> tuple[list[str], list[Sequence[Any]]]:
+def summary_table(outcomes: Iterable[tuple[str, str, Outcome]]) -> Table:
+    """From each input's name, folder and outcome: a row for each class, or one if it has none."""
+    rows = []
+    for file, folder, each in outcomes:
+        shared: Cells = {"file": file, "status": each.status, "message": each.message}
+        done = {"planes": each.planes, "misfit": each.misfit, "corrected": "yes" if each.corrected else "no"}
+        done["folder"] = f"{folder}/"  # the slash keeps a spreadsheet from reading 001 as 1, or 3-4 as a date
+        rows += [shared | done | _cells(row, each.channels, each.thickness) for row in each.classes] or [
+            shared
+        ]
+    return _table(_SUMMARY_COLUMNS, rows)
+
+
+def plane_table(result: Segmentation, totals: np.ndarray) -> Table:
     """A row for each plane and class. Totals are in the summary alone, so that no column counts twice."""
     axes, thickness = dict(result.image.info.plane_axes), plane_spacing(result)
-    named = [name for name in axes if name != "plane"]
-    rows: list[Sequence[Any]] = []
-    for plane, of_plane in enumerate(counts):
+    named, channels = [name for name in axes if name != "plane"], mean_names(result.image.info)
+    rows = []
+    for plane, of_plane in enumerate(totals):
         place = dict(zip(axes, np.unravel_index(plane, tuple(axes.values())), strict=True)) if named else {}
         rows += [
-            (plane, *map(place.get, named), *_measures(row), *_volume(row, thickness))
-            for row in rows_from_counts(result, of_plane)
+            place | {"plane": plane} | _cells(row, channels, thickness)
+            for row in class_rows(result, of_plane)
         ]
-    return ["plane", *named, *SUMMARY_COLUMNS[2:8], "volume", "volume_unit"], rows
+    return _table(["plane", *named, *_MEASURES, "volume", "volume_unit"], rows)
 
 
-def _measures(row: ClassRow) -> tuple[Any, ...]:
-    return row.number, row.name, row.pixels, row.fraction, row.area, row.unit
+def _cells(row: ClassRow, channels: Sequence[str], thickness: float | None) -> Cells:
+    volume = {"volume": row.area * thickness, "volume_unit": row.unit.replace("²", "³")} if thickness else {}
+    return row.cells(channels) | volume
 
 
-def _volume(row: ClassRow, thickness: float | None) -> tuple[float | None, str | None]:
-    return (row.area * thickness, row.unit.replace("²", "³")) if thickness else (None, None)
+def _table(first: Sequence[str], rows: list[Cells]) -> Table:
+    """The `first` columns, and then any others that the rows have."""
+    header = list(dict.fromkeys(chain(first, *rows)))
+    return header, ([row.get(name) for name in header] for row in rows)

@@ -8,14 +8,14 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
+from fcm_seg.batch.configuration import StudyConfiguration
 from fcm_seg.batch.inputs import find_inputs
 from fcm_seg.batch.study import Study, Watch, unwatched
-from fcm_seg.batch.treatment import Treatment
 from fcm_seg.errors import InputError
 from fcm_seg.files.folders import expanded
 from fcm_seg.files.kinds import DEFAULT_KINDS, ExportOptions
-from fcm_seg.files.layers import read_area, read_marks
 from fcm_seg.files.project import Template, load_template
+from fcm_seg.files.reading.layers import read_area, read_marks
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.drawing import Drawing
@@ -61,7 +61,7 @@ def run_study(
     if scheduler is None:
         study.run(overwrite, watch)
     else:
-        from fcm_seg.batch.cluster import connected
+        from fcm_seg.batch.distributed import connected
 
         with connected(scheduler) as runner:
             study.run(overwrite, watch, runner)
@@ -111,17 +111,19 @@ def plan_study(
     Settings.of(**settings)
     if not os.fspath(folder):
         raise InputError("The folder for the results has no name.")
-    treatment = Treatment(
+    configuration = StudyConfiguration(
         settings, pixel_size=_checked(pixel_size), options=ExportOptions.of(kinds, file_format, softness)
     )
     if model is not None:
         if each:
             raise InputError("Images are either fitted each on its own or given a model, not both.")
-        treatment = _with_template(treatment, _template(model))
+        configuration = _with_template(configuration, _template(model))
     if marks is not None:
-        treatment = replace(treatment, marks=read_marks(marks) if _is_path(marks) else np.asarray(marks))
+        configuration = replace(
+            configuration, marks=read_marks(marks) if _is_path(marks) else np.asarray(marks)
+        )
     if include is not None or exclude is not None:
-        treatment = _with_areas(treatment, include, exclude)
+        configuration = _with_areas(configuration, include, exclude)
 
     other_inputs = [Path(each) for each in (model, marks, include, exclude) if _is_path(each)]
     given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
@@ -132,10 +134,10 @@ def plan_study(
     if len(found.inputs) > 1 and marks is not None:
         raise InputError("Marks belong to one image: segment it first, then apply its model to the others.")
     if len(found.inputs) == 1 and (include is not None or exclude is not None):
-        treatment = replace(treatment, must_suit=True)
+        configuration = replace(configuration, must_suit=True)
     named = [each._replace(name=_within(named_from, each.name)) for each in found.inputs]
     place = Path(os.path.realpath(expanded(folder)))
-    return Study(named, place, treatment, each=each, other_inputs=other_inputs, notices=found.notices)
+    return Study(named, place, configuration, each=each, other_inputs=other_inputs, notices=found.notices)
 
 
 def _within(folder: Path | None, name: str) -> str:
@@ -164,15 +166,15 @@ def _template(source: Model | Segmentation | PathLike) -> Template:
     return Template(source) if isinstance(source, Model) else load_template(source)
 
 
-def _with_template(treatment: Treatment, template: Template) -> Treatment:
+def _with_template(configuration: StudyConfiguration, template: Template) -> StudyConfiguration:
     model = template.model
-    for name, value in treatment.changes.items():
+    for name, value in configuration.changes.items():
         same = len(model.classes) if name == "clusters" else getattr(model.settings, name)
         if name not in _UNFROZEN and value not in (same, getattr(model.settings, name)):
             raise InputError(f"A model is frozen, so its setting {name} cannot be changed.")
-    changes = {name: value for name, value in treatment.changes.items() if name in _UNFROZEN}
+    changes = {name: value for name, value in configuration.changes.items() if name in _UNFROZEN}
     return replace(
-        treatment,
+        configuration,
         changes={},
         model=replace(model, settings=replace(model.settings, **changes), training=None),
         excluded=template.excluded,
@@ -181,7 +183,7 @@ def _with_template(treatment: Treatment, template: Template) -> Treatment:
     )
 
 
-def _with_areas(treatment: Treatment, include: Any, exclude: Any) -> Treatment:
+def _with_areas(configuration: StudyConfiguration, include: Any, exclude: Any) -> StudyConfiguration:
     """They take the place of a project's excluded areas."""
     areas = [
         (read_area(area) if _is_path(area) else np.asarray(area, bool)) != is_kept
@@ -191,9 +193,9 @@ def _with_areas(treatment: Treatment, include: Any, exclude: Any) -> Treatment:
     if areas[0].ndim != 2 or areas[0].shape != areas[-1].shape:
         raise InputError("The included and excluded areas must be pictures of one size.")
     excluded = np.ascontiguousarray(areas[0] | areas[-1])
-    usual = treatment.usual_pixel_size if treatment.shape == excluded.shape else None
+    usual = configuration.usual_pixel_size if configuration.shape == excluded.shape else None
     return replace(
-        treatment,
+        configuration,
         excluded=Drawing(base=excluded.view(np.uint8)),
         shape=excluded.shape,
         usual_pixel_size=usual,

@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Lock, get_ident
 from typing import Any
 
-from fcm_seg.batch.treatment import Treatment
+from fcm_seg.batch.configuration import StudyConfiguration
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.progress import Progress, portion
@@ -23,7 +23,7 @@ _PLANES_IN_ALL, _FEWEST_PLANES = 32, 3
 _READ_AHEAD_BYTES = 2**28
 
 
-def fit_pooled(paths: Sequence[Path], treatment: Treatment, progress: Progress) -> Model | None:
+def fit_pooled(paths: Sequence[Path], configuration: StudyConfiguration, progress: Progress) -> Model | None:
     """The model of the commonest kind of image among the files; None if none of them can be read.
 
     Which files are unreadable or of another kind shows only on reading them all. The fit is then made again
@@ -31,11 +31,11 @@ def fit_pooled(paths: Sequence[Path], treatment: Treatment, progress: Progress) 
     """
     with ThreadPoolExecutor(thread_count(), thread_name_prefix="fcm-seg-read") as readers:
         while paths:
-            pool = _Pool(paths, treatment, readers, progress)
+            pool = _Pool(paths, configuration, readers, progress)
             if not len(pool):
                 return None
             try:
-                model = fit_model(pool, treatment.settings, lambda _: progress(pool.fraction))  # noqa: B023
+                model = fit_model(pool, configuration.settings, lambda _: progress(pool.fraction))  # noqa: B023
             except InputError as error:
                 pool.blame(error)
                 if pool.suited() == list(paths):
@@ -52,9 +52,18 @@ class _Pool(Sequence[AnnotatedPlane]):
     """A few planes of each file, decoded when asked for. The first good file stands in for any bad one."""
 
     def __init__(
-        self, paths: Sequence[Path], treatment: Treatment, readers: ThreadPoolExecutor, progress: Progress
+        self,
+        paths: Sequence[Path],
+        configuration: StudyConfiguration,
+        readers: ThreadPoolExecutor,
+        progress: Progress,
     ) -> None:
-        self._paths, self._treatment, self._readers, self._progress = paths, treatment, readers, progress
+        self._paths, self._configuration, self._readers, self._progress = (
+            paths,
+            configuration,
+            readers,
+            progress,
+        )
         self._kinds: dict[int, Hashable] = {}  # None for a file that cannot be read
         self._whites: dict[int, float] = {}
         self._recent: dict[int, Future[Document | None]] = {}
@@ -128,7 +137,7 @@ class _Pool(Sequence[AnnotatedPlane]):
 
     def _read(self, index: int) -> Document | None:
         try:
-            document = self._treatment.document(self._paths[index])[0]
+            document = self._configuration.document(self._paths[index])[0]
             if index not in self._whites and not document.image.is_lazy:
                 self._whites[index] = own_white(document.annotated())
         except InputError:

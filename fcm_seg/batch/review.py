@@ -45,7 +45,7 @@ def worth_a_look(outcomes: Mapping[Job, Outcome]) -> list[Job]:
     as long as that drift is harmless.
     """
     misfits = {job: each.misfit for job, each in outcomes.items() if each.misfit is not None}
-    model = next((job.treatment.model for job in misfits if job.treatment.model), None)
+    model = next((job.configuration.model for job in misfits if job.configuration.model), None)
     # Corrected ones count as the worst, which they were, so that correcting does not lower the bar.
     usual = float(np.median([np.inf if outcomes[job].corrected else misfits[job] for job in misfits] or 0))
     bar = max(POOR_MISFIT, min(2 * usual, _harmful_misfit(model)))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from fcm_seg.batch.configuration import StudyConfiguration, is_project
 from fcm_seg.batch.inputs import Input, output_names
 from fcm_seg.batch.job import Job
 from fcm_seg.batch.outcome import Outcome
@@ -14,9 +15,9 @@ from fcm_seg.batch.pooling import fit_pooled
 from fcm_seg.batch.review import reopened
 from fcm_seg.batch.running import Finished, Heartbeat, run_on_threads
 from fcm_seg.batch.summary import SUMMARY_NAME, Summary, earlier_folders, earlier_model
-from fcm_seg.batch.treatment import Treatment, is_project
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
+from fcm_seg.files.fingerprints import file_fingerprint, fingerprint
 from fcm_seg.files.folders import (
     WouldOverwrite,
     file_identity,
@@ -25,7 +26,6 @@ from fcm_seg.files.folders import (
     refuse_unwritable_folder,
 )
 from fcm_seg.files.project import save_project
-from fcm_seg.files.stamps import file_stamp, stamp_of
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Model, Segmentation
@@ -79,24 +79,24 @@ class Study:
         self,
         inputs: Sequence[Input],
         folder: Path,
-        treatment: Treatment,
+        configuration: StudyConfiguration,
         *,
         each: bool = False,
         other_inputs: Iterable[Path] = (),
         notices: Iterable[str] = (),
     ) -> None:
-        self.inputs, self.folder, self.treatment = inputs, folder, treatment
+        self.inputs, self.folder, self.configuration = inputs, folder, configuration
         self.notices = list(notices)
         self.outcomes: dict[Job, Outcome] = {}  # in the order of the inputs
         self.resumed = 0  # how many an earlier run had finished
         self._pool = [each.path for each in inputs if not each.problem and not is_project(each.path)]
-        self._is_pooled = treatment.model is None and not each and len(self._pool) > 1
+        self._is_pooled = configuration.model is None and not each and len(self._pool) > 1
         self._protected = identities([*(each.path for each in inputs), *other_inputs])
-        self._stamp = stamp_of(
-            treatment.stamp, list(map(file_stamp, self._pool)) if self._is_pooled else None
+        self._fingerprint = fingerprint(
+            configuration.fingerprint, list(map(file_fingerprint, self._pool)) if self._is_pooled else None
         )
-        self._summary = Summary(folder, self._stamp, self._protected, self._is_pooled)
-        self.model: Model | None = treatment.model  # that all images share
+        self._summary = Summary(folder, self._fingerprint, self._protected, self._is_pooled)
+        self.model: Model | None = configuration.model  # that all images share
 
     @property
     def summary_path(self) -> Path:
@@ -160,7 +160,7 @@ class Study:
 
     def _refuse_losses(self, jobs: list[Job], dropped: set[Path]) -> None:
         if stale := {job: paths for job in jobs if (paths := job.files_of_other_runs())}:
-            if read_record(self.folder).stamp == self._stamp:
+            if read_record(self.folder).fingerprint == self._fingerprint:
                 cause = f"results from before {next(iter(stale)).input.path.name} was changed"
             else:
                 cause = f"results of other settings or {'other images' if self._is_pooled else 'classes'}"
@@ -182,17 +182,19 @@ class Study:
             folder, here = self.folder / name, []
             with suppress(OSError):
                 here = [path.name for path in folder.iterdir() if file_identity(path) in self._protected]
-            changed = sorted(self.treatment.changes) if is_project(each.path) else None  # it keeps the rest
-            basis = stamp_of(self._stamp, file_stamp(each.path), changed)
-            jobs.append(Job(each, folder, self.treatment, basis, overwrite, frozenset(here)))
+            changed = (
+                sorted(self.configuration.changes) if is_project(each.path) else None
+            )  # it keeps the rest
+            basis = fingerprint(self._fingerprint, file_fingerprint(each.path), changed)
+            jobs.append(Job(each, folder, self.configuration, basis, overwrite, frozenset(here)))
         return jobs
 
     def _with_pooled_model(self, jobs: list[Job], progress: Progress) -> list[Job]:
-        self.model = earlier_model(self.folder, self._stamp) or fit_pooled(
-            self._pool, self.treatment, progress
+        self.model = earlier_model(self.folder, self._fingerprint) or fit_pooled(
+            self._pool, self.configuration, progress
         )
-        pooled = replace(self.treatment, model=self.model)
-        return [job if is_project(job.input.path) else replace(job, treatment=pooled) for job in jobs]
+        pooled = replace(self.configuration, model=self.model)
+        return [job if is_project(job.input.path) else replace(job, configuration=pooled) for job in jobs]
 
     def _segment(self, jobs: list[Job], watch: Watch, runner: Runner) -> None:
         done, written = 0, time.monotonic()

@@ -8,11 +8,11 @@ from threading import Lock
 import msgspec
 
 from fcm_seg.batch.job import Job
-from fcm_seg.batch.outcome import SUMMARY_COLUMNS, Outcome
+from fcm_seg.batch.outcome import Outcome, summary_table
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.folders import Delivery, read_record, untouched
 from fcm_seg.files.project import load_model
-from fcm_seg.files.tables import write_csv
+from fcm_seg.files.writing.tables import write_csv
 from fcm_seg.segmentation.result import Model
 
 SUMMARY_NAME = "summary.csv"
@@ -36,17 +36,19 @@ def earlier_folders(folder: Path) -> dict[Path, str]:
     }
 
 
-def earlier_model(folder: Path, stamp: str) -> Model | None:
+def earlier_model(folder: Path, fingerprint: str) -> Model | None:
     """The model that was pooled for this very study, which a resumed run must go on with."""
     record = read_record(folder)
-    is_there = record.stamp == stamp and MODEL_NAME in untouched(folder, record)
+    is_there = record.fingerprint == fingerprint and MODEL_NAME in untouched(folder, record)
     return load_model(folder / MODEL_NAME) if is_there else None
 
 
 class Summary:
-    def __init__(self, folder: Path, stamp: str, inputs: Collection[tuple[int, int]], pooled: bool) -> None:
+    def __init__(
+        self, folder: Path, fingerprint: str, inputs: Collection[tuple[int, int]], pooled: bool
+    ) -> None:
         self.path = folder / SUMMARY_NAME
-        self._folder, self._stamp, self._inputs = folder, stamp, inputs
+        self._folder, self._fingerprint, self._inputs = folder, fingerprint, inputs
         self._names = [SUMMARY_NAME, MODEL_NAME] if pooled else [SUMMARY_NAME]
         self._lock = Lock()  # corrections come from other threads than the run
 
@@ -58,23 +60,16 @@ class Summary:
 
     def write(self, outcomes: Mapping[Job, Outcome], model: Model | None = None) -> None:
         with self._lock:
-            self._write(outcomes, model)
-
-    def _write(self, outcomes: Mapping[Job, Outcome], model: Model | None) -> None:
-        delivery = self._delivery([SUMMARY_NAME, MODEL_NAME] if model else [SUMMARY_NAME])
-        delivery.note = _Note([(self._relative(job.input.path), job.folder.name) for job in outcomes])
-        rows = (
-            row
-            for job, outcome in outcomes.items()
-            for row in outcome.summary_rows(job.input.name, job.folder.name)
-        )
-        with delivery.staged() as scratch:
-            write_csv(scratch / SUMMARY_NAME, SUMMARY_COLUMNS, rows)
-            if model:
-                model.save(scratch / MODEL_NAME)
+            delivery = self._delivery([SUMMARY_NAME, MODEL_NAME] if model else [SUMMARY_NAME])
+            delivery.note = _Note([(self._relative(job.input.path), job.folder.name) for job in outcomes])
+            table = summary_table((job.input.name, job.folder.name, each) for job, each in outcomes.items())
+            with delivery.staged() as scratch:
+                write_csv(scratch / SUMMARY_NAME, *table)
+                if model:
+                    model.save(scratch / MODEL_NAME)
 
     def _delivery(self, names: list[str]) -> Delivery:
-        return Delivery(self._folder, names, self._stamp, self._inputs)
+        return Delivery(self._folder, names, self._fingerprint, self._inputs)
 
     def _relative(self, path: Path) -> bytes:
         return os.fsencode(os.path.relpath(path, self._folder) if path.drive == self._folder.drive else path)

@@ -40,7 +40,7 @@ class WouldOverwrite(InputError):
 
 
 class Record(msgspec.Struct):
-    stamp: str = ""  # stands for the result that the files show
+    fingerprint: str = msgspec.field(default="", name="stamp")  # of the result that the files show
     files: dict[str, int] = {}  # checksums by name
     note: msgspec.Raw = msgspec.Raw(b"null")  # whatever the writer wants to find again
 
@@ -116,24 +116,24 @@ def expanded(path: str | os.PathLike[str]) -> Path:
 class Delivery:
     """Files on their way into a folder.
 
-    Earlier files of ours stay if they show the same result, which `stamp` stands for. Otherwise they would
-    be stale among the new ones, and go. `inputs` are the `identities` of files that must not be touched.
+    Earlier files of ours stay if they show the same result, by its `fingerprint`. Otherwise they would be
+    stale among the new ones, and go. `inputs` are the `identities` of files that must not be touched.
     """
 
     def __init__(
-        self, folder: Path, names: Iterable[str], stamp: str, inputs: Collection[tuple[int, int]] = ()
+        self, folder: Path, names: Iterable[str], fingerprint: str, inputs: Collection[tuple[int, int]] = ()
     ) -> None:
         self.folder = folder
         self.names = list(names)
         self.note: object = None
-        self._stamp = stamp
+        self._fingerprint = fingerprint
         earlier = read_record(folder)
         self.ours = {
             name: value
             for name, value in untouched(folder, earlier).items()
             if file_identity(folder / name) not in inputs
         }
-        self.kept = self.ours if earlier.stamp == stamp else {}
+        self.kept = self.ours if earlier.fingerprint == fingerprint else {}
         self._stale = [name for name in self.ours if name not in self.kept and name not in self.names]
         self._replaced = [name for name in self.names if os.path.lexists(folder / name)]
         for name in self._replaced:
@@ -174,7 +174,7 @@ class Delivery:
         written = {name: checksum(scratch / name) or 0 for name in self.names}
         note = msgspec.Raw(msgspec.json.encode(self.note))
         (scratch / RECORD_NAME).write_bytes(
-            msgspec.json.encode(Record(self._stamp, dict(sorted((self.kept | written).items())), note))
+            msgspec.json.encode(Record(self._fingerprint, dict(sorted((self.kept | written).items())), note))
         )
         for name in self._stale:
             (self.folder / name).unlink(missing_ok=True)

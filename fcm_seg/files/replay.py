@@ -10,8 +10,8 @@ import numpy as np
 from fcm_seg.atomic import atomic_path
 from fcm_seg.display.panes import View, render_panes
 from fcm_seg.errors import InputError
-from fcm_seg.files.figures import MATPLOTLIB
 from fcm_seg.files.folders import identities, refuse_unwritable
+from fcm_seg.files.writing.figures import MATPLOTLIB
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.plots.diagnosis import Diagnosis, diagnose
 from fcm_seg.progress import Progress, no_progress

@@ -1,12 +1,21 @@
-"""The table of classes."""
+"""The table of classes, for the window and for studies.
 
+Its rows come from totals, which add up over tiles and planes: an array with a row for each label from 0, and
+columns for the pixels, the undecided pixels, the sum of each channel, and the objects (NaN if not counted).
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
 from fcm_seg.clustering.prototypes import leaders
 from fcm_seg.compiled import kernel, read_only, summing_kernel
-from fcm_seg.imaging.source import PixelSize
+from fcm_seg.imaging.colour import channel_names
+from fcm_seg.imaging.source import ImageInfo, PixelSize
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.components import find_components
 from fcm_seg.segmentation.segmented import SegmentedPlane
@@ -14,6 +23,8 @@ from fcm_seg.segmentation.tile import Tile
 from fcm_seg.threads import run_parallel
 
 UNDECIDED_MARGIN = 0.2
+OBJECTS = -1  # the column of the totals
+_COLUMNS = ("name", "pixels", "fraction", "area", "unit", "objects", "undecided")
 _BLOCK = 256
 
 
@@ -30,69 +41,85 @@ class ClassRow:
     objects: int | None = None  # areas joined by sides or corners; None also for an image too large to hold
     undecided: float | None = None  # the share whose two largest memberships are within 0.2
 
+    def cells(self, channels: Sequence[str]) -> dict[str, Any]:
+        """By the column names of every CSV file that holds classes. `channels` are the `mean_names`."""
+        means = zip_longest((f"mean_{name}" for name in channels), self.means or ())
+        return {"class": self.number, **{name: getattr(self, name) for name in _COLUMNS}, **dict(means)}
+
 
 def class_table(
     result: SegmentedPlane, detailed: bool = True, progress: Progress = no_progress
 ) -> list[ClassRow]:
-    """A row for each class, from the full-size labels. Without `detailed` it only counts pixels."""
-    if not detailed:
-        return rows_from_counts(result, pixel_counts(result, progress))
+    """A row for each class, from the full-size labels. Without `detailed` it only counts pixels.
+
+    >>> {row.name: row.fraction for row in class_table(segment(image, 3))}
+    """
+    classes = len(result.numbers)
     labels = None if result.image.is_lazy else result.whole_labels(portion(progress, 0, 0.3))
-    channels = result.image.info.channels
+    rest = portion(progress, 0.3, 0.9)
+    if detailed:
+        parts = result.map_tiles(lambda tile: measure_tile(result, labels, tile)[1], progress=rest)
+        totals = np.sum(parts, axis=0)
+        totals[:, OBJECTS] = np.nan if labels is None else count_objects(labels, classes)
+        return class_rows(result, totals)
+    if labels is None:
+        parts = result.map_tiles(lambda tile: count_labels(tile.labels(), classes), progress=rest)
+    else:
+        parts = run_parallel(partial(count_labels, classes=classes), np.array_split(labels, 8))
+    return class_rows(result, np.sum(parts, axis=0)[:, np.newaxis])
 
-    def measure(tile: Tile) -> np.ndarray:
-        own, leads = leaders(tile.memberships())
-        np.copyto(own, tile.labels() if labels is None else labels[tile.window.slices()])
-        pixels = result.image.read(tile.window).pixels
-        is_narrow = pixels.dtype in (np.uint8, np.uint16)  # float32 holds a block's sum of these exactly
-        values = np.array(pixels, None if is_narrow else float, order="C")
-        planes = np.zeros((2 + channels, _BLOCK), np.float32 if is_narrow else float)
-        sums = np.zeros((len(result.numbers) + 1, 2 + channels))
-        _add_up(own.ravel(), leads.ravel(), values.ravel(), planes, sums)
-        return sums
 
-    totals = np.sum(result.map_tiles(measure, progress=portion(progress, 0.3, 0.9)), axis=0)
-    objects = None if labels is None else count_labels(find_components(labels).labels, len(result.numbers))
-    rows = rows_from_counts(result, totals[:, 0].astype(np.int64))
-    for index, row in enumerate(rows):
-        if objects is not None:
-            rows[index] = row = replace(row, objects=int(objects[row.number]))
-        if row.pixels:
-            share, *means = (totals[row.number, 1:] / row.pixels).tolist()
-            rows[index] = replace(row, undecided=share, means=tuple(means))
+def measure_tile(
+    result: SegmentedPlane, labels: np.ndarray | None, tile: Tile
+) -> tuple[np.ndarray, np.ndarray]:
+    """One tile's labels, and its totals without the objects. `labels` are the plane's, if they are known."""
+    own, leads = leaders(tile.memberships())
+    pixels, valid = result.annotated.read(tile.window)
+    if labels is not None:
+        np.copyto(own, labels[tile.window.slices()])
+    elif valid is not None:
+        own *= valid
+    is_narrow = pixels.dtype in (np.uint8, np.uint16)  # float32 holds a block's sum of these exactly
+    values = np.array(pixels, None if is_narrow else float, order="C")
+    planes = np.zeros((2 + pixels.shape[2], _BLOCK), np.float32 if is_narrow else float)
+    totals = np.zeros((len(result.numbers) + 1, len(planes) + 1))
+    _add_up(own.ravel(), leads.ravel(), values.ravel(), planes, totals)
+    return own, totals
+
+
+def class_rows(result: SegmentedPlane, totals: np.ndarray) -> list[ClassRow]:
+    """The rows for some totals, which may have only their first column."""
+    pixel_area, unit = area_of_pixel(result.pixel_size)
+    is_counted = [False, *(not style.ignored for style in result.model.classes)]
+    counted = max(int(totals[is_counted, 0].sum()), 1)
+    rows = []
+    for number, name in enumerate(result.model.names, 1):
+        pixels, details = int(totals[number, 0]), totals[number, 1:]
+        row = ClassRow(
+            number, name, pixels, pixels / counted if is_counted[number] else None, pixels * pixel_area, unit
+        )
+        if details.size and np.isfinite(details[OBJECTS]):
+            row = replace(row, objects=int(details[OBJECTS]))
+        if details.size and pixels:
+            undecided, *means = (details[:OBJECTS] / pixels).tolist()
+            row = replace(row, undecided=undecided, means=tuple(means))
+        rows.append(row)
     return rows
 
 
-def rows_from_counts(result: SegmentedPlane, counts: np.ndarray) -> list[ClassRow]:
-    """Rows from the number of pixels with each label, 0 included."""
-    classes, (pixel_area, unit) = result.model.classes, area_of_pixel(result.pixel_size)
-    pixels = counts[1 : len(classes) + 1].tolist()
-    total = sum(count for count, style in zip(pixels, classes, strict=True) if not style.ignored)
-    return [
-        ClassRow(
-            number, name, count, None if style.ignored else count / max(total, 1), count * pixel_area, unit
-        )
-        for number, name, style, count in zip(
-            result.numbers, result.model.names, classes, pixels, strict=True
-        )
-    ]
+def mean_names(info: ImageInfo) -> tuple[str, ...]:
+    """The channels' names, or their numbers where the file's names repeat, since each heads a column."""
+    is_distinct = len(set(info.channel_names)) == info.channels
+    return channel_names(info if is_distinct else replace(info, channel_names=()))
 
 
 def area_of_pixel(size: PixelSize | None) -> tuple[float, str]:
     return (size.height * size.width, f"{size.unit}²") if size else (1, "px")
 
 
-def pixel_counts(result: SegmentedPlane, progress: Progress = no_progress) -> np.ndarray:
-    """(classes + 1,) int64: how many pixels have each label, 0 included."""
-    classes = len(result.numbers)
-    if result.image.is_lazy:
-        parts = result.map_tiles(lambda tile: count_labels(tile.labels(), classes), progress=progress)
-    else:
-        flat = result.whole_labels(progress).ravel()
-        parts = run_parallel(
-            lambda start: count_labels(flat[start : start + 2**21], classes), range(0, flat.size, 2**21)
-        )
-    return np.asarray(np.sum(parts, axis=0))
+def count_objects(labels: np.ndarray, classes: int) -> np.ndarray:
+    """(classes + 1,): the 8-connected components of each label."""
+    return count_labels(find_components(labels).labels, classes)
 
 
 def count_labels(labels: np.ndarray, classes: int) -> np.ndarray:
@@ -121,7 +148,7 @@ def _add_up(
 
     A block holds few labels, and a masked sum for each vectorises, where adding pixel by pixel does not.
     """
-    channels, nothing = sums.shape[1] - 2, planes[0, 0]
+    channels, nothing = len(planes) - 2, planes[0, 0]
     for start in range(0, labels.size, _BLOCK):
         own, lead, stored = labels[start : start + _BLOCK], leads[start:], values[start * channels :]
         lowest, highest = own[0], own[0]

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from fcm_seg import InputError, PixelSize, load_model, read_image, segment
-from fcm_seg.batch import treatment
+from fcm_seg.batch import configuration
 from fcm_seg.batch.job import run_job
 from fcm_seg.batch.planning import plan_study, run_study
 from fcm_seg.errors import Cancelled
@@ -44,7 +44,7 @@ def out(tmp_path):
 def reads(monkeypatch):
     """The names of the files that get decoded."""
     seen = []
-    monkeypatch.setattr(treatment, "read_image", lambda path: seen.append(path.name) or read_image(path))
+    monkeypatch.setattr(configuration, "read_image", lambda path: seen.append(path.name) or read_image(path))
     return seen
 
 
@@ -258,7 +258,7 @@ def test_few_images_are_in_memory_at_a_time(tmp_path, out, monkeypatch):
     for index in range(40):
         save(tmp_path / "many" / f"{index}.png", blobs((40, 40), index))
     run_study(tmp_path / "many" / "1?.png", tmp_path / "warm", clusters=3)
-    monkeypatch.setattr(treatment, "read_image", read)
+    monkeypatch.setattr(configuration, "read_image", read)
     gc.disable()  # a cycle would keep an image until the collector happened to run
     try:
         with thread_limit(2):

@@ -12,8 +12,10 @@ from PIL import Image
 from fcm_seg import InputError, PixelSize, load_model, read_image, segment
 from fcm_seg.display.cutout import cut_out
 from fcm_seg.errors import Cancelled
-from fcm_seg.files import png, streaming
 from fcm_seg.files.export import KINDS, WouldOverwrite, save_one
+from fcm_seg.files.kinds import Kind
+from fcm_seg.files.writing import png, streaming
+from fcm_seg.files.writing.rasters import Raster
 from fcm_seg.plots.panes import panes_figure
 from fcm_seg.segmentation.edits import restyle
 from fcm_seg.segmentation.fitting import solve
@@ -49,6 +51,7 @@ def test_every_kind_equals_the_result(tmp_path, settings):
         np.testing.assert_array_equal(floats[number - 1], result.membership(number))
         np.testing.assert_array_equal(pixels_of(tmp_path / f"cutout_0{number}.png"), cut_out(result, number))
     np.testing.assert_allclose(pixels_of(tmp_path / "entropy.png") / 65535, result.entropy(), atol=1e-5)
+    np.testing.assert_allclose(pixels_of(tmp_path / "misfit.png") / 1000, result.misfit(), atol=1e-3)
     assert sum(int(row["pixels"]) for row in table(tmp_path / "objects.csv")) == 150 * 200
     np.testing.assert_array_equal(load_model(tmp_path / "model.json").apply(blobs()).labels, result.labels)
 
@@ -58,6 +61,7 @@ def test_labels_are_both_visible_and_numbers(tmp_path, result):
     assert visible(tmp_path) == [
         "labels.png",
         *(f"mask_0{k}.png" for k in "123"),
+        "methods.txt",
         "model.json",
         "segmentation.png",
     ]
@@ -111,6 +115,26 @@ def test_more_kinds_of_the_same_result_join_the_others(tmp_path, result):
     assert {"mask_01.png", "entropy.png"} <= set(visible(tmp_path))
 
 
+def test_the_methods_are_written_in_utf8_and_a_users_own_are_kept(tmp_path, result, monkeypatch):
+    monkeypatch.setattr(result, "describe", lambda: "叶 was smoothed over 2 µm.")
+    result.export(tmp_path, "masks")
+    assert (tmp_path / "methods.txt").read_bytes() == "叶 was smoothed over 2 µm.".encode()
+    (tmp_path / "methods.txt").write_text("reworded")
+    with pytest.raises(WouldOverwrite) as refusal:
+        result.export(tmp_path, "entropy")
+    assert refusal.value.paths == [tmp_path / "methods.txt"]
+
+
+def test_a_new_kind_takes_one_entry(tmp_path, result, monkeypatch):
+    highest = Raster("highest", lambda tile, _: tile.memberships().max(axis=0), levels=100)
+    monkeypatch.setitem(KINDS, "certainty", Kind("Certainty", "The highest membership.", highest))
+    result.export(tmp_path, "certainty")
+    save_one(result, "highest", tmp_path / "alone.tif")
+    expected = 100 * np.max([result.membership(number) for number in result.numbers], axis=0)
+    for name in ("highest.png", "alone.tif"):
+        np.testing.assert_allclose(pixels_of(tmp_path / name), expected, atol=0.501)
+
+
 def test_fewer_clusters_remove_only_our_own_stale_files(tmp_path):
     segment(blobs(), 6).export(tmp_path, ("masks", "entropy"))
     (tmp_path / "mask_09.png").write_text("mine")
@@ -119,7 +143,14 @@ def test_fewer_clusters_remove_only_our_own_stale_files(tmp_path):
         segment(blobs(), 2).export(tmp_path, "masks")
     assert tmp_path / "mask_06.png" in refusal.value.paths
     segment(blobs(), 2).export(tmp_path, "masks", overwrite=True)
-    assert visible(tmp_path) == ["mask_01.png", "mask_02.png", "mask_05.png", "mask_09.png", "model.json"]
+    assert visible(tmp_path) == [
+        "mask_01.png",
+        "mask_02.png",
+        "mask_05.png",
+        "mask_09.png",
+        "methods.txt",
+        "model.json",
+    ]
 
 
 @pytest.mark.parametrize("way", ["itself", "dots", "link to file", "link to folder", "hard link"])
@@ -220,7 +251,7 @@ def test_exports_are_upright_and_carry_no_camera_data(tmp_path):
 def test_tiff_keeps_the_pixel_size(tmp_path, result, unit):
     size = PixelSize(0.25, 0.65, unit)
     sized = solve(replace(result.document, model=result.model, corrected_pixel_size=size))
-    for path in sized.export(tmp_path, ("masks", "labels", "float", "cutouts"), file_format="tiff")[:-1]:
+    for path in sized.export(tmp_path, ("masks", "labels", "float", "cutouts"), file_format="tiff")[:-2]:
         found = read_image(path).pixel_size
         assert found[:2] == pytest.approx(size[:2]) and found.unit == unit
     np.testing.assert_array_equal(pixels_of(tmp_path / "segmentation.tif"), result.labels)
@@ -233,7 +264,7 @@ def test_tiff_keeps_the_georeference(tmp_path):
     result = segment(read_image(tmp_path / "land.tif"), 3)
     with tifffile.TiffFile(tmp_path / "land.tif") as source:
         expected = source.geotiff_metadata
-    for path in result.export(tmp_path / "out", ("labels", "float"), file_format="tiff")[:-1]:
+    for path in result.export(tmp_path / "out", ("labels", "float"), file_format="tiff")[:-2]:
         with tifffile.TiffFile(path) as file:
             assert file.geotiff_metadata == expected and len(file.pages) == 1
     np.testing.assert_array_equal(

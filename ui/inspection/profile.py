@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QLineF, Signal
 from PySide6.QtWidgets import QApplication
 
-from fcm_seg.files.tables import clipboard_text
+from fcm_seg.files.writing.tables import clipboard_text
 from fcm_seg.measuring.profile import Profile, line_profile
 from fcm_seg.plots.profile import boundary_text, profile_curves, profile_figure, width_text
 from fcm_seg.segmentation.result import Segmentation

@@ -11,7 +11,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem
 
 from fcm_seg.files.export import save_one
-from fcm_seg.files.tables import clipboard_text, save_csv
+from fcm_seg.files.writing.tables import clipboard_text, save_csv
 from fcm_seg.imaging.colour import channel_names
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.measuring.table import ClassRow, class_table

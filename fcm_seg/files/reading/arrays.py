@@ -9,7 +9,7 @@ import numpy as np
 
 from fcm_seg.files.reading.arrange import packed
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size
-from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.arrays import is_alpha
 from fcm_seg.imaging.source import Block
@@ -46,7 +46,7 @@ def open_npy(path: Path) -> Stored:
         height,
         width,
         plane_decoder(samples) if is_fortran else read_plane,
-        Meaning("picture" if is_picture else "bands", white=1 if dtype.kind == "b" else None),
+        Photometric("picture" if is_picture else "bands", white=1 if dtype.kind == "b" else None),
         planes,
         rereads=True,
         notices=notices,

@@ -12,7 +12,7 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options
 from fcm_seg.files.reading import dicom_codecs
 from fcm_seg.files.reading.arrange import look_up
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_bytes, check_size
-from fcm_seg.files.reading.meaning import Meaning, rescaled
+from fcm_seg.files.reading.photometric import Photometric, rescaled
 from fcm_seg.files.reading.scale import length, scale_facts
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block
@@ -32,11 +32,11 @@ def open_dicom(path: Path) -> Stored:
     check_bytes(path.stat().st_size)
     decode_frame = _frame_decoder(data, frames)
 
-    photometric = data.PhotometricInterpretation
-    is_grey = photometric.startswith("MONOCHROME")
+    stated = data.PhotometricInterpretation
+    is_grey = stated.startswith("MONOCHROME")
     rescales = _rescales(data, frames) if is_grey else [(1.0, 0.0)] * frames
     is_rescaled = any(rescale != (1, 0) for rescale in rescales)
-    palette = _palette(data) if photometric == "PALETTE COLOR" else None
+    palette = _palette(data) if stated == "PALETTE COLOR" else None
     has_table = is_grey and bool(data.get("ModalityLUTSequence"))
     padding = _padding(data) if is_grey else None
 
@@ -54,12 +54,12 @@ def open_dicom(path: Path) -> Stored:
     bits = data.get("BitsStored")
     is_as_stored = palette is None and not (has_table or is_rescaled)
     states_white = is_as_stored and data.get("PixelRepresentation") == 0 and bits not in (None, 8, 16, 32)
-    meaning = Meaning(
+    photometric = Photometric(
         profile=data.get("ICCProfile"),
-        inverted=photometric == "MONOCHROME1",
+        inverted=stated == "MONOCHROME1",
         white=2**bits - 1 if states_white else None,
     )
-    return Stored(height, width, decode, meaning, frames, facts=_geometry(data, frames))
+    return Stored(height, width, decode, photometric, frames, facts=_geometry(data, frames))
 
 
 def _frame_decoder(data: Any, frames: int) -> Any:

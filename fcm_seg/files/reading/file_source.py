@@ -44,10 +44,10 @@ class FileSource(PixelSource):
         first_cell = Window(0, 0, *self._cell_shape).clipped(self._whole)
         first = self._samples(0, first_cell)
 
-        meaning = stored.meaning
-        if meaning.white and first.pixels[::16].max() > meaning.white:  # the tag is wrong
-            meaning = replace(meaning, white=None)
-        self._interpret = meaning.interpreter(first.pixels.shape[2], first.pixels.dtype)
+        photometric = stored.photometric
+        if photometric.white and first.pixels[::16].max() > photometric.white:  # the tag is wrong
+            photometric = replace(photometric, white=None)
+        self._interpret = photometric.interpreter(first.pixels.shape[2], first.pixels.dtype)
         self.info = self._describe()
         if stored.tile:
             self.block_shape = self._upright_pair(_block_shape(stored.tile, stored.width))

@@ -11,7 +11,7 @@ import pi_heif
 from fcm_seg.files.reading.colour import video_profile
 from fcm_seg.files.reading.exif import exif_orientation
 from fcm_seg.files.reading.faults import check_size
-from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.pictures import animation, still
 from fcm_seg.files.reading.stored import Stored, left_out
 from fcm_seg.imaging.source import Block
@@ -34,8 +34,10 @@ def open_heic(path: Path) -> Stored:
         image = _container(data)[alike[plane]]
         return Block(np.array(image), None)  # a copy: the image frees its pixels even while they are viewed
 
-    meaning = _meaning(main.info, main.premultiplied_alpha)
-    return Stored(height, width, decode, meaning, len(alike), notices=left_out(len(container) - len(alike)))
+    photometric = _photometric(main.info, main.premultiplied_alpha)
+    return Stored(
+        height, width, decode, photometric, len(alike), notices=left_out(len(container) - len(alike))
+    )
 
 
 def open_avif(path: Path) -> Stored:
@@ -47,9 +49,9 @@ def open_avif(path: Path) -> Stored:
     orientation = exif_orientation(picture.info.get("exif"))
     if picture.n_frames > 1:
         return animation(lambda: AvifImageFile(BytesIO(data)), picture.info.get("icc_profile"), orientation)
-    meaning = _meaning(_container(data).info)
+    photometric = _photometric(_container(data).info)
     return still(
-        picture, lambda: imagecodecs.avif_decode(data, numthreads=thread_count()), meaning, orientation
+        picture, lambda: imagecodecs.avif_decode(data, numthreads=thread_count()), photometric, orientation
     )
 
 
@@ -61,9 +63,9 @@ def _looks(image: Any) -> tuple[Any, ...]:
     return image.size, image.mode, image.info.get("icc_profile"), image.info.get("nclx_profile")
 
 
-def _meaning(info: dict[str, Any], premultiplied: bool = False) -> Meaning:
+def _photometric(info: dict[str, Any], premultiplied: bool = False) -> Photometric:
     bits = info["bit_depth"]
-    return Meaning(
+    return Photometric(
         profile=info.get("icc_profile") or video_profile(info.get("nclx_profile")),
         premultiplied=premultiplied,
         white=2**bits - 1 if bits > 8 else None,

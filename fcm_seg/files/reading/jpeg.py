@@ -10,7 +10,7 @@ import numpy as np
 
 from fcm_seg.files.reading.exif import exif_orientation
 from fcm_seg.files.reading.faults import CutShort, check_size
-from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
@@ -43,7 +43,7 @@ def open_jpeg(path: Path) -> Stored:
         return Block(pixels, None)
 
     is_cmyk = channels == 4
-    meaning = Meaning(
+    photometric = Photometric(
         "cmyk" if is_cmyk else "picture",
         profile=b"".join(part[2:] for part in sorted(bodies(_APP2, b"ICC_PROFILE\0"))),
         inverted=is_cmyk,  # as Photoshop writes it, and so everyone else
@@ -51,7 +51,7 @@ def open_jpeg(path: Path) -> Stored:
     )
     orientation = exif_orientation(next(iter(bodies(_APP1, b"Exif\0\0")), None))
     notices = _other_views(data) if bodies(_APP2, b"MPF\0") else ()
-    return Stored(height, width, decode, meaning, orientation=orientation, notices=notices)
+    return Stored(height, width, decode, photometric, orientation=orientation, notices=notices)
 
 
 def _segments(data: bytes) -> Iterator[tuple[int, bytes, int]]:

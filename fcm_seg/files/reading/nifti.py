@@ -12,7 +12,7 @@ import numpy as np
 from fcm_seg.files.reading.arrange import TURNS, undoing, upright
 from fcm_seg.files.reading.arrays import mapped, plane_decoder
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_bytes, check_size
-from fcm_seg.files.reading.meaning import Meaning, rescaled
+from fcm_seg.files.reading.photometric import Photometric, rescaled
 from fcm_seg.files.reading.scale import length, scale_facts
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block, ImageInfo
@@ -49,7 +49,7 @@ def open_nifti(path: Path) -> Stored:
         height,
         width,
         decode,
-        Meaning("picture" if colours else "bands"),
+        Photometric("picture" if colours else "bands"),
         depth * times,
         _orientation(affine),
         rereads=not is_gzipped,

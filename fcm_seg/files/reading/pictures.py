@@ -13,7 +13,7 @@ from PIL.Image import Image as Picture
 from fcm_seg.files.reading.arrange import strips
 from fcm_seg.files.reading.exif import exif_orientation
 from fcm_seg.files.reading.faults import CutShort, check_size
-from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
@@ -36,7 +36,7 @@ def open_webp(path: Path) -> Stored:
     profile, orientation = picture.info.get("icc_profile"), exif_orientation(picture.info.get("exif"))
     if is_extended and data[20] & 2:  # animated, if only with one frame that is smaller than the canvas
         return animation(lambda: WebPImageFile(BytesIO(data)), profile, orientation)
-    return still(picture, lambda: imagecodecs.webp_decode(data), Meaning(profile=profile), orientation)
+    return still(picture, lambda: imagecodecs.webp_decode(data), Photometric(profile=profile), orientation)
 
 
 def open_gif(path: Path) -> Stored:
@@ -70,16 +70,21 @@ def open_bmp(path: Path) -> Stored:
             return samples[..., :3]
         return samples
 
-    return still(header, decode, Meaning())
+    return still(header, decode, Photometric())
 
 
 def still(
-    picture: Picture, decode: Callable[[], np.ndarray], meaning: Meaning, orientation: int = 1
+    picture: Picture, decode: Callable[[], np.ndarray], photometric: Photometric, orientation: int = 1
 ) -> Stored:
     """A picture whose header Pillow has read."""
     check_size(picture.height, picture.width, 4, np.uint8)
     return Stored(
-        picture.height, picture.width, lambda plane, window: Block(decode(), None), meaning, 1, orientation
+        picture.height,
+        picture.width,
+        lambda plane, window: Block(decode(), None),
+        photometric,
+        1,
+        orientation,
     )
 
 
@@ -101,7 +106,7 @@ def animation(start: Callable[[], Picture], profile: bytes | None = None, orient
 
     facts = {"plane_axes": (("time", frames),)} if frames > 1 else {}
     return Stored(
-        picture.height, picture.width, decode, Meaning(profile=profile), frames, orientation, facts=facts
+        picture.height, picture.width, decode, Photometric(profile=profile), frames, orientation, facts=facts
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from fcm_seg.files.reading.exif import exif_orientation
 from fcm_seg.files.reading.faults import CutShort, check_size
-from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block
 
@@ -39,7 +39,7 @@ def open_png(path: Path) -> Stored:
         height,
         width,
         lambda plane, window: Block(imagecodecs.png_decode(data), None),
-        Meaning(profile=profile),
+        Photometric(profile=profile),
         orientation=orientation,
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 
@@ -18,7 +18,7 @@ class Stored:
     # (plane, window) to (h, w, samples), from any thread. The caller may write to what it gets.
     # The window is the whole plane unless `tile` is set.
     decode: Callable[[int, Window], Block]
-    meaning: Meaning = field(default_factory=Meaning)
+    photometric: Photometric = field(default_factory=Photometric)
     planes: int = 1
     orientation: int = 1  # the EXIF code
     tile: tuple[int, int] | None = None  # what decodes in one piece, for a plane too large for memory

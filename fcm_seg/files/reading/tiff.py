@@ -14,11 +14,11 @@ from fcm_seg.files.reading import ome
 from fcm_seg.files.reading.arrange import TURNS, look_up
 from fcm_seg.files.reading.arrays import plane_decoder
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
-from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.files.reading.tiff_facts import GEO_TAGS, is_georeferenced, tiff_facts
-from fcm_seg.files.reading.tiff_meaning import check_supported, meaning_of, no_data_of, palette_of
 from fcm_seg.files.reading.tiff_pages import Page, read_pages
+from fcm_seg.files.reading.tiff_photometric import check_supported, no_data_of, palette_of, photometric_of
 from fcm_seg.files.reading.tiff_stack import Stack, has_its_pages, is_picture, main_series, stack_of
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
@@ -115,12 +115,12 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
 
     notices = stack.notices + _missing_images(tiff, main)
     if samples == page.samplesperpixel and palette_of(page, is_measured) is not None:
-        meaning = Meaning(profile=page.iccprofile)
+        photometric = Photometric(profile=page.iccprofile)
     else:
         is_composite = (tiff.imagej_metadata or {}).get("channels", 1) > 1
         is_channels = stack.has_channel_axis or is_composite or samples != page.samplesperpixel
         bits = described.bits(tiff.series.index(main)) if described else 0
-        meaning, more = meaning_of(page, samples, is_channels, bits, peek)
+        photometric, more = photometric_of(page, samples, is_channels, bits, peek)
         notices += more
 
     facts = tiff_facts(tiff) | (described.facts(tiff.series.index(main)) if described else {})
@@ -132,7 +132,7 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
         height,
         width,
         decode,
-        meaning,
+        photometric,
         planes,
         int(orientation) if orientation in TURNS else 1,
         tile=None if fits_in_memory(height, width, samples * page.dtype.itemsize) else _lazy_tile(stack),

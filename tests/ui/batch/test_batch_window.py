@@ -173,7 +173,12 @@ def test_choosing_everything_by_hand(new_driver, leaves, tmp_path, answers):
     assert batch.find("found").text() == "4 found"
     batch.find("batch_clusters").setValue(2)
     batch.click("run").settle()
-    assert visible(tmp_path / "elsewhere" / "d") == ["mask_01.tif", "mask_02.tif", "model.json"]
+    assert visible(tmp_path / "elsewhere" / "d") == [
+        "mask_01.tif",
+        "mask_02.tif",
+        "methods.txt",
+        "model.json",
+    ]
     assert lesions(tmp_path / "elsewhere") == [0.2, 0, 0.5, 0.7]
 
 

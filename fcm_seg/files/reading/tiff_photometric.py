@@ -1,4 +1,4 @@
-"""What a TIFF's tags say that its samples are: colour, bands, alpha, a palette, no data."""
+"""A TIFF's photometric interpretation, from its tags: colour, bands, alpha, a palette, no data."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +9,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF
 
 from fcm_seg.files.reading.colour import full_scale
 from fcm_seg.files.reading.faults import Refusal
-from fcm_seg.files.reading.meaning import Meaning
+from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.tiff_facts import is_georeferenced
 
 _PHOTOMETRIC, _MAX_SAMPLE_VALUE, _INK_SET, _PHOTOSHOP, _GDAL_NO_DATA = 262, 281, 332, 34377, 42113
@@ -59,10 +59,10 @@ def palette_of(page: Any, is_measured: bool) -> np.ndarray | None:
     return palette
 
 
-def meaning_of(
+def photometric_of(
     page: Any, samples: int, is_channels: bool, stated_bits: int, peek: Callable[[int], np.ndarray]
-) -> tuple[Meaning, tuple[str, ...]]:
-    """The meaning of a plane's samples, and notices.
+) -> tuple[Photometric, tuple[str, ...]]:
+    """The photometric interpretation of a plane's samples, and notices.
 
     `is_channels` says that they are stains or bands. `peek` gives some values of one sample.
     """
@@ -94,7 +94,7 @@ def meaning_of(
         space = "bands"
     # Without the tag tifffile reports min-is-white, which is true only of faxes.
     is_declared = _PHOTOMETRIC in page.tags or page.bitspersample == 1
-    meaning = Meaning(
+    photometric = Photometric(
         space,
         profile=page.iccprofile,
         kept=tuple(kept),
@@ -104,7 +104,7 @@ def meaning_of(
         white=_white(page, stated_bits),
         no_data=no_data_of(page),
     )
-    return meaning, notices
+    return photometric, notices
 
 
 def _white(page: Any, stated_bits: int) -> int | None:

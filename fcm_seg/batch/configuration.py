@@ -8,10 +8,10 @@ import numpy as np
 
 from fcm_seg.cached import cached_property
 from fcm_seg.errors import InputError
+from fcm_seg.files.fingerprints import drawing_fingerprint, fingerprint
 from fcm_seg.files.kinds import ExportOptions
 from fcm_seg.files.project import PROJECT_SUFFIX, read_project
 from fcm_seg.files.reading import read_image
-from fcm_seg.files.stamps import drawing_stamp, stamp_of
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
@@ -25,7 +25,7 @@ def is_project(path: Path) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Treatment:
+class StudyConfiguration:
     """With a model, images are segmented by it. Without, each is fitted on its own."""
 
     changes: dict[str, Any] = field(default_factory=dict)  # the settings that were asked for
@@ -43,16 +43,18 @@ class Treatment:
         return self.model.settings if self.model else Settings.of(**self.changes)
 
     @cached_property
-    def labels_stamp(self) -> str:
+    def labels_fingerprint(self) -> str:
         """Stands for what decides an image's labels. How the classes are named and shown does not."""
         model = self.model and encode_model(replace(self.model, classes=()))
-        return stamp_of(model, self.settings, self.marks, drawing_stamp(self.excluded))
+        return fingerprint(model, self.settings, self.marks, drawing_fingerprint(self.excluded))
 
     @cached_property
-    def stamp(self) -> str:
+    def fingerprint(self) -> str:
         """Stands for all that decides a result. Which kinds are exported does not."""
         scale = (self.shape, self.usual_pixel_size, self.pixel_size)
-        return stamp_of(self.labels_stamp, self.model and self.model.classes, scale, self.options.softness)
+        return fingerprint(
+            self.labels_fingerprint, self.model and self.model.classes, scale, self.options.softness
+        )
 
     def document(self, path: Path) -> tuple[Document, list[str]]:
         """Read an image or a project, and say what could not be carried over to it."""

@@ -17,7 +17,7 @@ from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.running import HEARTBEAT, Finished, Heartbeat, recycle_memory
 from fcm_seg.batch.study import Runner
 from fcm_seg.errors import InputError
-from fcm_seg.files.streaming import Encoded, Plan
+from fcm_seg.files.writing.streaming import Encoded, Plan
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.threads import thread_limit

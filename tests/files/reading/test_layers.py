@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from fcm_seg import InputError, segment
-from fcm_seg.files.layers import read_area, read_marks
+from fcm_seg.files.reading.layers import read_area, read_marks
 from tests.files.helpers import blobs, save
 
 NUMBERS = np.zeros((60, 80), np.uint8)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fcm_seg.files.tables import clipboard_text, save_csv
+from fcm_seg.files.writing.tables import clipboard_text, save_csv
 from tests.files.helpers import table
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from isal import isal_zlib
 
-from fcm_seg.files.pictures import Picture, palette
 from fcm_seg.files.reading.scale import length, readable, scale_facts
+from fcm_seg.files.writing.rasters import Raster, palette
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
@@ -26,10 +26,9 @@ def encode(block: np.ndarray, tile: tuple[int, int] | None = None) -> bytes:
 
 def write(
     path: Path,
-    picture: Picture,
+    raster: Raster,
     result: SegmentedPlane,
     pieces: Iterable[bytes],
-    *,
     planes: int,
     block_shape: tuple[int, int],
     tiled: bool,
@@ -38,15 +37,15 @@ def write(
     """`pieces` come by plane, then layer, then block, and hold `size` bytes in all."""
     import tifffile
 
-    info, layers = result.image.info, picture.layers(result)
+    info, layers = result.image.info, raster.layers(result)
     shape = [planes, layers, info.height, info.width]
     options: dict[str, Any] = {"photometric": "minisblack"}
-    if picture.what == "segmentation":
+    if raster.shows == "palette":
         colours = np.zeros((3, 256), np.uint16)
         colours[:, : len(result.numbers) + 1] = palette(result).T * np.uint16(257)
         options = {"photometric": "palette", "colormap": colours}
-    elif picture.what == "cutout":
-        shape.append(picture.samples)
+    elif raster.shows == "rgba":
+        shape.append(4)
         options = {"photometric": "rgb", "extrasamples": ["unassalpha"]}
     if info.geo_tags:
         options["extratags"] = info.geo_tags
@@ -61,7 +60,7 @@ def write(
         path,
         iter(pieces),
         shape=[side for side in shape[:2] if side > 1] + shape[2:],
-        dtype=picture.dtype,
+        dtype=raster.dtype,
         compression="zlib",
         bigtiff=size > _CLASSIC_LIMIT,
         resolutionunit="none",

@@ -4,16 +4,21 @@ import csv
 import io
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
 from fcm_seg.atomic import atomic_path
+from fcm_seg.files.writing.turns import in_turn
+from fcm_seg.measuring.objects import object_table_parts
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation.segmented import SegmentedPlane
 
 Rows = Iterable[Sequence[Any]]
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_ROWS_AT_ONCE = 1024
 _FLOATS = (float, np.floating)
 
 
@@ -34,6 +39,27 @@ def clipboard_text(header: Sequence[str], rows: Rows) -> str:
     text = io.StringIO()
     _write(text, header, rows, delimiter="\t", lineterminator="\n")
     return text.getvalue()
+
+
+def write_objects(
+    result: SegmentedPlane, path: Path, planes: Sequence[int], view: object, progress: Progress
+) -> None:
+    """A stack's table starts with a column for the plane; objects do not join across planes."""
+    is_stack = result.image.planes > 1
+
+    def lines() -> Iterator[Sequence[Any]]:
+        for plane, report in in_turn(planes, progress):
+            for number, table in enumerate(object_table_parts(result.at(plane), report)):
+                count = len(table["class"])
+                table = {"plane": np.full(count, plane)} | table if is_stack else table
+                if plane == planes[0] and not number:
+                    yield list(table)
+                for start in range(0, count, _ROWS_AT_ONCE):
+                    columns = (column[start : start + _ROWS_AT_ONCE].tolist() for column in table.values())
+                    yield from zip(*columns, strict=True)
+
+    rows = lines()
+    save_csv(path, next(rows), rows)
 
 
 def _write(file: TextIO, header: Sequence[str], rows: Rows, **dialect: Any) -> None:

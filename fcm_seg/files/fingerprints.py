@@ -13,7 +13,7 @@ from fcm_seg.segmentation.segmented import SegmentedPlane
 _SAMPLED_PIXELS = 2**14
 
 
-def stamp_of(*parts: object) -> str:
+def fingerprint(*parts: object) -> str:
     """Parts are bytes, arrays, or plain values whose `repr` says all."""
     digest = hashlib.sha256()
     for part in parts:
@@ -25,26 +25,26 @@ def stamp_of(*parts: object) -> str:
     return digest.hexdigest()[:24]
 
 
-def file_stamp(path: Path) -> str:
+def file_fingerprint(path: Path) -> str:
     """Changes when the file does, and stays when its folder is moved. Empty for a missing file."""
     try:
         status = path.stat()
     except OSError:
         return ""
-    return stamp_of(path.name, status.st_size, status.st_mtime_ns)
+    return fingerprint(path.name, status.st_size, status.st_mtime_ns)
 
 
-def drawing_stamp(drawing: Drawing) -> str:
-    return stamp_of(drawing.strokes, drawing.base, drawing.base_plane)
+def drawing_fingerprint(drawing: Drawing) -> str:
+    return fingerprint(drawing.strokes, drawing.base, drawing.base_plane)
 
 
-def result_stamp(result: SegmentedPlane) -> str:
+def result_fingerprint(result: SegmentedPlane) -> str:
     info, document = result.image.info, result.document
-    origin: object = info.path and file_stamp(info.path)
+    origin: object = info.path and file_fingerprint(info.path)
     if not origin:  # an array, which a sample tells from others
         places = spread_places(
             info.height, info.width, 1 if result.image.is_lazy else _SAMPLED_PIXELS, seed=0
         )
         origin = result.image.source.gather(0, *places).pixels
-    drawings = map(drawing_stamp, (document.marks, document.excluded))
-    return stamp_of(origin, info.window, encode_model(result.model), *drawings, result.pixel_size)
+    drawings = map(drawing_fingerprint, (document.marks, document.excluded))
+    return fingerprint(origin, info.window, encode_model(result.model), *drawings, result.pixel_size)

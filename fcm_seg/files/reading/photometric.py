@@ -1,4 +1,4 @@
-"""From stored samples to what the owner sees: alpha, no-data, inversion and colour, for every format."""
+"""Photometric interpretation, for every format: alpha, no-data, inversion and conversion to sRGB."""
 
 from dataclasses import dataclass, replace
 
@@ -14,8 +14,8 @@ _CONVERTED_STRIP = 1 << 20  # pixels; setting up a conversion takes as long as c
 
 
 @dataclass(frozen=True, eq=False)
-class Meaning:
-    """How to understand a file's samples. Pixels are independent, so a tile equals that part of the whole."""
+class Photometric:
+    """What a file's samples stand for. Pixels are independent, so a tile equals that part of the whole."""
 
     # "grey", "rgb", "cmyk", "lab", "ycbcr" or "bands"; "picture" is grey or RGB, with or without alpha.
     space: str = "picture"
@@ -29,38 +29,38 @@ class Meaning:
 
     def interpreter(self, samples: int, dtype: np.dtype) -> "Interpreter":
         """Settle whatever depends on what the decoder delivers."""
-        meaning = self
+        photometric = self
         if self.space == "picture":
             colours = 1 if samples < 3 else 3
             space, alpha = "grey" if colours == 1 else "rgb", colours if samples > colours else None
-            meaning = replace(self, space=space, kept=tuple(range(colours)), alpha=alpha)
-        return Interpreter(meaning, samples, dtype)
+            photometric = replace(self, space=space, kept=tuple(range(colours)), alpha=alpha)
+        return Interpreter(photometric, samples, dtype)
 
 
 class Interpreter:
-    """Applies a `Meaning` to blocks of samples, in place where it can."""
+    """Applies a `Photometric` to blocks of samples, in place where it can."""
 
-    def __init__(self, meaning: Meaning, samples: int, dtype: np.dtype) -> None:
-        self._meaning = meaning
+    def __init__(self, photometric: Photometric, samples: int, dtype: np.dtype) -> None:
+        self._photometric = photometric
         self._samples = samples
-        self._kept = meaning.kept or tuple(range(samples))
+        self._kept = photometric.kept or tuple(range(samples))
         self.dtype = dtype
-        self._white = meaning.white or colour.full_scale(dtype)
+        self._white = photometric.white or colour.full_scale(dtype)
         self.notices: tuple[str, ...] = ()
         try:
-            self._convert = colour.converter(meaning.space, meaning.profile, dtype)
+            self._convert = colour.converter(photometric.space, photometric.profile, dtype)
         except colour.BadProfile:
-            self._convert = colour.converter(meaning.space, None, dtype)
+            self._convert = colour.converter(photometric.space, None, dtype)
             self.notices = ("The file's colour profile is damaged, so it was not applied.",)
         self.converts = self._convert is not None
-        self.is_srgb = meaning.space not in ("grey", "bands")
+        self.is_srgb = photometric.space not in ("grey", "bands")
         self.channels = 3 if self.is_srgb else len(self._kept)
-        self.white_level = colour.full_scale(dtype) if self.converts else meaning.white
+        self.white_level = colour.full_scale(dtype) if self.converts else photometric.white
 
     def __call__(self, block: Block) -> Block:
-        samples, meaning = block.pixels, self._meaning
+        samples, photometric = block.pixels, self._photometric
         is_whole = self.channels == self._samples
-        changes = not is_whole or meaning.inverted or self.converts
+        changes = not is_whole or photometric.inverted or self.converts
         if not changes and self.dtype.kind != "f" and self._no_data is None:
             return block
         pixels = samples if is_whole else np.empty((*samples.shape[:2], self.channels), self.dtype)
@@ -82,7 +82,7 @@ class Interpreter:
     @cached_property
     def _no_data(self) -> np.ndarray | None:
         """The declared value in the samples' own type, unless no sample can equal it."""
-        value = self._meaning.no_data
+        value = self._photometric.no_data
         if value is None:
             return None
         with np.errstate(all="ignore"):
@@ -91,8 +91,8 @@ class Interpreter:
 
     def _valid(self, samples: np.ndarray) -> np.ndarray | None:
         tests = [finite_pixels(samples)]
-        if self._meaning.alpha is not None:
-            tests.append(samples[..., self._meaning.alpha] > 0)
+        if self._photometric.alpha is not None:
+            tests.append(samples[..., self._photometric.alpha] > 0)
         if self._no_data is not None:
             # Zero, or any 8-bit value, turns up in single bands of real pixels; -9999 in one band spoils one.
             join = np.logical_or if self._no_data == 0 or self.dtype.itemsize == 1 else np.logical_and
@@ -101,14 +101,14 @@ class Interpreter:
         return np.logical_and.reduce(failed) if failed else None
 
     def _write(self, samples: np.ndarray, target: np.ndarray) -> None:
-        kept, meaning = self._kept, self._meaning
+        kept, photometric = self._kept, self._photometric
         values = samples
         if len(kept) < self._samples:
             values = target if len(kept) == self.channels else np.empty_like(samples[..., : len(kept)])
             copy_pixels(samples[..., : len(kept)] if kept[-1] < len(kept) else samples[..., kept], values)
-        if meaning.premultiplied and meaning.alpha is not None:
-            self._straighten(values, samples[..., meaning.alpha])
-        if meaning.inverted:
+        if photometric.premultiplied and photometric.alpha is not None:
+            self._straighten(values, samples[..., photometric.alpha])
+        if photometric.inverted:
             # Signed and floating-point data have no white: they are mirrored about zero, which loses nothing.
             mirror = {"u": self._white, "i": -1, "f": 0}[self.dtype.kind]
             np.subtract(mirror, values, out=values)

@@ -1,0 +1,1 @@
+"""Writers of single files: rasters, tables and figures. `files.export` puts them together."""

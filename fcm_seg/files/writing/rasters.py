@@ -1,0 +1,109 @@
+"""The rasters that can be exported, each computed one window at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fcm_seg.display.cutout import cut_outs
+from fcm_seg.imaging.window import Window
+from fcm_seg.measuring.masks import class_mask
+from fcm_seg.measuring.table import measure_tile
+from fcm_seg.segmentation.segmented import SegmentedPlane
+from fcm_seg.segmentation.tile import Tile
+
+_CUTOUTS_AT_ONCE = 8  # they share a pass, and each holds a byte a pixel meanwhile
+
+
+@dataclass(frozen=True)
+class Raster:
+    """A kind of image file. Its values are either a soft map, or bytes that follow from the labels."""
+
+    stem: str
+    soft: Callable[[Tile, int], np.ndarray] | None = None  # float32, from a tile and the class number
+    hard: Callable[["RasterBlock", int], np.ndarray] | None = None  # uint8
+    levels: int = 0  # the 16-bit value of a soft map's 1; with none, the file holds floats
+    shows: Literal["grey", "labels", "palette", "rgba"] = "grey"
+    per_class: bool = False  # a file for each class
+    layered: bool = False  # a layer for each class
+    number: int = 0  # which class, once that is chosen
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(np.uint8 if self.hard else np.uint16 if self.levels else np.float32)
+
+    def layers(self, result: SegmentedPlane) -> int:
+        return len(result.numbers) if self.layered else 1
+
+
+class RasterBlock:
+    """Several rasters in one window, and its class totals if `measures`, from one pass of the model."""
+
+    def __init__(
+        self,
+        result: SegmentedPlane,
+        rasters: Sequence[Raster],
+        window: Window,
+        softness: float,
+        measures: bool,
+    ) -> None:
+        self._result, self._window = result, window
+        self._soft = {
+            each: np.empty((each.layers(result), *window.shape()), each.dtype)
+            for each in rasters
+            if each.soft
+        }
+        known = result.labels if result.cleans_up else result.known_labels
+        self.labels = np.empty(window.shape(), np.uint8) if known is None else known[window.slices()]
+
+        def fill(tile: Tile) -> np.ndarray | int:
+            where = tile.window.slices_in(window)
+            for raster, target in self._soft.items():
+                assert raster.soft
+                target[:, *where] = _quantised(raster.soft(tile, raster.number), raster.levels)
+            # Last, since labels follow cheaply from memberships.
+            labels, totals = measure_tile(result, known, tile) if measures else (tile.labels(), 0)
+            if known is None:
+                self.labels[where] = labels
+            return totals
+
+        self.totals = sum(result.map_tiles(fill, window)) if measures or self._soft or known is None else 0
+        numbers = [each.number for each in rasters if each.shows == "rgba"]
+        self._cutouts = _cutouts(result, numbers, softness, window)
+
+    def pixels(self, raster: Raster) -> np.ndarray:
+        """(layers, h, w), or (1, h, w, 4) for a cut-out. Ask for each raster once, in their order."""
+        return raster.hard(self, raster.number)[np.newaxis] if raster.hard else self._soft[raster]
+
+    def label_map(self, number: int) -> np.ndarray:
+        return self.labels
+
+    def mask(self, number: int) -> np.ndarray:
+        is_plain = self._result.model.classes[number - 1].cutoff is None
+        inside = self.labels == number if is_plain else class_mask(self._result, number, self._window)
+        return np.negative(inside.view(np.uint8))  # True becomes 255
+
+    def cutout(self, number: int) -> np.ndarray:
+        return next(self._cutouts)
+
+
+def _cutouts(
+    result: SegmentedPlane, numbers: list[int], softness: float, window: Window
+) -> Iterator[np.ndarray]:
+    for start in range(0, len(numbers), _CUTOUTS_AT_ONCE):
+        yield from cut_outs(result, numbers[start : start + _CUTOUTS_AT_ONCE], softness, window)
+
+
+def _quantised(values: np.ndarray, levels: int) -> np.ndarray:
+    """Ready to be truncated to 16 bits, unless `levels` is 0."""
+    if not levels:
+        return values
+    scaled = values * np.float32(levels)
+    scaled += np.float32(0.5)
+    return np.minimum(scaled, np.float32(65535), out=scaled)
+
+
+def palette(result: SegmentedPlane) -> np.ndarray:
+    """(classes + 1, 3) uint8, indexed by label."""
+    return np.array([(0, 0, 0), *(each.rgb for each in result.model.classes)], np.uint8)

@@ -47,7 +47,7 @@ class Outcome(msgspec.Struct, frozen=True):
 
 def summary_table(outcomes: Iterable[tuple[str, str, Outcome]]) -> Table:
     """From each input's name, folder and outcome: a row for each class, or one if it has none."""
-    rows = []
+    rows: list[Cells] = []
     for file, folder, each in outcomes:
         shared: Cells = {"file": file, "status": each.status, "message": each.message}
         done = {"planes": each.planes, "misfit": each.misfit, "corrected": "yes" if each.corrected else "no"}

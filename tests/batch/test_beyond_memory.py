@@ -5,6 +5,7 @@ import tifffile
 from fcm_seg import InputError, read_image, segment
 from fcm_seg.batch.planning import run_study
 from fcm_seg.files.reading import faults
+from fcm_seg.measuring.table import class_table
 from tests.files.helpers import blobs, table
 
 
@@ -27,8 +28,9 @@ def test_a_huge_tiff_goes_to_tiled_files_that_equal_the_result_in_memory(tmp_pat
     np.testing.assert_array_equal(
         tifffile.imread(tmp_path / "out" / "slide" / "memberships.tif")[1], expected.membership(2)
     )
-    counts = [int(row["pixels"]) for row in table(tmp_path / "out" / "summary.csv")]
-    assert counts == np.bincount(expected.labels.ravel())[1:].tolist()
+    for written, row in zip(table(tmp_path / "out" / "summary.csv"), class_table(expected), strict=True):
+        assert (int(written["pixels"]), written["objects"]) == (row.pixels, "")
+        assert float(written["mean_red"]) == pytest.approx(row.means[0])
 
 
 @pytest.mark.parametrize(

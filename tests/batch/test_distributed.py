@@ -9,7 +9,7 @@ import pytest
 import tifffile
 
 from fcm_seg import InputError, segment
-from fcm_seg.batch import cluster as clustered
+from fcm_seg.batch import distributed as clustered
 from fcm_seg.batch.planning import run_study
 from fcm_seg.files.reading import faults
 from tests.files.helpers import blobs, contents, save

@@ -1,7 +1,6 @@
 """The Measurements dock: a row for each class, from the full-size result."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,7 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWid
 
 from fcm_seg.files.export import save_one
 from fcm_seg.files.writing.tables import clipboard_text, save_csv
-from fcm_seg.imaging.colour import channel_names
-from fcm_seg.imaging.source import ImageInfo
-from fcm_seg.measuring.table import ClassRow, class_table
+from fcm_seg.measuring.table import ClassRow, class_table, mean_names
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
@@ -134,12 +131,8 @@ class TableDrawer(Drawer):
 
     def _sheet(self, result: Segmentation, progress: Progress) -> tuple[Sequence[str], list[Sequence[Any]]]:
         """The table with every digit, under headings that suit a script."""
-        channels = _channel_names(result.image.info)
-        header = ("class", "name", "pixels", "fraction", "area", "unit", "objects", "undecided")
-        return (*header, *(f"mean_{name}" for name in channels)), [
-            (row.number, *(getattr(row, name) for name in header[1:]), *(row.means or [None] * len(channels)))
-            for row in self._rows(result, progress)
-        ]
+        rows = [row.cells(mean_names(result.image.info)) for row in self._rows(result, progress)]
+        return list(rows[0]), [list(cells.values()) for cells in rows]
 
     def _copy(self) -> None:
         def put(sheet: Any) -> str:
@@ -161,12 +154,6 @@ class TableDrawer(Drawer):
         self._exporter.save_file("_objects.csv", _CSV, write)
 
 
-def _channel_names(info: ImageInfo) -> Sequence[str]:
-    """Column names for the channels, numbered if the file's own names repeat."""
-    is_distinct = len(set(info.channel_names)) == info.channels
-    return channel_names(info if is_distinct else replace(info, channel_names=()))
-
-
 def _shown_cells(row: ClassRow, result: Segmentation) -> dict[str, str]:
     cells = {"Class": row.name, "Pixels": f"{row.pixels:,}"}
     cells["Fraction"] = "ignored" if row.fraction is None else f"{row.fraction:.2%}"
@@ -175,7 +162,7 @@ def _shown_cells(row: ClassRow, result: Segmentation) -> dict[str, str]:
     cells["Objects"] = f"{row.objects:,}"
     cells["Undecided"] = "–" if row.undecided is None else f"{row.undecided:.1%}"
     digits = ".4g" if result.image.info.dtype.kind == "f" else ",.1f"
-    for index, name in enumerate(_channel_names(result.image.info)):
+    for index, name in enumerate(mean_names(result.image.info)):
         cells[f"Mean {name}"] = f"{row.means[index]:{digits}}" if row.means else "–"
     return cells
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +11,7 @@ from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
 from fcm_seg.files.fingerprints import result_fingerprint
 from fcm_seg.files.folders import Delivery, WouldOverwrite, expanded, identities, refuse_unwritable
-from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions, Report
-from fcm_seg.files.writing.rasters import Raster
+from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions, Raster, Report
 from fcm_seg.files.writing.streaming import Encoder, Output, encode_on_threads, write_rasters
 from fcm_seg.files.writing.turns import in_turn
 from fcm_seg.progress import Progress, no_progress, portion
@@ -102,7 +100,7 @@ def save_one(
         return path
     if file.per_class:
         result.check_class(number)
-        file = replace(file, number=number or 0)
+        file = file._replace(number=number or 0)
     if not file_format or (file.layered and file_format == "png"):
         suffixes = ".tif" if file.layered else ".png or .tif"
         raise InputError(f"Cannot write {path.name}: its name must end in {suffixes}.")
@@ -119,7 +117,7 @@ class Export:
         files = [file for kind in options.kinds for file in KINDS[kind].files]
         self._reports = {file.stem + file.suffix: file for file in files if isinstance(file, Report)}
         self._outputs = [
-            _output(replace(file, number=number), result, options.file_format)
+            _output(file._replace(number=number), result, options.file_format)
             for file in files
             if isinstance(file, Raster)
             for number in (result.numbers if file.per_class else [0])
@@ -159,7 +157,7 @@ def _output(raster: Raster, result: SegmentedPlane, asked: str) -> Output:
         asked = "tiff" if info.affine is None else "nifti"
     elif asked == "auto":
         asked = "tiff" if result.image.is_lazy else "png"
-    if (asked == "png" and raster.layered) or (asked == "nifti" and raster.shows in ("palette", "rgba")):
+    if (asked == "png" and raster.layered) or (asked == "nifti" and raster.shows in ("palette", "cutout")):
         asked = "tiff"
     number = f"_{raster.number:02}" if raster.number else ""
     return Output(raster, asked, Path(raster.stem + number + _SUFFIXES[asked]))

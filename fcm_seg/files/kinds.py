@@ -1,25 +1,48 @@
-"""The export registry. An entry of `KINDS` is all that Python, the command line and the window need."""
+"""The export registry: a kind needs only its entry in `KINDS`. Importing this is quick, for `--help`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
 from fcm_seg.files.writing.figures import write_figure
-from fcm_seg.files.writing.rasters import Raster, RasterBlock
-from fcm_seg.files.writing.tables import write_objects
-from fcm_seg.progress import Progress
-from fcm_seg.segmentation.segmented import SegmentedPlane
+
+if TYPE_CHECKING:
+    from fcm_seg.segmentation.segmented import SegmentedPlane
+    from fcm_seg.segmentation.tile import Tile
+
+
+class Raster(NamedTuple):
+    """An image file, which is written block by block in any format that can hold it."""
+
+    stem: str
+    shows: Literal["map", "mask", "labels", "palette", "cutout"]
+    soft: Callable[["Tile", int], Any] | None = None  # a map's float32 values, given the class number
+    levels: int = 0  # the 16-bit value of a map's 1; with none, the file holds floats
+    per_class: bool = False  # a file for each class
+    layered: bool = False  # a layer for each class
+    number: int = 0  # the class, once that is chosen
+
+    @property
+    def dtype(self) -> str:
+        return "uint8" if not self.soft else "uint16" if self.levels else "float32"
+
+    def layers(self, result: "SegmentedPlane") -> int:
+        return len(result.numbers) if self.layered else 1
 
 
 class Report(NamedTuple):
-    """A kind of file that one function writes atomically, from a result's planes and the view."""
+    """A file that is written whole and atomically, by `write(result, path, planes, view, progress)`."""
 
     stem: str
     suffix: str
-    write: Callable[[SegmentedPlane, Path, Sequence[int], View | None, Progress], None]
+    write: Callable[..., None]
+
+
+def _write_objects(*arguments: Any) -> None:
+    from fcm_seg.files.writing.tables import write_objects
+
+    write_objects(*arguments)
 
 
 class Kind:
@@ -31,45 +54,49 @@ KINDS = {
     "masks": Kind(
         "Masks",
         "One black and white picture for each class.",
-        Raster("mask", hard=RasterBlock.mask, per_class=True),
+        Raster("mask", "mask", per_class=True),
     ),
     "labels": Kind(
         "Labels",
         "All classes in one picture: once in their colours, and once as class numbers.",
-        Raster("segmentation", hard=RasterBlock.label_map, shows="palette"),
-        Raster("labels", hard=RasterBlock.label_map, shows="labels"),
+        Raster("segmentation", "palette"),
+        Raster("labels", "labels"),
     ),
     "memberships": Kind(
         "Membership maps",
         "One 16-bit grey picture for each class; white is certain.",
         Raster(
-            "membership", lambda tile, number: tile.memberships()[number - 1], levels=65535, per_class=True
+            "membership",
+            "map",
+            lambda tile, number: tile.memberships()[number - 1],
+            levels=65535,
+            per_class=True,
         ),
     ),
     "entropy": Kind(
         "Entropy map",
         "A 16-bit grey picture that is bright where classes are in doubt.",
-        Raster("entropy", lambda tile, _: tile.entropy(), levels=65535),
+        Raster("entropy", "map", lambda tile, _: tile.entropy(), levels=65535),
     ),
     "misfit": Kind(
         "Misfit map",
         "A 16-bit grey picture that is bright where pixels are like no class.",
-        Raster("misfit", lambda tile, _: tile.misfit(), levels=1000),
+        Raster("misfit", "map", lambda tile, _: tile.misfit(), levels=1000),
     ),
     "float": Kind(
         "Exact memberships",
         "Every class's memberships as 32-bit floats, in one file.",
-        Raster("memberships", lambda tile, _: tile.memberships(), layered=True),
+        Raster("memberships", "map", lambda tile, _: tile.memberships(), layered=True),
     ),
     "cutouts": Kind(
         "Cut-outs",
         "The image with all but one class transparent, for each class.",
-        Raster("cutout", hard=RasterBlock.cutout, shows="rgba", per_class=True),
+        Raster("cutout", "cutout", per_class=True),
     ),
     "objects": Kind(
         "Objects table",
         "The area, place and shape of every connected object, as CSV.",
-        Report("objects", ".csv", write_objects),
+        Report("objects", ".csv", _write_objects),
     ),
     "figure": Kind("Figure", "The panes side by side, for a report.", Report("figure", ".png", write_figure)),
 }

@@ -13,9 +13,8 @@ from fcm_seg import InputError, PixelSize, load_model, read_image, segment
 from fcm_seg.display.cutout import cut_out
 from fcm_seg.errors import Cancelled
 from fcm_seg.files.export import KINDS, WouldOverwrite, save_one
-from fcm_seg.files.kinds import Kind
+from fcm_seg.files.kinds import Kind, Raster
 from fcm_seg.files.writing import png, streaming
-from fcm_seg.files.writing.rasters import Raster
 from fcm_seg.plots.panes import panes_figure
 from fcm_seg.segmentation.edits import restyle
 from fcm_seg.segmentation.fitting import solve
@@ -126,7 +125,7 @@ def test_the_methods_are_written_in_utf8_and_a_users_own_are_kept(tmp_path, resu
 
 
 def test_a_new_kind_takes_one_entry(tmp_path, result, monkeypatch):
-    highest = Raster("highest", lambda tile, _: tile.memberships().max(axis=0), levels=100)
+    highest = Raster("highest", "map", lambda tile, _: tile.memberships().max(axis=0), levels=100)
     monkeypatch.setitem(KINDS, "certainty", Kind("Certainty", "The highest membership.", highest))
     result.export(tmp_path, "certainty")
     save_one(result, "highest", tmp_path / "alone.tif")

@@ -7,8 +7,8 @@ import nibabel
 import numpy as np
 from isal import igzip, isal_zlib
 
+from fcm_seg.files.kinds import Raster
 from fcm_seg.files.reading.nifti import to_voxel_order
-from fcm_seg.files.writing.rasters import Raster
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _LONGEST_NIFTI1_SIDE = 32767

@@ -11,7 +11,8 @@ from typing import BinaryIO
 import numpy as np
 from isal import isal_zlib
 
-from fcm_seg.files.writing.rasters import Raster, palette
+from fcm_seg.files.kinds import Raster
+from fcm_seg.files.writing.rasters import palette
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -37,8 +38,8 @@ def encode(strip: np.ndarray) -> bytes:
 
 def write(path: Path, raster: Raster, result: SegmentedPlane, pieces: Iterable[bytes]) -> None:
     info = result.image.info
-    colour_type = {"palette": _PALETTE, "rgba": _RGBA}.get(raster.shows, _GREY)
-    header = struct.pack(">II5B", info.width, info.height, 8 * raster.dtype.itemsize, colour_type, 0, 0, 0)
+    colour_type = {"palette": _PALETTE, "cutout": _RGBA}.get(raster.shows, _GREY)
+    header = struct.pack(">II5B", info.width, info.height, 16 if raster.levels else 8, colour_type, 0, 0, 0)
     with path.open("wb", buffering=_BUFFER_BYTES) as file:
         file.write(_SIGNATURE)
         _chunk(file, b"IHDR", header)

@@ -1,12 +1,11 @@
-"""The rasters that can be exported, each computed one window at a time."""
+"""The pixels of exported rasters, one window at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fcm_seg.display.cutout import cut_outs
+from fcm_seg.files.kinds import Raster
 from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.masks import class_mask
 from fcm_seg.measuring.table import measure_tile
@@ -14,27 +13,6 @@ from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.segmentation.tile import Tile
 
 _CUTOUTS_AT_ONCE = 8  # they share a pass, and each holds a byte a pixel meanwhile
-
-
-@dataclass(frozen=True)
-class Raster:
-    """A kind of image file. Its values are either a soft map, or bytes that follow from the labels."""
-
-    stem: str
-    soft: Callable[[Tile, int], np.ndarray] | None = None  # float32, from a tile and the class number
-    hard: Callable[["RasterBlock", int], np.ndarray] | None = None  # uint8
-    levels: int = 0  # the 16-bit value of a soft map's 1; with none, the file holds floats
-    shows: Literal["grey", "labels", "palette", "rgba"] = "grey"
-    per_class: bool = False  # a file for each class
-    layered: bool = False  # a layer for each class
-    number: int = 0  # which class, once that is chosen
-
-    @property
-    def dtype(self) -> np.dtype:
-        return np.dtype(np.uint8 if self.hard else np.uint16 if self.levels else np.float32)
-
-    def layers(self, result: SegmentedPlane) -> int:
-        return len(result.numbers) if self.layered else 1
 
 
 class RasterBlock:
@@ -69,23 +47,21 @@ class RasterBlock:
             return totals
 
         self.totals = sum(result.map_tiles(fill, window)) if measures or self._soft or known is None else 0
-        numbers = [each.number for each in rasters if each.shows == "rgba"]
+        numbers = [each.number for each in rasters if each.shows == "cutout"]
         self._cutouts = _cutouts(result, numbers, softness, window)
 
     def pixels(self, raster: Raster) -> np.ndarray:
         """(layers, h, w), or (1, h, w, 4) for a cut-out. Ask for each raster once, in their order."""
-        return raster.hard(self, raster.number)[np.newaxis] if raster.hard else self._soft[raster]
+        if raster.soft:
+            return self._soft[raster]
+        if raster.shows == "mask":
+            return np.negative(self._mask(raster.number).view(np.uint8))[np.newaxis]  # True becomes 255
+        return (next(self._cutouts) if raster.shows == "cutout" else self.labels)[np.newaxis]
 
-    def label_map(self, number: int) -> np.ndarray:
-        return self.labels
-
-    def mask(self, number: int) -> np.ndarray:
-        is_plain = self._result.model.classes[number - 1].cutoff is None
-        inside = self.labels == number if is_plain else class_mask(self._result, number, self._window)
-        return np.negative(inside.view(np.uint8))  # True becomes 255
-
-    def cutout(self, number: int) -> np.ndarray:
-        return next(self._cutouts)
+    def _mask(self, number: int) -> np.ndarray:
+        if self._result.model.classes[number - 1].cutoff is None:
+            return self.labels == number
+        return class_mask(self._result, number, self._window)
 
 
 def _cutouts(

@@ -15,8 +15,9 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from fcm_seg.display.cutout import DEFAULT_SOFTNESS
+from fcm_seg.files.kinds import Raster
 from fcm_seg.files.writing import png, tiff
-from fcm_seg.files.writing.rasters import Raster, RasterBlock
+from fcm_seg.files.writing.rasters import RasterBlock
 from fcm_seg.files.writing.turns import in_turn
 from fcm_seg.measuring.table import OBJECTS, count_objects
 from fcm_seg.progress import Progress, no_progress, portion
@@ -75,7 +76,7 @@ class Plan:
         deflated: dict[object, list[bytes]] = {}  # files that differ only in their palette share pieces
         pieces = []
         for raster, file_format, _ in self.outputs:
-            key = raster.hard or raster, raster.number, file_format
+            key = "labels" if raster.shows in ("labels", "palette") else raster, file_format
             if key not in deflated:
                 deflated[key] = [self._deflate(layer, file_format) for layer in block.pixels(raster)]
             pieces.append(deflated[key])
@@ -89,7 +90,7 @@ class Plan:
 
 
 def _is_cutout(output: Output) -> bool:
-    return output.raster.shows == "rgba"
+    return output.raster.shows == "cutout"
 
 
 # Encodes every block of a plan, and hands each to the third argument, from any thread.

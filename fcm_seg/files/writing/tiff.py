@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from isal import isal_zlib
 
+from fcm_seg.files.kinds import Raster
 from fcm_seg.files.reading.scale import length, readable, scale_facts
-from fcm_seg.files.writing.rasters import Raster, palette
+from fcm_seg.files.writing.rasters import palette
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
@@ -44,7 +45,7 @@ def write(
         colours = np.zeros((3, 256), np.uint16)
         colours[:, : len(result.numbers) + 1] = palette(result).T * np.uint16(257)
         options = {"photometric": "palette", "colormap": colours}
-    elif raster.shows == "rgba":
+    elif raster.shows == "cutout":
         shape.append(4)
         options = {"photometric": "rgb", "extrasamples": ["unassalpha"]}
     if info.geo_tags:

@@ -1,4 +1,4 @@
-"""What a study does to every one of its images."""
+"""A study's configuration: the model or settings, areas, scale and exports that all its images share."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -26,7 +26,7 @@ def is_project(path: Path) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class StudyConfiguration:
-    """With a model, images are segmented by it. Without, each is fitted on its own."""
+    """With a `model`, every image is segmented by it. Without one, each is fitted on its own."""
 
     changes: dict[str, Any] = field(default_factory=dict)  # the settings that were asked for
     model: Model | None = None
@@ -44,13 +44,13 @@ class StudyConfiguration:
 
     @cached_property
     def labels_fingerprint(self) -> str:
-        """Stands for what decides an image's labels. How the classes are named and shown does not."""
+        """Of all that decides an image's labels, which leaves out the classes' names and colours."""
         model = self.model and encode_model(replace(self.model, classes=()))
         return fingerprint(model, self.settings, self.marks, drawing_fingerprint(self.excluded))
 
     @cached_property
     def fingerprint(self) -> str:
-        """Stands for all that decides a result. Which kinds are exported does not."""
+        """Of all that decides a result, which leaves out the kinds that are exported."""
         scale = (self.shape, self.usual_pixel_size, self.pixel_size)
         return fingerprint(
             self.labels_fingerprint, self.model and self.model.classes, scale, self.options.softness

@@ -1,4 +1,4 @@
-"""One input, from its file to its folder of results."""
+"""Segmenting one input of a study and writing its folder of results."""
 
 import os
 from dataclasses import dataclass, replace
@@ -12,16 +12,7 @@ from fcm_seg.batch.outcome import Outcome, plane_table
 from fcm_seg.errors import Cancelled, InputError
 from fcm_seg.files.export import METHODS_NAME, MODEL_NAME, Export
 from fcm_seg.files.fingerprints import file_fingerprint, fingerprint
-from fcm_seg.files.folders import (
-    Delivery,
-    Record,
-    checksum,
-    file_identity,
-    identities,
-    read_record,
-    sweep,
-    untouched,
-)
+from fcm_seg.files.folders import Delivery, Record, checksum, identities, read_record, sweep, untouched
 from fcm_seg.files.kinds import ExportOptions
 from fcm_seg.files.project import PROJECT_SUFFIX, ImageChanged, ImageMissing, read_project
 from fcm_seg.files.writing.streaming import Encoder, encode_on_threads
@@ -51,13 +42,13 @@ class Job:
     input: Input
     folder: Path
     configuration: StudyConfiguration
-    basis: str  # stands for the input and its configuration, apart from any correction
+    basis: str  # the fingerprint of the input and its configuration, without any correction
     overwrite: bool = False
     inputs_here: frozenset[str] = frozenset()  # names in the folder that the study reads
 
     @property
     def correction_path(self) -> Path:
-        """Named after what it corrects, so that other settings neither take it up nor replace it."""
+        """Its name holds the fingerprint of the settings, so that runs of other settings leave it alone."""
         project = file_fingerprint(self.input.path) if is_project(self.input.path) else None
         return self.folder / _CORRECTION.replace(
             "*", fingerprint(self.configuration.labels_fingerprint, project)[:8]
@@ -119,7 +110,9 @@ class Job:
         image, options = result.image, self.configuration.options
         files = Export(result, options)
         names = files.names + [PLANES_NAME] * (image.planes > 1)
-        if MODEL_NAME in self.inputs_here and _holds(self.folder / MODEL_NAME, encode_model(result.model)):
+        if MODEL_NAME in self.inputs_here and (self.folder / MODEL_NAME).read_bytes() == encode_model(
+            result.model
+        ):
             names.remove(MODEL_NAME)  # the model was read from there
         inputs = identities([image.info.path, *(self.folder / name for name in self.inputs_here)])
         delivery = Delivery(self.folder, names, self._fingerprint(), inputs)
@@ -158,10 +151,6 @@ def _note(record: Record) -> _Note | None:
         return msgspec.json.decode(record.note, type=_Note)
     except msgspec.DecodeError:
         return None
-
-
-def _holds(path: Path, text: bytes) -> bool:
-    return file_identity(path) is not None and path.read_bytes() == text
 
 
 def run_job(

@@ -1,4 +1,4 @@
-"""From what the user asks for to a study, and the call that runs one."""
+"""Checking a request for a study, and running it."""
 
 import os
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from fcm_seg.batch.study import Study, Watch, unwatched
 from fcm_seg.errors import InputError
 from fcm_seg.files.folders import expanded
 from fcm_seg.files.kinds import DEFAULT_KINDS, ExportOptions
-from fcm_seg.files.project import Template, load_template
+from fcm_seg.files.project import PathLike, Template, load_template
 from fcm_seg.files.reading.layers import read_area, read_marks
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.progress import Progress, no_progress
@@ -22,7 +22,6 @@ from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.settings import Settings
 
-PathLike = str | os.PathLike[str]
 _UNFROZEN = {"speck_size", "hole_size"}  # they act after the model
 
 
@@ -52,10 +51,10 @@ def run_study(
     **request
         The arguments of `plan_study`, such as `model`, `kinds`, or any setting.
 
-    Returns
-    -------
-    Study
-        Its `outcomes` hold each input's status, message, classes and misfit, and `model` the shared model.
+    Examples
+    --------
+    >>> study = run_study("micrographs", "results", clusters=3)
+    >>> study.model, [(each.status, each.classes, each.misfit) for each in study.outcomes.values()]
     """
     study = plan_study(inputs, folder, **request)
     if scheduler is None:

@@ -90,13 +90,13 @@ class _Pool(Sequence[AnnotatedPlane]):
         ]
 
     def blame(self, error: InputError) -> None:
-        """A stack or a tiled file may open well and fail further in. The reader's message then names it."""
+        """Mark the file that an error names as unreadable, since a stack may fail only in a later plane."""
         for index in self._kinds:
             if str(error).startswith(f"{self._paths[index].name} "):
                 self._kinds[index] = None
 
     def blame_depths(self, model: Model) -> None:
-        """A 12-bit image among 16-bit ones would take a class of its own."""
+        """Mark images of another bit depth as unsuited: a 12-bit one among 16-bit ones would take a class."""
         for index in [
             index for index, white in self._whites.copy().items() if is_another_depth(white, model)
         ]:

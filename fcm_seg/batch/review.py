@@ -1,4 +1,4 @@
-"""Looking again at one image of a study."""
+"""Reviewing a finished study: reopening an image, its thumbnail, and ranking images by misfit."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -63,7 +63,7 @@ def _harmful_misfit(model: Model | None) -> float:
 
 
 def concern(outcome: Outcome) -> float:
-    """Higher for what needs a look sooner: failures, then by misfit. Corrected images have had theirs."""
+    """The sort key for review: failures are highest, then by misfit, then corrected and unfinished images."""
     if outcome.status != "ok":
         return np.inf if outcome.status == "failed" else -2
     return -1 if outcome.corrected else outcome.misfit or 0

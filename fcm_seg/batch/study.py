@@ -1,4 +1,4 @@
-"""Many inputs, one table."""
+"""A study: one configuration run over many inputs, resumably, into one summary table."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -14,17 +14,11 @@ from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.pooling import fit_pooled
 from fcm_seg.batch.review import reopened
 from fcm_seg.batch.running import Finished, Heartbeat, run_on_threads
-from fcm_seg.batch.summary import SUMMARY_NAME, Summary, earlier_folders, earlier_model
+from fcm_seg.batch.summary import SUMMARY_NAME, Summary, earlier_folders
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.fingerprints import file_fingerprint, fingerprint
-from fcm_seg.files.folders import (
-    WouldOverwrite,
-    file_identity,
-    identities,
-    read_record,
-    refuse_unwritable_folder,
-)
+from fcm_seg.files.folders import WouldOverwrite, file_identity, identities, refuse_unwritable_folder
 from fcm_seg.files.project import save_project
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.fitting import solve
@@ -36,7 +30,7 @@ _SETTLING_TIME = 1.5  # before which a rate says little
 
 
 class EarlierResults(WouldOverwrite):
-    """Says why what a study's folder holds is not simply continued."""
+    """The study's folder holds results that this run cannot resume, for the `cause` given."""
 
     def __init__(self, folder: Path, cause: str, paths: Iterable[Path]) -> None:
         super().__init__(paths)
@@ -73,7 +67,7 @@ def unwatched(status: Status) -> None:
 
 
 class Study:
-    """A set of inputs, what is done to them, and what has become of each. `plan_study` makes one."""
+    """The inputs, their configuration and each one's outcome. `plan_study` makes one."""
 
     def __init__(
         self,
@@ -123,13 +117,11 @@ class Study:
         for index, job in enumerate(jobs):
             checking(index / len(jobs))
             outcomes[job] = job.finished() or UNFINISHED
-        self.outcomes, self.resumed = (
-            outcomes,
-            len(jobs) - sum(each is UNFINISHED for each in outcomes.values()),
-        )
+        waiting = [job for job in jobs if outcomes[job] is UNFINISHED]
+        self.outcomes, self.resumed = outcomes, len(jobs) - len(waiting)
         self._summary.write(outcomes, self.model if self._is_pooled else None)
         try:
-            self._segment([job for job in jobs if outcomes[job] is UNFINISHED], watch, runner)
+            self._segment(waiting, watch, runner)
         finally:
             self._summary.write(outcomes)
 
@@ -160,7 +152,7 @@ class Study:
 
     def _refuse_losses(self, jobs: list[Job], dropped: set[Path]) -> None:
         if stale := {job: paths for job in jobs if (paths := job.files_of_other_runs())}:
-            if read_record(self.folder).fingerprint == self._fingerprint:
+            if self._summary.is_of_this_study():
                 cause = f"results from before {next(iter(stale)).input.path.name} was changed"
             else:
                 cause = f"results of other settings or {'other images' if self._is_pooled else 'classes'}"
@@ -190,9 +182,7 @@ class Study:
         return jobs
 
     def _with_pooled_model(self, jobs: list[Job], progress: Progress) -> list[Job]:
-        self.model = earlier_model(self.folder, self._fingerprint) or fit_pooled(
-            self._pool, self.configuration, progress
-        )
+        self.model = self._summary.earlier_model() or fit_pooled(self._pool, self.configuration, progress)
         pooled = replace(self.configuration, model=self.model)
         return [job if is_project(job.input.path) else replace(job, configuration=pooled) for job in jobs]
 

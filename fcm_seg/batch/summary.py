@@ -36,13 +36,6 @@ def earlier_folders(folder: Path) -> dict[Path, str]:
     }
 
 
-def earlier_model(folder: Path, fingerprint: str) -> Model | None:
-    """The model that was pooled for this very study, which a resumed run must go on with."""
-    record = read_record(folder)
-    is_there = record.fingerprint == fingerprint and MODEL_NAME in untouched(folder, record)
-    return load_model(folder / MODEL_NAME) if is_there else None
-
-
 class Summary:
     def __init__(
         self, folder: Path, fingerprint: str, inputs: Collection[tuple[int, int]], pooled: bool
@@ -51,6 +44,14 @@ class Summary:
         self._folder, self._fingerprint, self._inputs = folder, fingerprint, inputs
         self._names = [SUMMARY_NAME, MODEL_NAME] if pooled else [SUMMARY_NAME]
         self._lock = Lock()  # corrections come from other threads than the run
+
+    def is_of_this_study(self) -> bool:
+        return read_record(self._folder).fingerprint == self._fingerprint
+
+    def earlier_model(self) -> Model | None:
+        """The model that an earlier run of this study pooled, which a resumed run must go on with."""
+        ours = untouched(self._folder, read_record(self._folder)) if self.is_of_this_study() else ()
+        return load_model(self._folder / MODEL_NAME) if MODEL_NAME in ours else None
 
     def refuse_losses(self, is_continued: bool) -> None:
         """Our own summary is replaced unasked by a run that takes in all its images, unless it was edited."""

@@ -1,1 +1,1 @@
-"""Points in, centres out; knows nothing of images."""
+"""Fuzzy c-means and its variants on arrays of points. Nothing here depends on images."""

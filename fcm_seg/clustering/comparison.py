@@ -1,4 +1,4 @@
-"""A fuzzy fit beside hard k-means on the same points."""
+"""Comparing a fuzzy fit with hard k-means on the same points."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ def kmeans_labels(points: np.ndarray, weights: np.ndarray, clusters: int) -> np.
 def compare_with_kmeans(
     points: np.ndarray, weights: np.ndarray, prototypes: Prototypes, hard: np.ndarray
 ) -> Comparison:
-    """Pair each of the clusters in the `hard` labels with one centre, for the most agreement, and compare."""
+    """Match the clusters of the `hard` labels to the centres (Hungarian method), and compare them."""
     from scipy.optimize import linear_sum_assignment
 
     def cross_table(rows: np.ndarray, columns: np.ndarray, size: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The one loop: passes over the points and steps of the centres, for several runs at once."""
+"""Alternating optimisation of the FCM objective, for several runs at once."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -20,7 +20,7 @@ _NUDGE = 1e-3  # keeps centres apart while a high fuzziness draws them together
 
 
 def pass_over(variant: Euclidean, points: np.ndarray, weights: np.ndarray | None) -> Pass:
-    """Passes over points in memory, in chunks that do not depend on the number of threads."""
+    """A function that sums over points in memory, in chunks that do not depend on the number of threads."""
     total = points.shape[1]
 
     def one_pass(state: np.ndarray, fuzziness: float) -> np.ndarray:
@@ -38,7 +38,7 @@ def pass_over(variant: Euclidean, points: np.ndarray, weights: np.ndarray | None
 
 
 class Position(NamedTuple):
-    """Where each run stands."""
+    """The state of every run after one pass over the points."""
 
     state: np.ndarray  # (runs, c, p)
     sums: np.ndarray  # (runs, c, columns), of a pass at that state
@@ -53,7 +53,7 @@ class Position(NamedTuple):
 def descend(
     variant: Euclidean, one_pass: Pass, state: np.ndarray, *, anneal: bool = False, extrapolate: bool = True
 ) -> Iterator[Position]:
-    """The position at `state`, and then after each pass, without end."""
+    """An endless iteration from `state`: its position, and then the one after each update of the centres."""
     options = variant.options
     if anneal and options.anneal_from is not None:
         nudge = _NUDGE * (state - state.mean(axis=1, keepdims=True))

@@ -73,6 +73,10 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
     References
     ----------
     Bezdek, "Pattern Recognition with Fuzzy Objective Function Algorithms", 1981.
+
+    Examples
+    --------
+    >>> FuzzyCMeans(2).fit([[0], [1], [9], [10]]).predict_proba([[5]])  # about 0.5 for each
     """
 
     def __init__(
@@ -179,7 +183,7 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
         return self._training
 
     def __getstate__(self) -> dict[str, Any]:
-        """A model that is passed on must not give away the data."""
+        """A pickle leaves out the training rows, which may be private."""
         return {name: value for name, value in super().__getstate__().items() if name != "_training"}
 
     def _options(self) -> FitOptions:

@@ -1,4 +1,4 @@
-"""How a fit is to be made."""
+"""The options of a fit, and checks of their values."""
 
 from dataclasses import dataclass
 from math import inf
@@ -15,37 +15,13 @@ STARTS = ("k-means++", "random")
 
 @dataclass(frozen=True)
 class FitOptions:
-    """Checked options of a fit.
+    """Checked options of a fit. `FuzzyCMeans` documents each under its scikit-learn name."""
 
-    Attributes
-    ----------
-    fuzziness : float
-        The exponent m, above 1.
-    method : str
-        One of `METHODS`.
-    restarts : int
-        How many starts are tried.
-    max_iterations : int
-    tolerance : float
-        The fit has settled once no centre moves more than this share of the points' RMS spread.
-    seed : int
-    init : str
-        One of `STARTS`.
-    anneal_from : float, optional
-        The fuzziness of the first iteration, which goes over to `fuzziness` in `anneal_iterations`.
-    noise_distance : float or "auto", optional
-        Adds a noise cluster at this distance from every point.
-    kernel_width : float, optional
-        Of the kernel method. By default it follows the spread of the bulk of the points.
-    band : int, optional
-        By how many steps DTW may shift a series. By default, a tenth of its length.
-    """
-
-    fuzziness: float = 2.0
+    fuzziness: float = 2.0  # the exponent m
     method: str = "fcm"
-    restarts: int = 8
+    restarts: int = 8  # n_init
     max_iterations: int = 300
-    tolerance: float = 1e-4
+    tolerance: float = 1e-4  # of a centre's movement, as a share of the points' RMS spread
     seed: int = 0
     init: str = "k-means++"
     anneal_from: float | None = None

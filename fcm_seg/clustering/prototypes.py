@@ -1,4 +1,4 @@
-"""Fitted centres, and what they say about any point.
+"""Fitted centres, and the distances, memberships and labels that they give to any points.
 
 Points are planar, (d, n) float32, and distances are squared. Everything here runs on the calling thread,
 and a point's answer does not depend on its place in the array. `among` picks a run of the points, which
@@ -31,36 +31,18 @@ def as_float32(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Prototypes:
-    """Centres grouped into classes, with their measure of distance.
+    """Centres grouped into classes, with their measure of distance."""
 
-    Attributes
-    ----------
-    centres : (c, d) float64
-    fuzziness : float
-    owners : tuple of int
-        Each centre's class, from 0. A fit gives every centre a class of its own.
-    classes : int
-        A class may own no centre; its membership is then 0.
-    method : str
-    shapes : (c, d, d) float64, for Gustafson-Kessel
-        Lower triangular. A distance is the squared length of `shape @ (point - centre)`.
-    kernel_width : float, for the kernel method
-        The similarity of a point to a centre is `exp(-(offset / kernel_width) ** 2)`.
-    band : int, for DTW
-        By how many steps a series may be shifted.
-    noise_distance : float, with a noise cluster
-        How far every point is from that cluster, not squared. It takes what the memberships lack of 1.
-    """
-
-    centres: np.ndarray
+    centres: np.ndarray  # (c, d) float64
     fuzziness: float
-    owners: tuple[int, ...]
-    classes: int
+    owners: tuple[int, ...]  # each centre's class, from 0; a fit gives every centre its own
+    classes: int  # one that owns no centre has membership 0
     method: str = "fcm"
+    # For Gustafson-Kessel, (c, d, d) lower triangular: the distance is |shape @ (point - centre)| ** 2.
     shapes: np.ndarray | None = None
-    kernel_width: float | None = None
-    band: int | None = None
-    noise_distance: float | None = None
+    kernel_width: float | None = None  # the kernel method's similarity is exp(-(offset / width) ** 2)
+    band: int | None = None  # for DTW, by how many steps a series may be shifted
+    noise_distance: float | None = None  # not squared; the noise cluster takes what memberships lack of 1
 
     @classmethod
     def of(cls, centres: np.ndarray, fuzziness: float = 2.0, **details: Any) -> "Prototypes":
@@ -151,7 +133,7 @@ def memberships_from(distances: np.ndarray, fuzziness: float) -> np.ndarray:
 
 
 def entropy(memberships: np.ndarray) -> np.ndarray:
-    """(n,) float32 from (classes, n) memberships: 0 where at most one has any, 1 where all tie."""
+    """(n,) float32 normalised Shannon entropy of (classes, n) memberships: 0 if crisp, 1 if all tie."""
     if len(memberships) < 2:
         return np.zeros(memberships.shape[1], np.float32)
     return compiled("certainty").entropy(as_float32(memberships))

@@ -1,4 +1,4 @@
-"""What a fit leaves behind."""
+"""The result of a fit, and the history of its iterations."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -26,26 +26,13 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The outcome of `fit`.
-
-    Attributes
-    ----------
-    prototypes : Prototypes
-    objective : float
-        The sum of weight * membership ** fuzziness * distance, at these prototypes.
-    converged : bool
-    history : tuple of Iteration
-        The objective and (c, d) centres at the start and after each iteration. Where the first iterations
-        ran on a part of the points, their objectives are estimates.
-    notices : tuple of str
-        What the user should know, in plain sentences.
-    """
+    """The result of `solver.fit`."""
 
     prototypes: Prototypes
-    objective: float
+    objective: float  # the sum of weight * membership ** fuzziness * squared distance
     converged: bool
-    history: tuple[Iteration, ...]
-    notices: tuple[str, ...]
+    history: tuple[Iteration, ...]  # from the start; objectives are estimates while on the coreset
+    notices: tuple[str, ...]  # for the user, a sentence each
     variant: Euclidean
     last: Position
 
@@ -59,7 +46,7 @@ class Fit:
 
     @property
     def start(self) -> np.ndarray:
-        """(c, d): the winning start."""
+        """(c, d): the initial centres of the best restart."""
         return self.history[0].centres
 
     @property
@@ -84,6 +71,6 @@ def history_of(variant: Euclidean, positions: list[Position], run: int = 0) -> t
 
 
 def continued(earlier: tuple[Iteration, ...], later: tuple[Iteration, ...]) -> tuple[Iteration, ...]:
-    """One history from two, the `later` of which took up the last state of the `earlier` on more points."""
+    """Join two histories. The `earlier` ran on fewer points, so its objectives are rescaled to match."""
     scale = later[0].objective / earlier[-1].objective if earlier and earlier[-1].objective else 1
     return (*(Iteration(objective * scale, centres) for objective, centres in earlier[:-1]), *later)

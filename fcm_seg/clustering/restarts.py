@@ -1,4 +1,4 @@
-"""Choosing among starts: heats on a small part of the points, and a final on all if rivals come close."""
+"""Choosing the best restart. All run briefly on the coreset, and close ones are compared on all points."""
 
 from typing import NamedTuple
 
@@ -69,7 +69,7 @@ def _ranked(positions: list[Position]) -> list[_Run]:
 
 
 def _rivals(runs: list[_Run], spread: float) -> list[_Run]:
-    """The best run, and the next few that ended elsewhere with an objective too close to call."""
+    """The best run, and the next few that reached another optimum with nearly the same objective."""
     rivals = runs[:1]
     waiting = [run for run in runs[1:] if run.objective <= runs[0].objective * (1 + _TOO_CLOSE)]
     while waiting and len(rivals) < _RIVALS:

@@ -1,4 +1,4 @@
-"""Fuzzy c-means: try several starts on a small part of the points, and converge the best on all of them."""
+"""Bezdek's fuzzy c-means, with restarts on a coreset and the best of them converged on all points."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -40,20 +40,13 @@ def fit(
 ) -> Fit:
     """Find the centres of fuzzy clusters. The answer does not depend on the number of threads.
 
-    Parameters
-    ----------
-    points : (d, n) float32
-        Finite. Subtract any offset that is thousands of times their spread.
-    clusters : int
-        Counts all centres, held ones too. With too few distinct points, there are fewer and a notice.
-    options : FitOptions
-    weights : (n,), optional
-        A point of weight 2 counts as two.
-    held : (h, d), optional
-        The first h centres, which never move.
-    start : (c, d), optional
-        Centres to start from, in place of restarts.
-    progress : callable
+    `points` are (d, n) float32 and finite; subtract any offset that is thousands of times their spread. One
+    of weight 2 counts as two. `clusters` includes the (h, d) `held` centres, which come first and never move;
+    with too few distinct points there are fewer, and a notice. (c, d) `start` centres replace the restarts.
+
+    Examples
+    --------
+    >>> fit(np.array([[0, 1, 9, 10]], np.float32), 2).prototypes.centres  # near 0.5 and 9.5
     """
     points = as_float32(points)
     if points.ndim != 2 or not points.size:
@@ -121,7 +114,7 @@ def _converged(
 
 
 def _starved(fitted: Fit, weights: np.ndarray | None) -> np.ndarray:
-    """(c,) bool: the free clusters that are nearest to fewer than two of the lightest points."""
+    """(c,) bool: the free clusters that are nearest to less than about two points."""
     members = fitted.last.sums[0, :, MEMBERS]
     starved = members < 1.5 * (1 if weights is None else weights.min(where=weights > 0, initial=np.inf))
     starved[: fitted.variant.held] = False

@@ -1,4 +1,4 @@
-"""Where fits start: a small part that stands for all the points, and first centres drawn from it."""
+"""Initialisation: a weighted coreset of the points, and first centres drawn from it."""
 
 from functools import partial
 
@@ -36,7 +36,7 @@ def _draw(masses: np.ndarray, fractions: np.ndarray, totals: np.ndarray, drawn: 
 
 
 def draw(masses: np.ndarray, fractions: np.ndarray) -> np.ndarray:
-    """(rows, k) indices at which (rows, n) masses add up to these ascending fractions of their total."""
+    """Inverse transform sampling: (rows, k) indices into (rows, n) masses, for ascending fractions."""
     drawn = np.empty(fractions.shape, np.int64)
     _draw(masses, fractions, np.einsum("rn->r", masses), drawn)
     return drawn
@@ -45,10 +45,10 @@ def draw(masses: np.ndarray, fractions: np.ndarray) -> np.ndarray:
 def small_part(
     points: np.ndarray, weights: np.ndarray | None, size: int, clusters: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """At most about `size` points, with weights that give them nearly the objective of all.
+    """A coreset: at most about `size` points, with weights that give them nearly the objective of all.
 
-    They are spread evenly along the array. Half go by weight alone and half by distance from the common
-    values, so that a small cluster is well represented just when it matters to the objective.
+    It is importance sampling, as in Bachem, Lucic and Krause's lightweight coresets: half by weight and half
+    by squared distance from a few typical points, so that a small, distant cluster is represented.
     """
     count = points.shape[1]
     if count <= 2 * size:
@@ -76,7 +76,7 @@ def spread_out(
     starts: int,
     random: np.random.Generator,
 ) -> np.ndarray:
-    """(starts, c, d) centres by greedy k-means++, after the (h, d) `given` ones.
+    """(starts, c, d) centres by greedy k-means++ (Arthur and Vassilvitskii), after the (h, d) `given` ones.
 
     There are fewer than `clusters` if the distinct points run out.
     """
@@ -124,7 +124,7 @@ def reseeded(
     starved: np.ndarray,
     random: np.random.Generator,
 ) -> np.ndarray | None:
-    """The (c, d) centres with the `starved` ones drawn afresh, away from all; None if no point is left."""
+    """The (c, d) centres with the nearly empty (`starved`) ones redrawn; None if no point is left."""
     count = len(centres)
     wanted = count + int(starved.sum())
     extended = spread_out(variant, points, weights, centres, wanted, 1, random)[0]
@@ -142,7 +142,7 @@ def one_moved(
     starts: int,
     random: np.random.Generator,
 ) -> np.ndarray:
-    """(starts, c, d) copies of (c, d) centres, each with a little-needed one moved to a costly point."""
+    """Swap local search: copies of (c, d) centres, each with a cheaply removed one redrawn by k-means++."""
     distances = variant.seeding_distances(points, as_float32(centres))
     nearest, least = distances.argmin(axis=0), distances.min(axis=0)
     distances[nearest, np.arange(len(nearest))] = np.inf

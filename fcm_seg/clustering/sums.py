@@ -1,4 +1,4 @@
-"""The columns of what a pass adds up for each centre. Sums over blocks of points are simply added."""
+"""Column indices of the sums that one pass over the points yields for each centre."""
 
 OBJECTIVE = 0  # of the whole set of centres, kept with the first
 MASS = 1  # of the pulls, which are weight * membership ** fuzziness

@@ -1,4 +1,4 @@
-"""From the rows of a table to the solver's points, and back."""
+"""Scaling a table's rows into the solver's points, and back."""
 
 from dataclasses import dataclass, replace
 
@@ -59,21 +59,12 @@ def _convert(
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """`point = (row - offsets) * factors`, which brings data of any offset and size within reach of float32.
-
-    Attributes
-    ----------
-    offsets, factors : (d,) float64
-    unit : float
-        A length of 1 between points is this long between the rows, once their features are weighted.
-    weight_unit : float
-        A point of weight 1 stands for a row of this weight.
-    """
+    """`point = (row - offsets) * factors`, which brings data of any offset and size into float32's range."""
 
     offsets: np.ndarray
     factors: np.ndarray
-    unit: float = 1.0
-    weight_unit: float = 1.0
+    unit: float = 1.0  # the distance between weighted rows whose points are 1 apart
+    weight_unit: float = 1.0  # the weight of a row whose point has weight 1
 
     @classmethod
     @np.errstate(all="ignore")  # `points` refuses what is not finite

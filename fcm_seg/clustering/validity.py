@@ -1,4 +1,4 @@
-"""Indices of how well clusters fit their points, and a sweep over cluster counts."""
+"""Cluster validity indices (Bezdek, Davé, Xie-Beni, Fukuyama-Sugeno, silhouette) for any count."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,30 +16,14 @@ _DEFAULTS = FitOptions()
 
 
 class Validity(NamedTuple):
-    """Indices by their textbook definitions, with u a membership, d a distance and n the total weight.
+    """Indices by their textbook definitions, with u a membership, d a distance and n the total weight."""
 
-    Attributes
-    ----------
-    objective : float
-        sum(u**m * d**2). It falls with every cluster added; look for the elbow.
-    partition_coefficient : float
-        sum(u**2) / n, from 1 / c to 1. Higher is crisper.
-    modified_partition_coefficient : float
-        The same, stretched to run from 0 to 1 for any c.
-    partition_entropy : float
-        -sum(u * ln u) / n. Lower is crisper.
-    xie_beni : float
-        objective / (n * the least squared distance between centres). Lower is better.
-    fukuyama_sugeno : float
-        objective - sum(u**m * the squared distance from the centre to the points' mean). Lower is better.
-    """
-
-    objective: float
-    partition_coefficient: float
-    modified_partition_coefficient: float
-    partition_entropy: float
-    xie_beni: float
-    fukuyama_sugeno: float
+    objective: float  # sum(u**m * d**2); it falls with every cluster added, so look for the elbow
+    partition_coefficient: float  # sum(u**2) / n, from 1 / c to 1; higher is crisper
+    modified_partition_coefficient: float  # the same, stretched to run from 0 to 1 for any c
+    partition_entropy: float  # -sum(u * ln u) / n; lower is crisper
+    xie_beni: float  # objective / (n * the least squared distance between centres); lower is better
+    fukuyama_sugeno: float  # objective - sum(u**m * |centre - the points' mean|**2); lower is better
 
     def in_units(self, objective_unit: float) -> "Validity":
         """The indices of the data from which the points were scaled."""

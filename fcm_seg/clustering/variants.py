@@ -46,18 +46,18 @@ class Euclidean:
         }
 
     def settled_below(self, tolerance: float) -> float:
-        """The movement that counts as none."""
+        """The movement of the centres below which a run has converged."""
         return tolerance and max(tolerance * self.spread, self._resolution)
 
     def _reach(self, points: np.ndarray, weights: np.ndarray) -> float:
-        """A distance that spans the bulk of the points, whatever a quarter of them do."""
+        """A robust scale: 1.5 times the upper quartile of the distances from the median point."""
         quantile = {"weights": weights, "method": "inverted_cdf"}
         middle = np.quantile(points, 0.5, axis=1, keepdims=True, **quantile)  # type: ignore[call-overload]
         lengths = np.linalg.norm(points - middle, axis=0)
         return float(1.5 * np.quantile(lengths, 0.75, **quantile)) or self.spread  # type: ignore[call-overload]
 
     def seeding_distances(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-        """(c, n): what each point costs if it falls to each of these (c, d) float32 centres."""
+        """(c, n) squared distances to (c, d) float32 centres, capped at that of the noise cluster."""
         distances = self._start_distances(points, centres)
         if self.noise_distance:
             np.minimum(distances, self.noise_distance**2, out=distances)
@@ -73,7 +73,7 @@ class Euclidean:
         return np.array(centres, np.float64, order="C")
 
     def work_per_point(self, clusters: int) -> int:
-        """Roughly, in multiplications."""
+        """The approximate number of multiplications for one point in one pass."""
         return clusters * (self.features + 3)
 
     def arguments(self, state: np.ndarray) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class Euclidean:
         return compiled().sum_up(points, weights, span, fuzziness=fuzziness, **arguments)
 
     def stepped(self, state: np.ndarray, sums: np.ndarray) -> np.ndarray:
-        """The state after one plain step."""
+        """The state after one FCM update, without extrapolation."""
         return state + self._shifts(sums, sums[..., MASS, None])
 
     def _shifts(self, sums: np.ndarray, masses: np.ndarray) -> np.ndarray:
@@ -102,12 +102,12 @@ class Euclidean:
         return shifts
 
     def prototypes(self, state: np.ndarray, fuzziness: float) -> Prototypes:
-        """Of one run's (c, p) state."""
+        """The prototypes of one run's (c, p) state."""
         return Prototypes.of(state[:, : self.features], fuzziness, **self.details)
 
 
 class GaussianKernel(Euclidean):
-    """Distances in the space of a Gaussian kernel. They level off, so far points pull no centre."""
+    """Kernel FCM with a Gaussian kernel. Distances level off, so outliers do not move the centres."""
 
     def __init__(self, points: np.ndarray, weights: np.ndarray, options: FitOptions, held: int) -> None:
         super().__init__(points, weights, options, held)
@@ -124,7 +124,7 @@ class GaussianKernel(Euclidean):
 
 
 class GustafsonKessel(Euclidean):
-    """A Mahalanobis distance of unit volume for each cluster.
+    """Gustafson and Kessel's FCM: a Mahalanobis distance of unit volume for each cluster.
 
     The state holds each covariance in units of the features' own spreads, scaled to a trace of `spread`
     so that its movement compares with that of the centre.

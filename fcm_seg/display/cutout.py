@@ -1,4 +1,4 @@
-"""A class lifted out of its picture, with straight alpha."""
+"""Cut-outs: one class as an RGBA picture with straight alpha."""
 
 from collections.abc import Iterator, Sequence
 
@@ -34,6 +34,8 @@ def cut_out(
 
     At `softness` 0, alpha is the class's mask; at 1, between two classes, it is the membership. A `step`
     above 1 is a preview.
+
+    >>> PIL.Image.fromarray(cut_out(result, 2)).save("object.png")
     """
     whole = window or result.image.info.window
     if result.cleans_up and step == 1:

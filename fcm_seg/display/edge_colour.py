@@ -1,4 +1,4 @@
-"""Giving the pixels of an object's soft edge the object's own colour, so that no background shows."""
+"""Colour decontamination for cut-outs: a soft edge takes the object's colour, so no background shows."""
 
 import numpy as np
 

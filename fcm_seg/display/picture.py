@@ -1,4 +1,4 @@
-"""The image itself on screen. Contrast only ever changes the picture, never the data."""
+"""Rendering the image itself. Contrast changes only the picture, never the data."""
 
 from typing import NamedTuple
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from fcm_seg.compiled import inlined, kernel, read_only
 from fcm_seg.imaging.colour_kernels import mix
+from fcm_seg.vector_maths import f32
 
-f32 = np.float32
 u32 = np.uint32
 u64 = np.uint64
 Colour = Sequence[int] | np.ndarray

@@ -10,15 +10,13 @@ from fcm_seg.atomic import atomic_path
 from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
 from fcm_seg.files.fingerprints import result_fingerprint
-from fcm_seg.files.folders import Delivery, WouldOverwrite, expanded, identities, refuse_unwritable
+from fcm_seg.files.folders import Delivery, expanded, identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions, Raster, Report
 from fcm_seg.files.writing.streaming import Encoder, Output, encode_on_threads, write_rasters
 from fcm_seg.files.writing.turns import in_turn
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.segmented import SegmentedPlane
-
-__all__ = ["KINDS", "Export", "WouldOverwrite", "export", "save_one"]
 
 MODEL_NAME, METHODS_NAME = "model.json", "methods.txt"
 _SUFFIXES = {"png": ".png", "tiff": ".tif", "nifti": ".nii.gz"}

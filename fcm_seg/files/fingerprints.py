@@ -1,4 +1,4 @@
-"""Short texts that stand for inputs and results, by which earlier files are known to be current or stale."""
+"""Hashes of inputs and results, which tell whether files written earlier are current or stale."""
 
 import hashlib
 from pathlib import Path
@@ -14,7 +14,7 @@ _SAMPLED_PIXELS = 2**14
 
 
 def fingerprint(*parts: object) -> str:
-    """Parts are bytes, arrays, or plain values whose `repr` says all."""
+    """A SHA-256 prefix of bytes, arrays, or plain values with a complete `repr`."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):

@@ -114,7 +114,7 @@ def expanded(path: str | os.PathLike[str]) -> Path:
 
 
 class Delivery:
-    """Files on their way into a folder.
+    """An atomic write of several files into a folder.
 
     Earlier files of ours stay if they show the same result, by its `fingerprint`. Otherwise they would be
     stale among the new ones, and go. `inputs` are the `identities` of files that must not be touched.

@@ -113,12 +113,7 @@ class ExportOptions:
     softness: float | None = None  # of the cut-outs' edges; None is the usual
 
     @classmethod
-    def of(
-        cls,
-        kinds: str | Iterable[str] = DEFAULT_KINDS,
-        file_format: str = "auto",
-        softness: float | None = None,
-    ) -> "ExportOptions":
+    def of(cls, kinds: str | Iterable[str], file_format: str, softness: float | None) -> "ExportOptions":
         """Checked options. `kinds` may also be one text, such as "masks,entropy"."""
         asked = {kind.strip() for kind in (kinds.split(",") if isinstance(kinds, str) else kinds)}
         for kind in asked - KINDS.keys():

@@ -159,7 +159,7 @@ def read_project(path: PathLike, image_path: PathLike | None = None, accept_chan
 
 
 class Template(NamedTuple):
-    """What a model or project file hands on to other images."""
+    """The parts of a model or project file that apply to other images."""
 
     model: Model
     excluded: Drawing = Drawing()

@@ -21,6 +21,8 @@ def object_table(result: SegmentedPlane, progress: Progress = no_progress) -> di
     Pixels that share a side or a corner are one object. `centroid_x` and `centroid_y` are in pixels; `area`
     is in `unit`, and the lengths in its root. The axes are those of the ellipse with the same second moments,
     and `angle` runs anticlockwise from the horizontal to its major axis, in degrees.
+
+    >>> pandas.DataFrame(object_table(result)).groupby("name")["area"].median()
     """
     parts = list(object_table_parts(result, progress))
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}

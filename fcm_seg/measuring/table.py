@@ -50,23 +50,19 @@ class ClassRow:
 def class_table(
     result: SegmentedPlane, detailed: bool = True, progress: Progress = no_progress
 ) -> list[ClassRow]:
-    """A row for each class, from the full-size labels. Without `detailed` it only counts pixels.
+    """A row for each class, from the full-size labels. Without `detailed` it may only count pixels.
 
     >>> {row.name: row.fraction for row in class_table(segment(image, 3))}
     """
     classes = len(result.numbers)
     labels = None if result.image.is_lazy else result.whole_labels(portion(progress, 0, 0.3))
-    rest = portion(progress, 0.3, 0.9)
-    if detailed:
-        parts = result.map_tiles(lambda tile: measure_tile(result, labels, tile)[1], progress=rest)
-        totals = np.sum(parts, axis=0)
-        totals[:, OBJECTS] = np.nan if labels is None else count_objects(labels, classes)
-        return class_rows(result, totals)
-    if labels is None:
-        parts = result.map_tiles(lambda tile: count_labels(tile.labels(), classes), progress=rest)
-    else:
+    if labels is not None and not detailed:
         parts = run_parallel(partial(count_labels, classes=classes), np.array_split(labels, 8))
-    return class_rows(result, np.sum(parts, axis=0)[:, np.newaxis])
+        return class_rows(result, np.sum(parts, axis=0)[:, np.newaxis])
+    rest = portion(progress, 0.3, 0.9)
+    totals = np.sum(result.map_tiles(lambda tile: measure_tile(result, labels, tile)[1], progress=rest), 0)
+    totals[:, OBJECTS] = np.nan if labels is None else count_objects(labels, classes)
+    return class_rows(result, totals)
 
 
 def measure_tile(

@@ -1,4 +1,4 @@
-"""Where a result is unsure."""
+"""The places where a result has the highest entropy or misfit."""
 
 from typing import Any, NamedTuple
 
@@ -33,10 +33,6 @@ def uncertain_places(
         cell = Window(row * step, column * step, (row + 1) * step, (column + 1) * step).clipped(whole)
         down, across = divmod(int(getattr(result.window(cell, **asked), kind).argmax()), cell.width)
         places.append(Place(cell.top + down, cell.left + across, float(means[row, column])))
-        means[
-            Window(row, column, row + 1, column + 1)
-            .grown(_CELLS_APART)
-            .clipped(Window(0, 0, *means.shape))
-            .slices()
-        ] = 0
+        around = Window(row, column, row + 1, column + 1).grown(_CELLS_APART)
+        means[around.clipped(Window(0, 0, *means.shape)).slices()] = 0
     return places

@@ -5,7 +5,7 @@ import tifffile
 
 from fcm_seg import InputError, read_image, segment
 from fcm_seg.batch.planning import run_study
-from fcm_seg.files.export import KINDS
+from fcm_seg.files.kinds import KINDS
 from tests.files.helpers import table
 
 

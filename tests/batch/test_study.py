@@ -12,7 +12,7 @@ from fcm_seg.batch import configuration
 from fcm_seg.batch.job import run_job
 from fcm_seg.batch.planning import plan_study, run_study
 from fcm_seg.errors import Cancelled
-from fcm_seg.files.export import WouldOverwrite
+from fcm_seg.files.folders import WouldOverwrite
 from fcm_seg.files.project import save_project
 from fcm_seg.segmentation.drawing import Stroke
 from fcm_seg.segmentation.edits import add_mark, restyle

@@ -12,8 +12,9 @@ from PIL import Image
 from fcm_seg import InputError, PixelSize, load_model, read_image, segment
 from fcm_seg.display.cutout import cut_out
 from fcm_seg.errors import Cancelled
-from fcm_seg.files.export import KINDS, WouldOverwrite, save_one
-from fcm_seg.files.kinds import Kind, Raster
+from fcm_seg.files.export import save_one
+from fcm_seg.files.folders import WouldOverwrite
+from fcm_seg.files.kinds import KINDS, Kind, Raster
 from fcm_seg.files.writing import png, streaming
 from fcm_seg.plots.panes import panes_figure
 from fcm_seg.segmentation.edits import restyle

@@ -10,8 +10,8 @@ from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from fcm_seg.display.cutout import DEFAULT_SOFTNESS
-from fcm_seg.files.export import WouldOverwrite, export, save_one
-from fcm_seg.files.folders import identities, refuse_unwritable
+from fcm_seg.files.export import export, save_one
+from fcm_seg.files.folders import WouldOverwrite, identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS
 from fcm_seg.files.writing.figures import MATPLOTLIB
 from fcm_seg.progress import Progress

@@ -1,7 +1,7 @@
-"""Reading image files as their owners see them: upright, at full depth, in sRGB or as raw channels.
+"""Reading image files as a viewer shows them: upright, at full depth, in sRGB or as raw channels.
 
 `formats` tells the format by content. That format's reader describes the file as a `Stored`, and
-`file_source` decodes it, applies its `Photometric` and turns it upright, in the same way for all.
+`file_source` decodes it, applies its `Photometric` interpretation and turns it upright.
 """
 
 import operator

@@ -1,4 +1,4 @@
-"""Moving pixels about: turning them upright, interleaving channels, expanding palettes.
+"""Rearranging pixels: EXIF orientation, interleaving channels and expanding palettes.
 
 All of it works on pieces that fit the processor's cache, on every core, and leaves the GIL free.
 """

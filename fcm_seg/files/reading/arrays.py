@@ -56,7 +56,7 @@ def open_npy(path: Path) -> Stored:
 def mapped(
     path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype, order: Any
 ) -> Callable[[], np.ndarray]:
-    """A way to look at an array in a file. Each look maps it anew, so that the file is never left open."""
+    """A function that memory-maps an array in a file. Each call maps it anew, so no file is left open."""
     if path.stat().st_size < offset + prod(shape) * dtype.itemsize:
         raise CutShort
     return lambda: np.asarray(np.memmap(path, dtype, "r", offset, shape, order))

@@ -59,7 +59,7 @@ def check_bytes(size: int) -> None:
 
 @contextmanager
 def explained(path: Path, kind: str = "image") -> Iterator[None]:
-    """Turn whatever a decoder raises, and each has its own habits, into an `InputError`."""
+    """Turn any exception of a decoder into an `InputError` that names the file."""
     try:
         yield
     except InputError:

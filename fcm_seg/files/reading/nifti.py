@@ -58,19 +58,9 @@ def open_nifti(path: Path) -> Stored:
 
 
 def to_voxel_order(planes: np.ndarray, info: ImageInfo) -> np.ndarray:
-    """Turn planes as they are shown back into the voxel order of the NIfTI file that they came from.
+    """Turn (planes, H, W) values back into the voxel order of their NIfTI file, to go with `info.affine`.
 
-    Parameters
-    ----------
-    planes : (planes, H, W) or (planes, H, W, C) array
-        Values for every plane, such as labels.
-    info : ImageInfo
-        That of the NIfTI file.
-
-    Returns
-    -------
-    (i, j, k), (i, j, k, time) or (i, j, k, time, C) array
-        A view where possible, to be saved with `info.affine`.
+    The answer is (i, j, k) or (i, j, k, time), with any channels last, and a view where possible.
     """
     if info.affine is None:
         raise ValueError("Only the planes of a NIfTI file have a voxel order.")

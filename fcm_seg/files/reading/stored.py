@@ -1,4 +1,4 @@
-"""What each format's reader hands over: a way to the stored samples, and what the file says of them."""
+"""What each format's reader returns: a decoder for the stored samples, and the file's metadata."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -41,7 +41,7 @@ def main_series(tiff: Any) -> Any:
 
 
 def has_its_pages(series: Any) -> bool:
-    """False where a description has outlived its pages, as when one plane was saved out of a stack."""
+    """False if the metadata describes more pages than the file has, as in one plane saved from a stack."""
     is_described = series.kind in ("imagej", "shaped") and not series.is_truncated
     return bool(not is_described or series.keyframe.size * len(series.parent.pages) >= series.size)
 

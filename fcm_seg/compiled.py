@@ -37,11 +37,13 @@ class _Kernel:
     def dispatcher(self) -> Any:
         import numba
 
+        from fcm_seg.kernel_cache import KernelCache
+
         self._function.__qualname__ = f"{self._function.__name__}_{_shared_digest()}"
         policy = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **self._options)
         dispatcher = policy(self._function)
         with suppress(RuntimeError):  # with no writable folder, every launch compiles
-            dispatcher.enable_caching()
+            dispatcher._cache = KernelCache(self._function)
         return dispatcher
 
     @property

@@ -95,7 +95,7 @@ def _install_desktop_entry(messages: Messages) -> None:
     text = (
         (RESOURCES / entry.name)
         .read_text("utf-8")
-        .replace("Exec=fcm-seg", f'Exec="{sys.executable}" -m fcm_seg')
+        .replace("Exec=fcm-seg-window", f'Exec="{sys.executable}" -m fcm_seg.ui.launch')
     )
     try:
         with explained("write", entry):

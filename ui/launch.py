@@ -13,6 +13,22 @@ from fcm_seg.errors import InputError
 from .process import tune_process
 
 _WITHOUT_WINDOW = "to work without a window, use fcm-seg segment"
+_ERROR_ICON = 0x10
+
+
+def main() -> int:
+    """`fcm-seg-window [FILE]`, for shortcuts and menus. Windows gives it no console."""
+    has_console = sys.stderr is not None
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # libraries write to both without looking
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8", errors="replace"))  # noqa: SIM115
+    try:
+        return run(sys.argv[1] if sys.argv[1:] else None)
+    except InputError as error:
+        print(f"fcm-seg: {error}", file=sys.stderr)
+        if sys.platform == "win32" and not has_console:  # Qt could not start, so Windows shows it
+            ctypes.windll.user32.MessageBoxW(None, str(error), "fcm-seg", _ERROR_ICON)
+        return 1
 
 
 def run(path: str | os.PathLike[str] | None = None) -> int:
@@ -75,3 +91,7 @@ def _missing_library(error: Exception) -> InputError:
     library = re.match(r"\S+\.so[.\d]*(?=: cannot open)", str(error))
     cause = f"the system library {library[0]} is missing" if library else str(error).rstrip(".")
     return InputError(f"The window cannot start, because {cause}; {_WITHOUT_WINDOW}.")
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -40,5 +40,8 @@ def test_the_shortcuts_are_listed(app):
 def test_the_desktop_entry_starts_this_installation(app, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     app.window.commands["desktop_entry"].trigger()
-    assert f'Exec="{sys.executable}" -m fcm_seg %f' in (tmp_path / "applications/fcm-seg.desktop").read_text()
+    assert (
+        f'Exec="{sys.executable}" -m fcm_seg.ui.launch %f'
+        in (tmp_path / "applications/fcm-seg.desktop").read_text()
+    )
     assert (tmp_path / "icons/hicolor/scalable/apps/fcm-seg.svg").exists()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from fcm_seg.ui import launch, warm_up
@@ -37,6 +38,29 @@ def test_a_missing_system_library_is_named(monkeypatch):
     monkeypatch.setattr(launch.ctypes, "CDLL", load)
     with pytest.raises(InputError, match=r"libxcb-icccm\.so\.4 is missing.*fcm-seg segment"):
         launch.run(None)
+
+
+def test_a_shortcut_opens_its_file_and_gives_libraries_streams_to_write_to(monkeypatch):
+    def run(path):
+        for stream in (sys.stdout, sys.stderr):
+            with stream:
+                stream.write("µm \udcff")
+        return {"my photo.png": 0}[path]
+
+    monkeypatch.setattr(launch, "run", run)
+    for name, value in {"argv": ["fcm-seg-window", "my photo.png"], "stdout": None, "stderr": None}.items():
+        monkeypatch.setattr(sys, name, value)
+    assert launch.main() == 0
+
+
+def test_without_a_console_windows_shows_why_the_window_cannot_start(monkeypatch):
+    monkeypatch.setattr(launch, "run", Mock(side_effect=InputError("Qt is missing.")))
+    monkeypatch.setattr(launch.ctypes, "windll", Mock(), raising=False)
+    for name, value in {"platform": "win32", "stderr": None}.items():
+        monkeypatch.setattr(sys, name, value)
+    assert launch.main() == 1
+    sys.stderr.close()
+    assert "Qt is missing." in launch.ctypes.windll.user32.MessageBoxW.call_args.args
 
 
 _CLOSE_WHILE_OPENING = """

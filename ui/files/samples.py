@@ -13,6 +13,7 @@ class SampleImage(NamedTuple):
     settings: Settings
 
 
+_PACKAGES = ("skimage", "_skimage2")  # scikit-image 0.27 moved its pictures to the second
 _SAMPLES = (
     (
         "Astronaut: colour and position",
@@ -28,12 +29,11 @@ _SAMPLES = (
 
 def samples() -> list[SampleImage]:
     """The installed samples, found without importing scikit-image, which is slow."""
-    package = find_spec("skimage")
-    if package is None or package.origin is None:
-        return []
-    folder = Path(package.origin).with_name("data")
+    packages = filter(None, map(find_spec, _PACKAGES))
+    folders = [Path(package.origin).with_name("data") for package in packages if package.origin]
     return [
         SampleImage(title, folder / name, settings)
         for title, name, settings in _SAMPLES
+        for folder in folders
         if (folder / name).exists()
     ]

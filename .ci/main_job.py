@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from fcm_seg.ui import MainWindow
+from fcm_seg.ui.files.samples import samples
 from PIL import Image
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
@@ -20,6 +21,8 @@ subprocess.run([command, "segment", "photo.png", "-o", "out", "--clusters", "4"]
 masks = np.array([Image.open(path) for path in sorted(Path("out").glob("*/mask_*.png"))])
 assert masks.shape == (4, 512, 512)
 assert (masks.argmax(axis=0) + 1 == fcm_seg.segment(data.astronaut(), 4).labels).all()
+assert command.with_name("fcm-seg-window").exists()
+assert len(samples()) == 5
 
 application = QApplication([])
 window = MainWindow()

@@ -9,7 +9,7 @@ from pathlib import Path
 import imagecodecs
 import nibabel
 import numpy as np
-import pi_heif
+import pillow_heif
 import pydicom
 import tifffile
 from PIL import Image
@@ -125,7 +125,7 @@ def reading_rows(photo, data, folder):
         write(path)
         yield compare(name, path, decoders)
     heic = data / "formats/heic/arrow.heic"
-    yield compare("HEIC, 12 MP, with ICC conversion", heic, [lambda path: pi_heif.open_heif(path).data])
+    yield compare("HEIC, 12 MP, with ICC conversion", heic, [lambda path: pillow_heif.open_heif(path).data])
 
 
 def segmenting_rows(photo):

@@ -24,7 +24,7 @@ _FORMATS = (
     ("WebP", rb"RIFF....WEBP", "pictures.open_webp"),
     ("GIF", rb"GIF8[79]a", "pictures.open_gif"),
     ("BMP", rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", "pictures.open_bmp"),
-    ("AVIF", rb"....ftyp(....){0,8}avi[fs]", "heif.open_avif"),
+    ("AVIF", rb"....ftyp(....){0,8}avi[fs]", "avif.open_avif"),
     ("HEIC", rb"....ftyp(he[iv][cxms]|m[is]f1)", "heif.open_heic"),
     ("NumPy", rb"\x93NUMPY", "arrays.open_npy"),
     ("NIfTI", rb".{344}n\+1\0|....n\+2\0|\x1f\x8b", "nifti.open_nifti"),

@@ -1,22 +1,18 @@
-"""HEIC and AVIF, which share a container."""
+"""HEIC, read by the optional pillow-heif. AVIF shares its container."""
 
-from io import BytesIO
+import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
-import imagecodecs
 import numpy as np
-import pi_heif
 
 from fcm_seg.files.reading.colour import video_profile
-from fcm_seg.files.reading.exif import exif_orientation
-from fcm_seg.files.reading.faults import check_size
+from fcm_seg.files.reading.faults import Refusal, check_size
 from fcm_seg.files.reading.photometric import Photometric
-from fcm_seg.files.reading.pictures import animation, still
 from fcm_seg.files.reading.stored import Stored, left_out
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
-from fcm_seg.threads import thread_count
 
 
 def open_heic(path: Path) -> Stored:
@@ -34,36 +30,36 @@ def open_heic(path: Path) -> Stored:
         image = _container(data)[alike[plane]]
         return Block(np.array(image), None)  # a copy: the image frees its pixels even while they are viewed
 
-    photometric = _photometric(main.info, main.premultiplied_alpha)
+    photometric = container_photometric(main.info, main.premultiplied_alpha)
     return Stored(
         height, width, decode, photometric, len(alike), notices=left_out(len(container) - len(alike))
     )
 
 
-def open_avif(path: Path) -> Stored:
-    """Pillow tells the orientation, libheif the depth and colour codes, and imagecodecs keeps that depth."""
-    from PIL.AvifImagePlugin import AvifImageFile
-
-    data = path.read_bytes()
-    picture = AvifImageFile(BytesIO(data))
-    orientation = exif_orientation(picture.info.get("exif"))
-    if picture.n_frames > 1:
-        return animation(lambda: AvifImageFile(BytesIO(data)), picture.info.get("icc_profile"), orientation)
-    photometric = _photometric(_container(data).info)
-    return still(
-        picture, lambda: imagecodecs.avif_decode(data, numthreads=thread_count()), photometric, orientation
-    )
-
-
 def _container(data: bytes) -> Any:
-    return pi_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    try:
+        import pillow_heif
+    except ImportError as error:
+        raise Refusal(
+            f"is a HEIC picture, which needs pillow-heif: run `{_install_command()}` and open it again"
+        ) from error
+    return pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+
+
+def _install_command() -> str:
+    """For this installation, in PowerShell on Windows and in a POSIX shell elsewhere."""
+    if sys.platform == "win32":
+        python = "& '{}'".format(sys.executable.replace("pythonw.exe", "python.exe").replace("'", "''"))
+    else:
+        python = shlex.quote(sys.executable)
+    return f"{python} -m pip install pillow-heif"
 
 
 def _looks(image: Any) -> tuple[Any, ...]:
     return image.size, image.mode, image.info.get("icc_profile"), image.info.get("nclx_profile")
 
 
-def _photometric(info: dict[str, Any], premultiplied: bool = False) -> Photometric:
+def container_photometric(info: dict[str, Any], premultiplied: bool = False) -> Photometric:
     bits = info["bit_depth"]
     return Photometric(
         profile=info.get("icc_profile") or video_profile(info.get("nclx_profile")),

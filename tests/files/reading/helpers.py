@@ -55,7 +55,7 @@ def assert_refused(path, cause):
 
 
 def heic():
-    """96 by 64: a third red, then blue. It is spelled out because pi-heif has no encoder."""
+    """96 by 64: a third red, then blue. It is spelled out, so that tests need no encoder."""
     return base64.b64decode(
         "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAT9tZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAAAAAA"
         "AAAAAA5waXRtAAAAAAABAAAAImlsb2MAAAAAREAAAQABAAAAAAFjAAEAAAAAAAAALgAAACNpaW5mAAAAAAABAAAAFWluZmUC"

@@ -7,7 +7,7 @@ from pathlib import Path
 import imagecodecs
 import nibabel
 import numpy as np
-import pi_heif
+import pillow_heif
 import pydicom
 import pytest
 import tifffile
@@ -93,7 +93,7 @@ def check_with_libtiff(path, image):
 
 
 def check_with_pillow(path, image):
-    pi_heif.register_heif_opener()
+    pillow_heif.register_heif_opener()
     with Image.open(BytesIO(path.read_bytes())) as picture:
         if picture.format in ("GIF", "WEBP", "PNG"):
             assert image.planes == picture.n_frames

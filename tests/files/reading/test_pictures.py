@@ -152,7 +152,7 @@ def test_a_photograph_imports_no_other_format(tmp_path):
         Image.fromarray(gradient()).save(tmp_path / name, exif=exif(6))
     code = (
         "import sys; from fcm_seg import read_image; read_image('a.jpg'); read_image('a.png');"
-        "print({'tifffile', 'pydicom', 'nibabel', 'numba', 'pi_heif', 'PIL'} & set(sys.modules))"
+        "print({'tifffile', 'pydicom', 'nibabel', 'numba', 'pillow_heif', 'PIL'} & set(sys.modules))"
     )
     run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert (run.stdout.strip(), run.stderr) == ("set()", "")

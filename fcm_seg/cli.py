@@ -6,17 +6,18 @@ import re
 import sys
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from fcm_seg.errors import InputError
+from fcm_seg.typed_numbers import AmbiguousNumber, parse_length, parse_number, parse_whole_number
 
 if TYPE_CHECKING:
     from fcm_seg.batch.study import Status, Study
     from fcm_seg.segmentation.settings import Declaration
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
-_NUMBER = r"\d*\.?\d+(?:e[-+]?\d+)?"
 _MOST_NOTICES, _MOST_NAMED = 20, 5
 
 
@@ -108,7 +109,7 @@ def _segment_parser() -> _Parser:
     add("--export", dest="kinds", metavar="KIND,...", help=kinds)
     formats = "auto is PNG, or TIFF or NIfTI for stacks and huge images; TIFF keeps scale and georeference"
     add("--format", dest="file_format", choices=FILE_FORMATS, help=formats)
-    add("--softness", type=float, metavar="X", help="of the cut-outs' edges, from 0 (hard) to 1")
+    add("--softness", type=_number, metavar="X", help="of the cut-outs' edges, from 0 (hard) to 1")
     sizes = "in place of what the files state, such as 0.65um, or 0.5x2mm for width and height"
     add("--pixel-size", type=_pixel_size, metavar="SIZE", help=sizes)
 
@@ -131,8 +132,14 @@ def _option(name: str, declaration: "Declaration") -> dict[str, Any]:
         if declaration.automatic and text.lower() in ("auto", declaration.automatic.lower()):
             return None
         try:
-            return tuple(map(int, text.split(","))) if declaration.kind is tuple else declaration.kind(text)
-        except ValueError:
+            if declaration.kind is tuple:
+                return tuple(map(parse_whole_number, text.split(",")))
+            if declaration.kind is int:
+                return parse_whole_number(text)
+            return parse_number(text) if declaration.kind is float else text
+        except AmbiguousNumber as error:
+            raise argparse.ArgumentTypeError(str(error)) from error
+        except InputError:
             return text
 
     usual = getattr(Settings(), name)
@@ -144,12 +151,28 @@ def _option(name: str, declaration: "Declaration") -> dict[str, Any]:
     return {"type": parsed, "metavar": names[declaration.kind], "help": text}
 
 
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """Hand a parser's own words to argparse, which adds the option's name."""
+    try:
+        yield
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def _number(text: str) -> float:
+    with _refusing():
+        return parse_number(text)
+
+
 def _pixel_size(text: str) -> tuple[float, float, str]:
-    found = re.fullmatch(rf"({_NUMBER})\s*(?:[x×]\s*({_NUMBER}))?\s*([^\W\d]+)", text.strip())
+    found = re.fullmatch(r"([^x×]*\d)\s*(?:[x×]([^x×]*\d))?\s*([^\W\dx][^\W\d]*)", text.strip())
     if not found:
         raise argparse.ArgumentTypeError(f"give a length with its unit, such as 0.65um, not {text}")
     width, height, unit = found.groups()
-    return float(height or width), float(width), "µm" if unit in ("um", "μm", "micron", "microns") else unit
+    unit = "µm" if unit in ("um", "μm", "micron", "microns") else unit
+    with _refusing():
+        return parse_length(height or width), parse_length(width), unit
 
 
 def _segment(request: dict[str, Any]) -> int:

@@ -75,6 +75,11 @@ def test_every_setting_has_an_option(run, tmp_path):
         ("a.png -o out --marks small.png", "The marks are 9 × 9"),
         ("a.png -o out --include small.png", "images of 9 × 9"),
         ("a.png -o out --pixel-size 3", "with its unit"),
+        ("a.png -o out --pixel-size 1,000nm", "type 1000 or 1.000"),
+        ("a.png -o out --pixel-size 2x0um", "above 0"),
+        ("a.png -o out --white-level 4,095", "type 4095 or 4.095"),
+        ("a.png -o out --speck-size 1.000", "whole number"),
+        ("a.png -o out --softness 0_5", "not a number"),
         ("a.png -o out --nonsense", "--nonsense"),
     ],
 )
@@ -84,6 +89,14 @@ def test_bad_input_gets_one_sentence(run, tmp_path, line, cause):
     status, said, warned = run(line)
     assert status and not said and cause in warned
     assert warned.count("\n") == 1 and warned.endswith(".\n")
+
+
+@pytest.mark.parametrize(("size", "area"), [("0,5x2um", 1), ("1/4um", 1 / 16), ("2e1nm", 400)])
+def test_numbers_take_a_decimal_comma_or_a_quotient(run, tmp_path, size, area):
+    assert run(f"a.png -o out --clusters 3 --fuzziness 1,5 --pixel-size {size}")[0] == 0
+    row = table(tmp_path / "out/summary.csv")[0]
+    assert float(row["area"]) == pytest.approx(int(row["pixels"]) * area)
+    assert load_model(next(tmp_path.glob("out/**/model.json"))).settings.fuzziness == 1.5
 
 
 def test_other_settings_need_overwrite(run, tmp_path):

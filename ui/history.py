@@ -41,6 +41,10 @@ class History:
         self._entries = [*kept[-_DEPTH:], Entry(document, label)]
         self._place = len(self._entries) - 1
 
+    def amend(self, document: Document) -> None:
+        """Put another document in the place of the current one."""
+        self._entries[self._place] = Entry(document, self._entries[self._place].label)
+
     def step(self, by: int) -> None:
         self._gesture = ("", 0.0)
         self._place = min(max(self._place + by, 0), len(self._entries) - 1)
@@ -51,4 +55,4 @@ class History:
         if places:
             self.step(places[-1] - self._place)
         else:  # a gesture has replaced it
-            self._entries[self._place] = self._entries[self._place]._replace(document=document)
+            self.amend(document)

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QLocale
-from PySide6.QtGui import QDoubleValidator
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
+from fcm_seg.errors import InputError
 from fcm_seg.imaging.source import PixelSize
+from fcm_seg.typed_numbers import parse_length
 
 from . import dialogs
+from .number_boxes import decimal_mark, number_text
 from .session import Session
 from .widgets import having, label
 
@@ -24,10 +25,8 @@ class PixelSizeDialog(QDialog):
         )
         self._unit.addItems(["nm", "µm", "mm", "cm", "m", "km"])
         self._unit.setCurrentText(size.unit if size else "µm")
-        self._locale = QLocale()
-        self._locale.setNumberOptions(
-            QLocale.NumberOption.OmitGroupSeparator | QLocale.NumberOption.RejectGroupSeparator
-        )
+        self._reading = having(label(role="muted", wrap=True), objectName="pixel_reading")
+        self._reading.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self._buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
         )
@@ -36,28 +35,44 @@ class PixelSizeDialog(QDialog):
         form = having(QFormLayout(self), verticalSpacing=8)
         form.addRow(label("Sets the scale bar and the unit of areas.", "muted"))
         for name, line in (("&Width", self._width), ("&Height", self._height)):
-            validator = QDoubleValidator(1e-30, 1e30, -1, line)
-            validator.setLocale(self._locale)
-            line.setValidator(validator)
-            line.setToolTip("Of one pixel, in the unit below")
+            line.setToolTip(
+                "Of one pixel, in the unit below. A scale bar of 2 units and 115 pixels is 2/115."
+            )
             line.textChanged.connect(self._check)
             form.addRow(name, line)
         form.addRow("&Unit", self._unit)
+        self._unit.currentTextChanged.connect(self._check)
+        form.addRow(self._reading)
         form.addRow(self._buttons)
         if size:
-            self._width.setText(self._locale.toString(float(size.width), "g", 9))
+            self._width.setText(number_text(size.width))
             if size.height != size.width:
-                self._height.setText(self._locale.toString(float(size.height), "g", 9))
+                self._height.setText(number_text(size.height))
         self._width.selectAll()
 
     @property
     def pixel_size(self) -> PixelSize | None:
-        width, height = (self._locale.toDouble(line.text())[0] for line in (self._width, self._height))
+        """None for the file's own. Raises `InputError` for text that is no size."""
+        width, height = (
+            parse_length(line.text(), decimal_mark()) if line.text().strip() else None
+            for line in (self._width, self._height)
+        )
+        if height and not width:
+            raise InputError("Type the width too.")
         return PixelSize(height or width, width, self._unit.currentText().strip() or "µm") if width else None
 
     def _check(self) -> None:
-        acceptable = all(line.hasAcceptableInput() or not line.text() for line in (self._width, self._height))
-        self._buttons.button(QDialogButtonBox.StandardButton.Ok).setEnabled(acceptable)
+        """Show how the text is read, or why it is refused."""
+        accept = self._buttons.button(QDialogButtonBox.StandardButton.Ok)
+        try:
+            size = self.pixel_size
+        except InputError as error:
+            self._reading.setText(str(error))
+            accept.setEnabled(False)
+        else:
+            sides = size and f"{number_text(size.width, 5)} × {number_text(size.height, 5)} {size.unit}"
+            self._reading.setText(f"One pixel is {sides}." if sides else "")
+            accept.setEnabled(True)
 
 
 def correct_pixel_size(parent: QWidget, session: Session) -> None:

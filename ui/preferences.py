@@ -1,8 +1,11 @@
 """Where the window keeps what it remembers between launches."""
 
+import secrets
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
+
+from fcm_seg.files.project import PROJECT_SUFFIX
 
 
 def preferences() -> QSettings:
@@ -11,3 +14,7 @@ def preferences() -> QSettings:
 
 def recovery_folder() -> Path:
     return Path(preferences().fileName()).with_name("recovery")
+
+
+def new_recovery_path() -> Path:
+    return recovery_folder() / f"unsaved-{secrets.token_hex(4)}{PROJECT_SUFFIX}"

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from fcm_seg.display.panes import View
 from fcm_seg.progress import Progress
+from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
@@ -29,6 +30,7 @@ class Session(QObject):
     shownChanged = Signal()  # a new result, or a stand-in for it
     viewChanged = Signal()
     classPicked = Signal()
+    leftUnfitted = Signal()  # a fit ended early, so the newest strokes are shown with the model before them
 
     def __init__(self, jobs: JobRunner, parent: QObject) -> None:
         super().__init__(parent)
@@ -48,6 +50,7 @@ class Session(QObject):
         self._editing = False
         self._edits_waiting = 0
         self._scrubbing = False
+        self._has_new_strokes = False  # that `result` does not hold
 
     @property
     def document(self) -> Document | None:
@@ -94,7 +97,7 @@ class Session(QObject):
         """Replace the image, its history and the view."""
         self._jobs.drop("solve", "edit")
         self._steps.clear()
-        self._editing, self._edits_waiting = False, 0
+        self._editing, self._edits_waiting, self._has_new_strokes = False, 0, False
         self.history, self._solved, self._stand_in = History(result.document), result.document, None
         self.result, self.view, self.fit_seconds = result, view, None
         self.plane, self.picked, self.expanded = result.image.plane, 1, frozenset()
@@ -148,6 +151,9 @@ class Session(QObject):
         """Call `use` once the result reflects everything asked for so far."""
         self._queue(True, lambda: use(self.result))  # type: ignore[arg-type]
 
+    def refit(self) -> None:
+        self.change("fitting again", lambda document: document.with_settings())
+
     def undo(self) -> None:
         self._queue(False, lambda: self._travel(-1))
 
@@ -193,6 +199,9 @@ class Session(QObject):
 
     def _push(self, document: Document, label: str, gesture: bool) -> None:
         if self.history and document is not self.document:
+            before = self.history.current
+            self._has_new_strokes |= document.marks is not before.marks
+            self._has_new_strokes |= document.excluded is not before.excluded
             self.history.push(document, label, gesture)
             self._solve()
 
@@ -223,6 +232,7 @@ class Session(QObject):
             if document is not self.document:
                 return
             self.result, self._solved, self._stand_in = answer[0], document, None
+            self._has_new_strokes = False
             self.fit_seconds = answer[1] or self.fit_seconds
             if self.is_current and self.picked > len(self.result.numbers) + 1:
                 self.pick(self.picked)
@@ -232,16 +242,35 @@ class Session(QObject):
 
         # Planes that are passed on the way are shown, but a fit for another document is stopped.
         patient, self._scrubbing = scrubbing and self._scrubbing, scrubbing
-        self._jobs.submit("solve", work, done, self._give_up, label="Segmenting", patient=patient)
+        label = "" if scrubbing or document.model else "Segmenting"  # only a fit can be cancelled
+        self._jobs.submit("solve", work, done, self._give_up, label=label, patient=patient)
         self.documentChanged.emit()
 
     def _give_up(self, error: Exception) -> None:
-        """After a failed fit, report it and return to the document whose result is on show."""
+        """After a failed or cancelled fit, return to the settings and model on show. New strokes stay."""
         assert self.history and self.result and self._solved
         self._jobs.drop("solve")
         self._jobs.report(error)
-        self.history.return_to(self._solved)
         self.plane = self.result.image.plane
+        if self._has_new_strokes and self.history.current.model is None:
+            self.history.amend(_with_model_of(self.result, self.history.current))
+            self._solve()
+            self.leftUnfitted.emit()
+            return
+        self._has_new_strokes = False
+        self.history.return_to(self._solved)
         self.documentChanged.emit()
         self.shownChanged.emit()
         self._advance()
+
+
+def _with_model_of(result: Segmentation, document: Document) -> Document:
+    """The document under a result's settings and model. A newly marked class has no centre yet."""
+    model, settings = result.model, result.document.settings
+    fitted = set(result.document.marks.strokes)
+    count = max([len(model.classes), *(each.value for each in document.marks.strokes if each not in fitted)])
+    if count > len(model.classes):
+        settings = settings.changed(clusters=settings.clusters and count)
+        prototypes = replace(model.prototypes, classes=count)
+        model = replace(model, classes=completed(model.classes, count), prototypes=prototypes)
+    return replace(document, settings=settings, model=model)

@@ -194,7 +194,8 @@ class MainWindow(SessionWindow):
 
     def _connect(self) -> None:
         session = self.session
-        self.jobs.errorRaised.connect(self.messages.error)
+        self.jobs.errorRaised.connect(self.opener.show_error)
+        session.leftUnfitted.connect(self._offer_refit)
         self.renderer.resultShown.connect(self._announce_result)
         self.welcome.open_button.clicked.connect(self.opener.choose)
         self.welcome.sample_button.clicked.connect(lambda: self.opener.open_sample())
@@ -236,7 +237,7 @@ class MainWindow(SessionWindow):
 
     def _show_workspace(self) -> None:
         self._pages.setCurrentIndex(1)
-        self.messages.dismiss("notice")
+        self.messages.dismiss("notice", "unfitted")
         self._notices = ()
         self.board.leading.setFocus()
 
@@ -251,8 +252,14 @@ class MainWindow(SessionWindow):
             self.commands["undo"].setText(f"&Undo {history.undo_label}".strip())
             self.commands["redo"].setText(f"&Redo {history.redo_label}".strip())
 
+    def _offer_refit(self) -> None:
+        text = "The fit did not finish. What you drew is kept, and counts from the next fit on."
+        self.messages.show("unfitted", text, [("&Fit again", self.session.refit)])
+
     def _show_notices(self) -> None:
         """Show each notice once, and withdraw it when it no longer applies."""
+        if self.session.document and self.session.document.model is None:
+            self.messages.dismiss("unfitted")
         notices = self.session.result.notices if self.session.result else ()
         is_new = not set(notices) <= set(self._notices)
         was_open = notices != self._notices and self.messages.dismiss("notice")
@@ -266,7 +273,10 @@ class MainWindow(SessionWindow):
             super().keyPressEvent(event)
         elif self.jobs.labelled:
             self.jobs.cancel()
-        elif not (self.tools.current.abandon() or self.messages.dismiss("error", "notice", "done", "hint")):
+        elif not (
+            self.tools.current.abandon()
+            or self.messages.dismiss("error", "notice", "done", "hint", "unfitted")
+        ):
             if self.board.enlarged:
                 self.board.toggle_enlarged(None)
             else:

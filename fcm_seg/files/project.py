@@ -3,8 +3,9 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -15,6 +16,7 @@ import numpy as np
 from fcm_seg.atomic import atomic_path, explained
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading import read_image
+from fcm_seg.files.reading.file_source import Version, file_version
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.sampling import spread_places
 from fcm_seg.imaging.source import ArraySource, PixelSize, PixelSource
@@ -33,6 +35,7 @@ PROJECT_FORMAT = "fcm-seg project"
 PathLike = str | os.PathLike[str]
 _DIGESTED_PIXELS = 2**28  # of a stack; saved digests depend on it
 _plane_digests: WeakKeyDictionary[PixelSource, dict[int, bytes]] = WeakKeyDictionary()
+_compared_files: WeakKeyDictionary[PixelSource, tuple[Version, bool]] = WeakKeyDictionary()
 
 
 class ImageMissing(InputError):
@@ -69,10 +72,14 @@ class _ImageReference(msgspec.Struct):
     # Relative to the project where it can be, so that they move together and no home folder is named.
     path: str | None = None
     sha256: str | None = None
-    # An image that has no file, such as a pasted one, is kept in the project.
+    digested: tuple[int, ...] | None = None  # the planes in `sha256`, if some could no longer be read
+    # An image that no file holds, such as a pasted or deleted one, is kept in the project.
     pixels: _Packed | None = None
     valid: _Packed | None = None
     is_srgb: bool = False
+    white_level: float | None = None
+    channel_names: tuple[str, ...] = ()
+    pixel_size: PixelSize | None = None
 
 
 class _SavedProject(Header):
@@ -95,10 +102,11 @@ class _SavedProject(Header):
 
 def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, Any] | None = None) -> None:
     """Write a result with its model, or a document as it stands, atomically."""
-    document, path = work if isinstance(work, Document) else pinned(work), Path(path)
+    document, path = work if isinstance(work, Document) else _with_model(work), Path(path)
     source = document.image.info.path
-    if source and path.exists() and source.exists() and path.samefile(source):
-        raise InputError(f"{path.name} is the image itself; choose another name for the project.")
+    with suppress(OSError):  # either file may be absent, or out of reach
+        if source and path.samefile(source):
+            raise InputError(f"{path.name} is the image itself; choose another name for the project.")
     saved = _SavedProject(
         PROJECT_FORMAT,
         FORMAT_VERSION,
@@ -158,6 +166,12 @@ def read_project(path: PathLike, image_path: PathLike | None = None, accept_chan
     return Project(document, saved.view)
 
 
+def with_image(document: Document, image: Image) -> Document:
+    """The same work over an image that was read again or found elsewhere. Raises `ImageMissing`."""
+    _check_fit(image, document.image.info.window.shape(), _used_planes(document))
+    return replace(document, image=image.at(document.image.plane))
+
+
 class Template(NamedTuple):
     """The parts of a model or project file that apply to other images."""
 
@@ -204,76 +218,145 @@ def _reading(path: Path) -> Iterator[SavedModel | _SavedProject]:
         ) from error
 
 
+def _with_model(result: Segmentation) -> Document:
+    try:
+        return pinned(result)
+    except InputError:  # the pixels can no longer be read, to note where the classes lie
+        return replace(result.document, model=result.model)
+
+
+def _used_planes(document: Document) -> set[int]:
+    return {document.image.plane, document.footprint_plane, *document.marks.planes}
+
+
 def _reference(document: Document, project: Path) -> _ImageReference:
     image, info = document.image, document.image.info
     reference = _ImageReference(info.height, info.width, image.plane)
+    can_be_kept = not image.is_lazy and image.planes == 1
+    if can_be_kept and not _is_in_its_file(image):
+        reference.pixels, reference.valid = _pack(image.pixels), _pack(image.valid)
+        reference.is_srgb, reference.white_level = info.is_srgb, info.white_level
+        reference.channel_names, reference.pixel_size = info.channel_names, info.pixel_size
     if info.path is None:
-        if image.is_lazy or image.planes > 1:
+        if not can_be_kept:
             raise InputError("A project cannot hold a stack or a lazy array; save the image as a file first.")
-        kept = {"pixels": _pack(image.pixels), "valid": _pack(image.valid), "is_srgb": info.is_srgb}
-        return msgspec.structs.replace(reference, **kept)
+        return reference
     # An image that is a link is named as the link, which moves with the project.
-    place, folder = info.path.parent.resolve() / info.path.name, project.parent.resolve()
+    place, folder = Path(os.path.realpath(info.path.parent), info.path.name), project.parent.resolve()
     relative = Path(os.path.relpath(place, folder)) if place.drive == folder.drive else place
-    digest = _fingerprint(image, {image.plane, document.footprint_plane, *document.marks.planes})
-    return msgspec.structs.replace(reference, path=relative.as_posix(), sha256=digest)
+    wanted, readable = _planes_to_digest(image, _used_planes(document)), []
+    for plane in wanted:
+        with suppress(InputError):  # a stack goes back to its file, which may have changed or gone
+            _plane_digest(image, plane)
+            readable.append(plane)
+    reference.path, reference.sha256 = relative.as_posix(), _digest(image, readable) if readable else None
+    reference.digested = None if readable == wanted else tuple(readable)
+    return reference
 
 
-def _fingerprint(image: Image, used: set[int]) -> str:
-    """A digest of the pixels as they were read, so that edited metadata is no change.
+def _is_in_its_file(image: Image) -> bool:
+    """Whether a single picture's file still gives its pixels. Each version of the file is read once."""
+    if (path := image.info.path) is None:
+        return False
+    try:
+        version, compared = file_version(path), _compared_files.get(image.source)
+        if compared is None or compared[0] != version:
+            again = read_image(path)
+            is_same = again.info.window == image.info.window and _digest(again, [0]) == _digest(image, [0])
+            compared = _compared_files[image.source] = version, is_same
+    except (OSError, InputError, MemoryError):
+        return False
+    return compared[1] and os.access(path, os.R_OK)
 
-    Of a very large stack it covers evenly spaced planes and those that are `used`.
-    """
-    info, digests = image.info, _plane_digests.setdefault(image.source, {})
+
+def _planes_to_digest(image: Image, used: set[int]) -> list[int]:
+    """All of them, or of a very large stack evenly spaced ones and those that are `used`."""
+    info = image.info
     step = -(-info.planes * info.height * info.width // _DIGESTED_PIXELS)
-    planes = sorted({*range(0, info.planes, step), *used})
-    for plane in planes:
-        if plane not in digests:
-            if image.is_lazy:
-                pixels, valid = image.source.gather(plane, *spread_places(info.height, info.width, 64, 0))
-            else:
-                pixels, valid = image.source.read(plane, info.window)
-            digest = hashlib.sha256(np.ascontiguousarray(pixels).data)
-            digest.update(b"" if valid is None else np.packbits(valid).data)
-            digests[plane] = digest.digest()
-    return hashlib.sha256(b"%d" % info.planes + b"".join(digests[plane] for plane in planes)).hexdigest()
+    return sorted({*range(0, info.planes, step), *used})
+
+
+def _digest(image: Image, planes: Sequence[int]) -> str:
+    """A digest of the pixels as they were read, so that edited metadata is no change."""
+    digests = b"".join(_plane_digest(image, plane) for plane in planes)
+    return hashlib.sha256(b"%d" % image.planes + digests).hexdigest()
+
+
+def _plane_digest(image: Image, plane: int) -> bytes:
+    info, digests = image.info, _plane_digests.setdefault(image.source, {})
+    if plane not in digests:
+        if image.is_lazy:
+            pixels, valid = image.source.gather(plane, *spread_places(info.height, info.width, 64, 0))
+        else:
+            pixels, valid = image.source.read(plane, info.window)
+        digest = hashlib.sha256(np.ascontiguousarray(pixels).data)
+        digest.update(b"" if valid is None else np.packbits(valid).data)
+        digests[plane] = digest.digest()
+    return digests[plane]
 
 
 def _image(
     saved: _ImageReference, used: set[int], project: Path, image_path: PathLike | None, accept_changed: bool
 ) -> Image:
-    if min(used) < 0 or (saved.path is None and max(used)):
+    is_kept = saved.path is None or saved.pixels is not None
+    if min([*used, *(saved.digested or ())]) < 0 or (is_kept and max(used)):
         raise ValueError("it names a plane that does not exist")
     if saved.path is None:
-        pixels, valid = _unpack(saved.pixels), _unpack(saved.valid)
-        if pixels is None or pixels.shape[:-1] != (saved.height, saved.width):
-            raise ValueError("its image is missing")
-        if valid is not None and (valid.shape, valid.dtype) != (pixels.shape[:-1], bool):
-            raise ValueError("its valid pixels do not match its image")
-        return Image(
-            ArraySource(
-                pixels[np.newaxis], None if valid is None else valid[np.newaxis], is_srgb=saved.is_srgb
-            )
-        )
+        return _kept_image(saved)
+    try:
+        image = _found_image(saved.path, project, image_path)
+        _check_fit(image, (saved.height, saved.width), used)
+        planes = _planes_to_digest(image, used) if saved.digested is None else saved.digested
+        if not accept_changed and (
+            max(planes, default=0) >= image.planes or _digest(image, planes) != saved.sha256
+        ):
+            how = "has changed" if saved.sha256 else "may have changed"
+            raise ImageChanged(f"{_name(image)} {how} since {project.name} was saved.")
+    except InputError:
+        if image_path or not is_kept:
+            raise
+        return _kept_image(saved)
+    return image.at(saved.plane)
+
+
+def _kept_image(saved: _ImageReference) -> Image:
+    pixels, valid = _unpack(saved.pixels), _unpack(saved.valid)
+    if pixels is None or pixels.shape[:-1] != (saved.height, saved.width):
+        raise ValueError("its image is missing")
+    if valid is not None and (valid.shape, valid.dtype) != (pixels.shape[:-1], bool):
+        raise ValueError("its valid pixels do not match its image")
+    facts = {name: getattr(saved, name) for name in ("is_srgb", "white_level", "channel_names", "pixel_size")}
+    return Image(ArraySource(pixels[np.newaxis], None if valid is None else valid[np.newaxis], **facts))
+
+
+def _found_image(saved_path: str, project: Path, image_path: PathLike | None) -> Image:
     folder = project.parent.resolve()
-    places = [Path(image_path)] if image_path else [folder / saved.path, folder / Path(saved.path).name]
-    found = next((place for place in places if place.exists()), None)
+    places = [Path(image_path)] if image_path else [folder / saved_path, folder / Path(saved_path).name]
+    found = next(filter(os.path.exists, places), None)
     if found is None:
         raise ImageMissing(
             f"The image of {project.name} is missing: it was at {os.path.normpath(places[0])}."
         )
-    image = read_image(found)
-    if image.info.window.shape() != (saved.height, saved.width):
+    try:
+        return read_image(found)
+    except InputError as error:  # so that a sound copy can be pointed to
+        raise ImageMissing(str(error)) from error
+
+
+def _check_fit(image: Image, shape: tuple[int, int], used: set[int]) -> None:
+    """Refuse an image on which the marks cannot lie."""
+    if image.info.window.shape() != shape:
         raise ImageMissing(
-            f"{found.name} is not the project's image, which was {saved.width} × {saved.height} pixels."
+            f"{_name(image)} is not the project's image, which was {shape[1]} × {shape[0]} pixels."
         )
     if max(used) >= image.planes:
         raise ImageMissing(
-            f"{found.name} is not the project's image, which had more than {max(used)} planes."
+            f"{_name(image)} is not the project's image, which had more than {max(used)} planes."
         )
-    if not accept_changed and _fingerprint(image, used) != saved.sha256:
-        raise ImageChanged(f"{found.name} has changed since {project.name} was saved.")
-    return image.at(saved.plane)
+
+
+def _name(image: Image) -> str:
+    return image.info.path.name if image.info.path else "This"
 
 
 def _layer(drawing: Drawing) -> _Layer:

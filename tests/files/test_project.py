@@ -8,10 +8,12 @@ from PIL import Image
 
 from fcm_seg import InputError, PixelSize, load_model, load_project, read_image, save_project, segment
 from fcm_seg.files.project import ImageChanged, ImageMissing, load_template, read_project
+from fcm_seg.files.reading import faults, file_source
 from fcm_seg.segmentation import edits
+from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Stroke
 from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.settings import PRESETS
+from fcm_seg.segmentation.settings import PRESETS, Settings
 from tests.pictures import BLUE, CREAM, GREEN, RED, bands
 
 PIXELS = bands((BLUE, RED, GREEN, CREAM), noise=12)[0]
@@ -91,6 +93,19 @@ def test_a_changed_image_is_noticed(project):
     Image.fromarray(changed[:30]).save(project.parent / "images/a.png")
     with pytest.raises(ImageMissing, match="120 × 60"):
         load_project(project, accept_changed=True)
+
+
+def test_a_tiled_image_that_has_gone_does_not_stop_a_save(tmp_path, monkeypatch):
+    tifffile.imwrite(path := tmp_path / "a.tif", np.tile(PIXELS, (10, 6, 1)), tile=(64, 64))
+    monkeypatch.setattr(faults, "MAX_PIXELS", 1000)
+    monkeypatch.setattr(file_source, "CACHE_BYTES", 0)
+    result = solve(edits.add_mark(Document(read_image(path), Settings(clusters=3)), Stroke(1, ((5, 5),))))
+    moved = path.rename(tmp_path / "b.tif")
+    save_project(result, tmp_path / "a.fcmseg")
+    with pytest.raises(ImageChanged, match="may have changed"):
+        load_project(tmp_path / "a.fcmseg", moved)
+    again = load_project(tmp_path / "a.fcmseg", moved, accept_changed=True)
+    assert again.image.is_lazy and again.document.marks.strokes == result.document.marks.strokes
 
 
 def test_the_image_is_never_saved_over(project):

@@ -9,11 +9,13 @@ from fcm_seg import compiled
 from tests.ui.driving import PATIENCE, bands, endless
 
 
-def test_a_change_that_cannot_be_segmented_is_taken_back(app):
+def test_an_exclusion_that_cannot_be_segmented_stays_until_it_is_undone(app):
     app.press("X")
     app.drag((0.5, 0.5), (179.5, 119.5))
     assert "Nothing can be segmented" in app.settle().error
-    assert not app.session.document.excluded and app.labels.all()
+    assert app.session.document.excluded and not app.labels.any()
+    app.press("Ctrl+Z")
+    assert app.settle().labels.all()
 
 
 def test_cancel_stops_the_fit_and_puts_the_control_back(app, monkeypatch, qtbot):

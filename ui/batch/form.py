@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QPushButton,
-    QSpinBox,
     QWidget,
 )
 
@@ -31,6 +30,7 @@ from .. import dialogs, theme
 from ..files.opening import IMAGE_FILTER
 from ..files.samples import samples
 from ..jobs import JobRunner
+from ..number_boxes import WholeNumberBox
 from ..preferences import preferences
 from ..widgets import column, having, icon_button, label, row, tooltip
 
@@ -100,6 +100,7 @@ class Form(QWidget):
         }
         if self.source in ("shown", "file"):
             return request | {"model": shown if self.source == "shown" else self._model_file}
+        self._clusters.interpretText()  # on macOS, a click on Run leaves the focus here
         settings, preset, clusters = self._settings, self._preset.currentData(), self._clusters.value()
         settings = settings if preset == settings.preset else settings.changed(preset=preset)
         chosen = {"clusters": clusters if clusters > 1 else None, "each": self.source == "each"}
@@ -151,9 +152,14 @@ class Form(QWidget):
         for name in DECLARATIONS["preset"].choices:
             self._preset.addItem(name.title(), name)
         self._clusters = having(
-            QSpinBox(), objectName="batch_clusters", accessibleName="Clusters", minimum=1, maximum=MAX_CLASSES
+            WholeNumberBox(),
+            objectName="batch_clusters",
+            accessibleName="Clusters",
+            minimum=1,
+            maximum=MAX_CLASSES,
         )
         self._clusters.setSpecialValueText("Auto")
+        self._clusters.minimum_is_word = True
         self._preset.setToolTip(tooltip(DECLARATIONS["preset"].help))
         self._clusters.setToolTip(tooltip(DECLARATIONS["clusters"].help))
         self._fitting = QWidget()

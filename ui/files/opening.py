@@ -23,8 +23,10 @@ from fcm_seg.files.project import (
     Project,
     load_model,
     read_project,
+    with_image,
 )
 from fcm_seg.files.reading import IMAGE_SUFFIXES, read_image
+from fcm_seg.files.reading.file_source import Version, file_version
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import ArraySource
 from fcm_seg.progress import Progress
@@ -38,10 +40,11 @@ from fcm_seg.segmentation.settings import Settings
 from .. import compiling, dialogs
 from ..commands import Commands
 from ..jobs import JobRunner
-from ..messages import Messages
+from ..messages import Messages, Offer
 from ..preferences import preferences
 from ..session import Session
 from ..widgets import menu_text
+from .project_file import ProjectFile
 from .recent import recent_files, remember_file
 from .samples import SampleImage, samples
 from .saving import Saver
@@ -54,7 +57,7 @@ IMAGE_FILTER = f"Images ({_PATTERNS});;All files (*)"
 class Opener(QObject):
     """Opens images and projects in the background. A failure leaves the current work unchanged."""
 
-    opened = Signal(object, object)  # the project's path or None, and the view that it saved
+    opened = Signal(object, object)  # the project's file or None, and the view that it saved
 
     def __init__(
         self,
@@ -71,6 +74,7 @@ class Opener(QObject):
         self.opened.connect(saver.start)
         self._samples = samples()
         self._sample_preset = ""  # of the sample on show
+        self._image_version: Version | None = None  # of its file, when it was opened
         add = partial(commands.add, when=lambda: self._session.refits)
         self.action = add(
             "open",
@@ -112,8 +116,60 @@ class Opener(QObject):
             self._saver.before_leaving(partial(self.open_project, path))
         elif path.suffix.lower() == ".json" and self._session.document:
             self._apply_model(path)
+        elif path == self._changed_image() and self._saver.has_work:
+            self._reopen_image(path)
         else:
             self._open_image(lambda: read_image(path), self._next_settings(), path)
+
+    def show_error(self, text: str) -> None:
+        """Show a job's error. If the file of a stack has changed or gone, offer to carry the work over."""
+        path, document = self._changed_image(), self._session.document
+        offers: list[Offer] = []
+        if path and document and document.image.planes > 1 and text.startswith(path.name):
+            offers = [("Find the &image…", self._find_image)]
+            if _version_of(path):
+                offers.insert(0, ("&Open it again", partial(self._reopen_image, path)))
+            text += " Your marks are kept."
+        self._messages.show("error", text, offers)
+
+    def _changed_image(self) -> Path | None:
+        """The path of the image on show, if its file is no longer as it was."""
+        path = self._session.document and self._session.document.image.info.path
+        return path if path and _version_of(path) != self._image_version else None
+
+    def _find_image(self) -> None:
+        if found := dialogs.file_to_open(self._parent, "Find the image", IMAGE_FILTER):
+            self._reopen_image(found)
+
+    def _reopen_image(self, path: Path) -> None:
+        """Put the image in this file under the marks, exclusions and classes."""
+
+        def work(result: Segmentation, progress: Progress) -> tuple[Segmentation, Version | None]:
+            version, document = _version_of(path), with_image(result.document, read_image(path))
+            if document.marks and self._session.refits:  # the model may not have seen the last of them
+                document = document.with_settings()
+            return solve(document, progress), version
+
+        def begin(result: Segmentation) -> None:
+            finish = partial(done, self._session.document)
+            self._jobs.submit("open", partial(work, result), finish, failed, label=f"Opening {path.name}")
+
+        def done(before: Document | None, answer: tuple[Segmentation, Version | None]) -> None:
+            if self._session.document is not before or not self._session.is_current:
+                return self._session.with_result(begin)  # with what was drawn meanwhile
+            result, self._image_version = answer
+            self._session.start(result, self._session.view)
+            self._saver.start(self._saver.file, {"unsaved": True})
+            self._messages.done(f"Opened {path.name} again, with your marks and classes.")
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, ImageMissing):
+                return self._jobs.report(error)
+            afresh = partial(self._open_image, partial(read_image, path), self._next_settings(), path)
+            offers: list[Offer] = [("Find the &image…", self._find_image), ("&Open it without marks", afresh)]
+            self._messages.show("error", str(error), offers)
+
+        self._session.with_result(begin)
 
     def open_sample(self, sample: SampleImage | None = None) -> None:
         for chosen in [sample] if sample else self._samples[:1]:
@@ -171,6 +227,11 @@ class Opener(QObject):
             fresh = replace(result.document, settings=model.settings, marks=Drawing(), model=model)
             return pinned(solve(fresh))
 
+        document = self._session.document
+        if (document and document.marks) or self._session.is_editing:
+            question = f"Applying {path.name} clears your marks."
+            if not dialogs.ask(self._parent, question, ("Clear the marks",)):
+                return
         self._session.edit("model", applied)
 
     def _next_settings(self) -> Settings:
@@ -203,8 +264,14 @@ class Opener(QObject):
     ) -> None:
         agreed, settings = self._session.document, asdict(self._session.settings)
 
+        file: ProjectFile | None = None
+        version: Version | None = None
+
         def work(progress: Progress) -> tuple[Segmentation, dict[str, Any]]:
+            nonlocal file, version
+            file = ProjectFile.as_it_is(project) if project else None
             document, view = read()
+            version = _version_of(document.image.info.path)
             _refuse_huge(document.image)
             progress(0.0)
             compiling.watch()
@@ -212,18 +279,19 @@ class Opener(QObject):
 
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
             self._sample_preset = result.document.settings.preset if is_sample else ""
+            self._image_version = version
             self._messages.dismiss("error", "done")
             # Controls that were moved while it loaded are meant for it.
             moved = asdict(self._session.settings).items() - settings.items()
             self._session.start(result, _view_of(saved, self._session.view))
-            self.opened.emit(project, saved | {"unsaved": unsaved})
+            self.opened.emit(file, saved | {"unsaved": unsaved})
             if moved:
                 self._session.change_settings("settings", False, **dict(moved))
             if recent:
                 remember_file(recent)
 
         def done(answer: tuple[Segmentation, dict[str, Any]]) -> None:
-            if self._session.document is agreed:
+            if self._session.document is agreed and not (self._session.is_editing or self._saver.is_saving):
                 start(*answer)
             else:  # the old image was worked on while this one loaded
                 self._saver.overlook_settings()
@@ -243,6 +311,12 @@ class Opener(QObject):
         else:
             self._recent.addSeparator()
             self._recent.addAction("Clear the list", lambda: preferences().remove("recent"))
+
+
+def _version_of(path: Path | None) -> Version | None:
+    with suppress(OSError):
+        return file_version(path) if path else None
+    return None
 
 
 def _refuse_huge(image: Image) -> None:

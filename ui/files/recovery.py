@@ -1,6 +1,5 @@
 """A copy of unsaved work, which the next launch offers back after a crash."""
 
-import secrets
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,9 +11,10 @@ from fcm_seg.progress import Progress
 
 from ..jobs import JobRunner
 from ..messages import Messages
-from ..preferences import recovery_folder
+from ..preferences import new_recovery_path, recovery_folder
 from ..session import Session
 from .opening import Opener
+from .project_file import ProjectFile
 from .saving import Saver
 
 _DELAY_MILLISECONDS = 600
@@ -29,18 +29,17 @@ class Recovery(QObject):
         super().__init__(session)
         self._session, self._jobs, self._messages = session, jobs, messages
         self._saver, self._opener = saver, opener
-        self._path = recovery_folder() / f"unsaved-{secrets.token_hex(4)}{PROJECT_SUFFIX}"
+        self._path = new_recovery_path()
         self._lock: QLockFile | None = None
+        self._offered: dict[Path, QLockFile] = {}  # locked, so that no other window offers them too
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MILLISECONDS)
         self._timer.timeout.connect(self._keep)
         saver.changed.connect(self._schedule)
         opener.opened.connect(self._adopt)
 
     def offer(self) -> None:
-        copies = sorted(
-            recovery_folder().glob(f"[!.]*{PROJECT_SUFFIX}"), key=lambda path: -path.stat().st_mtime
-        )
-        if left := next((path for path in copies if _lock_on(path)), None):
+        copies = sorted(recovery_folder().glob(f"[!.]*{PROJECT_SUFFIX}"), key=_age)
+        if left := next((path for path in copies if self._claim(path)), None):
             restore = partial(self._opener.open_project, left, recent=False)
             offers = [
                 ("&Restore", partial(self._saver.before_leaving, restore)),
@@ -53,15 +52,23 @@ class Recovery(QObject):
         self._timer.stop()
         _remove(self._path)
         self._lock = None
+        self._offered.clear()
+
+    def _claim(self, path: Path) -> bool:
+        if lock := self._offered.get(path) or _lock_on(path):
+            self._offered[path] = lock
+        return lock is not None
 
     def _discard(self, left: Path) -> None:
         _remove(left)
+        self._offered.pop(left, None)
         self.offer()
 
-    def _adopt(self, project: Path | None) -> None:
+    def _adopt(self, project: ProjectFile | None) -> None:
         """Use a restored copy as this window's recovery copy."""
-        if project and project.parent == recovery_folder():
-            earlier, self._path, self._lock = self._path, project, _lock_on(project)
+        if project and project.path.parent == recovery_folder() and self._claim(project.path):
+            earlier, self._path, self._lock = self._path, project.path, self._offered.pop(project.path)
+            self._messages.dismiss("offer")
             self._jobs.submit("recovery", lambda _: _remove(earlier), patient=True)
 
     def _schedule(self) -> None:
@@ -70,7 +77,7 @@ class Recovery(QObject):
 
     def _keep(self) -> None:
         saver, document, path = self._saver, self._session.document, self._path
-        view, is_wanted = saver.view() | {"recovered": str(saver.path or "")}, saver.has_unsaved_work
+        view, is_wanted = saver.recovery_view(), saver.has_unsaved_work
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
         self._lock = self._lock or _lock_on(path)
@@ -90,6 +97,13 @@ def _lock_on(path: Path) -> QLockFile | None:
     lock = QLockFile(f"{path}.lock")
     lock.setStaleLockTime(0)
     return lock if lock.tryLock(0) else None
+
+
+def _age(path: Path) -> float:
+    try:
+        return -path.stat().st_mtime
+    except OSError:  # its window has just deleted it
+        return 0
 
 
 def _remove(path: Path) -> None:

@@ -1,6 +1,7 @@
 """Saving projects, and asking before unsaved work is left."""
 
 import operator
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from ..commands import Commands
 from ..jobs import JobRunner
 from ..messages import Messages
 from ..session import Session
+from .project_file import ChangedOnDisk, ProjectFile
 from .recent import remember_file
 
 
@@ -29,19 +31,35 @@ class Saver(QObject):
         self, parent: QWidget, session: Session, jobs: JobRunner, commands: Commands, messages: Messages
     ) -> None:
         super().__init__(parent)
-        self.path: Path | None = None
+        self.file: ProjectFile | None = None
         self._parent, self._session, self._jobs, self._messages = parent, session, jobs, messages
         self._saved: Document | None = None
+        self._saves: deque[Callable[[], object]] = deque()  # the first is under way
+        self._leave: Callable[[], object] | None = None  # waits for them
         add = partial(commands.add, when=session.has_result)
         self.action = add("save", "&Save project", "file/save", self.save, keys="Ctrl+S", icon="save")
         add("save_as", "Save project &as…", "file/save", self.save_as, keys="Ctrl+Shift+S")
         self._session.documentChanged.connect(self.changed)
 
     @property
+    def path(self) -> Path | None:
+        return self.file.path if self.file else None
+
+    @property
+    def is_saving(self) -> bool:
+        return bool(self._saves)
+
+    @property
     def name(self) -> str:
         document = self._session.document
         path = self.path or (document and document.image.info.path)
         return path.name if path else "Pasted image" if document else ""
+
+    @property
+    def has_work(self) -> bool:
+        """Whether anything has been done by hand, saved or not."""
+        document = self._session.document
+        return self._session.is_editing or bool(document and any(_by_hand(document)))
 
     @property
     def has_unsaved_work(self) -> bool:
@@ -51,7 +69,7 @@ class Saver(QObject):
             return False
         if self._session.is_editing:
             return True
-        return document is not self._saved and bool(any(_by_hand(document)) or self.path)
+        return document is not self._saved and bool(self.has_work or self.path)
 
     def overlook_settings(self) -> None:
         """Count a project as saved if only its settings have changed, so that a script is not asked."""
@@ -68,6 +86,9 @@ class Saver(QObject):
 
     def before_leaving(self, leave: Callable[[], object]) -> None:
         """Call `leave` once no work would be lost, or the user has agreed to lose it."""
+        if self.is_saving:
+            self._leave = leave
+            return None
         if not self._session.refits and self._session.result:
             return self._session.with_result(lambda _: leave())  # whoever listens hears of every stroke
         answer: str | None = "Discard"
@@ -98,28 +119,65 @@ class Saver(QObject):
             self._write(path, then)
 
     def _write(self, path: Path, then: Callable[[], object] | None) -> None:
-        def write(result: Segmentation) -> None:
-            document, history, view = self._session.document, self._session.history, self.view()
+        """Save once the result is current and earlier saves have ended."""
+        self._leave = then or self._leave
+        self._saves.append(partial(self._session.with_result, partial(self._write_result, path)))
+        if len(self._saves) == 1:
+            self._saves[0]()
 
-            def done(_: object) -> None:
-                if history is self._session.history:
-                    self.path, self._saved = path, document
-                    self.changed.emit()
-                remember_file(path)
-                self._messages.done(f"Saved {path.name}.")
-                if then:
-                    self.before_leaving(then)
+    def _write_result(self, path: Path, result: Segmentation, overwrite: bool = False) -> None:
+        document, view = self._session.document, self.view()
+        file = self.file if self.file and self.file.path == path else ProjectFile(path)
 
-            self._jobs.submit(
-                "save", lambda _: save_project(result, path, view), done, label="Saving", patient=True
-            )
+        def write(progress: object) -> None:
+            # The file dialog has asked about replacing any other file.
+            with file.writing(overwrite or file is not self.file):
+                save_project(result, path, view)
 
-        self._session.with_result(write)
+        def done(_: object) -> None:
+            self.file, self._saved = file, document
+            self.changed.emit()
+            remember_file(path)
+            self._messages.done(f"Saved {path.name}.")
+            self._go_on()
 
-    def start(self, project: Path | None, saved: dict[str, Any]) -> None:
+        def failed(error: Exception) -> None:
+            answer = None
+            if isinstance(error, ChangedOnDisk):
+                question = f"{error} Replacing it loses what was saved there."
+                answer = dialogs.ask(self._parent, question, ("Save as…", "Replace"))
+            else:
+                self._jobs.report(error)
+            if answer == "Replace":
+                return self._session.with_result(partial(self._write_result, path, overwrite=True))
+            leave, self._leave = self._leave, None
+            self._saves.clear()
+            if answer:
+                self.save_as(leave)
+
+        self._jobs.submit("save", write, done, failed, label="Saving", patient=True)
+
+    def _go_on(self) -> None:
+        self._saves.popleft()
+        if self._saves:
+            self._saves[0]()
+        elif self._leave:
+            leave, self._leave = self._leave, None
+            self.before_leaving(leave)
+
+    def recovery_view(self) -> dict[str, Any]:
+        """The view for a crash copy, which also names the project that it stands in for."""
+        return self.view() | {
+            "recovered": str(self.path or ""),
+            "digest": self.file.digest if self.file else "",
+        }
+
+    def start(self, project: ProjectFile | None, saved: dict[str, Any]) -> None:
         """Begin tracking an image or project that has just been opened."""
-        is_recovered = "recovered" in saved
-        self.path = (Path(saved["recovered"]) if saved["recovered"] else None) if is_recovered else project
+        if is_recovered := "recovered" in saved:
+            path = saved["recovered"]
+            project = ProjectFile(Path(path), saved.get("digest", "")) if path else None
+        self.file = project
         self._saved = None if is_recovered or saved["unsaved"] else self._session.document
         self.changed.emit()
 

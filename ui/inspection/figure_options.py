@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
+from ..number_boxes import WholeNumberBox
 from ..widgets import column, having, label
 
 _VIEWS = {"Automatic": "auto", "Two features": "pair", "PCA": "pca", "t-SNE": "tsne"}
@@ -28,9 +29,7 @@ class FigureOptions(QWidget):
         ]
         self._blend = having(QCheckBox("Blend colours"), objectName="feature_blend")
         self._blend.setToolTip("Mix each point's colour by its memberships")
-        self._most = having(
-            QSpinBox(), objectName="most_clusters", minimum=3, maximum=30, value=10, keyboardTracking=False
-        )
+        self._most = having(WholeNumberBox(), objectName="most_clusters", minimum=3, maximum=30, value=10)
         having(self._most, accessibleName="Most clusters", toolTip="Compare every count from 2 to this")
         self._parts: dict[str, list[QWidget]] = {
             "feature_space": [label("View", "muted"), self._view, *self._pair, self._blend],

@@ -15,6 +15,7 @@ from fcm_seg.segmentation.result import Segmentation
 from ..commands import Commands
 from ..files.exporting import Exporter
 from ..jobs import JobRunner
+from ..number_boxes import decimal_mark
 from ..panes.renderer import Renderer
 from ..session import Session
 from ..tools.toolbox import Toolbox
@@ -124,7 +125,7 @@ class ProfileDrawer(Drawer):
             profile = _profile(result, line)
             columns: Any = (profile.distances, *profile.memberships, profile.entropy)
             header = (f"distance ({profile.unit})", *result.model.names, "entropy")
-            return clipboard_text(header, zip(*columns, strict=True))
+            return clipboard_text(header, zip(*columns, strict=True), decimal_mark())
 
         def put(text: str) -> str:
             QApplication.clipboard().setText(text)

@@ -19,6 +19,7 @@ from .. import theme
 from ..commands import Commands
 from ..files.exporting import Exporter
 from ..jobs import JobRunner
+from ..number_boxes import decimal_mark
 from ..panes.renderer import Renderer
 from ..session import Session
 from ..widgets import ElidedLabel, action_button, column, having, tooltip
@@ -136,7 +137,7 @@ class TableDrawer(Drawer):
 
     def _copy(self) -> None:
         def put(sheet: Any) -> str:
-            QApplication.clipboard().setText(clipboard_text(*sheet))
+            QApplication.clipboard().setText(clipboard_text(sheet[0], sheet[1], decimal_mark()))
             return "Copied the measurements."
 
         self._exporter.copy(self._sheet, put, "Measuring")

@@ -1,24 +1,24 @@
 """A control for each kind of setting. The widget that holds the value is named after its setting."""
 
 from collections.abc import Sequence
-from math import ceil
 from typing import Any
 
-from PySide6.QtCore import QEvent, QLocale, QObject, QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
     QComboBox,
-    QDoubleSpinBox,
     QLineEdit,
     QListWidget,
-    QSpinBox,
     QWidget,
 )
 
+from fcm_seg.errors import InputError
 from fcm_seg.segmentation.settings import Declaration
+from fcm_seg.typed_numbers import parse_number
 
+from ..number_boxes import DecimalBox, WholeNumberBox, decimal_mark, number_text, refuse
 from ..widgets import ElidedLabel, Slider, column, is_typing, row, tooltip
 
 _WIDTH = 96
@@ -96,18 +96,17 @@ class Number(SettingField):
     """A spin box, over a slider where the setting has a useful range. One below the least is automatic."""
 
     def __init__(self, name: str, declaration: Declaration) -> None:
-        self._box: Any = {int: QSpinBox, float: QDoubleSpinBox}[declaration.kind]()
+        boxes: dict[type, Any] = {int: WholeNumberBox, float: DecimalBox}
+        self._box = boxes[declaration.kind]()
         super().__init__(name, declaration, self._box)
         self._ticks = 1 if declaration.kind is int else 20
         self._automatic: int | None = None
         low, high = declaration.limits
         if declaration.kind is float:
             self._box.setSingleStep(0.1)
-            low = ceil(low * 100) / 100  # the box shows two decimals
         self._box.setRange(low - bool(declaration.automatic), high)
         self._box.setSpecialValueText(declaration.automatic or "")
-        self._box.setKeyboardTracking(False)
-        self._box.setCorrectionMode(QAbstractSpinBox.CorrectionMode.CorrectToNearestValue)
+        self._box.minimum_is_word = bool(declaration.automatic)
         self._box.setFixedWidth(_WIDTH)
         self._box.valueChanged.connect(self._announce)
         self._box.editingFinished.connect(lambda: self._box.lineEdit().setModified(False))
@@ -158,7 +157,7 @@ class Magnitude(SettingField):
     """A number of any size, typed in full. Empty is automatic."""
 
     def __init__(self, name: str, declaration: Declaration) -> None:
-        self._line = QLineEdit()
+        self._line, self._shown = QLineEdit(), ""
         super().__init__(name, declaration, self._line)
         self._line.setPlaceholderText(declaration.automatic or "")
         self._line.setFixedWidth(_WIDTH)
@@ -166,14 +165,19 @@ class Magnitude(SettingField):
         self._line.installEventFilter(self)
 
     def show_value(self, value: Any) -> None:
-        self._line.setText("" if value is None else f"{value:.10g}")
+        self._shown = "" if value is None else number_text(value)
+        self._line.setText(self._shown)
 
     def _announce(self) -> None:
         if self._line.isModified():
             self._line.setModified(False)
             text = self._line.text().strip()
-            value, is_number = QLocale.c().toDouble(text.replace(QLocale().decimalPoint(), "."))
-            self.edited.emit(value if is_number else text or None)
+            try:
+                is_automatic = text.lower() in ("", self._line.placeholderText().lower())
+                self.edited.emit(None if is_automatic else parse_number(text, decimal_mark()))
+            except InputError as error:
+                refuse(self, error)
+                self._line.setText(self._shown)
 
 
 class Channels(SettingField):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt, SignalInstance
-from PySide6.QtWidgets import QComboBox, QMenu, QSpinBox, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu, QToolButton, QWidget
 
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.drawing import Drawing
@@ -12,6 +12,7 @@ from fcm_seg.segmentation.settings import MAX_CLASSES
 
 from .. import theme
 from ..commands import Commands
+from ..number_boxes import WholeNumberBox
 from ..panes.board import Board
 from ..panes.viewport import Viewport
 from ..session import Session
@@ -41,7 +42,8 @@ class ToolStrip(QWidget):
         self._classes.setToolTip("The class that the brush marks")
         self._classes.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._classes.activated.connect(lambda place: self._session.pick(place + 1))
-        self._radius = having(QSpinBox(), objectName="brush_radius", maximum=2000, suffix=" px", value=3)
+        self._radius = having(WholeNumberBox(), objectName="brush_radius", accessibleName="Radius")
+        having(self._radius, maximum=2000, suffix=" px", value=3)
         self._radius.setToolTip("The brush's radius in image pixels: [ and ], or Ctrl and the wheel")
         self._radius.valueChanged.connect(self._tools.redrawn)
         self._radius_label = label("Radius")

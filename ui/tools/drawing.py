@@ -7,6 +7,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QSpinBox
 
+from fcm_seg.errors import InputError
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
@@ -34,6 +35,7 @@ class DrawingTool(Tool):
         self._session, self._viewport, self._radius = session, viewport, radius
         self._ink: Ink | None = None
         self._value = 0
+        self._plane = 0  # on which the stroke began
         self._unshown: list[Ink] = []
 
     def forget_strokes(self) -> None:
@@ -53,7 +55,7 @@ class DrawingTool(Tool):
     def _begin(self, place: QPointF, modifiers: Qt.KeyboardModifier, radius: int | None = None) -> None:
         erases = self.always_erases or modifiers & Qt.KeyboardModifier.ShiftModifier
         self._value, colour = (0, _RUBBING) if erases else self._paint_in_use()
-        self._ink = Ink(place, colour, radius)
+        self._ink, self._plane = Ink(place, colour, radius), self._session.plane
         self.redrawn.emit()
 
     def _paint_in_use(self) -> tuple[int, QColor]:
@@ -113,8 +115,8 @@ class Mark(Brush):
         return number, QColor(completed(self._session.result.model.classes, number)[number - 1].colour)
 
     def _apply(self, stroke: Stroke) -> None:
-        refit, stroke = self._session.refits, replace(stroke, plane=self._session.plane)
-        self._session.edit("mark", lambda result: edits.add_mark(result.document, stroke, result, refit))
+        refit, stroke = self._session.refits, replace(stroke, plane=self._plane)
+        self._session.edit("mark", lambda result: _marked(result, stroke, refit))
 
 
 class Erase(Mark):
@@ -123,12 +125,12 @@ class Erase(Mark):
     always_erases = True
 
     def _apply(self, stroke: Stroke) -> None:
-        refit, mark = self._session.refits, replace(stroke, plane=self._session.plane)
+        refit, mark = self._session.refits, replace(stroke, plane=self._plane)
 
         def erase(result: Segmentation) -> Document:
             document = result.document
             if document.marks:
-                document = edits.add_mark(document, mark, result, refit)
+                document = _marked(result, mark, refit)
             if document.excluded:
                 document = edits.exclude(document, stroke, refit)
             return document
@@ -189,6 +191,13 @@ class ExcludePolygon(DrawingTool):
             painter.setPen(QColor("black"))
             painter.setBrush(QColor("white"))
             painter.drawEllipse(canvas.transform.map(self._ink.points[0]), 4, 4)
+
+
+def _marked(result: Segmentation, stroke: Stroke, refit: bool) -> Document:
+    try:
+        return edits.add_mark(result.document, stroke, result, refit)
+    except InputError:  # the plane can no longer be read, which must not cost the stroke
+        return edits.add_mark(result.document, stroke, None, refit)
 
 
 def _corners(one: QPointF, other: QPointF) -> list[QPointF]:

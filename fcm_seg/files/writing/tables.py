@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -18,6 +19,8 @@ from fcm_seg.segmentation.segmented import SegmentedPlane
 
 Rows = Iterable[Sequence[Any]]
 _FORMULA_STARTS = ("=", "+", "-", "@")
+# Text that a spreadsheet would turn into a number, a date or a truth value, such as 007, 1/2 or 3E5.
+_LIKE_A_VALUE = re.compile(r"[\s(.,$€£]*\d[-+\d\s.,:/%()$€£]*(e[-+]?\d+)?|true|false", re.IGNORECASE)
 _ROWS_AT_ONCE = 1024
 _FLOATS = (float, np.floating)
 
@@ -25,7 +28,7 @@ _FLOATS = (float, np.floating)
 def write_csv(path: Path, header: Sequence[str], rows: Rows) -> None:
     """Write in place. Excel reads UTF-8 only after a byte-order mark."""
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        _write(file, header, rows, delimiter=",")
+        _write(file, header, rows)
 
 
 def save_csv(path: str | os.PathLike[str], header: Sequence[str], rows: Rows) -> None:
@@ -34,10 +37,17 @@ def save_csv(path: str | os.PathLike[str], header: Sequence[str], rows: Rows) ->
         write_csv(scratch, header, rows)
 
 
-def clipboard_text(header: Sequence[str], rows: Rows) -> str:
-    """Tab-separated text, which pastes into a spreadsheet as cells."""
+def clipboard_text(header: Sequence[str], rows: Rows, decimal_mark: str = ".") -> str:
+    """Tab-separated text, which pastes as cells into a spreadsheet that uses this decimal mark."""
+
+    def pasted(value: Any) -> Any:
+        if isinstance(value, _FLOATS):
+            return _cell(value).replace(".", decimal_mark)
+        return "'" + value if isinstance(value, str) and _LIKE_A_VALUE.fullmatch(value) else _cell(value)
+
     text = io.StringIO()
-    _write(text, header, rows, delimiter="\t", lineterminator="\n")
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerows(map(pasted, row) for row in (header, *rows))
     return text.getvalue()
 
 
@@ -62,8 +72,8 @@ def write_objects(
     save_csv(path, next(rows), rows)
 
 
-def _write(file: TextIO, header: Sequence[str], rows: Rows, **dialect: Any) -> None:
-    writer = csv.writer(file, **dialect)
+def _write(file: TextIO, header: Sequence[str], rows: Rows) -> None:
+    writer = csv.writer(file)
     writer.writerow(map(_cell, header))
     for row in rows:
         writer.writerow(map(_cell, row))

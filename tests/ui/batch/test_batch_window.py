@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from fcm_seg.ui.batch import gallery
 from fcm_seg.ui.batch.window import BatchWindow
+from fcm_seg.ui.preferences import recovery_folder
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
-from fcm_seg import segment
+from fcm_seg import load_project, segment
 from fcm_seg.batch import running
 from tests.batch.test_study import leaf, lesions
 from tests.files.helpers import contents, pixels_of, save, table, visible
@@ -123,6 +124,26 @@ def test_closing_everything_at_once_keeps_a_correction(batch, out):
     batch.correct("b").drag((30, 30), (70, 30))
     batch.main.window.close()
     assert pixels_of(out / "b" / "mask_01.png")[30, 35:65].all()
+
+
+@pytest.mark.parametrize("closed", ["editor", "everything"])
+@pytest.mark.parametrize("answer", ["Save elsewhere…", None, "Replace"])
+def test_a_correction_that_cannot_be_written_is_asked_about(batch, answers, tmp_path, closed, answer):
+    batch.click("run").settle()
+    theirs = next(job for job in batch.window.study.outcomes if job.folder.name == "b").correction_path
+    editor = batch.correct("b")
+    theirs.write_text("from another window")
+    editor.drag((30, 30), (70, 30))
+    answers += [answer, tmp_path / "mine.fcmseg"] if answer == "Save elsewhere…" else [answer]
+    (editor if closed == "editor" else batch.main).window.close()
+    batch.wait(lambda: not answers)
+    if closed == "editor":
+        batch.settle()
+    (kept,) = {None: recovery_folder().glob("*.fcmseg"), "Replace": [theirs]}.get(
+        answer, [tmp_path / "mine.fcmseg"]
+    )
+    assert len(load_project(kept).document.marks.strokes) == 1
+    assert (theirs.read_text() == "from another window") == (answer != "Replace")
 
 
 def test_other_settings_ask_before_replacing(batch, out, answers):

@@ -121,5 +121,8 @@ def test_marks_are_offered_back_after_a_crash_only(marked, new_driver, answers, 
     assert not list(recovery_folder().iterdir())
     shutil.copy(tmp_path / "left", copy)  # as a crash leaves it
     later.window.recovery.offer()
+    third = new_driver()
+    third.window.recovery.offer()
+    assert not third.window.messages.text("offer")  # where it could be discarded under the other's hands
     assert np.array_equal(later.take_offer("Restore").labels, marked.labels)
     assert later.window.isWindowModified() and later.window.saver.name == "bands.png"

@@ -107,7 +107,7 @@ def _segment_parser() -> _Parser:
     add = parser.add_argument_group("files").add_argument
     kinds = f"any of {', '.join(KINDS)} (default: {','.join(DEFAULT_KINDS)})"
     add("--export", dest="kinds", metavar="KIND,...", help=kinds)
-    formats = "auto is PNG, or TIFF or NIfTI for stacks and huge images; TIFF keeps scale and georeference"
+    formats = "auto is PNG for pictures, and TIFF or NIfTI for stacks and to keep a scale or place"
     add("--format", dest="file_format", choices=FILE_FORMATS, help=formats)
     add("--softness", type=_number, metavar="X", help="of the cut-outs' edges, from 0 (hard) to 1")
     sizes = "in place of what the files state, such as 0.65um, or 0.5x2mm for width and height"

@@ -16,7 +16,7 @@ from fcm_seg.files.folders import Delivery, Record, checksum, identities, read_r
 from fcm_seg.files.kinds import ExportOptions
 from fcm_seg.files.project import PROJECT_SUFFIX, ImageChanged, ImageMissing, read_project
 from fcm_seg.files.writing.streaming import Encoder, encode_on_threads
-from fcm_seg.files.writing.tables import write_csv
+from fcm_seg.files.writing.tables import write_table
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
@@ -128,7 +128,7 @@ class Job:
                     "Nothing can be segmented: every pixel is transparent, excluded or without data."
                 )
             if image.planes > 1:
-                write_csv(scratch / PLANES_NAME, *plane_table(result, totals))
+                write_table(scratch / PLANES_NAME, *plane_table(result, totals))
             own = image.info.notices if self.configuration.model else result.notices
             outcome = Outcome.of(
                 result, totals, " ".join([*notices, *own]), misfit.value if misfit else None, corrected

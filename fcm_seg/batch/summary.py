@@ -12,7 +12,7 @@ from fcm_seg.batch.outcome import Outcome, summary_table
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.folders import Delivery, read_record, untouched
 from fcm_seg.files.project import load_model
-from fcm_seg.files.writing.tables import write_csv
+from fcm_seg.files.writing.tables import write_table
 from fcm_seg.segmentation.result import Model
 
 SUMMARY_NAME = "summary.csv"
@@ -65,7 +65,7 @@ class Summary:
             delivery.note = _Note([(self._relative(job.input.path), job.folder.name) for job in outcomes])
             table = summary_table((job.input.name, job.folder.name, each) for job, each in outcomes.items())
             with delivery.staged() as scratch:
-                write_csv(scratch / SUMMARY_NAME, *table)
+                write_table(scratch / SUMMARY_NAME, *table)
                 if model:
                     model.save(scratch / MODEL_NAME)
 

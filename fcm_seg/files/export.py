@@ -11,7 +11,7 @@ from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
 from fcm_seg.files.fingerprints import result_fingerprint
 from fcm_seg.files.folders import Delivery, expanded, identities, refuse_unwritable
-from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions, Raster, Report
+from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions, Raster, Report, automatic_formats
 from fcm_seg.files.writing.streaming import Encoder, Output, encode_on_threads, write_rasters
 from fcm_seg.files.writing.turns import in_turn
 from fcm_seg.progress import Progress, no_progress, portion
@@ -30,6 +30,7 @@ def export(
     overwrite: bool = False,
     *,
     file_format: str = "auto",
+    xlsx: bool = False,
     softness: float | None = None,
     view: View | None = None,
     progress: Progress = no_progress,
@@ -42,12 +43,14 @@ def export(
     Parameters
     ----------
     kinds : sequence of str
-        Any of masks, labels, memberships, entropy, misfit, float, cutouts, objects and figure.
+        Any of masks, labels, memberships, entropy, misfit, float, cutouts, upright, objects and figure.
     overwrite : bool
         Whether files may be replaced. The image itself never is.
     file_format : {"auto", "png", "tiff", "nifti"}
         Auto is PNG for a picture, tiled TIFF for one too large for memory, and TIFF or NIfTI for a stack.
-        TIFF keeps the pixel size and the georeference.
+        Where the source has a scale or place that these cannot carry, it adds TIFF or NIfTI files that do.
+    xlsx : bool
+        Whether to write each table as an Excel workbook too.
     softness : float, optional
         Of the cut-outs' edges, from 0 (hard) to 1.
     view : fcm_seg.display.panes.View, optional
@@ -62,7 +65,7 @@ def export(
     --------
     >>> segment(image, 3).export("results", kinds=("masks", "objects"))
     """
-    files = Export(result, ExportOptions.of(kinds, file_format, softness), view)
+    files = Export(result, ExportOptions.of(kinds, file_format, softness, xlsx), view)
     inputs = identities([result.image.info.path])
     delivery = Delivery(expanded(folder), files.names, result_fingerprint(result), inputs)
     if not overwrite:
@@ -85,7 +88,7 @@ def save_one(
     """Write one file for the result's own plane, replacing any of that name but the image itself.
 
     `what` is the stem of a file in `KINDS`, such as "mask", with a class `number` where each class has one.
-    The suffix picks PNG or TIFF, and for the figure also SVG or PDF.
+    The suffix picks PNG or TIFF, for the figure also SVG or PDF, and for a table CSV or Excel.
     """
     path, planes = Path(path), [result.image.plane]
     refuse_unwritable(path, identities([result.image.info.path]))
@@ -98,9 +101,9 @@ def save_one(
         return path
     if file.per_class:
         result.check_class(number)
-        file = file._replace(number=number or 0)
-    if not file_format or (file.layered and file_format == "png"):
-        suffixes = ".tif" if file.layered else ".png or .tif"
+    file = file.of(result.image.info, (number or 0) * file.per_class)
+    if not file_format or not file.fits(file_format):
+        suffixes = ".png or .tif" if file.fits("png") else ".tif"
         raise InputError(f"Cannot write {path.name}: its name must end in {suffixes}.")
     with atomic_path(path) as scratch:
         write_rasters(result, [Output(file, file_format, scratch)], planes, path.parent, softness, progress)
@@ -113,12 +116,19 @@ class Export:
     def __init__(self, result: SegmentedPlane, options: ExportOptions, view: View | None = None) -> None:
         self._result, self._softness, self._view = result, options.softness, view
         files = [file for kind in options.kinds for file in KINDS[kind].files]
-        self._reports = {file.stem + file.suffix: file for file in files if isinstance(file, Report)}
+        self._reports = {
+            name: file
+            for file in files
+            if isinstance(file, Report)
+            for name in options.file_names(file.stem + file.suffix)
+        }
+        formats = _formats(result, options.file_format)
         self._outputs = [
-            _output(file._replace(number=number), result, options.file_format)
+            output
             for file in files
             if isinstance(file, Raster)
             for number in (result.numbers if file.per_class else [0])
+            for output in _outputs(file.of(result.image.info, number), formats)
         ]
         self.names = [*(each.path.name for each in self._outputs), *self._reports, METHODS_NAME, MODEL_NAME]
 
@@ -145,17 +155,21 @@ class Export:
         return totals
 
 
-def _output(raster: Raster, result: SegmentedPlane, asked: str) -> Output:
+def _formats(result: SegmentedPlane, asked: str) -> tuple[str, ...]:
     info = result.image.info
     if asked == "png" and info.planes > 1:
         raise InputError(f"A PNG file cannot hold the {info.planes} planes of a stack; export it as TIFF.")
     if asked == "nifti" and info.affine is None:
-        raise InputError("Only a NIfTI image can be exported as NIfTI; export this one as TIFF or PNG.")
-    if asked == "auto" and info.planes > 1:
-        asked = "tiff" if info.affine is None else "nifti"
-    elif asked == "auto":
-        asked = "tiff" if result.image.is_lazy else "png"
-    if (asked == "png" and raster.layered) or (asked == "nifti" and raster.shows in ("palette", "cutout")):
-        asked = "tiff"
+        raise InputError(
+            "Only a NIfTI image, or a DICOM one that states its grid, can be exported as NIfTI; "
+            "export this one as TIFF or PNG."
+        )
+    return automatic_formats(info, result.image.is_lazy) if asked == "auto" else (asked,)
+
+
+def _outputs(raster: Raster, formats: tuple[str, ...]) -> list[Output]:
+    """TIFF stands in where the first format cannot hold the raster."""
+    first, *others = formats
+    chosen = dict.fromkeys([first if raster.fits(first) else "tiff", *filter(raster.fits, others)])
     number = f"_{raster.number:02}" if raster.number else ""
-    return Output(raster, asked, Path(raster.stem + number + _SUFFIXES[asked]))
+    return [Output(raster, each, Path(raster.stem + number + _SUFFIXES[each])) for each in chosen]

@@ -8,6 +8,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.files.writing.figures import write_figure
 
 if TYPE_CHECKING:
+    from fcm_seg.imaging.source import ImageInfo
     from fcm_seg.segmentation.segmented import SegmentedPlane
     from fcm_seg.segmentation.tile import Tile
 
@@ -16,19 +17,36 @@ class Raster(NamedTuple):
     """An image file, which is written block by block in any format that can hold it."""
 
     stem: str
-    shows: Literal["map", "mask", "labels", "palette", "cutout"]
+    shows: Literal["map", "mask", "labels", "palette", "cutout", "image"]
     soft: Callable[["Tile", int], Any] | None = None  # a map's float32 values, given the class number
     levels: int = 0  # the 16-bit value of a map's 1; with none, the file holds floats
     per_class: bool = False  # a file for each class
-    layered: bool = False  # a layer for each class
+    layered: bool = False  # a layer for each class, or for each channel of the image
+    samples: int = 1  # 3 for RGB, 4 for RGBA
     number: int = 0  # the class, once that is chosen
+    image_type: str = ""  # the image's own, once that is known
 
     @property
     def dtype(self) -> str:
-        return "uint8" if not self.soft else "uint16" if self.levels else "float32"
+        return self.image_type or ("uint8" if not self.soft else "uint16" if self.levels else "float32")
 
     def layers(self, result: "SegmentedPlane") -> int:
+        if self.layered and self.shows == "image":
+            return result.image.info.channels
         return len(result.numbers) if self.layered else 1
+
+    def of(self, info: "ImageInfo", number: int = 0) -> "Raster":
+        """For one class, and with the depth and channels of the image if it shows that."""
+        if self.shows != "image":
+            return self._replace(number=number)
+        samples = 3 if info.is_srgb else 1
+        return self._replace(image_type=info.dtype.name, samples=samples, layered=info.channels > samples)
+
+    def fits(self, file_format: str) -> bool:
+        """TIFF holds anything."""
+        if file_format == "png":
+            return not self.layered and self.dtype in ("uint8", "uint16")
+        return file_format == "tiff" or self.shows in ("map", "mask", "labels")
 
 
 class Report(NamedTuple):
@@ -91,11 +109,16 @@ KINDS = {
     "cutouts": Kind(
         "Cut-outs",
         "The image with all but one class transparent, for each class.",
-        Raster("cutout", "cutout", per_class=True),
+        Raster("cutout", "cutout", per_class=True, samples=4),
+    ),
+    "upright": Kind(
+        "Upright image",
+        "The image itself, for programs that do not turn a photograph as its camera asks.",
+        Raster("upright", "image"),
     ),
     "objects": Kind(
         "Objects table",
-        "The area, place and shape of every connected object, as CSV.",
+        "The area, place and shape of every connected object.",
         Report("objects", ".csv", _write_objects),
     ),
     "figure": Kind("Figure", "The panes side by side, for a report.", Report("figure", ".png", write_figure)),
@@ -104,16 +127,32 @@ DEFAULT_KINDS = ("masks", "labels")
 FILE_FORMATS = ("auto", "png", "tiff", "nifti")
 
 
+def automatic_formats(info: "ImageInfo", is_lazy: bool = False) -> tuple[str, ...]:
+    """The usual format for an image, and then any others that are needed to keep its scale or place."""
+    if info.nifti_geometry:
+        return ("nifti",) if info.planes > 1 else ("png", "nifti")
+    is_picture = info.planes == 1 and not is_lazy
+    needed = {
+        "png": is_picture,
+        "tiff": not is_picture or info.pixel_size or info.geo_tags,
+        "nifti": info.affine is not None,
+    }
+    return tuple(name for name, is_needed in needed.items() if is_needed)
+
+
 @dataclass(frozen=True)
 class ExportOptions:
-    """Which files to write. The format "auto" is PNG for a picture, and TIFF or NIfTI for a stack."""
+    """Which files to write. The format "auto" stands for the `automatic_formats`."""
 
     kinds: tuple[str, ...] = DEFAULT_KINDS
     file_format: str = "auto"
     softness: float | None = None  # of the cut-outs' edges; None is the usual
+    xlsx: bool = False  # whether each CSV file has an Excel workbook beside it
 
     @classmethod
-    def of(cls, kinds: str | Iterable[str], file_format: str, softness: float | None) -> "ExportOptions":
+    def of(
+        cls, kinds: str | Iterable[str], file_format: str, softness: float | None, xlsx: bool = False
+    ) -> "ExportOptions":
         """Checked options. `kinds` may also be one text, such as "masks,entropy"."""
         asked = {kind.strip() for kind in (kinds.split(",") if isinstance(kinds, str) else kinds)}
         for kind in asked - KINDS.keys():
@@ -122,4 +161,8 @@ class ExportOptions:
             raise InputError(f"The file format must be one of {', '.join(FILE_FORMATS)}, not {file_format}.")
         if softness is not None and not 0 <= softness <= 1:
             raise InputError(f"The softness must be from 0 to 1, not {softness}.")
-        return cls(tuple(kind for kind in KINDS if kind in asked), file_format, softness)
+        return cls(tuple(kind for kind in KINDS if kind in asked), file_format, softness, bool(xlsx))
+
+    def file_names(self, name: str) -> list[str]:
+        """A file's name, and that of the workbook beside it if it is a table and one is wanted."""
+        return [name, name.removesuffix("csv") + "xlsx"] if self.xlsx and name.endswith(".csv") else [name]

@@ -20,6 +20,14 @@ class PixelSize(NamedTuple):
     unit: str
 
 
+class Resolution(NamedTuple):
+    """Pixels to the inch or centimetre, for printing. It says nothing of the scene."""
+
+    down: float
+    across: float
+    unit: str  # "in" or "cm"
+
+
 class Block(NamedTuple):
     """Pixels, channels last, and which of them count (None when all do). Never written to."""
 
@@ -43,7 +51,12 @@ class ImageInfo:
     pixel_size: PixelSize | None = None
     plane_spacing: float | None = None  # along z, in the unit of `pixel_size`
     geo_tags: tuple[tuple[Any, ...], ...] = ()  # the georeference, as tifffile's `extratags`
-    affine: np.ndarray | None = None  # NIfTI's voxel-to-world matrix
+    frame_interval: tuple[float, str] | None = None  # a time and its unit
+    origin: tuple[tuple[str, float], ...] = ()  # ImageJ's, in pixels, such as (("x", 12.5),)
+    resolution: Resolution | None = None
+    orientation: int = 1  # the EXIF code of the turn from the stored pixels to these
+    affine: np.ndarray | None = None  # from the stored voxels of NIfTI or DICOM to RAS coordinates
+    nifti_geometry: dict[str, Any] | None = None  # the numbers in a NIfTI header that place it
     path: Path | None = None
     notices: tuple[str, ...] = ()
 

@@ -43,3 +43,9 @@ def blobs(shape=(150, 200), seed=0, noise=12):
         0, noise, (*shape, 3)
     )
     return pixels.clip(0, 255).astype(np.uint8)
+
+
+def sheets(path):
+    import openpyxl
+
+    return [list(sheet.values) for sheet in openpyxl.load_workbook(path)]

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QGridLayout, QWidget
 
-from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS
+from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, automatic_formats
 from fcm_seg.imaging.source import ImageInfo
 
 from ..preferences import preferences
@@ -19,11 +19,15 @@ class ExportDialog(QDialog):
             for name, kind in KINDS.items()
         }
         self._format = having(QComboBox(), objectName="file_format", toolTip="Of the masks, labels and maps")
-        self._format.addItem(
-            "PNG" if info.planes == 1 else "NIfTI" if info.affine is not None else "TIFF", "auto"
-        )
-        if self._format.currentText() != "TIFF":
-            self._format.addItem("TIFF, which keeps the scale", "tiff")
+        names = {"png": "PNG", "tiff": "TIFF", "nifti": "NIfTI"}
+        automatic = automatic_formats(info)
+        self._format.addItem(" and ".join(names[each] for each in automatic), "auto")
+        for each in dict.fromkeys((*automatic, "tiff")):
+            if (each,) != automatic:
+                self._format.addItem(names[each], each)
+        self._xlsx = having(QCheckBox("Table for Excel too"), objectName="xlsx", toolTip="Adds objects.xlsx")
+        self._xlsx.setEnabled(False)
+        self._boxes["objects"].toggled.connect(self._xlsx.setEnabled)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._go = buttons.addButton("Choose a folder…", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
@@ -37,7 +41,7 @@ class ExportDialog(QDialog):
             grid.addWidget(box, place, 0)
             grid.addWidget(label(KINDS[name].help, "muted"), place, 1)
         layout = column(
-            row(label("Format"), self._format, None, buttons, spacing=10),
+            row(label("Format"), self._format, self._xlsx, None, buttons, spacing=10),
             spacing=18,
             margins=(18, 18, 18, 14),
         )
@@ -52,6 +56,10 @@ class ExportDialog(QDialog):
     @property
     def file_format(self) -> str:
         return str(self._format.currentData())
+
+    @property
+    def xlsx(self) -> bool:
+        return self._xlsx.isChecked()
 
     def accept(self) -> None:
         preferences().setValue("kinds", ",".join(self.kinds))

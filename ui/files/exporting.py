@@ -29,6 +29,7 @@ from .as_shown import picture_as_shown, save_as_shown
 from .export_dialog import ExportDialog
 from .saving import Saver
 
+TABLES = "CSV (*.csv);;Excel workbook (*.xlsx)"
 _PICTURES = "PNG (*.png);;TIFF (*.tif)"
 _FIGURES = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
 _TEXTS = {
@@ -96,9 +97,14 @@ class Exporter(QObject):
         self.pane_menu = QMenu(parent)
         board.saveAsked.connect(self._pop_up)
 
-    def export(self, kinds: tuple[str, ...], file_format: str = "auto") -> None:
+    def export(self, kinds: tuple[str, ...], file_format: str = "auto", xlsx: bool = False) -> None:
         if folder := dialogs.choose_folder(self._parent, "Export into a folder"):
-            options = {"file_format": file_format, "softness": self.softness, "view": self._session.view}
+            options = {
+                "file_format": file_format,
+                "xlsx": xlsx,
+                "softness": self.softness,
+                "view": self._session.view,
+            }
             self._session.with_result(lambda result: self._export(result, folder, kinds, False, options))
 
     def save_one(self, what: str, number: int | None = None) -> None:
@@ -159,7 +165,7 @@ class Exporter(QObject):
         assert self._session.result
         dialog = ExportDialog(self._parent, self._session.result.image.info)
         if dialogs.run(dialog):
-            self.export(dialog.kinds, dialog.file_format)
+            self.export(dialog.kinds, dialog.file_format, dialog.xlsx)
 
     def _export(
         self,

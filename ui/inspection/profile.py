@@ -7,13 +7,13 @@ from typing import Any
 from PySide6.QtCore import QLineF, Signal
 from PySide6.QtWidgets import QApplication
 
-from fcm_seg.files.writing.tables import clipboard_text
+from fcm_seg.files.writing.tables import Rows, clipboard_text, save_table
 from fcm_seg.measuring.profile import Profile, line_profile
 from fcm_seg.plots.profile import boundary_text, profile_curves, profile_figure, width_text
 from fcm_seg.segmentation.result import Segmentation
 
 from ..commands import Commands
-from ..files.exporting import Exporter
+from ..files.exporting import TABLES, Exporter
 from ..jobs import JobRunner
 from ..number_boxes import decimal_mark
 from ..panes.renderer import Renderer
@@ -62,9 +62,10 @@ class ProfileDrawer(Drawer):
                 icon="copy",
                 tip="Copy the values along the line, for a spreadsheet",
             ),
+            add("save_profile_values", "Save the profile's va&lues…", "file/export", self._save_values),
             add("save_profile", "Save the prof&ile plot…", "file/export", self._save, icon="export"),
         )
-        buttons = map(action_button, self._actions, ("Copy values", "Save plot…"))
+        buttons = map(action_button, self._actions, ("Copy values", "Save values…", "Save plot…"))
         self.fill([self.width_label, self.crossed_label, *buttons], column(self.plot))
         self.tool.lineChanged.connect(self._measure)
         self.visibilityChanged.connect(self._pair_with_tool)
@@ -120,12 +121,15 @@ class ProfileDrawer(Drawer):
                 "profile", lambda result: profile_figure(_profile(result, line), result.model)
             )
 
+    def _save_values(self) -> None:
+        if (line := self.tool.line) is not None:
+            self._exporter.save_file(
+                "_profile.csv", TABLES, lambda result, path, _: save_table(path, *_values(result, line))
+            )
+
     def _copy(self) -> None:
         def text(line: QLineF, result: Segmentation, progress: object) -> str:
-            profile = _profile(result, line)
-            columns: Any = (profile.distances, *profile.memberships, profile.entropy)
-            header = (f"distance ({profile.unit})", *result.model.names, "entropy")
-            return clipboard_text(header, zip(*columns, strict=True), decimal_mark())
+            return clipboard_text(*_values(result, line), decimal_mark())
 
         def put(text: str) -> str:
             QApplication.clipboard().setText(text)
@@ -133,6 +137,12 @@ class ProfileDrawer(Drawer):
 
         if (line := self.tool.line) is not None:
             self._exporter.copy(partial(text, line), put)
+
+
+def _values(result: Segmentation, line: QLineF) -> tuple[tuple[str, ...], Rows]:
+    profile = _profile(result, line)
+    columns: Any = (profile.distances, *profile.memberships, profile.entropy)
+    return (f"distance ({profile.unit})", *result.model.names, "entropy"), zip(*columns, strict=True)
 
 
 def _profile(result: Segmentation, line: QLineF) -> Profile:

@@ -10,14 +10,14 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem
 
 from fcm_seg.files.export import save_one
-from fcm_seg.files.writing.tables import clipboard_text, save_csv
+from fcm_seg.files.writing.tables import clipboard_text, save_table
 from fcm_seg.measuring.table import ClassRow, class_table, mean_names
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
 from ..commands import Commands
-from ..files.exporting import Exporter
+from ..files.exporting import TABLES, Exporter
 from ..jobs import JobRunner
 from ..number_boxes import decimal_mark
 from ..panes.renderer import Renderer
@@ -31,7 +31,6 @@ _TIPS = {
     "Objects": "Separate areas. Pixels that share a side or a corner are one object.",
     "Undecided": "The share of its pixels whose two largest memberships are within 0.2.",
 }
-_CSV = "CSV (*.csv)"
 _WIDEST_NAME = 280
 _NUMBER_WIDTH = 104
 
@@ -75,12 +74,14 @@ class TableDrawer(Drawer):
                 icon="copy",
                 tip="Copy the table, for a spreadsheet",
             ),
-            "Save table…": add("save_table", "Save the measuremen&ts…", triggered=self._save, tip="As CSV"),
+            "Save table…": add(
+                "save_table", "Save the measuremen&ts…", triggered=self._save, tip="As CSV or Excel"
+            ),
             "Save objects…": add(
                 "save_objects",
                 "Save the o&bjects table…",
                 triggered=self._save_objects,
-                tip="The area, place and shape of every object, as CSV",
+                tip="The area, place and shape of every object, as CSV or Excel",
             ),
         }
         buttons = (action_button(action, text) for text, action in actions.items())
@@ -144,15 +145,15 @@ class TableDrawer(Drawer):
 
     def _save(self) -> None:
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
-            save_csv(path, *self._sheet(result, progress))
+            save_table(path, *self._sheet(result, progress))
 
-        self._exporter.save_file("_classes.csv", _CSV, write)
+        self._exporter.save_file("_classes.csv", TABLES, write)
 
     def _save_objects(self) -> None:
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
             save_one(result, "objects", path, progress=progress)
 
-        self._exporter.save_file("_objects.csv", _CSV, write)
+        self._exporter.save_file("_objects.csv", TABLES, write)
 
 
 def _shown_cells(row: ClassRow, result: Segmentation) -> dict[str, str]:

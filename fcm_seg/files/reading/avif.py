@@ -9,6 +9,7 @@ from typing import Any
 import imagecodecs
 from PIL.AvifImagePlugin import AvifImageFile
 
+from fcm_seg.files.reading.boxes import boxes
 from fcm_seg.files.reading.exif import exif_orientation
 from fcm_seg.files.reading.heif import container_photometric
 from fcm_seg.files.reading.pictures import animation, still
@@ -47,9 +48,9 @@ def open_avif(path: Path) -> Stored:
 
 def _depth_and_colour(data: memoryview) -> dict[str, Any]:
     """Of the main image, under libheif's names. Its alpha and its gain map state their own."""
-    meta = dict(_boxes(dict(_boxes(data))[b"meta"][4:]))
-    groups = list(_boxes(meta[b"iprp"]))
-    properties = list(_boxes(dict(groups)[b"ipco"]))
+    meta = dict(boxes(dict(boxes(data))[b"meta"][4:]))
+    groups = list(boxes(meta[b"iprp"]))
+    properties = list(boxes(dict(groups)[b"ipco"]))
     main = int.from_bytes(meta[b"pitm"][4:])
     links = (link for name, box in groups if name == b"ipma" for link in _links(box))
     own = [properties[number - 1] for item, number in links if item == main and number]
@@ -67,15 +68,6 @@ def _depth_and_colour(data: memoryview) -> dict[str, Any]:
                 "transfer_characteristics": transfer,
             }
     return info
-
-
-def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    """The name and content of each box (ISO/IEC 14496-12)."""
-    while len(data) >= 8:
-        size, name = struct.unpack_from(">I4s", data)
-        start, end = (16, int.from_bytes(data[8:16])) if size == 1 else (8, size or len(data))
-        yield name, data[start:end]
-        data = data[max(start, end) :]
 
 
 def _links(box: memoryview) -> Iterator[tuple[int, int]]:

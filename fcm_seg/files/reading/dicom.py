@@ -13,9 +13,9 @@ from fcm_seg.files.reading import dicom_codecs
 from fcm_seg.files.reading.arrange import look_up
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_bytes, check_size
 from fcm_seg.files.reading.photometric import Photometric, rescaled
-from fcm_seg.files.reading.scale import length, scale_facts
+from fcm_seg.files.reading.scale import interval, length, scale_facts
 from fcm_seg.files.reading.stored import Stored
-from fcm_seg.imaging.source import Block
+from fcm_seg.imaging.source import Block, PixelSize
 from fcm_seg.imaging.window import Window
 
 _PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
@@ -128,11 +128,10 @@ def _geometry(data: Any, frames: int) -> dict[str, Any]:
     sizes = _frame_value(data, 0, group, "PixelSpacing") or data.get("ImagerPixelSpacing")
     height, width = sizes if isinstance(sizes, pydicom.multival.MultiValue) and len(sizes) == 2 else (0, 0)
     spacing, axis = None, "plane"
+    places = [
+        _frame_value(data, frame, "PlanePositionSequence", "ImagePositionPatient") for frame in range(frames)
+    ]
     if frames > 1:
-        places = [
-            _frame_value(data, frame, "PlanePositionSequence", "ImagePositionPatient")
-            for frame in range(frames)
-        ]
         steps = (
             np.linalg.norm(np.diff(np.array(places, float), axis=0), axis=1) if all(places) else np.zeros(1)
         )
@@ -143,4 +142,29 @@ def _geometry(data: Any, frames: int) -> dict[str, Any]:
         elif np.ptp(steps) < 0.01 * steps.mean():
             spacing = round(steps.mean(), 6)
     facts = scale_facts(length(height, "mm"), length(width, "mm"), length(spacing, "mm"))
-    return {**facts, "plane_axes": (("z" if spacing else axis, frames),) if frames > 1 else ()}
+    with suppress(TypeError, ValueError):  # garbled geometry never keeps the pixels from opening
+        facts["affine"] = _affine(data, facts.get("pixel_size"), places)
+    return facts | {
+        "plane_axes": (("z" if spacing else axis, frames),) if frames > 1 else (),
+        "frame_interval": interval(data.get("FrameTime"), "ms"),
+    }
+
+
+def _affine(data: Any, pixel: PixelSize | None, places: list[Any]) -> np.ndarray | None:
+    """From (column, row, frame) to RAS; None where nothing is stated, or the frames lie on no even grid."""
+    if not pixel and not all(places):
+        return None
+    positions = np.array(places, float).reshape(len(places), 3) if all(places) else np.zeros((1, 3))
+    cosines = _frame_value(data, 0, "PlaneOrientationSequence", "ImageOrientationPatient")
+    across, down = np.array(cosines or np.eye(2, 3), float).reshape(2, 3)
+    step = (positions[-1] - positions[0]) / max(len(positions) - 1, 1)
+    if np.abs(np.diff(positions, axis=0) - step).max(initial=0) > 0.01 * np.linalg.norm(step):
+        return None
+    if not step.any():
+        spacing = length(_frame_value(data, 0, "PixelMeasuresSequence", "SpacingBetweenSlices"), "mm")
+        step = np.cross(across, down) * (spacing.value if spacing else 1)
+    height, width, _ = pixel or (1, 1, "mm")
+    affine = np.eye(4)
+    affine[:3] = np.column_stack([across * width, down * height, step, positions[0]])
+    affine[:2] *= -1  # DICOM's axes run to the left and the back
+    return affine if np.isfinite(affine).all() and np.linalg.det(affine) else None

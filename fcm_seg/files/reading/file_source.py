@@ -14,7 +14,7 @@ import numpy as np
 from fcm_seg.files.reading.arrange import packed, swaps_axes, turned_window, undoing, upright
 from fcm_seg.files.reading.faults import MAX_BYTES, Refusal, explained
 from fcm_seg.files.reading.stored import Stored
-from fcm_seg.imaging.source import Block, ImageInfo, PixelSize, PixelSource
+from fcm_seg.imaging.source import Block, ImageInfo, PixelSource
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
@@ -22,6 +22,10 @@ CACHE_BYTES = 320_000_000
 _BLOCK_SIDE = 2048
 _CELL_SIDE = 256
 _CONVERTED_CELL_SIDE = 1024  # a colour conversion is set up anew for each cell
+_TURNED = (
+    "The image was turned upright, as its orientation tag asks. ImageJ and some other programs ignore that "
+    "tag: to lay masks over the image there, export the upright image with them."
+)
 
 Version = tuple[int, int]
 Reopen = Callable[[Path, Version], PixelSource]  # how a pickled source comes back
@@ -72,8 +76,10 @@ class FileSource(PixelSource):
     def _describe(self) -> ImageInfo:
         stored, interpret = self._stored, self._interpret
         facts = dict(stored.facts)
-        if size := facts.get("pixel_size"):
-            facts["pixel_size"] = PixelSize._make((*self._upright_pair(size), size.unit))
+        for name in ("pixel_size", "resolution"):
+            if pair := facts.get(name):
+                facts[name] = pair._make((*self._upright_pair(pair), pair.unit))
+        is_tagged_as_turned = stored.orientation != 1 and "affine" not in facts
         names = facts.pop("channel_names", ())
         if len(set(names) - {""}) == len(names) == interpret.channels and not interpret.is_srgb:
             facts["channel_names"] = names
@@ -89,7 +95,8 @@ class FileSource(PixelSource):
             is_srgb=interpret.is_srgb,
             white_level=None if interpret.white_level is None else float(interpret.white_level),
             path=self._path,
-            notices=stored.notices + interpret.notices,
+            orientation=stored.orientation,
+            notices=stored.notices + interpret.notices + (_TURNED,) * is_tagged_as_turned,
             **facts,
         )
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fcm_seg.files.reading.boxes import boxes
 from fcm_seg.files.reading.colour import video_profile
 from fcm_seg.files.reading.faults import Refusal, check_size
 from fcm_seg.files.reading.photometric import Photometric
@@ -18,6 +19,7 @@ from fcm_seg.imaging.window import Window
 def open_heic(path: Path) -> Stored:
     """libheif turns and crops as the container says, so the EXIF orientation must not be applied again."""
     data = path.read_bytes()
+    list(boxes(memoryview(data)))  # libheif leaves missing tiles blank, where this refuses the file
     container = _container(data)
     main = container[container.primary_index]
     alike = [index for index, image in enumerate(container) if _looks(image) == _looks(main)]

@@ -13,13 +13,19 @@ from fcm_seg.files.reading.arrange import TURNS, undoing, upright
 from fcm_seg.files.reading.arrays import mapped, plane_decoder
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_bytes, check_size
 from fcm_seg.files.reading.photometric import Photometric, rescaled
-from fcm_seg.files.reading.scale import length, scale_facts
+from fcm_seg.files.reading.scale import interval, length, scale_facts
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.imaging.window import Window
 
 _LONGEST_HEADER = 540
 _PIECE = 1 << 22
+_GEOMETRY = (
+    *("sizeof_hdr", "dim", "pixdim", "xyzt_units", "toffset", "qform_code", "sform_code"),
+    *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+    *("srow_x", "srow_y", "srow_z"),
+)
+_TIME_UNITS = {8: "sec", 16: "ms", 24: "µs"}
 
 
 def open_nifti(path: Path) -> Stored:
@@ -43,7 +49,7 @@ def open_nifti(path: Path) -> Stored:
     def decode(plane: int, window: Window) -> Block:
         return Block(rescaled(decode_stored(plane, window).pixels, slope or 1, intercept or 0), None)
 
-    affine = header.get_best_affine()
+    affine, time_unit = header.get_best_affine(), _TIME_UNITS.get(int(header["xyzt_units"]) & 56)
     axes = tuple((name, size) for name, size in (("time", times), ("z", depth)) if size > 1)
     return Stored(
         height,
@@ -53,19 +59,23 @@ def open_nifti(path: Path) -> Stored:
         depth * times,
         _orientation(affine),
         rereads=not is_gzipped,
-        facts={"affine": affine, "plane_axes": axes, **_scale(header, depth)},
+        facts={
+            "affine": affine,
+            "nifti_geometry": {name: header[name].tolist() for name in _GEOMETRY},
+            "plane_axes": axes,
+            "frame_interval": interval(header["pixdim"][4], time_unit) if times > 1 else None,
+            **_scale(header, depth),
+        },
     )
 
 
 def to_voxel_order(planes: np.ndarray, info: ImageInfo) -> np.ndarray:
-    """Turn (planes, H, W) values back into the voxel order of their NIfTI file, to go with `info.affine`.
+    """Turn (planes, H, W) values back into the voxel order of their file, to go with `info.affine`.
 
     The answer is (i, j, k) or (i, j, k, time), with any channels last, and a view where possible.
     """
-    if info.affine is None:
-        raise ValueError("Only the planes of a NIfTI file have a voxel order.")
-    stored = upright(np.moveaxis(planes, 0, 2), undoing(_orientation(info.affine))).swapaxes(0, 1)
-    sizes = dict(info.plane_axes)
+    stored = upright(np.moveaxis(planes, 0, 2), undoing(info.orientation)).swapaxes(0, 1)
+    sizes = dict(info.plane_axes) if info.nifti_geometry else {"z": info.planes}  # ITK stacks DICOM frames
     shape = (*stored.shape[:2], sizes.get("time", 1), sizes.get("z", 1), *stored.shape[3:])
     voxels = stored.reshape(shape).swapaxes(2, 3)
     return voxels if "time" in sizes or planes.ndim > 3 else voxels[..., 0]

@@ -5,7 +5,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from fcm_seg.files.reading.faults import MAX_PLANES, Refusal
-from fcm_seg.files.reading.scale import length, scale_facts
+from fcm_seg.files.reading.scale import interval, length, scale_facts
 
 
 class Description:
@@ -43,7 +43,8 @@ class Description:
             for axis in "YXZ"
         )
         names = tuple(each.get("Name") or each.get("Fluor", "") for each in pixels.iterfind("{*}Channel"))
-        return {**scale_facts(*sizes), "channel_names": names}
+        step = interval(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
+        return {**scale_facts(*sizes), "channel_names": names} | ({"frame_interval": step} if step else {})
 
     def bits(self, series: int) -> int:
         """How many bits of each sample the camera filled; 0 if that is not stated."""

@@ -11,9 +11,10 @@ import numpy as np
 from PIL.Image import Image as Picture
 
 from fcm_seg.files.reading.arrange import strips
-from fcm_seg.files.reading.exif import exif_orientation
+from fcm_seg.files.reading.exif import exif_orientation, exif_resolution
 from fcm_seg.files.reading.faults import CutShort, check_size
 from fcm_seg.files.reading.photometric import Photometric
+from fcm_seg.files.reading.scale import resolution
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
@@ -78,6 +79,7 @@ def still(
 ) -> Stored:
     """A picture whose header Pillow has read."""
     check_size(picture.height, picture.width, 4, np.uint8)
+    across, down = picture.info.get("dpi", (0, 0))
     return Stored(
         picture.height,
         picture.width,
@@ -85,6 +87,7 @@ def still(
         photometric,
         1,
         orientation,
+        facts={"resolution": resolution(down, across, "in") or exif_resolution(picture.info.get("exif"))},
     )
 
 

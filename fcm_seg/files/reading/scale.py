@@ -3,7 +3,7 @@
 from math import isfinite
 from typing import Any, NamedTuple
 
-from fcm_seg.imaging.source import PixelSize
+from fcm_seg.imaging.source import PixelSize, Resolution
 
 # Each unit's symbol, its size in metres, and other names for it in lower case and singular.
 _UNITS = (
@@ -19,6 +19,7 @@ _UNITS = (
     ("km", 1e3, "kilometer kilometre"),
 )
 _SYMBOLS = {name: symbol for symbol, _, names in _UNITS for name in (symbol, *names.split())}
+RESOLUTION_UNITS = {2: "in", 3: "cm"}  # by their codes in TIFF and EXIF
 _METRES = {symbol: metres for symbol, metres, _ in _UNITS}
 
 
@@ -35,11 +36,28 @@ class Length(NamedTuple):
 def length(value: Any, unit: Any) -> Length | None:
     """None unless the value is a positive number and the unit is one of length, which "pixel" is not."""
     symbol = _SYMBOLS.get(str(unit).strip().lower().removesuffix("s"))
+    number = _positive(value)
+    return Length(number, symbol) if symbol and number else None
+
+
+def resolution(down: Any, across: Any, unit: str | None) -> Resolution | None:
+    """None unless both are positive numbers and there is a unit."""
+    rows, columns = _positive(down), _positive(across)
+    return Resolution(rows, columns, unit) if rows and columns and unit else None
+
+
+def interval(value: Any, unit: Any) -> tuple[float, str] | None:
+    """The time between frames; None unless it is a positive number with a word for its unit."""
+    time = _positive(value)
+    return (time, unit) if time and isinstance(unit, str) and unit.isalpha() else None
+
+
+def _positive(value: Any) -> float | None:
     try:
         number = abs(float(value))
     except (TypeError, ValueError):
         return None
-    return Length(number, symbol) if symbol and isfinite(number) and number > 0 else None
+    return number if isfinite(number) and number > 0 else None
 
 
 def readable(size: Length | None) -> Length | None:

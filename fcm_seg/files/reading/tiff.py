@@ -16,7 +16,7 @@ from fcm_seg.files.reading.arrays import plane_decoder
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
 from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.stored import Stored
-from fcm_seg.files.reading.tiff_facts import GEO_TAGS, is_georeferenced, tiff_facts
+from fcm_seg.files.reading.tiff_facts import GEO_TAGS, is_georeferenced, tiff_facts, unknown_map_unit
 from fcm_seg.files.reading.tiff_pages import Page, read_pages
 from fcm_seg.files.reading.tiff_photometric import check_supported, no_data_of, palette_of, photometric_of
 from fcm_seg.files.reading.tiff_stack import Stack, has_its_pages, is_picture, main_series, stack_of
@@ -67,11 +67,14 @@ def _check_whole(tiff: Any) -> None:
     first, file, sizes = tiff.pages.first, tiff.filehandle, tiff.tiff
     if first.is_dng or any(page.photometric in _RAW for page in (first, *(first.pages or ()))):
         raise Refusal("is a camera RAW file, which cannot be opened: export the image as TIFF or PNG")
-    file.seek(first.offset)
-    (count,) = struct.unpack(sizes.tagnoformat, file.read(sizes.tagnosize))
-    entries = struct.iter_unpack(f"{sizes.byteorder}H{sizes.tagsize - 2}x", file.read(count * sizes.tagsize))
-    if any(code in _NEEDED_TAGS and code not in first.tags for (code,) in entries):
-        raise CutShort
+    for page in {first, tiff.pages.get(len(tiff.pages) - 1, aspage=True)}:  # many writers put tags last
+        file.seek(page.offset)
+        (count,) = struct.unpack(sizes.tagnoformat, file.read(sizes.tagnosize))
+        entries = struct.iter_unpack(
+            f"{sizes.byteorder}H{sizes.tagsize - 2}x", file.read(count * sizes.tagsize)
+        )
+        if any(code in _NEEDED_TAGS and code not in page.tags for (code,) in entries):
+            raise CutShort
     check_supported(first)
     check_size(first.imagelength, first.imagewidth, first.samplesperpixel, first.dtype, lazy=True)
     if (link := tiff.pages.next_page_offset) is not None:
@@ -138,7 +141,7 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
         tile=None if fits_in_memory(height, width, samples * page.dtype.itemsize) else _lazy_tile(stack),
         rereads=stack.samples is None,
         facts=facts | {"plane_axes": stack.axes},
-        notices=notices,
+        notices=notices + unknown_map_unit(page, facts),
     )
 
 

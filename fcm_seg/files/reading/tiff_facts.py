@@ -5,12 +5,13 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+from tifffile.geodb import PCS
 
-from fcm_seg.files.reading.scale import length, readable, scale_facts
+from fcm_seg.files.reading.scale import RESOLUTION_UNITS, interval, length, readable, resolution, scale_facts
 
 # Pixel scale, tie points, transformation, keys with their numbers and texts, and polynomial camera model.
 GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
-_GEOGRAPHIC = 2
+_PROJECTED, _GEOGRAPHIC = 1, 2
 _METRE, _US_FOOT = 9001, 9003
 _GEO_UNITS: dict[int | None, tuple[float, str]] = {
     _METRE: (1, "m"),
@@ -18,14 +19,6 @@ _GEO_UNITS: dict[int | None, tuple[float, str]] = {
     _US_FOOT: (1.000002000004, "ft"),
     9036: (1, "km"),
 }
-# The runs of EPSG projection codes that hold all those not in metres, which are mostly US state planes.
-_CODES_WITH_FEET = """
-    2066 2136 2155-2160 2194-2289 2314 2867-2930 2964-2968 2992-2994 3080-3102 3139-3140 3167 3359-3365 3404
-    3407 3417-3459 3479-3700 3728-3760 3991-3992 4217 4399-4457 5472 5588-5589 5623-5625 5646-5655 6128-6141
-    6200-6202 6391 6405-6633 6785-6887 6923-6925 6966 6997 7057-7132 7258-7370 7587-7645 8035-8036 8065-8226
-    8312-8348 8380-8387 8518-8540 9748-9749 20050 22300 24100 24370-24382 24571 26729-26870 27291-27292
-    29371-29385 29871-29872 30200 32001-32099 32164-32167 32664-32667
-"""
 _GDAL_METADATA = 42112
 _CENTIMETRE = 3
 _SCREEN_RESOLUTIONS = (72, 96)
@@ -39,10 +32,44 @@ def tiff_facts(tiff: Any) -> dict[str, Any]:
     """Fields of `ImageInfo`. Garbled metadata gives none, and never keeps the pixels from opening."""
     page = tiff.pages.first
     facts: dict[str, Any] = {}
-    for read in (_microscope_scale, _imagej, _geo_tags, _geo_scale, _band_names):
+    for read in (
+        _resolution,
+        _microscope_scale,
+        _imagej,
+        _imagej_time_and_origin,
+        _geo_tags,
+        _geo_scale,
+        _band_names,
+    ):
         with suppress(ArithmeticError, LookupError, TypeError, ValueError, ElementTree.ParseError):
             facts.update(read(tiff, page))
     return facts
+
+
+def unknown_map_unit(page: Any, facts: dict[str, Any]) -> tuple[str, ...]:
+    """The notice for a projected map that has no pixel size."""
+    with suppress(LookupError, TypeError, ValueError):
+        if page.geotiff_tags["GTModelTypeGeoKey"] == _PROJECTED and not facts.get("pixel_size"):
+            return (
+                "The unit of the map's projection is unknown, so sizes are in pixels until you give one.",
+            )
+    return ()
+
+
+def _resolution(tiff: Any, page: Any) -> dict[str, Any]:
+    if "XResolution" not in page.tags:
+        return {}
+    across, down = page.resolution
+    return {"resolution": resolution(down, across, RESOLUTION_UNITS.get(page.resolutionunit))}
+
+
+def _imagej_time_and_origin(tiff: Any, page: Any) -> dict[str, Any]:
+    metadata = tiff.imagej_metadata or {}
+    unit = str(metadata.get("tunit", "sec")).replace("\\u00B5", "µ")
+    return {
+        "frame_interval": interval(metadata.get("finterval"), unit),
+        "origin": tuple((axis, float(at)) for axis in "xyz" if (at := metadata.get(f"{axis}origin"))),
+    }
 
 
 def _imagej(tiff: Any, page: Any) -> dict[str, Any]:
@@ -54,12 +81,14 @@ def _imagej(tiff: Any, page: Any) -> dict[str, Any]:
     facts = {"channel_names": names} if len(names) == metadata.get("channels") else {}
     across, down = page.resolution
     unit = metadata.get("unit", "cm" if page.resolutionunit == _CENTIMETRE else None)
-    width = length(1 / across, unit) if across else None
+    # Micro-Manager counts pixels to the centimetre under this unit, and ImageJ knows it.
+    counted_in = "cm" if unit == "um" and page.resolutionunit == _CENTIMETRE else unit
+    width = length(1 / across, counted_in) if across else None
     if width is None or (width.unit == "in" and round(across) in _SCREEN_RESOLUTIONS):
         return facts
-    if "unit" not in metadata:
-        width = None if across == 1 else readable(width)
-    height = length(1 / (down or across), metadata.get("yunit", unit))
+    if counted_in == "cm":
+        width = None if across == 1 and "unit" not in metadata else readable(width)
+    height = length(1 / (down or across), metadata.get("yunit", counted_in))
     # ImageJ leaves out a spacing of 1, but also gives 1 to stacks whose spacing nobody has set.
     return facts | scale_facts(height, width, length(metadata.get("spacing"), metadata.get("zunit", unit)))
 
@@ -108,12 +137,10 @@ def _geo_scale(tiff: Any, page: Any) -> dict[str, Any]:
 
 
 def _implied_unit(keys: dict[str, Any]) -> int | None:
-    """GeoTIFF 1.1 leaves the unit to the projection's EPSG code. None where that may mean feet."""
+    """GeoTIFF 1.1 leaves the unit to the projection's EPSG code, of which only UTM's is sure to be metres."""
     if "(ftUS)" in keys.get("PCSCitationGeoKey", keys.get("GTCitationGeoKey", "")).partition("+")[0]:
         return _US_FOOT
-    code = keys.get("ProjectedCSTypeGeoKey", 0)
-    spans = (span.split("-") for span in _CODES_WITH_FEET.split())
-    return None if any(int(span[0]) <= code <= int(span[-1]) for span in spans) else _METRE
+    return _METRE if "_UTM_" in PCS(keys["ProjectedCSTypeGeoKey"]).name else None
 
 
 def _band_names(tiff: Any, page: Any) -> dict[str, Any]:

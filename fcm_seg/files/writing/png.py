@@ -16,7 +16,8 @@ from fcm_seg.files.writing.rasters import palette
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_GREY, _PALETTE, _RGBA = 0, 3, 6
+_GREY, _RGB, _PALETTE, _RGBA = 0, 2, 3, 6
+_PER_METRE = {"in": 1 / 0.0254, "cm": 100}
 _NO_FILTER, _MINUS_ROW_ABOVE = 0, 2
 _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"
 _BUFFER_BYTES = 2**16  # a mask of a megapixel goes out in one piece
@@ -25,7 +26,7 @@ _TALLY = struct.Struct(">IQ")  # a strip's checksum and length before deflating
 
 
 def encode(strip: np.ndarray) -> bytes:
-    """Whole rows, (h, W) or (h, W, 4), as a piece that `write` can join to the others."""
+    """Whole rows, (h, W) or (h, W, C), as a piece that `write` can join to the others."""
     rows = np.ascontiguousarray(strip, strip.dtype.newbyteorder(">")).reshape(len(strip), -1).view(np.uint8)
     lines = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
     lines[0, 0], lines[0, 1:] = _NO_FILTER, rows[0]
@@ -38,13 +39,18 @@ def encode(strip: np.ndarray) -> bytes:
 
 def write(path: Path, raster: Raster, result: SegmentedPlane, pieces: Iterable[bytes]) -> None:
     info = result.image.info
-    colour_type = {"palette": _PALETTE, "cutout": _RGBA}.get(raster.shows, _GREY)
-    header = struct.pack(">II5B", info.width, info.height, 16 if raster.levels else 8, colour_type, 0, 0, 0)
+    colour_type = _PALETTE if raster.shows == "palette" else {1: _GREY, 3: _RGB, 4: _RGBA}[raster.samples]
+    bits = 8 * np.dtype(raster.dtype).itemsize
+    header = struct.pack(">II5B", info.width, info.height, bits, colour_type, 0, 0, 0)
     with path.open("wb", buffering=_BUFFER_BYTES) as file:
         file.write(_SIGNATURE)
         _chunk(file, b"IHDR", header)
         if colour_type == _PALETTE:
             _chunk(file, b"PLTE", palette(result).tobytes())
+        if stated := info.resolution:
+            across, down = (round(each * _PER_METRE[stated.unit]) for each in (stated.across, stated.down))
+            if 0 < across < 2**31 and 0 < down < 2**31:
+                _chunk(file, b"pHYs", struct.pack(">IIB", across, down, 1))
         checksum, opening = 1, _ZLIB_HEADER
         for piece in pieces:
             checksum = _joined_adler(checksum, *_TALLY.unpack_from(piece))

@@ -51,9 +51,12 @@ class RasterBlock:
         self._cutouts = _cutouts(result, numbers, softness, window)
 
     def pixels(self, raster: Raster) -> np.ndarray:
-        """(layers, h, w), or (1, h, w, 4) for a cut-out. Ask for each raster once, in their order."""
+        """(layers, h, w), or (1, h, w, C) in colour. Ask for each raster once, in their order."""
         if raster.soft:
             return self._soft[raster]
+        if raster.shows == "image":
+            pixels = self._result.image.read(self._window).pixels
+            return pixels[np.newaxis] if raster.samples > 1 else np.moveaxis(pixels, 2, 0)
         if raster.shows == "mask":
             return np.negative(self._mask(raster.number).view(np.uint8))[np.newaxis]  # True becomes 255
         return (next(self._cutouts) if raster.shows == "cutout" else self.labels)[np.newaxis]

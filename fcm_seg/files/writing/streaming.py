@@ -6,6 +6,7 @@ from which each file is then written in order.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import filterfalse, product
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -63,7 +64,8 @@ class Plan:
         self._softness = DEFAULT_SOFTNESS if softness is None else softness
         info = result.image.info
         self.tiled = result.image.is_lazy and all(output.file_format == "tiff" for output in outputs)
-        maps = sum(output.raster.layers(result) for output in outputs if output.raster.soft)
+        self._rasters = list(dict.fromkeys(output.raster for output in outputs))
+        maps = sum(raster.layers(result) for raster in self._rasters if raster.soft)
         rows = min(_STRIP_PIXELS, _STRIP_BYTES // (8 + _BYTES_PER_SOFT_MAP * maps)) // info.width
         strips = -(-info.height // (_CUTOUT_ROWS if any(map(_is_cutout, outputs)) else max(1, rows)))
         self.block_shape = TILE if self.tiled else (-(-info.height // strips), info.width)
@@ -71,14 +73,14 @@ class Plan:
 
     def encode(self, result: SegmentedPlane, index: int) -> Encoded:
         """One block of the result's own plane."""
-        rasters = [output.raster for output in self.outputs]
-        block = RasterBlock(result, rasters, self.blocks[index], self._softness, self.measures)
+        block = RasterBlock(result, self._rasters, self.blocks[index], self._softness, self.measures)
+        pixels = lru_cache(maxsize=1)(block.pixels)  # the formats of one raster follow each other
         deflated: dict[object, list[bytes]] = {}  # files that differ only in their palette share pieces
         pieces = []
         for raster, file_format, _ in self.outputs:
             key = "labels" if raster.shows in ("labels", "palette") else raster, file_format
             if key not in deflated:
-                deflated[key] = [self._deflate(layer, file_format) for layer in block.pixels(raster)]
+                deflated[key] = [self._deflate(layer, file_format) for layer in pixels(raster)]
             pieces.append(deflated[key])
         labels = block.labels if self.measures and not result.image.is_lazy else None
         return Encoded(result.image.plane, index, block.totals, labels, pieces)

@@ -1,4 +1,4 @@
-"""Tables as CSV files and as clipboard text, which spreadsheets open as they are."""
+"""Tables as CSV files, Excel workbooks and clipboard text, which spreadsheets open as they are."""
 
 import csv
 import io
@@ -25,16 +25,21 @@ _ROWS_AT_ONCE = 1024
 _FLOATS = (float, np.floating)
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Rows) -> None:
-    """Write in place. Excel reads UTF-8 only after a byte-order mark."""
+def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
+    """Write in place: a workbook if the name ends in .xlsx, and else CSV. None and NaN are empty cells."""
+    if path.suffix.lower() == ".xlsx":
+        from fcm_seg.files.writing.workbook import write_workbook
+
+        return write_workbook(path, header, rows)
+    # Excel reads UTF-8 only after a byte-order mark.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         _write(file, header, rows)
 
 
-def save_csv(path: str | os.PathLike[str], header: Sequence[str], rows: Rows) -> None:
-    """Write a CSV file atomically. None and NaN are empty cells."""
+def save_table(path: str | os.PathLike[str], header: Sequence[str], rows: Rows) -> None:
+    """As `write_table`, but atomically."""
     with atomic_path(path) as scratch:
-        write_csv(scratch, header, rows)
+        write_table(scratch, header, rows)
 
 
 def clipboard_text(header: Sequence[str], rows: Rows, decimal_mark: str = ".") -> str:
@@ -69,7 +74,7 @@ def write_objects(
                     yield from zip(*columns, strict=True)
 
     rows = lines()
-    save_csv(path, next(rows), rows)
+    save_table(path, next(rows), rows)
 
 
 def _write(file: TextIO, header: Sequence[str], rows: Rows) -> None:

@@ -1,6 +1,7 @@
 """TIFF files from strips or tiles that were deflated apart, with the image's scale and georeference."""
 
 from collections.abc import Iterable
+from math import isclose
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,14 @@ import numpy as np
 from isal import isal_zlib
 
 from fcm_seg.files.kinds import Raster
-from fcm_seg.files.reading.scale import length, readable, scale_facts
+from fcm_seg.files.reading.scale import RESOLUTION_UNITS, length, readable, scale_facts
 from fcm_seg.files.writing.rasters import palette
-from fcm_seg.imaging.source import PixelSize
+from fcm_seg.imaging.source import PixelSize, Resolution
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _CLASSIC_LIMIT = 2**32 - 2**26  # bytes of pixels that leave room for the tags
+_ZERO_IS_NO_DATA = (42113, "s", 0, "0", True)  # GDAL's tag
+_UNIT_CODES = {unit: code for code, unit in RESOLUTION_UNITS.items()}
 
 
 def encode(block: np.ndarray, tile: tuple[int, int] | None = None) -> bytes:
@@ -45,17 +48,17 @@ def write(
         colours = np.zeros((3, 256), np.uint16)
         colours[:, : len(result.numbers) + 1] = palette(result).T * np.uint16(257)
         options = {"photometric": "palette", "colormap": colours}
-    elif raster.shows == "cutout":
-        shape.append(4)
-        options = {"photometric": "rgb", "extrasamples": ["unassalpha"]}
+    elif raster.samples > 1:
+        shape.append(raster.samples)
+        options = {"photometric": "rgb", "extrasamples": ["unassalpha"] * (raster.samples - 3)}
+    tags, scale = _calibration(result)
+    options |= tags
     if info.geo_tags:
-        options["extratags"] = info.geo_tags
+        options["extratags"] = [*info.geo_tags, *[_ZERO_IS_NO_DATA] * (raster.shows in ("labels", "palette"))]
         if layers > 1:  # map software wants bands in one page
             options["planarconfig"] = "separate"
-    else:
-        options["description"] = _imagej_description(result, planes, layers)
-    if pixel := _storable(result.pixel_size):
-        options["resolution"] = (1 / pixel.width, 1 / pixel.height)
+    elif planes * layers > 1 or result.pixel_size or info.origin:  # else ImageJ goes by the tags
+        options["description"] = _imagej_description(result, planes, layers, scale)
     options |= {"tile": block_shape} if tiled else {"rowsperstrip": block_shape[0]}
     tifffile.imwrite(
         path,
@@ -64,15 +67,14 @@ def write(
         dtype=raster.dtype,
         compression="zlib",
         bigtiff=size > _CLASSIC_LIMIT,
-        resolutionunit="none",
         metadata=None,
         software="fcm-seg",
         **options,
     )
 
 
-def _imagej_description(result: SegmentedPlane, planes: int, layers: int) -> str:
-    """Tells Fiji, napari and tifffile the axes, the unit and the spacing of planes."""
+def _imagej_description(result: SegmentedPlane, planes: int, layers: int, scale: dict[str, Any]) -> str:
+    """Tells Fiji, napari and tifffile the axes, the scale, the origin and the time between frames."""
     import tifffile
 
     info = result.image.info
@@ -81,14 +83,45 @@ def _imagej_description(result: SegmentedPlane, planes: int, layers: int) -> str
     # ImageJ has only frames of slices. Planes in any other order are a plain run, with no spacing.
     is_volume = names[-1:] == ["z"]
     frames = planes // axes[-1][1] if is_volume else axes[0][1] if names[:1] == ["time"] else 1
-    scale: dict[str, Any] = {}
-    if pixel := _storable(result.pixel_size):
-        escaped = "".join(each if " " <= each <= "~" else f"\\u{ord(each):04X}" for each in pixel.unit)
-        scale["unit"] = "micron" if pixel.unit == "µm" else escaped
-        if is_volume and pixel == result.pixel_size and (spacing := plane_spacing(result)):
-            scale["spacing"] = spacing
+    stated = {name: value for name, value in scale.items() if is_volume or name != "spacing"}
+    stated |= {f"{axis}origin": at for axis, at in info.origin}
+    if info.frame_interval and planes > 1:
+        stated |= {"finterval": info.frame_interval[0], "tunit": _escaped(info.frame_interval[1])}
     shape = (frames, planes // frames, layers, info.height, info.width)
-    return tifffile.imagej_description(shape, "TZCYX", **scale)
+    return tifffile.imagej_description(shape, "TZCYX", **stated)
+
+
+def _calibration(result: SegmentedPlane) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The resolution tags, and the unit and spacing that go with them in ImageJ's description.
+
+    ITK reads the tags alone, so the source's are kept unless they contradict the pixel size.
+    """
+    info, pixel, spacing = result.image.info, _storable(result.pixel_size), plane_spacing(result)
+    tags: dict[str, Any] = {"resolutionunit": "none"}
+    if stated := info.resolution:
+        tags = {"resolution": (stated.across, stated.down), "resolutionunit": _UNIT_CODES[stated.unit]}
+    if pixel is None or info.geo_tags:
+        # With no word on it, a printing resolution in centimetres would be read back as a scale.
+        return tags, {"unit": "pixel"} if stated and stated.unit == "cm" else {}
+    unit = length(1, pixel.unit)
+    factor = unit.to("cm").value if unit else 0
+    scale: dict[str, Any] = {"unit": "micron" if pixel.unit == "µm" else _escaped(pixel.unit)}
+    if spacing and pixel == result.pixel_size:
+        scale["spacing"] = spacing
+    if stated and _agree(stated, pixel, 1):
+        return tags, scale
+    if stated and stated.unit == "cm" and _agree(stated, pixel, factor):  # as Bio-Formats writes it
+        return tags, {"unit": "cm"} | ({"spacing": scale["spacing"] * factor} if "spacing" in scale else {})
+    return {"resolution": (1 / pixel.width, 1 / pixel.height), "resolutionunit": "none"}, scale
+
+
+def _agree(stated: Resolution, pixel: PixelSize, factor: float) -> bool:
+    products = stated.down * pixel.height, stated.across * pixel.width
+    return all(isclose(product * factor, 1, rel_tol=1e-4) for product in products)
+
+
+def _escaped(unit: str) -> str:
+    return "".join(each if " " <= each <= "~" else f"\\u{ord(each):04X}" for each in unit)
 
 
 def _storable(pixel: PixelSize | None) -> PixelSize | None:

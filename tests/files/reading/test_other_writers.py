@@ -61,7 +61,9 @@ def test_rgb_with_a_jpeg_for_each_band(tmp_path):
     ("code", "citation", "unit"),
     [
         (32633, "UTM|", "m"),
-        (2154, "Lambert|", "m"),
+        (2154, "Lambert|", None),
+        (23304, "Map|", None),
+        (32767, "Map|", None),
         (2263, "Long Island (ftUS)|", "ft"),
         (2263, "Map|", None),
     ],
@@ -70,8 +72,9 @@ def test_a_map_that_leaves_its_unit_to_its_projection(tmp_path, code, citation, 
     keys = (1, 1, 1, 3, 1024, 0, 1, 1, 1026, 34737, len(citation), 0, 3072, 0, 1, code)
     tags = [(33550, "d", 3, (2.0, 2.0, 0.0)), (34735, "H", 16, keys), (34737, "s", 0, citation)]
     tifffile.imwrite(tmp_path / "a.tif", noise(9, 13), extratags=tags)
-    size = read_image(tmp_path / "a.tif").pixel_size
-    assert (size and size.unit) == unit
+    info = read_image(tmp_path / "a.tif").info
+    assert (info.pixel_size and info.pixel_size.unit) == unit
+    assert ("projection is unknown" in "".join(info.notices)) == (unit is None)
 
 
 @pytest.mark.parametrize("channels", [1, 3])

@@ -11,7 +11,9 @@ import pytest
 import tifffile
 from PIL import Image
 
-from .helpers import assert_refused, heic, noise
+from fcm_seg import InputError, read_image
+
+from .helpers import all_planes, assert_refused, heic, noise
 
 
 def pillow(kind, frames=1, **options):
@@ -57,6 +59,29 @@ def test_cut_files(tmp_path, kind, kept):
     whole = WHOLE[kind]()
     (tmp_path / "a").write_bytes(whole[: int(kept * len(whole))])
     assert_refused(tmp_path / "a", "cut short")
+
+
+@pytest.mark.parametrize("kind", WHOLE)
+@pytest.mark.parametrize("lost", [1, 5, 20, 200])
+def test_a_file_that_has_lost_its_last_bytes_is_whole_or_refused(tmp_path, kind, lost):
+    whole = WHOLE[kind]()
+    (tmp_path / "whole").write_bytes(whole)
+    (tmp_path / "cut").write_bytes(whole[:-lost])
+    try:
+        planes = all_planes(read_image(tmp_path / "cut"))
+    except InputError:
+        assert_refused(tmp_path / "cut", "cut short")
+    else:
+        np.testing.assert_array_equal(planes, all_planes(read_image(tmp_path / "whole")))
+
+
+def test_a_heic_is_held_to_the_length_that_it_declares(tmp_path):
+    whole = heic()
+    start = whole.index(b"mdat") - 4
+    (tmp_path / "a").write_bytes(
+        patched(whole, start, ">I", len(whole) - start + 800)
+    )  # as with further tiles
+    assert_refused(tmp_path / "a", "is cut short")
 
 
 def test_a_tiff_that_has_lost_only_its_palette(tmp_path):

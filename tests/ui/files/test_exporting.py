@@ -76,7 +76,7 @@ def test_nothing_is_saved_over_the_image(app, answers, tmp_path):
 
 def test_the_export_dialog_writes_the_kinds_that_are_ticked(stack, answers, tmp_path):
     def tick(dialog):
-        for name in ("kind_masks", "kind_entropy"):
+        for name in ("kind_masks", "kind_entropy", "kind_objects", "xlsx"):
             QTest.keyClick(dialog.findChild(QWidget, name), Qt.Key.Key_Space)
         QTest.keyClick(dialog, Qt.Key.Key_Return)
 
@@ -85,4 +85,4 @@ def test_the_export_dialog_writes_the_kinds_that_are_ticked(stack, answers, tmp_
     stack.click_toolbar("export")
     stack.settle()
     assert tifffile.imread(tmp_path / "out/entropy.tif").shape == (5, 60, 80)
-    assert not list((tmp_path / "out").glob("mask*"))
+    assert not list((tmp_path / "out").glob("mask*")) and (tmp_path / "out/objects.xlsx").exists()

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from fcm_seg.imaging.source import PixelSize
-from tests.files.helpers import pixels_of, save
+from tests.files.helpers import pixels_of, save, sheets
 from tests.pictures import BLUE, CREAM, blend, edge
 from tests.ui.driving import LEFT, PATIENCE, PLAIN
 from tests.ui.inspection.driving import AWKWARD_NAMES, click_button, copied_rows, rename
@@ -133,6 +133,16 @@ def test_the_figure_and_the_values_keep_names_as_text(soft, answers, tmp_path):
     rows = copied_rows()
     assert list(rows[0]) == ["distance (px)", "'=A1", AWKWARD_NAMES[1], "entropy"]
     assert float(rows[0]["'=A1"]) > 0.95 > 0.05 > float(rows[-1]["'=A1"])
+
+
+def test_the_values_can_be_saved_for_excel(soft, answers, tmp_path):
+    rename(soft, AWKWARD_NAMES[:2])
+    draw(soft, (50, 60), (150, 60))
+    answers.append(tmp_path / "profile.xlsx")
+    click_button(soft, "save_profile_values")
+    soft.settle()
+    header, first, *_, last = sheets(tmp_path / "profile.xlsx")[0]
+    assert header == ("distance (px)", *AWKWARD_NAMES[:2], "entropy") and first[1] > 0.95 > 0.05 > last[1]
 
 
 def test_the_figure_never_replaces_the_image(soft, answers, tmp_path):

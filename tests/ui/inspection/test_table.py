@@ -5,7 +5,7 @@ import pytest
 from fcm_seg.ui.inspection import table as table_module
 
 from fcm_seg.imaging.source import PixelSize
-from tests.files.helpers import save
+from tests.files.helpers import save, sheets
 from tests.files.helpers import table as rows_of
 from tests.pictures import BLUE, CREAM, blend, disc
 from tests.ui.inspection.driving import AWKWARD_NAMES, click_button, click_dock_button, copied_rows, rename
@@ -85,6 +85,18 @@ def test_names_stay_text_in_the_table_the_clipboard_and_the_file(app, answers, t
     assert [row["name"] for row in rows] == ["'=A1", *AWKWARD_NAMES[1:]]
     assert [int(row["pixels"]) for row in rows] == np.bincount(app.labels.ravel())[1:].tolist()
     assert float(rows[2]["mean_red"]) == pytest.approx(240, abs=1)
+
+
+@pytest.mark.parametrize("button", ["save_table", "save_objects"])
+def test_tables_can_be_saved_for_excel(app, answers, tmp_path, button):
+    rename(app, AWKWARD_NAMES)
+    app.press("T")
+    answers.append(tmp_path / "table.xlsx")
+    click_button(app.settle(), button)
+    app.settle()
+    header, *rows = sheets(tmp_path / "table.xlsx")[0]
+    assert {row[header.index("name")] for row in rows} == set(AWKWARD_NAMES)
+    assert sum(row[header.index("pixels")] for row in rows) == app.labels.size
 
 
 def test_a_copy_waits_for_the_newest_result_even_with_the_dock_closed(app):

@@ -21,7 +21,7 @@ class ExportDialog(QDialog):
         self._format = having(QComboBox(), objectName="file_format", toolTip="Of the masks, labels and maps")
         names = {"png": "PNG", "tiff": "TIFF", "nifti": "NIfTI"}
         automatic = automatic_formats(info)
-        self._format.addItem(" and ".join(names[each] for each in automatic), "auto")
+        self._format.addItem(" + ".join(names[each] for each in automatic), "auto")
         for each in dict.fromkeys((*automatic, "tiff")):
             if (each,) != automatic:
                 self._format.addItem(names[each], each)

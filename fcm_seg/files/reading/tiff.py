@@ -67,7 +67,8 @@ def _check_whole(tiff: Any) -> None:
     first, file, sizes = tiff.pages.first, tiff.filehandle, tiff.tiff
     if first.is_dng or any(page.photometric in _RAW for page in (first, *(first.pages or ()))):
         raise Refusal("is a camera RAW file, which cannot be opened: export the image as TIFF or PNG")
-    for page in {first, tiff.pages.get(len(tiff.pages) - 1, aspage=True)}:  # many writers put tags last
+    last = tiff.pages[-1]  # many writers end a file with its tags; tifffile reads none of a mere frame's
+    for page in {first, last if isinstance(last, tifffile.TiffPage) else first}:
         file.seek(page.offset)
         (count,) = struct.unpack(sizes.tagnoformat, file.read(sizes.tagnosize))
         entries = struct.iter_unpack(

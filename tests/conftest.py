@@ -2,6 +2,8 @@
 
 import os
 
+from tests.open_files import windows_rules  # noqa: F401 (a fixture of every test)
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 missing_library = None
 try:

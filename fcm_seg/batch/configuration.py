@@ -43,18 +43,16 @@ class StudyConfiguration:
         return self.model.settings if self.model else Settings.of(**self.changes)
 
     @cached_property
-    def labels_fingerprint(self) -> str:
-        """Of all that decides an image's labels, which leaves out the classes' names and colours."""
-        model = self.model and encode_model(replace(self.model, classes=()))
-        return fingerprint(model, self.settings, self.marks, drawing_fingerprint(self.excluded))
-
-    @cached_property
     def fingerprint(self) -> str:
         """Of all that decides a result, which leaves out the kinds that are exported."""
-        scale = (self.shape, self.usual_pixel_size, self.pixel_size)
-        return fingerprint(
-            self.labels_fingerprint, self.model and self.model.classes, scale, self.options.softness
-        )
+        return fingerprint(self.model and encode_model(self.model), self.settings, self.frame)
+
+    @cached_property
+    def frame(self) -> str:
+        """Of all but the model and the settings, so that it stays the same in a later version."""
+        sizes = [size and tuple(size) for size in (self.usual_pixel_size, self.pixel_size)]
+        drawn = (self.marks, drawing_fingerprint(self.excluded))
+        return fingerprint(self.model is None, *drawn, self.shape, sizes, self.options.softness)
 
     def document(self, path: Path) -> tuple[Document, list[str]]:
         """Read an image or a project, and say what could not be carried over to it."""

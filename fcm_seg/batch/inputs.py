@@ -9,9 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from fcm_seg.files.folders import checksum, expanded, file_identity, identities, read_record
+from fcm_seg.files.folders import expanded, file_identity, identities, read_record
 from fcm_seg.files.project import PROJECT_SUFFIX
 from fcm_seg.files.reading import IMAGE_SUFFIXES
+from fcm_seg.files.versions import checksum
 from fcm_seg.progress import Progress, no_progress
 
 _CLUTTER = ("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", "dicomdir")

@@ -1,20 +1,34 @@
 """Segmenting one input of a study and writing its folder of results."""
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
 from fcm_seg.batch.configuration import StudyConfiguration, is_project
+from fcm_seg.batch.corrections import Correction, correction_files
 from fcm_seg.batch.inputs import Input
+from fcm_seg.batch.matching import readable_model, same_labels, same_settings
 from fcm_seg.batch.outcome import Outcome, plane_table
 from fcm_seg.errors import Cancelled, InputError
-from fcm_seg.files.export import METHODS_NAME, MODEL_NAME, Export
-from fcm_seg.files.fingerprints import file_fingerprint, fingerprint
-from fcm_seg.files.folders import Delivery, Record, checksum, identities, read_record, sweep, untouched
+from fcm_seg.files.export import MODEL_NAME, Export
+from fcm_seg.files.fingerprints import fingerprint
+from fcm_seg.files.folders import (
+    Delivery,
+    Record,
+    absolute,
+    identities,
+    read_record,
+    relative,
+    replace_note,
+    untouched,
+)
 from fcm_seg.files.kinds import ExportOptions
-from fcm_seg.files.project import PROJECT_SUFFIX, ImageChanged, ImageMissing, read_project
+from fcm_seg.files.locking import FolderLock, was_left_locked
+from fcm_seg.files.versions import FileVersion, checksum, version_of
 from fcm_seg.files.writing.streaming import Encoder, encode_on_threads
 from fcm_seg.files.writing.tables import write_table
 from fcm_seg.progress import Progress, no_progress, portion
@@ -25,7 +39,6 @@ from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.suitability import check_depth, sampled_misfit
 
 PLANES_NAME = "planes.csv"
-_CORRECTION = f"correction-*{PROJECT_SUFFIX}"
 
 
 class _Note(msgspec.Struct):
@@ -34,7 +47,10 @@ class _Note(msgspec.Struct):
     basis: str
     options: ExportOptions
     outcome: Outcome
-    project_image: tuple[bytes, str] | None  # its path and its fingerprint
+    # Version 0.1 recorded none of these.
+    frame: str | None = None
+    version: FileVersion | None = None  # of the input
+    linked_image: tuple[bytes, FileVersion] | None = None  # of an input that is a project
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,37 +58,44 @@ class Job:
     input: Input
     folder: Path
     configuration: StudyConfiguration
-    basis: str  # the fingerprint of the input and its configuration, without any correction
+    basis: str  # the fingerprint of the input's name, its configuration and any pooled images
+    frame: str  # the same without the model and the settings, whose fingerprints an upgrade may change
     overwrite: bool = False
     inputs_here: frozenset[str] = frozenset()  # names in the folder that the study reads
+    pooled: bool = False
+    version: FileVersion | None = None  # of the input, once it has been checked
 
-    @property
-    def correction_path(self) -> Path:
-        """Its name holds the fingerprint of the settings, so that runs of other settings leave it alone."""
-        project = file_fingerprint(self.input.path) if is_project(self.input.path) else None
-        return self.folder / _CORRECTION.replace(
-            "*", fingerprint(self.configuration.labels_fingerprint, project)[:8]
-        )
+    def checked(self, progress: Progress = no_progress, if_run_before: bool = False) -> "Job":
+        """With its input's `version`. To overwrite, it reads the whole file, whatever its signature says."""
+        if self.version:
+            return self
+        note = _note(read_record(self.folder))
+        known = note.version if note else None
+        if if_run_before and not known:
+            return self
+        return replace(self, version=version_of(self.input.path, None if self.overwrite else known, progress))
 
     def finished(self) -> Outcome | None:
         """The outcome of an earlier run of this very job, if all its files are there and whole."""
         record = read_record(self.folder)
         note = _note(record)
-        if (
-            note is None
-            or note.options != self.configuration.options
-            or record.fingerprint != self._fingerprint()
-        ):
+        if note is None or note.version is None or note.options != self.configuration.options:
             return None
-        if (
-            note.project_image
-            and file_fingerprint(Path(os.fsdecode(note.project_image[0]))) != note.project_image[1]
-        ):
+        job, linked = self.checked(), note.linked_image
+        if record.fingerprint != job._fingerprint() or untouched(self.folder, record) != record.files:
             return None
-        sweep(self.folder)
-        # Version 0.1 wrote no methods, and measured less. Its images are done again.
-        is_whole = METHODS_NAME in record.files and untouched(self.folder, record) == record.files
-        return note.outcome if is_whole else None
+        if linked:
+            place, known = linked
+            now = version_of(absolute(place, self.input.path.parent), None if self.overwrite else known)
+            if now.content != known.content:
+                return None
+            linked = place, now
+        current = msgspec.structs.replace(note, version=job.version, linked_image=linked)
+        if current != note or was_left_locked(self.folder):
+            with suppress(InputError), FolderLock(self.folder):
+                if current != note:  # as after a copy; the next run need not read the input whole again
+                    replace_note(self.folder, record, current)
+        return note.outcome
 
     def files_of_other_runs(self) -> list[Path]:
         """Our files in the folder that show other settings or another image."""
@@ -81,23 +104,24 @@ class Job:
             return []
         return [self.folder / name for name in record.files if os.path.lexists(self.folder / name)]
 
+    def input_has_changed(self) -> bool:
+        note = _note(read_record(self.folder))
+        return note is not None and not self._has_input_of(note)
+
+    @property
+    def correction_path(self) -> Path:
+        return self.correction().path
+
+    def correction(self) -> Correction:
+        return Correction(self.folder, self.configuration, self.configuration.document(self.input.path)[0])
+
     def document(self) -> tuple[Document, list[str], bool]:
         """The document, its notices, and whether the user has corrected it."""
         document, notices = self.configuration.document(self.input.path)
-        if not self.correction_path.exists():
-            if any(self.folder.glob(_CORRECTION)):
-                notices.append("Its correction was left out, because it was made under other settings.")
-            return document, notices, False
-        try:
-            corrected = read_project(self.correction_path, document.image.info.path).document
-        except (ImageChanged, ImageMissing):
-            return document, [*notices, "Its correction was left out, because the image has changed."], False
-        if self.configuration.model and corrected.model:  # the study's classes may have been renamed since
-            pairs = zip(self.configuration.model.classes, corrected.model.classes, strict=True)
-            classes = tuple(replace(shared, cutoff=own.cutoff or shared.cutoff) for shared, own in pairs)
-            corrected = replace(corrected, classes=classes, model=replace(corrected.model, classes=classes))
-        size = self.configuration.pixel_size or corrected.corrected_pixel_size
-        return replace(corrected, corrected_pixel_size=size), notices, True
+        correction = Correction(self.folder, self.configuration, document)
+        if correction.fault:  # corrected results must not give way to uncorrected ones
+            raise correction.fault
+        return correction.document or document, notices + correction.notices, bool(correction.document)
 
     def write(
         self,
@@ -106,6 +130,20 @@ class Job:
         corrected: bool,
         progress: Progress = no_progress,
         encoder: Encoder = encode_on_threads,
+        publish: Callable[[Outcome], None] = lambda _: None,
+    ) -> Outcome:
+        """Write the folder's files. They are taken back if `publish`, which is called last, fails."""
+        with FolderLock(self.folder):
+            return self.checked()._write(result, notices, corrected, progress, encoder, publish)
+
+    def _write(
+        self,
+        result: Segmentation,
+        notices: list[str],
+        corrected: bool,
+        progress: Progress,
+        encoder: Encoder,
+        publish: Callable[[Outcome], None],
     ) -> Outcome:
         image, options = result.image, self.configuration.options
         files = Export(result, options)
@@ -116,12 +154,12 @@ class Job:
             names.remove(MODEL_NAME)  # the model was read from there
         inputs = identities([image.info.path, *(self.folder / name for name in self.inputs_here)])
         delivery = Delivery(self.folder, names, self._fingerprint(), inputs)
-        if not self.overwrite and self.folder.exists():
+        if not self.overwrite:
             delivery.refuse_losses(but=delivery.ours if self._continues(read_record(self.folder)) else ())
         misfit = sampled_misfit(result)
         if misfit and self.configuration.model and not corrected:
             notices = notices + check_depth(result, misfit)
-        with delivery.staged() as scratch:
+        with delivery.staged(then=lambda: publish(outcome)) as scratch:
             totals = files.write(scratch, progress, encoder, measures=True)
             if not totals[:, 1:, 0].any():
                 raise InputError(
@@ -134,16 +172,46 @@ class Job:
                 result, totals, " ".join([*notices, *own]), misfit.value if misfit else None, corrected
             )
             source = image.info.path if is_project(self.input.path) else None
-            origin = (os.fsencode(source), file_fingerprint(source)) if source else None
-            delivery.note = _Note(self.basis, options, outcome, origin)
+            linked = (relative(source, self.input.path.parent), version_of(source)) if source else None
+            delivery.note = _Note(self.basis, options, outcome, self.frame, self.version, linked)
         return outcome
 
     def _fingerprint(self) -> str:
-        return fingerprint(self.basis, self.configuration.labels_fingerprint, checksum(self.correction_path))
+        assert self.version
+        corrections = list(map(checksum, correction_files(self.folder)))
+        return fingerprint(self.basis, self.version.content, self.configuration.fingerprint, corrections)
 
     def _continues(self, record: Record) -> bool:
+        """Whether the folder's results are of this input and configuration, by this version or another."""
         note = _note(record)
-        return note is not None and note.basis == self.basis
+        if note is None or not self._has_input_of(note):
+            return False
+        return note.basis == self.basis or (note.frame in (None, self.frame) and self._has_model_of(note))
+
+    def _has_input_of(self, note: _Note) -> bool:
+        if note.version is None:
+            return True
+        version = self.checked().version
+        return version is not None and version.content == note.version.content
+
+    def _has_model_of(self, note: _Note) -> bool:
+        path, configuration = self.folder / MODEL_NAME, self.configuration
+        saved, wanted = readable_model(path), configuration.model
+        if saved is None:
+            return False
+        if wanted:
+            styles = [
+                [(each.name, each.colour) if note.outcome.corrected else each for each in model.classes]
+                for model in (saved, wanted)
+            ]
+            return same_labels(saved, wanted) and styles[0] == styles[1]
+        if is_project(self.input.path):  # it keeps the settings that were not asked for
+            return all(
+                getattr(saved.settings, name) == value for name, value in configuration.changes.items()
+            )
+        return not self.pooled and same_settings(
+            path, saved.settings, configuration.settings, configuration.changes
+        )
 
 
 def _note(record: Record) -> _Note | None:
@@ -164,6 +232,7 @@ def run_job(
     try:
         if job.input.problem:
             raise InputError(job.input.problem)
+        job = job.checked(progress)  # before it is read, so that a change meanwhile shows in the next run
         document, notices, corrected = job.document()
         info = document.image.info
         size = info.height * info.width * (info.channels * info.dtype.itemsize + 2)

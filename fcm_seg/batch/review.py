@@ -21,7 +21,11 @@ _OVERLAY = View(opacity=0.45)
 def reopened(job: Job) -> tuple[Document, list[str]]:
     """The document behind a finished job's files, holding the model that made them, and its notices."""
     document, notices, _ = job.document()
-    return replace(document, model=document.model or load_model(job.folder / MODEL_NAME)), notices
+    return with_its_model(job, document), notices
+
+
+def with_its_model(job: Job, document: Document) -> Document:
+    return replace(document, model=document.model or load_model(job.folder / MODEL_NAME))
 
 
 def thumbnail(job: Job, side: int) -> np.ndarray | None:

@@ -7,20 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from fcm_seg.atomic import FileInUse
 from fcm_seg.batch.configuration import StudyConfiguration, is_project
+from fcm_seg.batch.corrections import CorrectionWaiting, correction_files
 from fcm_seg.batch.inputs import Input, output_names
 from fcm_seg.batch.job import Job
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.pooling import fit_pooled
-from fcm_seg.batch.review import reopened
+from fcm_seg.batch.review import with_its_model
 from fcm_seg.batch.running import Finished, Heartbeat, run_on_threads
-from fcm_seg.batch.summary import SUMMARY_NAME, Summary, earlier_folders
+from fcm_seg.batch.summary import SUMMARY_NAME, Summary, earlier_folders, earlier_pool
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
-from fcm_seg.files.fingerprints import file_fingerprint, fingerprint
-from fcm_seg.files.folders import WouldOverwrite, file_identity, identities, refuse_unwritable_folder
-from fcm_seg.files.project import save_project
-from fcm_seg.progress import Progress, no_progress
+from fcm_seg.files.fingerprints import fingerprint
+from fcm_seg.files.folders import WouldOverwrite, file_identity, identities
+from fcm_seg.files.locking import FolderInUse, FolderLock
+from fcm_seg.files.versions import FileVersion, version_of
+from fcm_seg.files.writing.turns import in_turn
+from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Model, Segmentation
 
@@ -86,10 +90,8 @@ class Study:
         self._pool = [each.path for each in inputs if not each.problem and not is_project(each.path)]
         self._is_pooled = configuration.model is None and not each and len(self._pool) > 1
         self._protected = identities([*(each.path for each in inputs), *other_inputs])
-        self._fingerprint = fingerprint(
-            configuration.fingerprint, list(map(file_fingerprint, self._pool)) if self._is_pooled else None
-        )
-        self._summary = Summary(folder, self._fingerprint, self._protected, self._is_pooled)
+        self._lock = FolderLock(folder)  # which a run shares with its own corrections
+        self._summary = Summary(folder, configuration, {}, self._protected)  # a run adds the pool
         self.model: Model | None = configuration.model  # that all images share
 
     @property
@@ -104,13 +106,62 @@ class Study:
 
         Raises `WouldOverwrite`, before any work, if the folder holds results of other settings.
         """
-        refuse_unwritable_folder(self.folder)
+        with self._lock:
+            self._run(overwrite, watch, runner)
+
+    def correct(
+        self, job: Job, result: Segmentation | None, overwrite: bool = False, progress: Progress = no_progress
+    ) -> None:
+        """Put a corrected result in the place of one image's, in its folder and the summary together.
+
+        It is first saved there as a project, which later runs of the same model take up. None withdraws that.
+        """
+        earlier = self.outcomes[job]
+        names = [row.name for row in earlier.classes]
+        if result is None:
+            job.correction().withdraw()
+            document, notices, is_corrected = job.document()
+            result = solve(with_its_model(job, document))
+        elif list(result.model.names) != names:
+            raise InputError(f"A correction must keep the study's classes: {', '.join(names)}.")
+        else:
+            job.correction().save(result)
+            notices, is_corrected = [], True
+
+        def publish(outcome: Outcome) -> None:
+            self.outcomes[job] = outcome
+            try:
+                self._summary.write(self.outcomes)
+            except BaseException:
+                self.outcomes[job] = earlier
+                raise
+
+        try:
+            with self._lock:
+                if not overwrite:
+                    self._summary.refuse_losses(is_continued=True)
+                replace(job, overwrite=overwrite).write(
+                    result, notices, is_corrected, progress, publish=publish
+                )
+        except (FileInUse, FolderInUse) as error:
+            raise CorrectionWaiting(f"{error} Your change is saved, and the next run takes it up.") from None
+
+    def _run(self, overwrite: bool, watch: Watch, runner: Runner) -> None:
+        checking = self._stage("checking", watch)
+        pool = self._pool_versions(overwrite, portion(checking, 0, 0.5))
+        self._summary = Summary(self.folder, self.configuration, pool, self._protected)
         earlier = earlier_folders(self.folder)
-        jobs = self._jobs(earlier, overwrite)
+        jobs = self._jobs(earlier, pool, overwrite, portion(checking, 0.5 if pool else 0, 1))
+        if self._is_pooled:
+            # Corrections hold only under the model that they were made with.
+            trusting = not overwrite or any(correction_files(job.folder) for job in jobs)
+            self.model = self._summary.earlier_model([each.path for each in self.inputs], trusting)
+            jobs = self._with_pooled_model(jobs)
         if not overwrite:
             self._refuse_losses(jobs, earlier.keys() - {job.input.path for job in jobs})
-        if self._is_pooled:
-            jobs = self._with_pooled_model(jobs, self._stage("fitting", watch))
+        if self._is_pooled and self.model is None:
+            self.model = fit_pooled(self._pool, self.configuration, self._stage("fitting", watch))
+            jobs = self._with_pooled_model(jobs)
         if self.model:
             self.notices += [notice for notice in self.model.notices if notice not in self.notices]
         checking, outcomes = self._stage("checking", watch), {}
@@ -120,40 +171,20 @@ class Study:
         waiting = [job for job in jobs if outcomes[job] is UNFINISHED]
         self.outcomes, self.resumed = outcomes, len(jobs) - len(waiting)
         self._summary.write(outcomes, self.model if self._is_pooled else None)
+        if not waiting:
+            return
         try:
             self._segment(waiting, watch, runner)
         finally:
-            self._summary.write(outcomes)
-
-    def correct(
-        self, job: Job, result: Segmentation | None, overwrite: bool = False, progress: Progress = no_progress
-    ) -> None:
-        """Put a corrected result in the place of one image's, in its folder and in the summary.
-
-        It is also saved there as a project, which later runs of the same model take up. None withdraws that.
-        """
-        names = [row.name for row in self.outcomes[job].classes]
-        notices: list[str] = []
-        if result is None:
-            job.correction_path.unlink(missing_ok=True)
-            document, notices = reopened(job)
-            result = solve(document)
-        elif list(result.model.names) != names:
-            raise InputError(f"A correction must keep the study's classes: {', '.join(names)}.")
-        else:
-            refuse_unwritable_folder(job.folder)
-            job.folder.mkdir(parents=True, exist_ok=True)
-            save_project(result, job.correction_path)
-        if not overwrite:
-            self._summary.refuse_losses(is_continued=True)
-        is_corrected = job.correction_path.exists()
-        self.outcomes[job] = replace(job, overwrite=overwrite).write(result, notices, is_corrected, progress)
-        self._summary.write(self.outcomes)
+            try:
+                self._summary.write(outcomes)
+            except FileInUse as error:
+                raise FileInUse(f"{error} The images that are done are kept.") from None
 
     def _refuse_losses(self, jobs: list[Job], dropped: set[Path]) -> None:
         if stale := {job: paths for job in jobs if (paths := job.files_of_other_runs())}:
-            if self._summary.is_of_this_study():
-                cause = f"results from before {next(iter(stale)).input.path.name} was changed"
+            if changed := next(filter(Job.input_has_changed, stale), None):
+                cause = f"results from before {changed.input.path.name} was changed"
             else:
                 cause = f"results of other settings or {'other images' if self._is_pooled else 'classes'}"
             raise EarlierResults(self.folder, cause, [path for paths in stale.values() for path in paths])
@@ -165,24 +196,36 @@ class Study:
                 cause = f"a {SUMMARY_NAME} with images that this run leaves out, such as {min(dropped).name}"
             raise EarlierResults(self.folder, cause, error.paths) from None
 
-    def _jobs(self, earlier: dict[Path, str], overwrite: bool) -> list[Job]:
-        present = list(self.folder.iterdir()) if self.folder.is_dir() else []
+    def _pool_versions(self, overwrite: bool, progress: Progress) -> dict[Path, FileVersion]:
+        if not self._is_pooled:
+            return {}
+        known, versions = {} if overwrite else earlier_pool(self.folder), {}
+        for path, report in in_turn(self._pool, progress):
+            report(0)
+            versions[path] = version_of(path, known.get(path), report)
+        return versions
+
+    def _jobs(
+        self, earlier: dict[Path, str], pool: dict[Path, FileVersion], overwrite: bool, progress: Progress
+    ) -> list[Job]:
+        present = list(self.folder.iterdir())
         reserved = [SUMMARY_NAME, MODEL_NAME, *(path.name for path in present if not path.is_dir())]
         names = output_names([each.path for each in self.inputs], earlier, reserved)
         jobs = []
-        for each, name in zip(self.inputs, names, strict=True):
+        for (each, name), report in in_turn(list(zip(self.inputs, names, strict=True)), progress):
+            report(0)
             folder, here = self.folder / name, []
             with suppress(OSError):
                 here = [path.name for path in folder.iterdir() if file_identity(path) in self._protected]
-            changed = (
-                sorted(self.configuration.changes) if is_project(each.path) else None
-            )  # it keeps the rest
-            basis = fingerprint(self._fingerprint, file_fingerprint(each.path), changed)
-            jobs.append(Job(each, folder, self.configuration, basis, overwrite, frozenset(here)))
+            # A project keeps the settings that were not asked for.
+            own = each.path.name, sorted(self.configuration.changes) if is_project(each.path) else None
+            basis, frame = fingerprint(self._summary.fingerprint, own), fingerprint(self._summary.frame, own)
+            job = Job(each, folder, self.configuration, basis, frame, overwrite, frozenset(here))
+            job = replace(job, pooled=each.path in pool, version=pool.get(each.path))
+            jobs.append(job.checked(report, if_run_before=True))  # the others are read by their workers
         return jobs
 
-    def _with_pooled_model(self, jobs: list[Job], progress: Progress) -> list[Job]:
-        self.model = self._summary.earlier_model() or fit_pooled(self._pool, self.configuration, progress)
+    def _with_pooled_model(self, jobs: list[Job]) -> list[Job]:
         pooled = replace(self.configuration, model=self.model)
         return [job if is_project(job.input.path) else replace(job, configuration=pooled) for job in jobs]
 

@@ -1,17 +1,19 @@
 """The files at the top of a study's folder: `summary.csv`, and `model.json` where one was pooled."""
 
-import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from threading import Lock
 
 import msgspec
 
+from fcm_seg.batch.configuration import StudyConfiguration
 from fcm_seg.batch.job import Job
+from fcm_seg.batch.matching import readable_model, same_settings
 from fcm_seg.batch.outcome import Outcome, summary_table
 from fcm_seg.files.export import MODEL_NAME
-from fcm_seg.files.folders import Delivery, read_record, untouched
-from fcm_seg.files.project import load_model
+from fcm_seg.files.fingerprints import fingerprint
+from fcm_seg.files.folders import Delivery, Identity, absolute, read_record, relative, untouched
+from fcm_seg.files.versions import FileVersion
 from fcm_seg.files.writing.tables import write_table
 from fcm_seg.segmentation.result import Model
 
@@ -21,37 +23,65 @@ SUMMARY_NAME = "summary.csv"
 class _Note(msgspec.Struct):
     # Each input's path, relative to the study so that they can move together, and its folder there.
     folders: list[tuple[bytes, str]] = []
+    frame: str | None = None  # as a job's; version 0.1 recorded none
+    pool: list[tuple[bytes, FileVersion]] = []
+
+
+def _read_note(folder: Path) -> _Note:
+    try:
+        return msgspec.json.decode(read_record(folder).note, type=_Note)
+    except msgspec.DecodeError:
+        return _Note()
 
 
 def earlier_folders(folder: Path) -> dict[Path, str]:
     """The inputs of the last study in a folder that have results, and where those are."""
-    try:
-        note = msgspec.json.decode(read_record(folder).note, type=_Note)
-    except msgspec.DecodeError:
-        return {}
     return {
-        Path(os.path.normpath(folder / os.fsdecode(path))): name
-        for path, name in note.folders
+        absolute(path, folder): name
+        for path, name in _read_note(folder).folders
         if Path(name).name == name.strip(".") == name and read_record(folder / name).files
     }
 
 
+def earlier_pool(folder: Path) -> dict[Path, FileVersion]:
+    """The images from which the last study in a folder pooled its model."""
+    return {absolute(path, folder): version for path, version in _read_note(folder).pool}
+
+
 class Summary:
+    """`pool` holds the images that the model is fitted on, if it is pooled."""
+
     def __init__(
-        self, folder: Path, fingerprint: str, inputs: Collection[tuple[int, int]], pooled: bool
+        self,
+        folder: Path,
+        configuration: StudyConfiguration,
+        pool: Mapping[Path, FileVersion],
+        inputs: Collection[Identity],
     ) -> None:
         self.path = folder / SUMMARY_NAME
-        self._folder, self._fingerprint, self._inputs = folder, fingerprint, inputs
-        self._names = [SUMMARY_NAME, MODEL_NAME] if pooled else [SUMMARY_NAME]
+        images = [(path.name, version.content) for path, version in pool.items()]
+        self.frame = fingerprint(configuration.frame, images)
+        self.fingerprint = fingerprint(configuration.fingerprint, self.frame)
+        self._folder, self._configuration, self._inputs = folder, configuration, inputs
+        self._pool = [(relative(path, folder), version) for path, version in pool.items()]
+        self._names = [SUMMARY_NAME, MODEL_NAME] if pool else [SUMMARY_NAME]
         self._lock = Lock()  # corrections come from other threads than the run
 
-    def is_of_this_study(self) -> bool:
-        return read_record(self._folder).fingerprint == self._fingerprint
+    def earlier_model(self, inputs: Collection[Path], trusting: bool) -> Model | None:
+        """The model that an earlier run of this study pooled, which a resumed run must go on with.
 
-    def earlier_model(self) -> Model | None:
-        """The model that an earlier run of this study pooled, which a resumed run must go on with."""
-        ours = untouched(self._folder, read_record(self._folder)) if self.is_of_this_study() else ()
-        return load_model(self._folder / MODEL_NAME) if MODEL_NAME in ours else None
+        Version 0.1 recorded no more of its images than their names, which suffice if `trusting`.
+        """
+        record, note, path = read_record(self._folder), _read_note(self._folder), self._folder / MODEL_NAME
+        model = readable_model(path) if MODEL_NAME in untouched(self._folder, record) else None
+        if model is None or record.fingerprint == self.fingerprint:
+            return model
+        names = sorted(absolute(each, self._folder).name for each, _ in note.folders)
+        is_same = note.frame == self.frame or (
+            note.frame is None and trusting and names == sorted(each.name for each in inputs)
+        )
+        wanted, asked = self._configuration.settings, self._configuration.changes
+        return model if is_same and same_settings(path, model.settings, wanted, asked) else None
 
     def refuse_losses(self, is_continued: bool) -> None:
         """Our own summary is replaced unasked by a run that takes in all its images, unless it was edited."""
@@ -62,7 +92,8 @@ class Summary:
     def write(self, outcomes: Mapping[Job, Outcome], model: Model | None = None) -> None:
         with self._lock:
             delivery = self._delivery([SUMMARY_NAME, MODEL_NAME] if model else [SUMMARY_NAME])
-            delivery.note = _Note([(self._relative(job.input.path), job.folder.name) for job in outcomes])
+            folders = [(relative(job.input.path, self._folder), job.folder.name) for job in outcomes]
+            delivery.note = _Note(folders, self.frame, self._pool)
             table = summary_table((job.input.name, job.folder.name, each) for job, each in outcomes.items())
             with delivery.staged() as scratch:
                 write_table(scratch / SUMMARY_NAME, *table)
@@ -70,7 +101,4 @@ class Summary:
                     model.save(scratch / MODEL_NAME)
 
     def _delivery(self, names: list[str]) -> Delivery:
-        return Delivery(self._folder, names, self._fingerprint, self._inputs)
-
-    def _relative(self, path: Path) -> bytes:
-        return os.fsencode(os.path.relpath(path, self._folder) if path.drive == self._folder.drive else path)
+        return Delivery(self._folder, names, self.fingerprint, self._inputs)

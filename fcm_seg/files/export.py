@@ -12,6 +12,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.files.fingerprints import result_fingerprint
 from fcm_seg.files.folders import Delivery, expanded, identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions, Raster, Report, automatic_formats
+from fcm_seg.files.locking import FolderLock
 from fcm_seg.files.writing.streaming import Encoder, Output, encode_on_threads, write_rasters
 from fcm_seg.files.writing.turns import in_turn
 from fcm_seg.progress import Progress, no_progress, portion
@@ -67,11 +68,12 @@ def export(
     """
     files = Export(result, ExportOptions.of(kinds, file_format, softness, xlsx), view)
     inputs = identities([result.image.info.path])
-    delivery = Delivery(expanded(folder), files.names, result_fingerprint(result), inputs)
-    if not overwrite:
-        delivery.refuse_losses(but=delivery.kept.keys() & {MODEL_NAME, METHODS_NAME})  # the same again
-    with delivery.staged() as scratch:
-        files.write(scratch, progress)
+    with FolderLock(expanded(folder)):
+        delivery = Delivery(expanded(folder), files.names, result_fingerprint(result), inputs)
+        if not overwrite:
+            delivery.refuse_losses(but=delivery.kept.keys() & {MODEL_NAME, METHODS_NAME})  # the same again
+        with delivery.staged() as scratch:
+            files.write(scratch, progress)
     return [delivery.folder / name for name in files.names]
 
 

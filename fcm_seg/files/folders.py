@@ -6,20 +6,18 @@ removed, and only while they are as we left them.
 
 import os
 import secrets
-import shutil
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile, mkdtemp
 
 import msgspec
-from isal import isal_zlib
 
-from fcm_seg.atomic import PARTIAL_PREFIX, explained
+from fcm_seg.atomic import PARTIAL_PREFIX, atomic_path, discard, explained, moved, rewritten
 from fcm_seg.errors import InputError
+from fcm_seg.files.versions import checksum
 
 RECORD_NAME = ".fcm-seg.json"
-_OUR_PARTIALS = f"{PARTIAL_PREFIX}{secrets.token_hex(4)}-"
+Identity = tuple[int, int] | str
 
 
 class WouldOverwrite(InputError):
@@ -55,16 +53,10 @@ def read_record(folder: Path) -> Record:
     return record
 
 
-def checksum(path: Path) -> int | None:
-    """None for a file that is missing or cannot be read."""
-    value = 0
-    try:
-        with path.open("rb", buffering=0) as file:
-            while chunk := file.read(2**16):
-                value = isal_zlib.crc32(chunk, value)
-    except OSError:
-        return None
-    return value
+def replace_note(folder: Path, record: Record, note: object) -> None:
+    record = msgspec.structs.replace(record, note=msgspec.Raw(msgspec.json.encode(note)))
+    with atomic_path(folder / RECORD_NAME) as scratch:
+        scratch.write_bytes(msgspec.json.encode(record))
 
 
 def untouched(folder: Path, record: Record) -> dict[str, int]:
@@ -72,40 +64,34 @@ def untouched(folder: Path, record: Record) -> dict[str, int]:
     return {name: value for name, value in record.files.items() if checksum(folder / name) == value}
 
 
-def file_identity(path: Path) -> tuple[int, int] | None:
+def file_identity(path: Path) -> Identity | None:
     """Equal for every link to a file and every spelling of its path; None if there is no such file."""
     try:
         status = path.stat()
     except OSError:
         return None
-    return status.st_dev, status.st_ino
+    # WebDAV and some other network drives number every file 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path).casefold()
 
 
-def identities(paths: Iterable[Path | None]) -> frozenset[tuple[int, int]]:
+def identities(paths: Iterable[Path | None]) -> frozenset[Identity]:
     return frozenset(filter(None, map(file_identity, filter(None, paths))))
 
 
-def refuse_unwritable(path: Path, inputs: Collection[tuple[int, int]]) -> None:
+def refuse_unwritable(path: Path, inputs: Collection[Identity]) -> None:
     if file_identity(path) in inputs:
         raise InputError(f"{path} is an input, which is never overwritten; choose another place.")
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where the path cannot be searched)
         raise InputError(f"Cannot write {path}: a folder has that name.")
 
 
-def refuse_unwritable_folder(folder: Path) -> None:
-    """Find out before any work, and without making the folder, that nothing could be written to it."""
-    nearest = next(place for place in (folder, *folder.parents) if os.path.lexists(place))
-    with explained("write to", folder):
-        if not nearest.is_dir():
-            raise InputError(f"Cannot write to {folder}: {nearest.name} is a file, not a folder.")
-        TemporaryFile(dir=nearest).close()
+def relative(path: Path, folder: Path) -> bytes:
+    """A path as a record holds it: from the folder where it can be, so that they move together."""
+    return os.fsencode(os.path.relpath(path, folder) if path.drive == folder.drive else path)
 
 
-def sweep(folder: Path) -> None:
-    """Remove what a killed run left half-written."""
-    for path in folder.glob(PARTIAL_PREFIX + "*-*"):
-        if not path.name.startswith(_OUR_PARTIALS):
-            shutil.rmtree(path, ignore_errors=True)
+def absolute(path: bytes, folder: Path) -> Path:
+    return Path(os.path.normpath(folder / os.fsdecode(path)))
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
@@ -114,14 +100,14 @@ def expanded(path: str | os.PathLike[str]) -> Path:
 
 
 class Delivery:
-    """An atomic write of several files into a folder.
+    """An atomic write of several files into a folder, whose `FolderLock` the caller holds.
 
     Earlier files of ours stay if they show the same result, by its `fingerprint`. Otherwise they would be
     stale among the new ones, and go. `inputs` are the `identities` of files that must not be touched.
     """
 
     def __init__(
-        self, folder: Path, names: Iterable[str], fingerprint: str, inputs: Collection[tuple[int, int]] = ()
+        self, folder: Path, names: Iterable[str], fingerprint: str, inputs: Collection[Identity] = ()
     ) -> None:
         self.folder = folder
         self.names = list(names)
@@ -149,35 +135,36 @@ class Delivery:
             raise WouldOverwrite(self.folder / name for name in lost)
 
     @contextmanager
-    def staged(self) -> Iterator[Path]:
-        """A scratch folder to write `names` into. They move into place only if the block ends well."""
-        is_new = not os.path.lexists(self.folder)
+    def staged(self, then: Callable[[], None] = lambda: None) -> Iterator[Path]:
+        """A scratch folder to write `names` into. They move into place only if the block ends well.
+
+        They are taken back if `then`, which is called once they are there, fails.
+        """
+        # Not `mkdtemp`: on Windows, files keep its owner-only access when they move out of it.
+        scratch = self.folder / (PARTIAL_PREFIX + secrets.token_hex(8))
         with explained("write to", self.folder):
-            try:
-                self.folder.mkdir(parents=True, exist_ok=True)
-            except (FileExistsError, NotADirectoryError):
-                refuse_unwritable_folder(self.folder)
-                raise
-            if not is_new:
-                sweep(self.folder)
-            scratch = Path(mkdtemp(prefix=_OUR_PARTIALS, dir=self.folder))
+            scratch.mkdir()
             try:
                 yield scratch
-                self._commit(scratch)
+                self._commit(scratch, then)
             finally:
-                shutil.rmtree(scratch, ignore_errors=True)
-                if is_new:
-                    with suppress(OSError):  # succeeds only if nothing arrived
-                        self.folder.rmdir()
+                discard(scratch)
 
-    def _commit(self, scratch: Path) -> None:
+    def _commit(self, scratch: Path, then: Callable[[], None]) -> None:
+        """Old files leave before the record changes, and new ones come after it.
+
+        So a run that is killed on the way leaves files that are missing, but none that seem edited.
+        """
         written = {name: checksum(scratch / name) or 0 for name in self.names}
         note = msgspec.Raw(msgspec.json.encode(self.note))
-        (scratch / RECORD_NAME).write_bytes(
-            msgspec.json.encode(Record(self._fingerprint, dict(sorted((self.kept | written).items())), note))
-        )
-        for name in self._stale:
-            (self.folder / name).unlink(missing_ok=True)
-        # The record goes first: if we are killed on the way, it shows that files are missing.
-        for name in (RECORD_NAME, *self.names):
-            (scratch / name).replace(self.folder / name)
+        record = Record(self._fingerprint, dict(sorted((self.kept | written).items())), note)
+        leaving = [name for name in (*self._stale, *self.names) if os.path.lexists(self.folder / name)]
+        aside = scratch / "earlier"
+        if leaving:
+            aside.mkdir()
+        with (
+            moved(leaving, self.folder, aside),
+            rewritten(self.folder / RECORD_NAME, msgspec.json.encode(record), scratch),
+            moved(self.names, scratch, self.folder),
+        ):
+            then()

@@ -15,6 +15,7 @@ import numpy as np
 
 from fcm_seg.atomic import atomic_path, explained
 from fcm_seg.errors import InputError
+from fcm_seg.files.folders import file_identity, identities
 from fcm_seg.files.reading import read_image
 from fcm_seg.files.reading.file_source import Version, file_version
 from fcm_seg.imaging.image import Image
@@ -104,9 +105,8 @@ def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, 
     """Write a result with its model, or a document as it stands, atomically."""
     document, path = work if isinstance(work, Document) else _with_model(work), Path(path)
     source = document.image.info.path
-    with suppress(OSError):  # either file may be absent, or out of reach
-        if source and path.samefile(source):
-            raise InputError(f"{path.name} is the image itself; choose another name for the project.")
+    if file_identity(path) in identities([source]):
+        raise InputError(f"{path.name} is the image itself; choose another name for the project.")
     saved = _SavedProject(
         PROJECT_FORMAT,
         FORMAT_VERSION,

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 import tifffile
@@ -8,7 +6,7 @@ from fcm_seg import read_image, run_study, segment
 from fcm_seg.files.writing import streaming
 from fcm_seg.measuring.table import class_table
 from tests.batch.test_stacks import cone, save_stack
-from tests.files.helpers import blobs, contents, pixels_of, save, table
+from tests.files.helpers import blobs, pixels_of, save, table
 
 RELEASED = (
     "file,status,class,name,pixels,fraction,area,unit,planes,volume,volume_unit,misfit,corrected,folder"
@@ -51,19 +49,3 @@ def test_each_image_fills_the_columns_of_its_own_channels(tmp_path):
     rows = table(run_study(tmp_path / "in", tmp_path / "out", clusters=2, each=True).summary_path)
     filled = [(bool(row["mean_red"]), bool(row["mean_grey"])) for row in rows]
     assert filled == [(False, False), *[(True, False)] * 2, *[(False, True)] * 2]
-
-
-def test_images_finished_without_methods_and_means_are_done_again_unasked(tmp_path):
-    path, out = save(tmp_path / "a.png", blobs()), tmp_path / "out"
-    (first,) = run_study(path, out, clusters=3).outcomes.values()
-    expected = contents(out)
-    record = json.loads((out / "a" / ".fcm-seg.json").read_text())
-    assert "stamp" in record
-    (out / "a" / "methods.txt").unlink()
-    del record["files"]["methods.txt"], record["note"]["outcome"]["channels"]
-    for row in record["note"]["outcome"]["classes"]:
-        row.update(means=None, objects=None, undecided=None)
-    (out / "a" / ".fcm-seg.json").write_text(json.dumps(record))
-    again = run_study(path, out, clusters=3)
-    assert (again.resumed, list(again.outcomes.values()), contents(out)) == (0, [first], expected)
-    assert run_study(path, out, clusters=3).resumed == 1

@@ -1,6 +1,7 @@
 """Making inputs and reading outputs with other libraries than those that wrote them."""
 
 import csv
+import os
 
 import numpy as np
 from PIL import Image
@@ -49,3 +50,25 @@ def sheets(path):
     import openpyxl
 
     return [list(sheet.values) for sheet in openpyxl.load_workbook(path)]
+
+
+def rewrite_in_place(path, pixels):
+    """Other pixels in an uncompressed file, whose size and time of modification stay."""
+    before = path.stat()
+    save(path, pixels)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+
+
+def number_files_zero(monkeypatch):
+    """As WebDAV drives do."""
+
+    def zeroed(look):
+        def status(*arguments, **options):
+            kind, (values, named) = look(*arguments, **options).__reduce__()
+            return kind((values[0], 0, *values[2:]), named)
+
+        return status
+
+    for name in ("stat", "lstat", "fstat"):
+        monkeypatch.setattr(os, name, zeroed(getattr(os, name)))

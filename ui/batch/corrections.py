@@ -8,6 +8,7 @@ from PySide6.QtCore import QEventLoop, QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from fcm_seg.atomic import explained
+from fcm_seg.batch.corrections import CorrectionWaiting
 from fcm_seg.batch.job import Job
 from fcm_seg.batch.review import reopened
 from fcm_seg.batch.study import Study
@@ -94,6 +95,10 @@ class Corrections(QObject):
             question = f"{error.paths[0].name} has been changed since fcm-seg wrote it."
             if dialogs.ask(self.editor or self._over, question, ("Replace",)):
                 retry(True)
+            return
+        if isinstance(error, CorrectionWaiting):
+            if dialogs.ask(self.editor or self._over, str(error), ("Try again",)):
+                retry(False)
             return
         name, result = correction.job.input.path.stem, correction.result
         again = "Replace" if isinstance(error, ChangedOnDisk) else "Try again"

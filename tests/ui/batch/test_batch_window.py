@@ -146,6 +146,19 @@ def test_a_correction_that_cannot_be_written_is_asked_about(batch, answers, tmp_
     assert (theirs.read_text() == "from another window") == (answer != "Replace")
 
 
+def test_a_correction_waits_for_an_open_table(batch, out, answers):
+    batch.click("run").settle()
+    editor = batch.correct("b")
+    with (out / "summary.csv").open("rb"):
+        editor.drag((30, 30), (70, 30))
+        answers.append(None)
+        editor.window.close()
+        batch.wait(lambda: not answers)
+    assert "summary.csv is open in another program" in answers.asked[0]
+    batch.settle().click("run").settle()
+    assert [row["corrected"] for row in table(out / "summary.csv")[::2]] == ["no", "yes", "no"]
+
+
 def test_other_settings_ask_before_replacing(batch, out, answers):
     batch.click("run").settle()
     before = contents(out)

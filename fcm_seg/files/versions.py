@@ -1,0 +1,60 @@
+"""Whether a file's content has changed, without reading all of it where nothing suggests so."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from isal import isal_zlib
+
+from fcm_seg.progress import Progress, no_progress
+
+_CHUNK = 2**16
+_BETWEEN_REPORTS = 2**24  # bytes
+_SAMPLES, _SAMPLE_BYTES = 4, 2**12
+
+
+class FileVersion(NamedTuple):
+    content: str  # the size and checksum, which a copy shares; empty for a file that cannot be read
+    signature: str  # see `signature`
+
+
+def checksum(path: Path, progress: Progress = no_progress) -> int | None:
+    """The CRC-32; None for a file that is missing or cannot be read. `progress` is only there to stop it."""
+    value = done = 0
+    try:
+        with path.open("rb", buffering=0) as file:
+            while chunk := file.read(_CHUNK):
+                value = isal_zlib.crc32(chunk, value)
+                done += _CHUNK
+                if not done % _BETWEEN_REPORTS:
+                    progress(0.0)
+    except OSError:
+        return None
+    return value
+
+
+def signature(path: Path) -> str:
+    """The size, the times and a few samples, which are quick to get. Empty for a file that cannot be read.
+
+    Programs can put the time of modification back, but not that of the last change of status. Windows reports
+    the time of creation in its place, hence the samples.
+    """
+    value = 0
+    try:
+        if not path.is_file():  # opening a pipe would wait
+            return ""
+        status = path.stat()
+        with path.open("rb", buffering=0) as file:
+            for index in range(_SAMPLES):
+                file.seek(max(0, status.st_size - _SAMPLE_BYTES) * index // (_SAMPLES - 1))
+                value = isal_zlib.crc32(file.read(_SAMPLE_BYTES), value)
+    except OSError:
+        return ""
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{value}"
+
+
+def version_of(path: Path, known: FileVersion | None = None, progress: Progress = no_progress) -> FileVersion:
+    """The file is read whole unless it still has the signature of the version that is `known`."""
+    now = signature(path)
+    if known and known.signature == now:
+        return known
+    return FileVersion(now and f"{now.partition('-')[0]}-{checksum(path, progress)}", now)

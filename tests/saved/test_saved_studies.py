@@ -1,0 +1,73 @@
+"""Studies that another version ran. Those in `1/studies.zip` are version 0.1's, with one correction each."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fcm_seg import InputError, run_study
+from fcm_seg.batch import configuration, corrections
+from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.settings import Settings
+from tests.batch.test_study import lesions
+from tests.files.helpers import contents, table
+
+STUDIES = {
+    "frozen": ({"model": "model.json"}, [0.2, 0.3]),
+    "half": ({"model": "half.fcmseg"}, [0.4, 0.6]),
+    "pooled": ({"clusters": 2}, [0.2, 0.3]),
+    "each": ({"clusters": 2, "each": True}, [0.2, 0.3]),
+}
+
+
+@pytest.fixture(autouse=True)
+def unpacked(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).parent / "1" / "studies.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+def upgrade(monkeypatch):
+    """Change every fingerprint of settings and models, as a new setting or format does."""
+    monkeypatch.setattr(Settings, "__repr__", lambda self, old=Settings.__repr__: old(self) + "more")
+    for module in (configuration, corrections):
+        monkeypatch.setattr(module, "encode_model", lambda model, old=module.encode_model: old(model) + b" ")
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_study_is_done_again_unasked_with_its_correction(name, overwrite, monkeypatch):
+    (request, expected), out = STUDIES[name], Path(name)
+    for _ in range(2):
+        study = run_study("leaves", out, **request, overwrite=overwrite)
+        assert study.resumed == 0 and lesions(out) == expected and (out / "30" / "methods.txt").exists()
+        assert [row["corrected"] for row in table(out / "summary.csv")[::2]] == ["yes", "no"]
+        assert run_study("leaves", out, **request).resumed == 2
+        job = next(iter(study.outcomes))
+        study.correct(job, solve(job.document()[0]))  # now it is this version's
+        assert len(list(job.folder.glob("*.fcmseg"))) == 1
+        upgrade(monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("name", "request_"),
+    [
+        ("frozen", {"model": "half.fcmseg"}),
+        ("pooled", {"clusters": 3}),
+        ("each", {"clusters": 2, "each": True, "fuzziness": 1.5}),
+        ("each", {"clusters": 2}),
+    ],
+)
+def test_other_classes_are_still_refused_and_leave_the_correction_out(name, request_):
+    out = Path(name)
+    before = contents(out)
+    with pytest.raises(InputError, match="other settings"):
+        run_study("leaves", out, **request_)
+    assert contents(out) == before
+    first, _ = run_study("leaves", out, **request_, overwrite=True).outcomes.values()
+    assert not first.corrected and "correction was left out" in first.message
+
+
+def test_a_correction_can_be_withdrawn():
+    study = run_study("leaves", "frozen", model="model.json")
+    study.correct(next(iter(study.outcomes)), None)
+    assert lesions(Path("frozen")) == [0.1, 0.3] and not list(Path("frozen").rglob("*.fcmseg"))

@@ -109,6 +109,7 @@ def _segment_parser() -> _Parser:
     add("--export", dest="kinds", metavar="KIND,...", help=kinds)
     formats = "auto is PNG for pictures, and TIFF or NIfTI for stacks and to keep a scale or place"
     add("--format", dest="file_format", choices=FILE_FORMATS, help=formats)
+    add("--xlsx", action="store_true", help="write each table as an Excel workbook too")
     add("--softness", type=_number, metavar="X", help="of the cut-outs' edges, from 0 (hard) to 1")
     sizes = "in place of what the files state, such as 0.65um, or 0.5x2mm for width and height"
     add("--pixel-size", type=_pixel_size, metavar="SIZE", help=sizes)

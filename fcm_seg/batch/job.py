@@ -79,7 +79,7 @@ class Job:
         """The outcome of an earlier run of this very job, if all its files are there and whole."""
         record = read_record(self.folder)
         note = _note(record)
-        if note is None or note.version is None or note.options != self.configuration.options:
+        if note is None or note.version is None or not self._has_files_of(note):
             return None
         job, linked = self.checked(), note.linked_image
         if record.fingerprint != job._fingerprint() or untouched(self.folder, record) != record.files:
@@ -147,7 +147,8 @@ class Job:
     ) -> Outcome:
         image, options = result.image, self.configuration.options
         files = Export(result, options)
-        names = files.names + [PLANES_NAME] * (image.planes > 1)
+        plane_tables = options.file_names(PLANES_NAME) if image.planes > 1 else []
+        names = files.names + plane_tables
         if MODEL_NAME in self.inputs_here and (self.folder / MODEL_NAME).read_bytes() == encode_model(
             result.model
         ):
@@ -165,8 +166,8 @@ class Job:
                 raise InputError(
                     "Nothing can be segmented: every pixel is transparent, excluded or without data."
                 )
-            if image.planes > 1:
-                write_table(scratch / PLANES_NAME, *plane_table(result, totals))
+            for name in plane_tables:
+                write_table(scratch / name, *plane_table(result, totals))
             own = image.info.notices if self.configuration.model else result.notices
             outcome = Outcome.of(
                 result, totals, " ".join([*notices, *own]), misfit.value if misfit else None, corrected
@@ -187,6 +188,12 @@ class Job:
         if note is None or not self._has_input_of(note):
             return False
         return note.basis == self.basis or (note.frame in (None, self.frame) and self._has_model_of(note))
+
+    def _has_files_of(self, note: _Note) -> bool:
+        """Asking for workbooks changes nothing in a folder that holds no table."""
+        wanted = self.configuration.options
+        has_table = note.outcome.planes > 1 or "objects" in wanted.kinds
+        return note.options == (wanted if has_table else replace(wanted, xlsx=note.options.xlsx))
 
     def _has_input_of(self, note: _Note) -> bool:
         if note.version is None:

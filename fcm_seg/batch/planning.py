@@ -76,6 +76,7 @@ def plan_study(
     recursive: bool = False,
     kinds: str | Iterable[str] = DEFAULT_KINDS,
     file_format: str = "auto",
+    xlsx: bool = False,
     softness: float | None = None,
     marks: Any = None,
     include: Any = None,
@@ -96,7 +97,7 @@ def plan_study(
         Fit every image on its own instead; class 2 then need not mean the same in all.
     recursive : bool
         Also search the folders within folders.
-    kinds, file_format, softness
+    kinds, file_format, xlsx, softness
         As in `Segmentation.export`.
     marks, include, exclude : (H, W) array or the path of a picture, optional
         Marks are for a single image. Areas apply to every image of their size.
@@ -111,7 +112,9 @@ def plan_study(
     if not os.fspath(folder):
         raise InputError("The folder for the results has no name.")
     configuration = StudyConfiguration(
-        settings, pixel_size=_checked(pixel_size), options=ExportOptions.of(kinds, file_format, softness)
+        settings,
+        pixel_size=_checked(pixel_size),
+        options=ExportOptions.of(kinds, file_format, softness, xlsx),
     )
     if model is not None:
         if each:

@@ -16,7 +16,7 @@ from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.pooling import fit_pooled
 from fcm_seg.batch.review import with_its_model
 from fcm_seg.batch.running import Finished, Heartbeat, run_on_threads
-from fcm_seg.batch.summary import SUMMARY_NAME, Summary, earlier_folders, earlier_pool
+from fcm_seg.batch.summary import SUMMARY_NAME, WORKBOOK_NAME, Summary, earlier_folders, earlier_pool
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.fingerprints import fingerprint
@@ -209,7 +209,12 @@ class Study:
         self, earlier: dict[Path, str], pool: dict[Path, FileVersion], overwrite: bool, progress: Progress
     ) -> list[Job]:
         present = list(self.folder.iterdir())
-        reserved = [SUMMARY_NAME, MODEL_NAME, *(path.name for path in present if not path.is_dir())]
+        reserved = [
+            SUMMARY_NAME,
+            WORKBOOK_NAME,
+            MODEL_NAME,
+            *(path.name for path in present if not path.is_dir()),
+        ]
         names = output_names([each.path for each in self.inputs], earlier, reserved)
         jobs = []
         for (each, name), report in in_turn(list(zip(self.inputs, names, strict=True)), progress):

@@ -17,7 +17,7 @@ from fcm_seg.files.versions import FileVersion
 from fcm_seg.files.writing.tables import write_table
 from fcm_seg.segmentation.result import Model
 
-SUMMARY_NAME = "summary.csv"
+SUMMARY_NAME, WORKBOOK_NAME = "summary.csv", "summary.xlsx"
 
 
 class _Note(msgspec.Struct):
@@ -64,7 +64,6 @@ class Summary:
         self.fingerprint = fingerprint(configuration.fingerprint, self.frame)
         self._folder, self._configuration, self._inputs = folder, configuration, inputs
         self._pool = [(relative(path, folder), version) for path, version in pool.items()]
-        self._names = [SUMMARY_NAME, MODEL_NAME] if pool else [SUMMARY_NAME]
         self._lock = Lock()  # corrections come from other threads than the run
 
     def earlier_model(self, inputs: Collection[Path], trusting: bool) -> Model | None:
@@ -86,19 +85,28 @@ class Summary:
     def refuse_losses(self, is_continued: bool) -> None:
         """Our own summary is replaced unasked by a run that takes in all its images, unless it was edited."""
         with self._lock:
-            delivery = self._delivery(self._names)
+            delivery = self._delivery(self._tables() + [MODEL_NAME] * bool(self._pool))
         delivery.refuse_losses(but=delivery.ours if is_continued else ())
 
     def write(self, outcomes: Mapping[Job, Outcome], model: Model | None = None) -> None:
         with self._lock:
-            delivery = self._delivery([SUMMARY_NAME, MODEL_NAME] if model else [SUMMARY_NAME])
+            tables = self._tables()
+            delivery = self._delivery(tables + [MODEL_NAME] * bool(model))
             folders = [(relative(job.input.path, self._folder), job.folder.name) for job in outcomes]
             delivery.note = _Note(folders, self.frame, self._pool)
-            table = summary_table((job.input.name, job.folder.name, each) for job, each in outcomes.items())
+            rows = [(job.input.name, job.folder.name, each) for job, each in outcomes.items()]
             with delivery.staged() as scratch:
-                write_table(scratch / SUMMARY_NAME, *table)
+                for name in tables:
+                    write_table(scratch / name, *summary_table(rows))
                 if model:
                     model.save(scratch / MODEL_NAME)
+
+    def _tables(self) -> list[str]:
+        """An earlier run's workbook is kept up to date, or it would contradict the CSV file."""
+        is_wanted = self._configuration.options.xlsx
+        if is_wanted or WORKBOOK_NAME in untouched(self._folder, read_record(self._folder)):
+            return [SUMMARY_NAME, WORKBOOK_NAME]
+        return [SUMMARY_NAME]
 
     def _delivery(self, names: list[str]) -> Delivery:
         return Delivery(self._folder, names, self.fingerprint, self._inputs)

@@ -97,6 +97,7 @@ class Form(QWidget):
             "recursive": self._recursive.isChecked(),
             "kinds": self._kinds(),
             "file_format": "tiff" if self._tiff.isChecked() else "auto",
+            "xlsx": self._xlsx.isChecked(),
         }
         if self.source in ("shown", "file"):
             return request | {"model": shown if self.source == "shown" else self._model_file}
@@ -189,11 +190,13 @@ class Form(QWidget):
             box.setToolTip(tooltip(KINDS[name].help))
             box.toggled.connect(self.changed)
             grid.addWidget(box, place // 2, place % 2)
-        self._tiff = having(QCheckBox("As TIFF, which keeps the scale"), objectName="as_tiff")
+        self._tiff = having(QCheckBox("As TIFF only"), objectName="as_tiff")
+        self._xlsx = having(QCheckBox("Tables for Excel too"), objectName="xlsx")
+        for place, box in enumerate((self._tiff, self._xlsx)):
+            grid.addWidget(box, -(-len(KINDS) // 2), place)
         layout = column(
             row(label("Results", "heading"), None, self._where),
             row(self._output, choose),
-            self._tiff,
             spacing=8,
         )
         layout.insertLayout(2, grid)

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 from fcm_seg.batch.planning import plan_study
 from fcm_seg.batch.review import worth_a_look
 from fcm_seg.batch.study import EarlierResults, Status, Study
-from fcm_seg.batch.summary import SUMMARY_NAME
+from fcm_seg.batch.summary import SUMMARY_NAME, WORKBOOK_NAME
 from fcm_seg.errors import Cancelled
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
@@ -114,7 +114,7 @@ class BatchWindow(QWidget):
         self._correct = _button(
             "C&orrect…", "correct", "mark", "Open the selected image and correct it with marks"
         )
-        self._table = _button("Open &table", "open_table", "table", "Open summary.csv in your spreadsheet")
+        self._table = _button("Open &table", "open_table", "table", "Open the summary in your spreadsheet")
         self._folder = _button("Show fol&der", "show_folder", "open", "Show the folder of results")
         titles = column(self._headline, self._detail, self._progress, spacing=3)
         header = row(
@@ -146,7 +146,7 @@ class BatchWindow(QWidget):
         self._correct.clicked.connect(self._open_chosen)
         self.cards.doubleClicked.connect(self._open_chosen)
         self.cards.selectionModel().selectionChanged.connect(self._show_state)
-        self._table.clicked.connect(lambda: self._show_file(SUMMARY_NAME))
+        self._table.clicked.connect(self._show_table)
         self._folder.clicked.connect(lambda: self._show_file(""))
         self._timer.timeout.connect(self._follow)
         self.form.changed.connect(self._show_state)
@@ -236,6 +236,11 @@ class BatchWindow(QWidget):
     def _open_chosen(self) -> None:
         if self.study and (card := self.cards.chosen) and card.outcome.status == "ok":
             self.corrections.open(self.study, card.job)
+
+    def _show_table(self) -> None:
+        self._show_file(
+            WORKBOOK_NAME if self.study and self.study.configuration.options.xlsx else SUMMARY_NAME
+        )
 
     def _show_file(self, name: str) -> None:
         if self.study and not QDesktopServices.openUrl(QUrl.fromLocalFile(self.study.folder / name)):

@@ -1,12 +1,14 @@
 import numpy as np
 import openpyxl
 import pytest
+import tifffile
 
-from fcm_seg import InputError, segment
+from fcm_seg import InputError, run_study, segment
+from fcm_seg.cli import main
 from fcm_seg.errors import Cancelled
 from fcm_seg.files.writing import workbook
 from fcm_seg.files.writing.tables import save_table
-from tests.files.helpers import blobs, sheets, table, visible
+from tests.files.helpers import blobs, save, sheets, table, visible
 
 
 def assert_equals_its_csv(path):
@@ -61,3 +63,33 @@ def test_a_failure_leaves_nothing(tmp_path):
 def test_the_objects_table(tmp_path):
     segment(blobs(), 3).export(tmp_path, "objects", xlsx=True)
     assert_equals_its_csv(tmp_path / "objects.xlsx")
+
+
+def test_every_table_of_a_study(tmp_path):
+    stack = np.stack([blobs((40, 60), seed)[..., 0] for seed in range(2)])
+    tifffile.imwrite(tmp_path / "z.tif", stack, photometric="minisblack")
+    assert not main(["segment", str(tmp_path / "z.tif"), "-o", str(tmp_path), "--xlsx", "--export=objects"])
+    for name in ("summary", "z/planes", "z/objects"):
+        assert_equals_its_csv(tmp_path / f"{name}.xlsx")
+
+
+def test_a_later_run_leaves_no_stale_workbook(tmp_path):
+    save(tmp_path / "in" / "a.png")
+    options = {"clusters": 3, "each": True}
+    run_study(tmp_path / "in", tmp_path / "out", **options)
+    assert not (tmp_path / "out" / "summary.xlsx").exists()
+    assert run_study(tmp_path / "in", tmp_path / "out", xlsx=True, **options).resumed == 1
+    save(tmp_path / "in" / "b.png")
+    run_study(tmp_path / "in", tmp_path / "out", **options)
+    assert len(table(tmp_path / "out" / "summary.csv")) == 6
+    assert_equals_its_csv(tmp_path / "out" / "summary.xlsx")
+
+
+def test_a_users_own_workbook_is_left_alone(tmp_path):
+    image, own = save(tmp_path / "a.png"), tmp_path / "out" / "summary.xlsx"
+    run_study(image, own.parent, clusters=3)
+    own.write_text("mine")
+    run_study(image, own.parent, clusters=3)
+    with pytest.raises(InputError, match=r"summary\.xlsx"):
+        run_study(image, own.parent, clusters=3, xlsx=True)
+    assert own.read_text() == "mine"

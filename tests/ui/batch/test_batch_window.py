@@ -94,6 +94,14 @@ def test_one_click_runs_the_folder_and_puts_the_worst_first(batch, leaves, out, 
     assert opened == [QUrl.fromLocalFile(out / "summary.csv")]
 
 
+def test_the_table_that_opens_is_the_workbook_if_one_was_asked_for(batch, out, monkeypatch):
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url) or True)
+    batch.find("xlsx").setChecked(True)
+    batch.click("run").settle().click("open_table")
+    assert opened == [QUrl.fromLocalFile(out / "summary.xlsx")] and (out / "summary.xlsx").exists()
+
+
 def test_thumbnails_show_the_classes(batch):
     def blue_at(offset):
         picture = batch.window.cards.viewport().grab().toImage()

@@ -57,10 +57,9 @@ def atomic_path(target: str | os.PathLike[str], durable: bool = False) -> Iterat
 @contextmanager
 def moved(names: Iterable[str], source: Path, target: Path) -> Iterator[None]:
     """Move files between a folder and a scratch folder within it. They go back if one or the block fails."""
-    done = []
+    done, outer = [], min(source, target, key=lambda folder: len(folder.parts))
 
     def move(name: str, source: Path, target: Path) -> None:
-        outer = source if source in target.parents else target
         _patiently(lambda: (source / name).replace(target / name), outer / name)
 
     try:

@@ -160,24 +160,26 @@ def output_names(paths: Sequence[Path], earlier: Mapping[Path, str], reserved: I
 
     Files keep the `earlier` names, so that a study can grow. Names differ in more than case.
     """
-    names = {path: earlier[path] for path in paths if path in earlier}
+    # By index, since on Windows paths that differ only in case are equal, though some drives tell them apart.
+    kept = {earlier[path]: index for index, path in enumerate(paths) if path in earlier}
+    names = {index: name for name, index in kept.items()}
     taken = {name.casefold() for name in (*reserved, *names.values())}
-    waiting = [path for path in paths if path not in names]
-    deepest = max((len(path.parts) for path in waiting), default=0)
+    waiting = [index for index in range(len(paths)) if index not in names]
+    deepest = max((len(paths[index].parts) for index in waiting), default=0)
     for depth in range(deepest):
         for with_suffix in (False, True):
-            wishes = {path: _name(path, depth, with_suffix) for path in waiting}
+            wishes = {index: _name(paths[index], depth, with_suffix) for index in waiting}
             demand = Counter(name.casefold() for name in wishes.values())
-            for path, name in wishes.items():
+            for index, name in wishes.items():
                 if demand[name.casefold()] == 1 and name.casefold() not in taken:
-                    names[path] = name
+                    names[index] = name
                     taken.add(name.casefold())
-            waiting = [path for path in waiting if path not in names]
-    for path in waiting:
-        numbered = (f"{_name(path, 0, False)}_{number}" for number in range(1, len(taken) + 2))
-        names[path] = next(name for name in numbered if name.casefold() not in taken)
-        taken.add(names[path].casefold())
-    return [names[path] for path in paths]
+            waiting = [index for index in waiting if index not in names]
+    for index in waiting:
+        numbered = (f"{_name(paths[index], 0, False)}_{number}" for number in range(1, len(taken) + 2))
+        names[index] = next(name for name in numbered if name.casefold() not in taken)
+        taken.add(names[index].casefold())
+    return [names[index] for index in range(len(paths))]
 
 
 def _name(path: Path, depth: int, with_suffix: bool) -> str:

@@ -1,4 +1,6 @@
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+import pytest
 
 from fcm_seg import segment
 from fcm_seg.batch.inputs import find_inputs, output_names
@@ -39,7 +41,8 @@ def test_patterns_and_repeats(tmp_path):
     assert [bool(each.problem) for each in found.inputs] == [False, False, True, False]
 
 
-def test_no_two_inputs_share_an_output():
+@pytest.mark.parametrize("kind", [PurePosixPath, PureWindowsPath])
+def test_no_two_inputs_share_an_output(kind):
     files = [
         "a.jpg",
         "a.png",
@@ -52,7 +55,7 @@ def test_no_two_inputs_share_an_output():
         "summary.csv.png",
         "...png",
     ]
-    found = output_names([Path("/data", name) for name in files], {}, ["summary.csv"])
+    found = output_names([kind("/data", name) for name in files], {}, ["summary.csv"])
     assert len({name.casefold() for name in found}) == len(files)
     assert (found[0], found[3], found[4], found[7]) == ("a_jpg", "x_b", "y_b", "v")
     assert not {"summary.csv", "..", ""} & set(found)

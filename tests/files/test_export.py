@@ -163,6 +163,8 @@ def test_the_input_is_never_overwritten(tmp_path, way):
         (folder := tmp_path / "link").symlink_to(tmp_path / "out")
     elif way != "itself":
         (other.symlink_to if way == "link to file" else other.hardlink_to)(image)
+    if "link" in way and not (other.exists() or folder.is_symlink()):
+        pytest.skip("Wine makes no symbolic links")
     result, before = segment(read_image(other if other.exists() else image), 3), image.read_bytes()
     with pytest.raises(InputError, match="is an input"):
         result.export(folder, overwrite=True)

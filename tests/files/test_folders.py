@@ -34,6 +34,7 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
+@pytest.mark.skipif(os.name == "nt", reason="it tests the imitation of Windows")
 def test_an_open_file_cannot_be_moved_here_either(tmp_path):
     held, other = save(tmp_path / "in" / "a.png"), save(tmp_path / "b.png")
     with held.open("rb"):

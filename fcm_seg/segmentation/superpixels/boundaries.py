@@ -1,19 +1,17 @@
-"""The cues along the boundaries between superpixels, and the boundaries' strengths."""
+"""The cues along the boundaries between superpixels, and what lies on either side."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fcm_seg.clustering.solver import FitOptions, fit
 from fcm_seg.imaging.reduction import block_means
-from fcm_seg.segmentation.superpixels.hierarchy import merge_strengths
+from fcm_seg.segmentation.superpixels.hierarchy import BINS
 from fcm_seg.segmentation.superpixels.merging import Edges, group_sums
-from fcm_seg.segmentation.superpixels.texture import KINDS, Texture, measure_texture, slopes
+from fcm_seg.segmentation.superpixels.texture import Texture, measure_texture, slopes
 from fcm_seg.segmentation.superpixels.watershed import borders
 
-_COLOURS, _PALETTE_SAMPLE = 32, 1021
-_PALETTE_FIT = FitOptions(restarts=1, max_iterations=4)
-_BROAD_STEP = 4
+_PALETTE_STEPS = 4
+_BROAD_STEP = 5  # odd, so that its blocks can be centred on any grid
 _BROAD_LIGHTNESS = 0.25  # broad changes of lightness are mostly shading
 _WITHIN_GRAIN = 3.0  # a step across a boundary below this many times those inside the superpixels is texture
 _BLENDINGS = 2
@@ -21,21 +19,21 @@ _BLENDINGS = 2
 
 class Boundaries(NamedTuple):
     edges: Edges
+    # (5, edges): the total steps in colour, broad colour and broad texture, the length, and that in cells
+    steps: np.ndarray
+    descriptions: np.ndarray  # (2 * BINS + 4, n): histograms of texture and colour, and the colour's moments
+    palettes: np.ndarray  # (BINS, n): each superpixel's memberships in the image's main colours
     lengths: np.ndarray  # as shares of the side of a square as large as the image
     contrasts: np.ndarray  # the mean step of guide colour across each boundary
-    strengths: np.ndarray  # see `hierarchy`
-    palettes: (
-        np.ndarray
-    )  # (colours, superpixels): the share of each superpixel's cells nearest to each colour
 
 
 class Appearance(NamedTuple):
     """What is measured on the (h, w) cells, apart from any superpixels."""
 
     moments: np.ndarray  # (4, h * w): the slightly blurred guide colour, and its square
-    shades: np.ndarray  # (h * w,) uint8: the nearest colour of a palette fitted to the image
     texture: Texture
-    broad: np.ndarray  # (7, 2, h / 4, w / 4): slopes, down and across, of blurred colour and texture
+    broad: np.ndarray  # (7, 2 * blocks): slopes, down and then across, of blurred colour and texture
+    blocks: np.ndarray  # (h * w,): each cell's block
 
 
 def appearance_of(guide: np.ndarray, smooth: np.ndarray) -> Appearance:
@@ -43,14 +41,17 @@ def appearance_of(guide: np.ndarray, smooth: np.ndarray) -> Appearance:
     from scipy.ndimage import gaussian_filter
 
     texture = measure_texture((guide[0] + smooth[0]) * np.float32(0.5))
-    broad = np.vstack([block_means(planes, _BROAD_STEP) for planes in (smooth, texture.energies)])
+    height, width = guide.shape[1:]
+    top, left = (length * (_BROAD_STEP // 2) % _BROAD_STEP for length in (height, width))
+    padded = (np.pad(each, [(0, 0), (top, top), (left, left)], "edge") for each in (smooth, texture.energies))
+    broad = np.vstack([block_means(planes, _BROAD_STEP) for planes in padded])
     broad[0] *= _BROAD_LIGHTNESS
-    broad = gaussian_filter(broad, (0, 1.22, 1.22), mode="nearest", truncate=2.5)
-    broad = slopes(broad).swapaxes(0, 1) / np.float32(_BROAD_STEP)
+    rows, columns = (np.arange(height) + top) // _BROAD_STEP, (np.arange(width) + left) // _BROAD_STEP
+    blocks = np.add.outer(rows * broad.shape[2], columns).ravel()
+    broad = slopes(gaussian_filter(broad, (0, 0.9, 0.9), mode="nearest", radius=2)).swapaxes(0, 1)
     colours = smooth.reshape(3, -1)
-    sample = colours[:, :: max(1, colours.shape[1] // _PALETTE_SAMPLE) | 1]
-    shades = fit(sample, _COLOURS, _PALETTE_FIT).prototypes.labels(colours)
-    return Appearance(np.vstack([colours, np.einsum("kn,kn->n", colours, colours)]), shades, texture, broad)
+    moments = np.vstack([colours, np.einsum("kn,kn->n", colours, colours)])
+    return Appearance(moments, texture, broad.reshape(len(broad), -1) / np.float32(_BROAD_STEP), blocks)
 
 
 def measure_boundaries(
@@ -58,34 +59,44 @@ def measure_boundaries(
 ) -> Boundaries:
     """From (h, w) superpixel numbers, and each one's share of the image and usual step from cell to cell."""
     flat, count = superpixels.ravel(), len(areas)
-    edges, cues = _cues(superpixels, count, appearance)
-    textures, palettes = (
-        np.bincount(kinds * np.intp(count) + flat, minlength=bins * count).reshape(bins, -1)
-        for kinds, bins in ((appearance.texture.kinds.ravel(), KINDS), (appearance.shades, _COLOURS))
-    )
+    edges, steps = _steps(superpixels, count, appearance)
+    kinds = appearance.texture.kinds.ravel()
+    textures = np.bincount(kinds * np.intp(count) + flat, minlength=BINS * count).reshape(BINS, -1)
     sizes = textures.sum(axis=0)
-    descriptions = np.vstack([textures, palettes, group_sums(appearance.moments, flat, count)]) / sizes
-    lengths, contrasts = cues[3], cues[0] / cues[3]
-    descriptions[KINDS:] = _blended(descriptions[KINDS:], edges, lengths, contrasts, grain)
-    strengths = merge_strengths(edges, cues, descriptions, areas)
-    return Boundaries(edges, lengths, contrasts, strengths, palettes / sizes)
+    moments = group_sums(appearance.moments, flat, count) / sizes
+    palettes, lengths, contrasts = _palettes(moments, areas), steps[3], steps[0] / steps[3]
+    colours = _blended(np.vstack([palettes, moments]), edges, lengths, contrasts, grain)
+    return Boundaries(edges, steps, np.vstack([textures / sizes, colours]), palettes, lengths, contrasts)
 
 
-def _cues(superpixels: np.ndarray, count: int, appearance: Appearance) -> tuple[Edges, np.ndarray]:
+def _steps(superpixels: np.ndarray, count: int, appearance: Appearance) -> tuple[Edges, np.ndarray]:
     """The edges, and each one's total step in colour, broad colour and broad texture, and its length."""
     pairs, upright = borders(superpixels)
     flat, colours, broad = superpixels.ravel(), appearance.moments[:3], appearance.broad
     edges, became = pairs.merged(flat, count)
-    rows = pairs.first // superpixels.shape[1]
-    places = rows // _BROAD_STEP * broad.shape[3] + (pairs.first - rows * superpixels.shape[1]) // _BROAD_STEP
-    places[upright:] += broad[0, 0].size
+    blocks = appearance.blocks.take(pairs)
+    blocks[:, upright:] += broad.shape[1] // 2
     fine = colours.take(pairs.second, axis=1) - colours.take(pairs.first, axis=1)
-    steps = np.vstack([fine, broad.reshape(len(broad), -1).take(places, axis=1)])
+    steps = np.vstack([fine, (broad.take(blocks[0], axis=1) + broad.take(blocks[1], axis=1)) / 2])
     # Steps are summed with their signs, so that those of a texture cancel and those of an outline add up.
     steps *= np.sign(flat.take(pairs.second) - flat.take(pairs.first)).astype(np.float32)
     totals = np.sqrt(np.add.reduceat(np.square(group_sums(steps, became, len(edges.first))), [0, 3, 6]))
     lengths = np.bincount(became, minlength=len(edges.first)).astype(np.float32)
-    return edges, np.vstack([totals, lengths]) / np.float32(flat.size**0.5)
+    return edges, np.vstack([np.vstack([totals, lengths]) / np.float32(flat.size**0.5), lengths])
+
+
+def _palettes(moments: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """Memberships after a few fuzzy steps from fixed starts, so that they vary smoothly with the colours."""
+    colours, squares = moments[:3], moments[3]
+    variances, axes = np.linalg.eigh(colours * areas @ colours.T)  # the guide's mean is 0
+    starts = np.random.default_rng(1).normal(size=(BINS // 2, 3))
+    centres = np.vstack([starts, -starts]) @ (axes * np.sqrt(np.abs(variances))) @ axes.T
+    for _ in range(_PALETTE_STEPS + 1):
+        nearness = 1 / (np.square(centres).sum(axis=1, keepdims=True) - 2 * centres @ colours + squares + 1)
+        memberships = nearness * nearness * nearness
+        memberships /= memberships.sum(axis=0)
+        centres = memberships * areas @ colours.T / (memberships @ areas)[:, np.newaxis]
+    return np.asarray(memberships)
 
 
 def _blended(

@@ -1,4 +1,4 @@
-"""The region adjacency graph of an image's superpixels, and diffusion over it. It depends on no control."""
+"""The region adjacency graph of an image's superpixels, and smoothing over it. It depends on no control."""
 
 from dataclasses import dataclass, field, fields
 from functools import partial
@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fcm_seg.cached import cached_property
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.lighting import Lighting
 from fcm_seg.segmentation.pixelwise.recipe import lighting_of
 from fcm_seg.segmentation.settings import Settings
 from fcm_seg.segmentation.superpixels.boundaries import Boundaries, appearance_of, measure_boundaries
-from fcm_seg.segmentation.superpixels.grid import GUIDE_SPREAD, downsample
+from fcm_seg.segmentation.superpixels.grid import downsample
+from fcm_seg.segmentation.superpixels.hierarchy import TELLING_COST, Hierarchy, merge_rounds
 from fcm_seg.segmentation.superpixels.merging import group_sums
 from fcm_seg.segmentation.superpixels.texture import ENERGIES_TO_FEATURES
 from fcm_seg.segmentation.superpixels.upsampling import Guide
@@ -21,14 +21,11 @@ from fcm_seg.segmentation.superpixels.watershed import find_superpixels
 from fcm_seg.threads import run_parallel
 
 _EMPTY_COVER = np.float32(1e-6)
-# At a smoothing of 1, boundaries weaker than this let features through, and stronger ones hold them back.
-_TELLING_STRENGTH = -1.8
-_STEEPNESS = 3.0
+_STEEPNESS, _FEATURE_STEEPNESS = 3.0, 1.8  # how sharply smoothing ends at the telling cost
+_LEAST_MAIN = 0.5  # of the telling cost; weaker main boundaries, as of specks, make the smoothing gentler
+_LIGHT_AMOUNT = 0.1
 _CONDUCTANCE = 0.08
 _MOST_EXPONENT = 12.0
-_LEAST_KEPT = 0.35  # of the spread of colour and texture
-_STILL_RETURNING = 1.25  # smoothing is halved again while that brings this much more of the spread back
-_LEAST_AMOUNT, _LIGHT_AMOUNT = 1 / 32, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +36,8 @@ class SuperpixelGraph:
     areas: np.ndarray  # (n,): each superpixel's share of the valid pixels; tiny where it has none
     valid: np.ndarray  # (n,) bool
     features: np.ndarray  # (d + 5, n): mean colour, three of texture, and y and x from -1/2 to 1/2
-    to_guide: np.ndarray  # (6, d + 5): makes guide colour and texture from features
     boundaries: Boundaries
+    hierarchy: Hierarchy
     _latest: dict[float, np.ndarray] = field(default_factory=dict)
 
     def diffused(self, conductances: np.ndarray, holds: np.ndarray, sources: np.ndarray) -> np.ndarray:
@@ -58,49 +55,33 @@ class SuperpixelGraph:
         return np.asarray(factors.solve(sources.T).T)
 
     def conductances(self, smoothing: float) -> np.ndarray:
-        """How freely features pass each boundary, against holds that are the superpixels' areas."""
-        return self._conductances(smoothing * self._standard[0])
+        """How freely marks pass each boundary, against holds that are the superpixels' areas."""
+        exponents = _STEEPNESS * (self._cost(smoothing, False) - self.hierarchy.strengths)
+        return np.asarray(_CONDUCTANCE * self.boundaries.lengths * np.exp(exponents.clip(max=_MOST_EXPONENT)))
+
+    def smoothed_memberships(self, memberships: np.ndarray, smoothing: float, lightly: bool) -> np.ndarray:
+        if smoothing:
+            memberships = self.hierarchy.smoothed(
+                memberships, self._cost(smoothing, lightly), _STEEPNESS
+            ).clip(0)
+        return np.asarray(memberships / memberships.sum(axis=0), float)
 
     def smoothed_features(self, smoothing: float, lightly: bool) -> np.ndarray:
         """The features, evened out within regions, or `lightly` within their small parts."""
         if not smoothing:
             return self.features
-        if smoothing == 1 and not lightly:
-            return self._standard[1]
-        amount = smoothing * (_LIGHT_AMOUNT if lightly else self._standard[0])
-        features = self._latest.get(amount)
+        features = self._latest.get(cost := self._cost(smoothing, lightly))
         if features is None:
             self._latest.clear()
-            features = self._latest[amount] = self._smoothed(amount)
+            features = self._latest[cost] = self.hierarchy.smoothed(self.features, cost, _FEATURE_STEEPNESS)
         return features
 
-    @cached_property
-    def _standard(self) -> tuple[float, np.ndarray]:
-        """What a smoothing of 1 stands for, and its features.
-
-        It is gentler where the usual amount would leave nothing to cluster, as among scattered specks.
-        """
-        wanted = _LEAST_KEPT * spread(self.to_guide @ self.features, self.areas)
-        amount, features = 1.0, self._smoothed(1.0)
-        kept = spread(self.to_guide @ features, self.areas)
-        is_lost = kept < wanted
-        while is_lost and amount > _LEAST_AMOUNT:
-            amount, before = amount / 2, kept
-            features = self._smoothed(amount)
-            kept = spread(self.to_guide @ features, self.areas)
-            is_lost = kept < wanted or before * _STILL_RETURNING < kept
-        return amount, features
-
-    def _conductances(self, amount: float) -> np.ndarray:
-        exponents = _STEEPNESS * (_TELLING_STRENGTH + np.log(amount) - self.boundaries.strengths)
-        return np.asarray(
-            _CONDUCTANCE * self.boundaries.lengths * np.exp(np.minimum(exponents, _MOST_EXPONENT))
-        )
-
-    def _smoothed(self, amount: float) -> np.ndarray:
-        offset = self.features[:, :1]  # without it, equal values stay exactly equal
-        sources = (self.features - offset) * self.areas
-        return self.diffused(self._conductances(amount), self.areas, sources) + offset
+    def _cost(self, smoothing: float, lightly: bool) -> float:
+        """Merges cheaper than this are smoothed over. It stays below the image's main boundaries."""
+        weights = self.boundaries.lengths * np.square(self.boundaries.contrasts)
+        main = (weights * np.exp(self.hierarchy.strengths)).sum() / (weights.sum() or 1) + 1e-12
+        amount = _LIGHT_AMOUNT if lightly else main / np.hypot(main, _LEAST_MAIN * np.exp(TELLING_COST))
+        return float(TELLING_COST + np.log(smoothing * amount))
 
 
 def superpixel_graph(annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> SuperpixelGraph:
@@ -133,14 +114,13 @@ def _build(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: Lighting |
     texture_unit = np.linalg.norm(grid.projection[0, :-1]) ** 0.5
     energies = means[-6:-2] / texture_unit
     features = np.vstack([means[:-6] + corner[:, 0], ENERGIES_TO_FEATURES @ energies, means[-2:]])
-    to_guide = np.zeros((6, len(features)))
-    to_guide[:3, :-5], to_guide[3:, -5:-2] = grid.projection[:, :-1], np.eye(3) * GUIDE_SPREAD * texture_unit
     valid = np.zeros(count, bool)
     valid[superpixels[grid.cover > 0]] = True
     guide = Guide(grid.side, grid.guide, grid.projection)
     areas = sizes / sizes.sum()
     boundaries = measure_boundaries(superpixels, areas, np.square(means[-6:-2].max(axis=0)), appearance)
-    return SuperpixelGraph(guide, lighting, superpixels, areas, valid, features, to_guide, boundaries)
+    hierarchy = Hierarchy.of(merge_rounds(*boundaries[:3], areas))
+    return SuperpixelGraph(guide, lighting, superpixels, areas, valid, features, boundaries, hierarchy)
 
 
 def spread(values: np.ndarray, weights: np.ndarray) -> float:

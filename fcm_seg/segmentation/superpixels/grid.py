@@ -8,8 +8,6 @@ from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.lighting import Lighting
 from fcm_seg.imaging.reduction import block_means
-from fcm_seg.imaging.sampling import draw_sample
-from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
@@ -36,11 +34,9 @@ def downsample(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: Lighti
     colours = np.empty((len(colour.names), *whole.shape(side)), np.float32)
     cover = np.ones(whole.shape(side), np.float32)
 
-    levels = _eight_bit_levels(annotated, colour)
-
     def reduce_tile(tile: Window) -> None:
         block, (down, across) = annotated.read(tile), tile.slices_in(whole, side)
-        planes = colour.planes(block if levels is None else Block(levels.take(block.pixels), block.valid))
+        planes = colour.planes(block)
         colours[:, down, across] = block_means(planes, side)
         if block.valid is not None:
             cover[down, across] = block_means(block.valid[np.newaxis].astype(np.float32), side)[0]
@@ -57,8 +53,13 @@ def downsample(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: Lighti
     sample = sample[:, :: max(1, sample.shape[1] // _SAMPLE) | 1].astype(np.float64)
     if colour.space != "lab":
         _fence_in(flat, sample)
-    projection = _guide_projection(sample, colour)
-    guide = np.einsum("gd,dn->gn", projection[:, :-1], flat) + projection[:, -1:]
+    axes = _guide_axes(sample, colour)
+    guide = np.einsum("gd,dn->gn", axes, flat)
+    counted = guide if cover.all() or not cover.any() else guide[:, cover.ravel() > 0]
+    mean = counted.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
+    spread = np.sqrt(np.square(counted - mean).mean() * 3)
+    scale = GUIDE_SPREAD / spread if spread > 1e-9 else np.float32(1)
+    guide, projection = (guide - mean) * scale, np.hstack([axes, -mean]) * scale
     return DownsampledGrid(side, colours, cover, guide.reshape(3, *cover.shape), projection)
 
 
@@ -68,22 +69,6 @@ def colour_weights(colour: ColourRecipe) -> np.ndarray:
     if colour.space == "lab" and colour.mixing is None:
         weights[0] = LIGHTNESS_WEIGHT
     return weights
-
-
-def _eight_bit_levels(annotated: AnnotatedPlane, colour: ColourRecipe) -> np.ndarray | None:
-    """For an 8-bit picture stored at a greater depth, a table that undoes the rounding of its values.
-
-    Superpixels hang on many close decisions, so even that rounding would change which regions are found.
-    """
-    if annotated.info.dtype != np.uint16 or colour.white_level < 1023:
-        return None
-    values = np.unique(draw_sample(annotated, _SAMPLE).pixels)
-    for step in colour.white_level / 255, (colour.white_level + 1) / 256:
-        if len(values) > 2 and np.abs(values - step * np.round(values / step)).max() < 1:
-            levels = np.arange(2**16) / step
-            whole = np.round(levels)
-            return np.where(np.abs(levels - whole) * step < 1, whole, levels) * (colour.white_level / 255)
-    return None
 
 
 def _fill_gaps(colours: np.ndarray, cover: np.ndarray) -> None:
@@ -104,15 +89,12 @@ def _fence_in(colours: np.ndarray, sample: np.ndarray) -> None:
             np.clip(values, (low - margin).astype(np.float32), (high + margin).astype(np.float32), out=values)
 
 
-def _guide_projection(sample: np.ndarray, colour: ColourRecipe) -> np.ndarray:
-    """Lightness and two axes of hue, or else the three principal components."""
-    mean = sample.mean(axis=1, keepdims=True)
-    offsets = sample - mean
-    axes = np.zeros((3, len(sample)))
+def _guide_axes(sample: np.ndarray, colour: ColourRecipe) -> np.ndarray:
+    """(3, d): lightness and two axes of hue, or else the three principal components."""
+    axes = np.zeros((3, len(sample)), np.float32)
     if colour.space == "lab" and colour.mixing is None:
         axes[:] = np.diag(colour_weights(colour))
     else:
+        offsets = sample - sample.mean(axis=1, keepdims=True)
         axes[: len(sample)] = np.linalg.eigh(offsets @ offsets.T).eigenvectors.T[::-1][:3]
-    spread = np.sqrt((axes @ offsets).var(axis=1).sum())
-    axes *= GUIDE_SPREAD / spread if spread > 1e-9 else 1
-    return np.hstack([axes, -axes @ mean]).astype(np.float32)
+    return axes

@@ -28,6 +28,7 @@ from fcm_seg.threads import run_parallel
 
 _COLOUR_SAMPLE = 4096
 _SAMPLED_PLANES = 8
+_MORE_STARTS = 2  # a few large regions give many optima, and few points make a start cheap
 
 
 class TrainingSet(NamedTuple):
@@ -63,6 +64,7 @@ def learn(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progre
         count = cluster_count(colours, points[appearance], superpixels.areas)
         free = max(count, *marks, 2) - len(marks)
     options, last_part = fit_options(settings), portion(progress, 0.8, 1)
+    options = replace(options, restarts=_MORE_STARTS * options.restarts)
     fitted = fit(points, len(held) + free, options, weights=weights, held=held, progress=last_part)
     centres = fitted.prototypes.centres
     lightness = colour.lightness(centres[:, : len(colour.names)] / colour_weights(colour))

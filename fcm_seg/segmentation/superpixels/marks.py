@@ -29,13 +29,15 @@ def spread_marks(
     taught: tuple[int, ...],
     fuzziness: float,
     smoothing: float,
+    lightly: bool,
 ) -> np.ndarray:
     """(classes, n) memberships, from the marks and the superpixels' squared distances to each class.
 
     Distances are in units of the features' variance. A mark claims the region that it lies in. Where two or
     more classes were `taught` by marks and all are marked here, a random walker divides their area.
     """
-    memberships = memberships_from(distances, fuzziness).astype(np.float64)
+    # Smoothed once more, or superpixels that could lie on either side of a boundary would form a third class.
+    memberships = graph.smoothed_memberships(memberships_from(distances, fuzziness), smoothing, lightly)
     if not marks:
         return memberships
     rows, counts = np.array(list(marks)) - 1, np.array(list(marks.values()))

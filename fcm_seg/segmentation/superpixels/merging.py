@@ -19,16 +19,9 @@ class Edges(NamedTuple):
 
     def merged(self, groups: np.ndarray, count: int) -> tuple["Edges", np.ndarray]:
         """The edges between `count` groups, and which of them each edge became (-1 inside a group)."""
-        first, second, became, earlier = np.empty((4, len(self.first)), np.int32)
-        latest = np.full(count, -1, np.int32)
-        found = _merge_edges(*self, groups, latest, earlier, first, second, became)
-        return Edges(first[:found], second[:found]), became
-
-    def squared_gaps(self, values: np.ndarray) -> np.ndarray:
-        """The squared distance along each edge, between (d, nodes) values."""
-        gaps = np.zeros(len(self.first), np.float32)
-        _add_squared_gaps(*self, values, gaps)
-        return gaps
+        table = np.empty((4, len(self.first)), np.int32)
+        found = _merge_edges(*self, groups, np.full(count, -1, np.int32), table)
+        return Edges(*table[:2, :found]), table[2]
 
     def cheapest(self, costs: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
         """Each node's neighbour along its cheapest edge (itself if it has none), and that edge's cost."""
@@ -36,14 +29,14 @@ class Edges(NamedTuple):
         _find_cheapest(*self, costs, targets, lowest)
         return targets, lowest
 
-    def partners(self, offered: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """Each node's partner, or itself, from the `offered` edges, best first.
+    def partners(self, offered: np.ndarray, costs: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each node's partner, or itself, from the `offered` edges, best first; and that edge's cost.
 
         A node takes one partner, but for far smaller ones, which hardly change what it looks like.
         """
-        targets = np.arange(len(sizes), dtype=np.int32)
-        _pair_up(self.first[offered], self.second[offered], sizes, targets)
-        return targets
+        targets, paid = np.arange(len(sizes), dtype=np.int32), np.zeros(len(sizes), np.float32)
+        _pair_up(self.first[offered], self.second[offered], costs[offered], sizes, targets, paid)
+        return targets, paid
 
 
 def groups_from(targets: np.ndarray) -> tuple[np.ndarray, int]:
@@ -54,22 +47,16 @@ def groups_from(targets: np.ndarray) -> tuple[np.ndarray, int]:
 
 def group_sums(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     """(d, count) sums of (d, n) values. Those in group -1 are dropped."""
-    sums = np.zeros((len(values), count), np.float32)
+    sums = np.zeros_like(values, np.float32, shape=(len(values), count))  # in the same memory order
     _add_up(values, groups, sums)
     return sums
 
 
 @kernel
 def _merge_edges(
-    old_first: np.ndarray,
-    old_second: np.ndarray,
-    groups: np.ndarray,
-    latest: np.ndarray,
-    earlier: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    became: np.ndarray,
+    old_first: np.ndarray, old_second: np.ndarray, groups: np.ndarray, latest: np.ndarray, table: np.ndarray
 ) -> int:
+    first, second, became, earlier = table[0], table[1], table[2], table[3]
     # Each group has a linked list of its edges to lower groups, which is short where the graph is planar.
     found = 0
     for edge in range(old_first.size):
@@ -89,14 +76,6 @@ def _merge_edges(
 
 
 @kernel
-def _add_squared_gaps(first: np.ndarray, second: np.ndarray, values: np.ndarray, gaps: np.ndarray) -> None:
-    for row in range(values.shape[0]):
-        for edge in range(gaps.size):
-            gap = values[row, u32(first[edge])] - values[row, u32(second[edge])]
-            gaps[edge] += gap * gap
-
-
-@kernel
 def _find_cheapest(
     first: np.ndarray, second: np.ndarray, costs: np.ndarray, targets: np.ndarray, lowest: np.ndarray
 ) -> None:
@@ -109,16 +88,23 @@ def _find_cheapest(
 
 
 @kernel
-def _pair_up(first: np.ndarray, second: np.ndarray, sizes: np.ndarray, targets: np.ndarray) -> None:
+def _pair_up(
+    first: np.ndarray,
+    second: np.ndarray,
+    costs: np.ndarray,
+    sizes: np.ndarray,
+    targets: np.ndarray,
+    paid: np.ndarray,
+) -> None:
     for edge in range(first.size):
-        small, large = first[edge], second[edge]
-        if sizes[small] > sizes[large]:
-            small, large = large, small
+        one, other = u32(first[edge]), u32(second[edge])
+        small, large = (other, one) if sizes[one] > sizes[other] else (one, other)
         if targets[small] == small:
             if targets[large] == large:
-                targets[small], targets[large] = large, small
-            elif 16 * sizes[small] < sizes[large]:
-                targets[small] = large
+                targets[large], paid[large] = small, costs[edge]
+            elif 16 * sizes[small] >= sizes[large]:
+                continue
+            targets[small], paid[small] = large, costs[edge]
 
 
 @kernel
@@ -139,6 +125,7 @@ def _follow(targets: np.ndarray, groups: np.ndarray) -> int:
 @kernel
 def _add_up(values: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
     for member in range(groups.size):
-        if groups[member] >= 0:
+        group = groups[member]
+        if group >= 0:
             for row in range(values.shape[0]):
-                sums[row, u32(groups[member])] += values[row, member]
+                sums[row, u32(group)] += values[row, member]

@@ -8,11 +8,12 @@ All arrays of classes are (marked classes, n), and sum to 1 over the classes.
 import numpy as np
 
 from fcm_seg.segmentation.superpixels.graph import SuperpixelGraph
+from fcm_seg.segmentation.superpixels.hierarchy import USUAL_STRENGTH
 
 PINNED = 1e6
 _TINY = 1e-3
 _SLIGHT_DISTANCE = 0.025  # of the features' variance
-_USUAL_STRENGTH, _USUAL_CONTRAST = -6.2, 2.0
+_STRENGTH_WEIGHT, _USUAL_CONTRAST = 0.75, 2.0
 _FRAME_CONDUCTANCE = 0.6
 _FIRST_HOLD, _SECOND_HOLD = 0.3, 3.0  # how readily a walk stops early, per unit of area
 
@@ -22,7 +23,7 @@ def random_walker(
 ) -> np.ndarray:
     """Each class's probabilities, above 0; `seeds` is its share of the marks on each superpixel."""
     boundaries = graph.boundaries
-    strengths = boundaries.strengths.astype(np.float64) - _USUAL_STRENGTH
+    strengths = _STRENGTH_WEIGHT * (graph.hierarchy.strengths.astype(np.float64) - USUAL_STRENGTH)
     contrasts = np.log((boundaries.contrasts + 0.3) / _USUAL_CONTRAST)
     ease = boundaries.lengths * max(smoothing, 0.1)
 

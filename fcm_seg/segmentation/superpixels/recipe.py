@@ -65,40 +65,39 @@ class SuperpixelPredictor:
         self, recipe: SuperpixelRecipe, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
     ) -> None:
         self._colour, self._annotated, self._prototypes = recipe.colour, annotated, prototypes
-        self._graph = graph = superpixel_graph(annotated, recipe.colour, settings)
-        self._points = recipe.points(graph.smoothed_features(settings.smoothing, recipe.smooths_lightly))
+        self.graph = graph = superpixel_graph(annotated, recipe.colour, settings)
+        smoothing = settings.smoothing, recipe.smooths_lightly
+        self._points = recipe.points(graph.smoothed_features(*smoothing))
         distances = prototypes.distances(self._points) / (spread(self._points, graph.areas) ** 2 or 1)
         marks = marked_cells(annotated, graph)
-        memberships = spread_marks(
-            graph, distances, marks, recipe.taught, prototypes.fuzziness, settings.smoothing
-        )
+        memberships = spread_marks(graph, distances, marks, recipe.taught, prototypes.fuzziness, *smoothing)
         self.upsampler = GuidedUpsampler(graph.guide, graph.superpixels, memberships, settings.smoothing)
 
     @cached_property
     def nearest_distances(self) -> np.ndarray:
         """(1, h, w), on the grid."""
-        return self._prototypes.nearest_distance(self._points).take(self._graph.superpixels)[np.newaxis]
+        return self._prototypes.nearest_distance(self._points).take(self.graph.superpixels)[np.newaxis]
 
     def colours(self, pixels: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(d, n) colour features, evenly lit, of (n, C) pixels at these places."""
         colours = self._colour.points(pixels)
-        if self._graph.lighting:
-            self._graph.lighting.even_out(colours, self._colour, rows, columns)
+        if self.graph.lighting:
+            self.graph.lighting.even_out(colours, self._colour, rows, columns)
         return colours
 
     def predict(self, window: Window, step: int) -> "SuperpixelPrediction":
-        side, (height, width) = self._graph.guide.side, self._graph.superpixels.shape
+        side, (height, width) = self.graph.guide.side, self.graph.superpixels.shape
         rows = GridAxis.of(np.arange(window.top, window.bottom, step), side, height)
         columns = GridAxis.of(np.arange(window.left, window.right, step), side, width)
         return SuperpixelPrediction(self, self._annotated.read(window, step), rows, columns)
 
     def lighting(self) -> np.ndarray | None:
-        lighting = self._graph.lighting
+        lighting = self.graph.lighting
         return lighting.picture(*self._annotated.info.window.shape()) if lighting else None
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
-        valid = self._graph.valid
-        return as_float32(self._points[:, valid]), as_float32(self._graph.areas[valid])
+        valid = self.graph.valid
+        return as_float32(self._points[:, valid]), as_float32(self.graph.areas[valid])
 
     def corrected(self) -> "SuperpixelPredictor":
         return self  # marks spread whether or not the model knew of them

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 _DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
-_STRENGTHS = (0.25, 0.6, 1.5, 3.5)  # in guide colour per cell
-KINDS = 1 + 4 * len(_STRENGTHS)
+_STRENGTHS = (0.5, 1.3, 3.3)  # in guide colour per cell
 TEXTURE_NAMES = ("roughness", "upright grain", "slanting grain")
 # The energies of the four directions as their mean and two differences.
 ENERGIES_TO_FEATURES = np.array([[0.25, 0.25, 0.25, 0.25], [-0.7, 0.7, 0, 0], [0, 0, 0.7, -0.7]])
@@ -14,7 +13,7 @@ ENERGIES_TO_FEATURES = np.array([[0.25, 0.25, 0.25, 0.25], [-0.7, 0.7, 0, 0], [0
 
 class Texture(NamedTuple):
     energies: np.ndarray  # (4, h, w) float32: the root of the slope down, across and along both diagonals
-    kinds: np.ndarray  # (h, w) uint8 below KINDS: flat, or one of four directions at one of several strengths
+    kinds: np.ndarray  # (h, w) uint8: flat, or one of four directions at one of three strengths
 
 
 def measure_texture(lightness: np.ndarray) -> Texture:

@@ -18,10 +18,11 @@ from fcm_seg.imaging.colour_kernels import mix
 
 f32 = np.float32
 u32 = np.uint32
+Arrays = tuple[np.ndarray, ...]
 
 _REACH = 6.0  # in cells
 _EDGE = 6.0  # the change of guide colour that smoothing hardly crosses
-_NOISE = 1.0  # the variance of guide colour that is not worth following
+_NOISE = f32(1)  # the variance of guide colour that is not worth following
 _TIE = 1e-5
 _WINDOW = np.array([1, 3, 4, 3, 1], np.float32) / 12
 
@@ -59,7 +60,7 @@ class GridAxis(NamedTuple):
 def interpolated(planes: np.ndarray, rows: GridAxis, columns: GridAxis) -> np.ndarray:
     """(k, rows, columns) from (k, h, w) float32 planes of cells."""
     values = np.empty((len(planes), len(rows.before), len(columns.before)), np.float32)
-    _interpolate(planes, *rows[1:], *columns[1:], np.empty((2, values.shape[2]), np.float32), values)
+    _interpolate(planes, rows[1:], columns[1:], np.empty((2, values.shape[2]), np.float32), values)
     return values
 
 
@@ -80,9 +81,10 @@ class GuidedUpsampler:
         settled = _shared(_shared(labels[::-1, ::-1])[::-1, ::-1])
         self._square_labels = _shared(settled)
         unsettled = np.flatnonzero(settled == 0)
-        self._fit_numbers = np.zeros((height, width), np.uint32)
-        self._fit_numbers.ravel()[unsettled] = np.arange(1, len(unsettled) + 1)
-        self._fits = _guided_filter_fits(guide.colours, self.memberships, unsettled)
+        fit_numbers = np.zeros((height, width), np.uint32)
+        fit_numbers.ravel()[unsettled] = np.arange(1, len(unsettled) + 1)
+        fits = _guided_filter_fits(guide.colours, self.memberships, unsettled)
+        self._tables = self.memberships, fit_numbers, fits
 
     def settled_labels(self, rows: GridAxis, columns: GridAxis) -> np.ndarray:
         """(rows, columns) uint8 labels, with 0 where the pixel's colour decides."""
@@ -96,17 +98,7 @@ class GuidedUpsampler:
         guide = self._guide.projection[:, -1:].repeat(len(down), axis=1)
         mix(colours, np.ascontiguousarray(self._guide.projection[:, :-1]), guide)
         shares = np.empty((len(self.memberships), len(down)), np.float32)
-        _apply_fits(
-            self.memberships,
-            self._fit_numbers,
-            self._fits,
-            *rows[1:],
-            *columns[1:],
-            down,
-            across,
-            guide,
-            shares,
-        )
+        _apply_fits(self._tables, rows[1:], columns[1:], down, across, guide, shares)
         shares /= sum(shares[1:], shares[0])  # in one order, however many pixels there are
         return shares
 
@@ -138,12 +130,12 @@ def _domain_transform(planes: np.ndarray, guide: Guide, smoothing: float) -> Non
 
 def _guided_filter_fits(colours: np.ndarray, memberships: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """(1 + cells, classes, 4): three slopes and an offset, by least squares around each cell."""
-    classes, height, width = memberships.shape
+    classes, _, width = memberships.shape
     planes = colours.reshape(3, -1), memberships.reshape(classes, -1)
     fits = np.zeros((len(cells) + 1, classes, 4), np.float32)
     places, taps = np.empty(len(_WINDOW) ** 2, np.uint32), np.empty((4, len(_WINDOW) ** 2), np.float32)
     taps[3] = np.outer(_WINDOW, _WINDOW).ravel()
-    _fit_around(*planes, height, width, cells, f32(_NOISE), places, taps, fits)
+    _fit_around(planes, width, cells, places, taps, fits)
     return fits
 
 
@@ -160,16 +152,10 @@ def _carry(plane: np.ndarray, kept: np.ndarray) -> None:
 
 @kernel
 def _fit_around(
-    colours: np.ndarray,
-    memberships: np.ndarray,
-    height: int,
-    width: int,
-    cells: np.ndarray,
-    noise: f32,
-    places: np.ndarray,
-    taps: np.ndarray,
-    fits: np.ndarray,
+    planes: Arrays, width: int, cells: np.ndarray, places: np.ndarray, taps: np.ndarray, fits: np.ndarray
 ) -> None:
+    colours, memberships = planes
+    height = colours.shape[1] // width
     for index in range(cells.size):
         row, column = cells[index] // width, cells[index] % width
         mean_x = mean_y = mean_z = f32(0)
@@ -180,7 +166,7 @@ def _fit_around(
             mean_x += weight * colours[0, place]
             mean_y += weight * colours[1, place]
             mean_z += weight * colours[2, place]
-        xx = yy = zz = noise
+        xx = yy = zz = _NOISE
         xy = xz = yz = f32(0)
         for tap in range(25):
             place, weight = places[tap], taps[3, tap]
@@ -190,9 +176,9 @@ def _fit_around(
             xy, xz, yz = xy + weight * x * y, xz + weight * x * z, yz + weight * y * z
         # The colours' covariance as L D L', which stays accurate when they lie along one line.
         y_on_x, z_on_x = xy / xx, xz / xx
-        yy, yz = max(yy - y_on_x * xy, noise), yz - y_on_x * xz
+        yy, yz = max(yy - y_on_x * xy, _NOISE), yz - y_on_x * xz
         z_on_y = yz / yy
-        zz = max(zz - z_on_x * xz - z_on_y * yz, noise)
+        zz = max(zz - z_on_x * xz - z_on_y * yz, _NOISE)
         for number in range(memberships.shape[0]):
             own = memberships[number, cells[index]]
             x = y = z = mean = f32(0)
@@ -210,29 +196,23 @@ def _fit_around(
 
 @kernel
 def _apply_fits(
-    memberships: np.ndarray,
-    fit_numbers: np.ndarray,
-    fits: np.ndarray,
-    above: np.ndarray,
-    below: np.ndarray,
-    downward: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    rightward: np.ndarray,
+    tables: Arrays,
+    rows: Arrays,
+    columns: Arrays,
     down: np.ndarray,
     across: np.ndarray,
     guide: np.ndarray,
     shares: np.ndarray,
 ) -> None:
     """Neighbours in a row share their four cells, so those are blended downwards once for each run."""
-    first = 0
+    (above, below, downward), (left, right, rightward), first = rows, columns, 0
     while first < down.size:
         i, j, stop = u32(down[first]), u32(across[first]), first + 1
         while stop < down.size and down[stop] == i and left[u32(across[stop])] == left[j]:
             stop += 1
         for number in range(shares.shape[0]):
-            near = _blended(memberships, fit_numbers, fits, number, above[i], below[i], left[j], downward[i])
-            far = _blended(memberships, fit_numbers, fits, number, above[i], below[i], right[j], downward[i])
+            near = _blended(tables, number, above[i], below[i], left[j], downward[i])
+            far = _blended(tables, number, above[i], below[i], right[j], downward[i])
             for pixel in range(np.uint64(first), np.uint64(stop)):
                 x, y, z = guide[0, pixel], guide[1, pixel], guide[2, pixel]
                 start = near[3] + near[0] * x + near[1] * y + near[2] * z
@@ -244,16 +224,10 @@ def _apply_fits(
 
 @inlined
 def _blended(
-    memberships: np.ndarray,
-    fit_numbers: np.ndarray,
-    fits: np.ndarray,
-    number: int,
-    above: int,
-    below: int,
-    column: int,
-    onward: f32,
+    tables: Arrays, number: int, above: int, below: int, column: int, onward: f32
 ) -> tuple[f32, f32, f32, f32]:
     """A class's slopes and offset between two cells. One without a fit has its membership and no slope."""
+    memberships, fit_numbers, fits = tables
     upper, lower = fit_numbers[above, column], fit_numbers[below, column]
     high = fits[upper, number, 3] if upper else memberships[number, above, column]
     low = fits[lower, number, 3] if lower else memberships[number, below, column]
@@ -268,16 +242,9 @@ def _blended(
 
 @kernel
 def _interpolate(
-    planes: np.ndarray,
-    above: np.ndarray,
-    below: np.ndarray,
-    downward: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    rightward: np.ndarray,
-    lines: np.ndarray,
-    values: np.ndarray,
+    planes: np.ndarray, rows: Arrays, columns: Arrays, lines: np.ndarray, values: np.ndarray
 ) -> None:
+    (above, below, downward), (left, right, rightward) = rows, columns
     for plane in range(planes.shape[0]):
         for row in range(above.size):
             if row == 0 or above[row] != above[row - 1]:

@@ -22,7 +22,8 @@ def find_superpixels(guide: np.ndarray) -> tuple[np.ndarray, int]:
     while count > 1.15 * SUPERPIXELS:
         # Ward's cost: how much a merge would add to the squared error of painting each superpixel one colour.
         rarities = 1 / sums[-1]
-        costs = edges.squared_gaps(sums[:-1] * rarities) + _SLIGHT
+        means = sums[:-1] * rarities
+        costs = sum((np.square(row.take(edges.first) - row.take(edges.second)) for row in means), _SLIGHT)
         costs /= rarities.take(edges.first) + rarities.take(edges.second)
         targets, lowest = edges.cheapest(costs, count)
         moving = int(count * min(_MOST_MOVING, 1.3 * (1 - SUPERPIXELS / count)))
@@ -49,8 +50,10 @@ def _basins(guide: np.ndarray) -> tuple[np.ndarray, int]:
     changes = slopes(guide).reshape(6, *guide.shape[1:])
     height = np.einsum("khw,khw->hw", changes, changes)
     # A little roughness breaks up flat areas, so that marks and position can still divide them.
-    height += np.random.default_rng(0).random(height.shape, np.float32) * np.float32(1e-3)
     rows, columns = height.shape
+    down, across = (np.minimum(np.arange(length), np.arange(length)[::-1]) for length in height.shape)
+    roughness = np.random.default_rng(0).random((rows // 2 + 1, columns // 2 + 1), np.float32)
+    height += (roughness * np.float32(1e-5))[down].take(across, axis=1)  # the same in a mirror
     padded = np.pad(height, 1, constant_values=np.inf)
     lowest, moves = np.full_like(height, np.inf), np.zeros(height.shape, np.int8)
     for move, (top, left) in enumerate([(0, 1), (1, 0), (1, 2), (2, 1)]):

@@ -147,3 +147,17 @@ def test_threads_change_nothing():
     with thread_limit(1):
         alone = memberships(segment(data.astronaut(), 5, "regions"))
     np.testing.assert_array_equal(memberships(segment(data.astronaut(), 5, "regions")), alone)
+
+
+@pytest.mark.parametrize("flip", [np.fliplr, np.flipud])
+@pytest.mark.parametrize("picture", [data.chelsea, data.coffee, data.coins])
+def test_a_mirror_changes_nothing(picture, flip):
+    plain, mirrored = (segment(each, 4, "regions").labels for each in (picture(), flip(picture())))
+    assert (flip(plain) == mirrored).mean() > 0.99
+
+
+def test_slight_noise_moves_few_labels():
+    pixels = data.coffee()
+    plain = segment(pixels, 4, "regions").labels
+    for seed in range(3):
+        assert (segment(noisy(pixels, 1, seed), 4, "regions").labels == plain).mean() > 0.95

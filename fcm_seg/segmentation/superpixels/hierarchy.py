@@ -18,18 +18,18 @@ BINS = 16  # of each histogram
 # the two costs below are fitted by benchmarks/fit_regions.py.
 COST = np.array(
     [
-        (0.1, 0.72),  # the step of colour across the boundary
-        (0.02, 0.73),  # the slope of broadly blurred colour
-        (0.002, 0.55),  # and that of texture
-        (0.0001, -0.42),  # the boundary's length
-        (0.02, 0.29),  # how much the histograms of texture differ
-        (0.5, 1.77),  # and those of colour
-        (20, 0.84),  # the squared gap between mean colours, over the variance within the regions
+        (0.1, 0.68),  # the step of colour across the boundary
+        (0.02, 0.75),  # the slope of broadly blurred colour
+        (0.002, 0.54),  # and that of texture
+        (0.0001, -0.41),  # the boundary's length
+        (0.02, 0.32),  # how much the histograms of texture differ
+        (0.57, 1.83),  # and those of colour
+        (20, 0.85),  # the squared gap between mean colours, over the variance within the regions
         (1e-6, 0.9),  # the regions' reduced size, which is near that of the smaller
     ]
 ).astype(np.float32)
 # Logarithms: the cost that separates regions best, and the median strength of a boundary.
-TELLING_COST, USUAL_STRENGTH = -1.5, -5.3
+TELLING_COST, USUAL_STRENGTH = -1.4, -5.3
 _NOISE = 4.0  # the variance of guide colour in the plainest region
 _MEMBERS, _REGIONS = 128, 4700  # the ensemble doubles while it has fewer than both
 _JITTER = np.random.default_rng(0).normal(0, 0.7, 2**16).astype(np.float32)

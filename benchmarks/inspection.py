@@ -21,7 +21,7 @@ from benchmarks.common import parser, print_table
 from fcm_seg import segment
 from fcm_seg.measuring.table import class_table
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.segmentation.settings import PRESETS
+from fcm_seg.settings import PRESETS
 
 CLUSTERS = 5
 MOUSE_MILLISECONDS = 8  # an ordinary mouse reports 125 times a second

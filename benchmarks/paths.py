@@ -32,7 +32,7 @@ from fcm_seg.clustering.solver import FitOptions, fit
 from fcm_seg.files.kinds import KINDS
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.settings import PRESETS
+from fcm_seg.settings import PRESETS
 from fcm_seg.threads import run_parallel
 
 # One change at a time from RGB, `classes`, 5 clusters and m = 2.

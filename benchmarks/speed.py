@@ -13,7 +13,7 @@ from sklearn.cluster import KMeans
 from benchmarks.common import parser, print_table, seconds
 from fcm_seg import Segmentation, read_image, segment
 from fcm_seg.clustering.solver import FitOptions, fit
-from fcm_seg.segmentation.settings import PRESETS
+from fcm_seg.settings import PRESETS
 
 CLUSTERS = 5
 Photos = dict[str, np.ndarray]

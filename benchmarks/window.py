@@ -22,7 +22,7 @@ from PySide6.QtWidgets import QApplication, QDoubleSpinBox
 
 from benchmarks.common import parser, print_table, seconds
 from fcm_seg import segment
-from fcm_seg.segmentation.settings import PRESETS
+from fcm_seg.settings import PRESETS
 
 _LAUNCH = """
 import sys, time

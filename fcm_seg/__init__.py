@@ -13,7 +13,7 @@ _HOMES = {
     "Model": "segmentation.result",
     "PixelSize": "imaging.source",
     "Segmentation": "segmentation.result",
-    "Settings": "segmentation.settings",
+    "Settings": "settings",
     "Window": "imaging.window",
     "load_model": "files.project",
     "load_project": "files.project",
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from fcm_seg.imaging.window import Window
     from fcm_seg.segmentation.fitting import segment
     from fcm_seg.segmentation.result import Model, Segmentation
-    from fcm_seg.segmentation.settings import Settings
+    from fcm_seg.settings import Settings
 else:  # hidden from editors, which would otherwise accept any name
 
     def __getattr__(name: str) -> object:

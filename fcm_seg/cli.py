@@ -15,7 +15,7 @@ from fcm_seg.typed_numbers import AmbiguousNumber, parse_length, parse_number, p
 
 if TYPE_CHECKING:
     from fcm_seg.batch.study import Status, Study
-    from fcm_seg.segmentation.settings import Declaration
+    from fcm_seg.settings import Declaration
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 _MOST_NOTICES, _MOST_NAMED = 20, 5
@@ -80,7 +80,7 @@ def _window_parser() -> _Parser:
 def _segment_parser() -> _Parser:
     """Options that are not given are left out, so that `run_study` and the preset supply the defaults."""
     from fcm_seg.files.kinds import DEFAULT_KINDS, FILE_FORMATS, KINDS
-    from fcm_seg.segmentation.settings import DECLARATIONS
+    from fcm_seg.settings import DECLARATIONS
 
     parser = _Parser(
         prog="fcm-seg segment",
@@ -121,7 +121,7 @@ def _segment_parser() -> _Parser:
 
 
 def _option(name: str, declaration: "Declaration") -> dict[str, Any]:
-    from fcm_seg.segmentation.settings import PRESETS, Settings
+    from fcm_seg.settings import PRESETS, Settings
 
     def shown(value: Any) -> str:
         if value is None or isinstance(value, bool):

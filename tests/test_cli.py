@@ -9,7 +9,7 @@ import pytest
 from fcm_seg import load_model, read_image, segment
 from fcm_seg.cli import main
 from fcm_seg.files.project import save_project
-from fcm_seg.segmentation.settings import DECLARATIONS
+from fcm_seg.settings import DECLARATIONS
 from tests.files.helpers import blobs, contents, pixels_of, save, table
 from tests.pictures import bands
 

@@ -29,8 +29,6 @@ def test_the_engine_has_no_import_cycles():
         module: {f"{home}.{name}" if f"{home}.{name}" in modules else home for home, name in imports_in(path)}
         for module, path in modules.items()
     }
-    # The one known cycle: lazy arrays share two checks with `arrays`, which wraps them.
-    graph["fcm_seg.imaging.lazy_arrays"].discard("fcm_seg.imaging.arrays")
     order = list(TopologicalSorter(graph).static_order())  # a CycleError names the cycle
     assert order.index("fcm_seg.files.export") < order.index("fcm_seg.segmentation.result")
 

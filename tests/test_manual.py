@@ -12,7 +12,7 @@ from skimage import data
 
 from fcm_seg import read_image, save_project, segment
 from fcm_seg.cli import main
-from fcm_seg.segmentation.settings import DECLARATIONS
+from fcm_seg.settings import DECLARATIONS
 from tests.pictures import bands
 
 ROOT = Path(__file__).parents[1]

@@ -14,7 +14,7 @@ from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
+from fcm_seg.settings import MAX_CLASSES, Settings
 
 from .history import History
 from .jobs import JobRunner

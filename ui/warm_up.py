@@ -13,9 +13,8 @@ from fcm_seg.display.panes import View, render_panes
 from fcm_seg.measuring.table import class_table
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.fitting import segment
-from fcm_seg.segmentation.pixelwise.rims import find_rims
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.segmentation.settings import PRESETS
+from fcm_seg.settings import PRESETS
 
 from . import compiling
 from .jobs import JobRunner
@@ -82,9 +81,8 @@ def warm_everything() -> None:
     grey = picture[..., 0]
     for variant in (picture, grey, grey * np.uint16(200), grey.astype(np.float32)):
         warm_presets(picture=variant)
-    result = segment(picture, 3, lighting="on", speck_size=4, hole_size=4)
+    result = segment(picture, 3, lighting="on", partial_volume="on", speck_size=4, hole_size=4)
     class_table(result)
-    find_rims(np.zeros((1, 9), np.float32), np.ones((3, 3), np.uint8), 1, 0.0)  # only blurred images reach it
     with TemporaryDirectory() as folder:
         result.export(Path(folder), ("masks", "labels", "memberships", "entropy", "cutouts", "objects"))
     _show(segment(picture, 3, method="gustafson-kessel"), no_progress)

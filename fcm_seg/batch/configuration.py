@@ -17,7 +17,7 @@ from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.result import Model
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 
 
 def is_project(path: Path) -> bool:

@@ -15,7 +15,7 @@ from fcm_seg.files.project import load_model
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.result import Model
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 
 
 class _Stated(msgspec.Struct):
@@ -32,7 +32,8 @@ def readable_model(path: Path) -> Model | None:
 def same_labels(first: FittedModel, second: FittedModel) -> bool:
     """Whether two models are equal but for their classes' names and colours."""
     one, other = (
-        msgspec.json.decode(encode_model(replace(model, classes=(), notices=()))) for model in (first, second)
+        msgspec.json.decode(encode_model(replace(model, classes=(), notices=(), fit_description={})))
+        for model in (first, second)
     )
     return bool(one == other)
 

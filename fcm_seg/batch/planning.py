@@ -20,7 +20,7 @@ from fcm_seg.imaging.source import PixelSize
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.result import Model, Segmentation
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 
 _UNFROZEN = {"speck_size", "hole_size"}  # they act after the model
 

@@ -26,10 +26,11 @@ from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.edits import pinned
 from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.migration import from_format_1
 from fcm_seg.segmentation.model_format import MODEL_FORMAT, SavedModel
 from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, check_version, decode, encode
 from fcm_seg.segmentation.result import Model, Segmentation
-from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
+from fcm_seg.settings import MAX_CLASSES, Settings
 
 PROJECT_SUFFIX = ".fcmseg"
 PROJECT_FORMAT = "fcm-seg project"
@@ -209,6 +210,7 @@ def _reading(path: Path) -> Iterator[SavedModel | _SavedProject]:
         if header.format not in (MODEL_FORMAT, PROJECT_FORMAT):
             raise msgspec.DecodeError(f"its format is {header.format!r}")
         check_version(header, path.name)
+        text = from_format_1(text) if header.version == 1 else text
         yield decode(text, SavedModel) if header.format == MODEL_FORMAT else decode(text, _SavedProject)
     except InputError:
         raise

@@ -10,6 +10,8 @@ from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.imaging.window import Window
 
 _SCANNED_AT_ONCE = 2**19
+_AROUND = np.arange(-6, 7)
+_BLUR = np.exp(-np.square(np.arange(-3, 4)[:, np.newaxis] - _AROUND) / 8).astype(np.float32)
 
 
 class MarkedPixels:
@@ -45,10 +47,32 @@ class AnnotatedPlane:
         block = self.image.read(window, step)
         return block if self.excluded is None else _without(block, self.excluded[window.slices(step)])
 
+    def read_padded(self, window: Window, step: int = 1) -> Block:
+        """As `read`, for a window that may reach beyond the image, where nothing is valid."""
+        there = window.clipped_on_grid(self.info.window, step)
+        block = self.read(there, step)
+        if there == window:
+            return block
+        shape, inside = window.shape(step), there.slices_in(window, step)
+        pixels, valid = np.zeros((*shape, self.info.channels), block.pixels.dtype), np.zeros(shape, bool)
+        pixels[inside], valid[inside] = block.pixels, True if block.valid is None else block.valid
+        return Block(pixels, valid)
+
     def gather(self, rows: np.ndarray, columns: np.ndarray) -> Block:
         """(n, C) pixels at n places."""
         block = self.image.source.gather(self.image.plane, rows, columns)
         return block if self.excluded is None else _without(block, self.excluded[rows, columns])
+
+    def on_spine(self, number: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """(n,): 1 for marked pixels along the middle of a stroke, falling to nearly 0 at its rim.
+
+        The middle is what the user pointed at. The rim of a click on something small lies on something else.
+        """
+        assert self.marks is not None
+        down = np.add.outer(rows, _AROUND).clip(0, self.info.height - 1)[:, :, np.newaxis]
+        across = np.add.outer(columns, _AROUND).clip(0, self.info.width - 1)[:, np.newaxis]
+        depths = _BLUR @ (self.marks[down, across] == number).astype(np.float32) @ _BLUR.T
+        return np.asarray((depths[:, 3, 3] / depths.max(axis=(1, 2))) ** 12 + 1e-3)
 
     @cached_property
     def marked(self) -> dict[int, MarkedPixels]:

@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fcm_seg.errors import InputError
 from fcm_seg.imaging.image import Image
-from fcm_seg.imaging.source import ArraySource, finite_pixels
+from fcm_seg.imaging.source import ArraySource, check_layout, finite_pixels, is_alpha
 from fcm_seg.threads import run_parallel
 
-MAX_ARRAY_CHANNELS = 1024
 _COPIED_AT_ONCE = 2**22
 
 
@@ -45,22 +43,6 @@ def as_image(data: Any) -> Image:
     return Image(
         ArraySource(planes, None if valid is None else valid[np.newaxis], is_srgb=pixels.shape[2] == 3)
     )
-
-
-def check_layout(shape: tuple[int, ...], dtype: np.dtype) -> None:
-    if dtype.kind not in "buif":
-        raise InputError(
-            f"An image must be an array of real numbers, not of {dtype}; read_image opens files."
-        )
-    if len(shape) not in (2, 3) or 0 in shape or (len(shape) == 3 and shape[2] > MAX_ARRAY_CHANNELS):
-        raise InputError(
-            f"An image must have the shape (height, width) or (height, width, channels), not {shape}."
-        )
-
-
-def is_alpha(channel: np.ndarray) -> bool:
-    opaque = np.iinfo(channel.dtype).max if channel.dtype.kind in "ui" else 1
-    return bool(2 * np.count_nonzero(channel == opaque) > np.count_nonzero(channel))
 
 
 def _copied(pixels: np.ndarray) -> np.ndarray:

@@ -1,140 +1,17 @@
-"""Which channels are clustered, and in which colour space."""
+"""Per-pixel colour arithmetic on planar float32, where 100 is white."""
 
-from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from fcm_seg.errors import InputError
-from fcm_seg.imaging.colour_kernels import mix, rgb_to_hsv_cylinder, srgb_to_lab
-from fcm_seg.imaging.levels import inferred_black, inferred_white, scaled_planes, stated_white
-from fcm_seg.imaging.source import Block, ImageInfo
+from fcm_seg.compiled import inlined, kernel
+from fcm_seg.imaging.source import ImageInfo
+from fcm_seg.vector_maths import cube_root
 
-_AXES = {
-    "lab": ("L*", "a*", "b*"),
-    "hsv": ("value", "red-cyan", "green-blue"),
-    "rgb": ("red", "green", "blue"),
-}
-_ANNOTATED = 0.01  # the share of a grey picture that a coloured scale bar or caption may cover
+f32 = np.float32
 LUMA = (0.299, 0.587, 0.114)
-
-
-@dataclass(frozen=True, eq=False)
-class ColourRecipe:
-    """Turns stored pixels into colour features, which are 0 at black and about 100 at white."""
-
-    space: str  # lab, hsv, rgb, grey or raw
-    channels: tuple[int, ...]
-    names: tuple[str, ...]  # one for each feature
-    source_channels: int  # 1 for grey stored as RGB
-    source_dtype: str
-    white_level: float
-    white_is_stated: bool  # by the file or its depth, so that images of other depths can be compared
-    black_level: float = 0.0
-    mixing: np.ndarray | None = None  # (features, channels): grey, standardising, principal components
-
-    @classmethod
-    def choose(
-        cls,
-        info: ImageInfo,
-        sample: np.ndarray,
-        *,
-        space: str = "auto",
-        channels: tuple[int, ...] | None = None,
-        white_level: float | None = None,
-        standardise: bool = False,
-        components: int | None = None,
-    ) -> "ColourRecipe":
-        """The recipe for an image, given an (n, C) sample of its valid pixels."""
-        if channels and max(channels) >= info.channels:
-            raise InputError(
-                f"There is no channel {max(channels)}: the channels are 0 to {info.channels - 1}."
-            )
-        source_channels = _distinct_channels(info, sample)
-        channels = channels if channels and source_channels > 1 else tuple(range(source_channels))
-        is_colour = info.is_srgb and channels == (0, 1, 2)
-        stated = stated_white(info.dtype, info.white_level)
-        black = 0.0
-        white = white_level or stated
-        if white is None:
-            chosen = sample[:, channels]
-            black = inferred_black(chosen)
-            white = float(chosen.max()) if black else inferred_white(chosen)
-        if space == "auto":
-            is_light = info.dtype.kind in "ub" or (sample.min() > -white / 4 and not black)
-            space = "lab" if is_colour and is_light else "raw"
-        if len(channels) == 1:
-            space = "raw"
-        if space in _AXES and len(channels) != 3:
-            raise InputError(f"The colour space {space} needs three channels, not {len(channels)}.")
-        names = _AXES.get(space) or tuple(channel_names(info)[channel] for channel in channels)
-        names = ("grey",) if space == "grey" or (source_channels == 1 and info.is_srgb) else names
-        mixing = None
-        if space == "grey":
-            mixing = np.array([LUMA if is_colour else [1 / len(channels)] * len(channels)])
-        is_stated = white == stated
-        recipe = cls(
-            space, channels, names, source_channels, info.dtype.name, white, is_stated, black, mixing
-        )
-        return recipe._rescaled(sample, standardise, components)
-
-    def _rescaled(self, sample: np.ndarray, standardise: bool, components: int | None) -> "ColourRecipe":
-        count = len(self.names)
-        kept = min(components or count, count)
-        if count == 1 or not (standardise or kept < count):
-            return self
-        features = self.points(sample).astype(np.float64)
-        mixing, names = np.eye(count), self.names
-        if standardise:
-            spreads = features.std(axis=1)
-            mixing *= np.divide(spreads.max(), spreads, out=np.ones(count), where=spreads > 0)
-        if kept < count:
-            axes = np.linalg.eigh(np.cov(mixing @ features, bias=True)).eigenvectors.T[::-1][:kept]
-            axes *= np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)
-            mixing, names = axes @ mixing, tuple(f"component {number + 1}" for number in range(kept))
-        return replace(self, mixing=mixing, names=names)
-
-    def suited_to(self, info: ImageInfo, sample: np.ndarray) -> "ColourRecipe":
-        """The recipe that reads another image on the same scale, or an `InputError` saying why none does."""
-        if self.source_channels not in (info.channels, _distinct_channels(info, sample, _ANNOTATED)):
-            raise InputError(
-                f"The model was fitted on {self.source_channels}-channel images, "
-                f"and this one has {info.channels}."
-            )
-        stated = stated_white(info.dtype, info.white_level)
-        if stated and self.white_is_stated:
-            return replace(self, white_level=stated)
-        if info.dtype.name == self.source_dtype or info.dtype.kind == np.dtype(self.source_dtype).kind == "f":
-            return self
-        raise InputError(
-            f"The model was fitted on {self.source_dtype} images, and this one is {info.dtype.name}, "
-            "so their brightness cannot be compared."
-        )
-
-    def planes(self, block: Block, spare: int = 0) -> np.ndarray:
-        """(features + spare, h, w) float32, 0 at invalid pixels. The caller fills the spare planes."""
-        levels = (self.black_level, self.white_level)
-        planes = scaled_planes(block, self.channels, *levels, spare if self.mixing is None else 0)
-        flat = planes.reshape(len(planes), -1)
-        if self.space == "lab":
-            srgb_to_lab(flat)
-        elif self.space == "hsv":
-            rgb_to_hsv_cylinder(flat[0], flat[1], flat[2])
-        if self.mixing is None:
-            return planes
-        mixed = np.zeros((len(self.mixing) + spare, flat.shape[1]), np.float32)
-        mix(flat, np.ascontiguousarray(self.mixing, np.float32), mixed)
-        return mixed.reshape(len(mixed), *planes.shape[1:])
-
-    def points(self, pixels: np.ndarray, spare: int = 0) -> np.ndarray:
-        """(features + spare, n) float32 from (n, C) pixels."""
-        return self.planes(Block(pixels[np.newaxis], None), spare)[:, 0]
-
-    def lightness(self, centres: np.ndarray) -> np.ndarray:
-        """How light each of (c, features or more) centres is, for putting them in order."""
-        colours = centres[:, : len(self.names)]
-        if self.mixing is not None:
-            colours = colours @ np.linalg.pinv(self.mixing).T
-        return np.asarray(colours[:, 0] if self.space in ("lab", "hsv") else colours.mean(axis=1))
+_FURTHEST = 1e9  # fill values such as 1e36 must stay outliers, whose squares are finite
+_AT_ONCE = 1024  # pixels, so that all their channels stay in the fastest cache
 
 
 def channel_names(info: ImageInfo) -> tuple[str, ...]:
@@ -142,11 +19,109 @@ def channel_names(info: ImageInfo) -> tuple[str, ...]:
         return info.channel_names
     if info.channels == 1:
         return ("grey",)
-    return _AXES["rgb"] if info.is_srgb else tuple(f"channel {index}" for index in range(info.channels))
+    return (
+        ("red", "green", "blue")
+        if info.is_srgb
+        else tuple(f"channel {index}" for index in range(info.channels))
+    )
 
 
-def _distinct_channels(info: ImageInfo, sample: np.ndarray, coloured_share: float = 0) -> int:
-    if info.channels != 3:
-        return info.channels
-    coloured = np.count_nonzero((sample[:, 0] != sample[:, 1]) | (sample[:, 0] != sample[:, 2]))
-    return 1 if coloured <= coloured_share * len(sample) else 3
+@inlined
+def _level(value: Any, black: Any, gain: Any) -> f32:
+    level = f32((value - black) * gain)
+    level = level if level < f32(_FURTHEST) else f32(_FURTHEST)
+    return level if level > f32(-_FURTHEST) else f32(-_FURTHEST)
+
+
+@kernel
+def to_planes(values: np.ndarray, channels: np.ndarray, black: Any, gain: Any, out: np.ndarray) -> None:
+    """out[i] = (channel `channels[i]` - black) * gain, from flat, interleaved values."""
+    count = out.shape[1]
+    stride = values.size // max(count, 1)
+    # Strides that are known when compiling vectorise.
+    if stride == 1:
+        grey = out[0]
+        for index in range(count):
+            grey[index] = _level(values[index], black, gain)
+    elif stride == channels.size == 3 and channels[0] == 0 and channels[1] == 1:
+        red, green, blue = out[0], out[1], out[2]
+        for index in range(count):
+            red[index] = _level(values[3 * index], black, gain)
+            green[index] = _level(values[3 * index + 1], black, gain)
+            blue[index] = _level(values[3 * index + 2], black, gain)
+    else:
+        for start in range(0, count, _AT_ONCE):
+            for row in range(channels.size):
+                source, target = values[start * stride + channels[row] :], out[row, start : start + _AT_ONCE]
+                for index in range(target.size):
+                    target[index] = source[np.uint64(index * stride)] - black
+                for index in range(target.size):
+                    target[index] = _level(target[index], f32(0), gain)
+
+
+@inlined
+def _without_gamma(value: f32) -> f32:
+    """An sRGB value as linear light from 0 to 1, within a relative 4e-5 up to 140% of white."""
+    x = value * f32(0.01 / 1.055) + f32(0.055 / 1.055)
+    # x ** 2.4 is x * x * root ** 0.8, and that power is all but a polynomial.
+    root = np.sqrt(x if x < f32(1.44) else f32(1.44))
+    high = f32(0.5834361) + root * (f32(-0.29318304) + root * f32(0.062663747))
+    power = f32(0.038782929) + root * (f32(1.3077536) + root * (f32(-0.6994414) + root * high))
+    return x * x * power if value > f32(4.045) else value * f32(0.01 / 12.92)
+
+
+@inlined
+def _lab_curve(ratio: f32) -> f32:
+    return cube_root(ratio) if ratio > f32(216 / 24389) else ratio * f32(841 / 108) + f32(4 / 29)
+
+
+@kernel
+def srgb_to_lab(planes: np.ndarray) -> None:
+    """Rows of R, G, B to CIELAB (D65) L, a, b, in place."""
+    # Short loops over a cached block overlap better in the processor than one long chain.
+    for start in range(0, planes.shape[1], _AT_ONCE):
+        stop = start + _AT_ONCE
+        first, second, third = planes[0, start:stop], planes[1, start:stop], planes[2, start:stop]
+        for plane in range(3):
+            values = planes[plane, start:stop]
+            for index in range(values.size):
+                values[index] = _without_gamma(values[index])
+        for index in range(first.size):
+            # Written as departures from green, so that greys have a and b of exactly 0.
+            green = second[index]
+            red, blue = first[index] - green, third[index] - green
+            first[index] = green + f32(0.433953) * red + f32(0.189828) * blue
+            second[index] = green + f32(0.212671) * red + f32(0.072169) * blue
+            third[index] = green + f32(0.017758) * red + f32(0.872766) * blue
+        for plane in range(3):
+            values = planes[plane, start:stop]
+            for index in range(values.size):
+                values[index] = _lab_curve(values[index])
+        for index in range(first.size):
+            x, y, z = first[index], second[index], third[index]
+            first[index] = f32(116) * y - f32(16)
+            second[index] = f32(500) * (x - y)
+            third[index] = f32(200) * (y - z)
+
+
+@kernel
+def rgb_to_hsv_cylinder(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> None:
+    """Flat R, G, B to V, S cos H, S sin H, in place: hue is an angle, so that reds stay together."""
+    for index in range(first.size):
+        red, green, blue = first[index], second[index], third[index]
+        value = max(red, green, blue)
+        per_value = f32(100) / max(value, f32(5))  # the hue of near-black is noise
+        first[index] = value
+        second[index] = (red - f32(0.5) * (green + blue)) * per_value
+        third[index] = f32(0.8660254) * (green - blue) * per_value
+
+
+@kernel
+def mix(planes: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+    """out += matrix @ planes. Unlike BLAS, it rounds the same wherever a pixel lies in the array."""
+    for row in range(matrix.shape[0]):
+        for column in range(matrix.shape[1]):
+            weight, source, target = matrix[row, column], planes[column], out[row]
+            if weight != 0:
+                for index in range(target.size):
+                    target[index] += weight * source[index]

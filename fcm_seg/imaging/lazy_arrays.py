@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from fcm_seg.errors import InputError
-from fcm_seg.imaging.arrays import check_layout, is_alpha
-from fcm_seg.imaging.source import Block, ImageInfo, PixelSource, finite_pixels
+from fcm_seg.imaging.source import Block, ImageInfo, PixelSource, check_layout, finite_pixels, is_alpha
 from fcm_seg.imaging.window import Window
 
 _BLOCK_SIDE = 1024

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fcm_seg.compiled import read_only
-from fcm_seg.imaging.colour_kernels import to_planes
+from fcm_seg.imaging.colour import to_planes
 from fcm_seg.imaging.source import Block
 
 _CAMERA_WHITES = tuple(2.0**bits - 1 for bits in (8, 10, 12, 14, 16))

@@ -1,17 +1,15 @@
 """Evenly spread samples of pixels, whose cost does not depend on the image's size."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.compiled import kernel
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import ColourRecipe
-from fcm_seg.imaging.denoise import with_gaps
 from fcm_seg.imaging.source import Block
 
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
-_MOST_VALUES = 2**21  # in all squares together, which matters with many channels
 # A huge image is sampled within a few squares, the same every time, so that most of it is never decoded.
 _HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 128
 
@@ -28,48 +26,22 @@ class Squares(NamedTuple):
     """Sampled pixels with their surroundings, so that they can be filtered as in the whole image."""
 
     block: Block  # the squares stacked into one tall image; what lies outside the plane is not valid
-    chosen: Any  # the sampled pixels, as indices into the flattened block; None if that holds nothing else
-    rows: np.ndarray  # where they lie in the plane
-    columns: np.ndarray
+    chosen: np.ndarray  # the sampled pixels, as indices into the flattened block
 
-    @property
-    def pixels(self) -> np.ndarray:
-        """(n, C): the sampled pixels, as stored."""
-        flat = self.block.pixels.reshape(-1, self.block.pixels.shape[2])
-        return flat if self.chosen is None else flat.take(self.chosen, axis=0)
-
-    def planes(self, colour: ColourRecipe) -> np.ndarray:
-        """(colours, h, w) features of the block, ready for a `Denoiser`."""
-        pixels, valid = self.block
-        # Converted as one long row, since short ones are slow.
-        row = Block(pixels.reshape(1, -1, pixels.shape[2]), None if valid is None else valid.reshape(1, -1))
-        return with_gaps(colour.planes(row), row.valid).reshape(-1, *pixels.shape[:2])
-
-    def values(self, planes: np.ndarray, offset: int = 0) -> np.ndarray:
+    def values(self, planes: np.ndarray) -> np.ndarray:
         """(d, n): the sampled pixels in (d, h, w) planes made from the block."""
-        return planes.reshape(len(planes), -1).take(self.chosen + offset, axis=1)
+        return planes.reshape(len(planes), -1).take(self.chosen, axis=1)
 
-    def surroundings(self, planes: np.ndarray) -> np.ndarray:
-        """(d, n): the mean of each sampled pixel's four nearest neighbours."""
-        offsets = (1, -1, planes.shape[2], -planes.shape[2])
-        return np.mean([self.values(planes, offset) for offset in offsets], axis=0)
+    def crosses(self, planes: np.ndarray) -> np.ndarray:
+        """(d, 5, n): each sampled pixel and its neighbours to the left, right, above and below.
 
-    def blending(self, planes: np.ndarray) -> np.ndarray:
-        """(n,): the slope at sampled pixels that lie between their neighbours, as on a blurred edge.
-
-        It is 0 on either side of a sharp edge and at the top of a peak, where a pixel shows one material.
+        A pixel stands in for those of its neighbours that do not count.
         """
-        values, squared = self.values(planes), np.zeros(len(self.chosen), np.float32)
-        for offset in (1, planes.shape[2]):
-            before, after = values - self.values(planes, -offset), self.values(planes, offset) - values
-            slope = np.einsum("dn,dn->n", before, after)
-            if self.block.valid is not None:
-                counts = self.block.valid.take(self.chosen - offset) & self.block.valid.take(
-                    self.chosen + offset
-                )
-                slope = np.where(counts, slope, 0)
-            np.fmax(squared, slope, out=squared)
-        return np.sqrt(squared, out=squared)
+        width, valid = planes.shape[2], self.block.valid
+        places = np.add.outer([0, -1, 1, -width, width], self.chosen)
+        if valid is not None:
+            places = np.where(valid.take(places), places, self.chosen)
+        return planes.reshape(len(planes), -1).take(places, axis=1)
 
 
 def spread_places(height: int, width: int, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -128,50 +100,48 @@ def sample_at(annotated: AnnotatedPlane, rows: np.ndarray, columns: np.ndarray) 
     return Sample(rows[valid], columns[valid], pixels[valid])
 
 
-def draw_squares(
-    annotated: AnnotatedPlane, count: int, core: int, margin: int, step: int, seed: int
+def squares_around(
+    annotated: AnnotatedPlane, rows: np.ndarray, columns: np.ndarray, margin: int, step: int
 ) -> Squares:
-    """About `count` valid pixels in groups of `core` x `core`, with `margin` pixels around, `step` apart."""
-    height, width = annotated.info.window.shape(step)
-    area = (core + 2 * margin) ** 2
-    groups = min(count // core**2, max(256, _MOST_VALUES // area // annotated.info.channels))
-    if height * width > groups * area:
-        rows, columns, _ = draw_sample(annotated, groups, seed)
-        return squares_at(annotated, rows, columns, core, margin, step)
-    # The whole image is less to filter than the squares would be, and more of its pixels come cheaply.
-    pixels, valid = annotated.read(annotated.info.window, step)
-    valid = np.ones((height, width), bool) if valid is None else valid
-    found = max(int(np.count_nonzero(valid)), 1)
-    rows, columns = spread_places(height, width, 2 * count * valid.size // found, seed)
-    inside = valid[rows, columns]
-    rows, columns = rows[inside], columns[inside]
-    block = Block(np.pad(pixels, [(margin, margin), (margin, margin), (0, 0)]), np.pad(valid, margin))
-    return Squares(
-        block, (rows + margin) * (width + 2 * margin) + columns + margin, rows * step, columns * step
-    )
+    """As `squares_at`, but from the whole image where that is less to filter than the squares would be."""
+    whole = annotated.info.window
+    if step > 1 or whole.height * whole.width > len(rows) * (2 * margin + 1) ** 2:
+        return squares_at(annotated, rows, columns, margin, step)
+    block = annotated.read_padded(whole.grown(margin))
+    return Squares(block, (rows + margin) * block.pixels.shape[1] + columns + margin)
 
 
 def squares_at(
-    annotated: AnnotatedPlane,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    core: int,
-    margin: int,
-    step: int | np.ndarray = 1,
+    annotated: AnnotatedPlane, rows: np.ndarray, columns: np.ndarray, margin: int, step: int | np.ndarray = 1
 ) -> Squares:
-    """The valid pixels of the `core` x `core` groups that start at these places.
+    """The pixels at these places, each with `margin` others around it.
 
     `step` is the distance between a square's pixels, for all squares or for each.
     """
-    side = core + 2 * margin
-    offsets = np.multiply.outer(step, np.arange(-margin, core + margin))
-    down, across = (rows[:, None] + offsets)[:, :, None], (columns[:, None] + offsets)[:, None, :]
-    near = down.clip(0, annotated.info.height - 1), across.clip(0, annotated.info.width - 1)
-    pixels, valid = annotated.gather(*(each.ravel() for each in np.broadcast_arrays(*near)))
-    counts = (near[0] == down) & (near[1] == across)
+    side = 2 * margin + 1
+    places, inside = np.empty((2, len(rows) * side**2), np.intp), np.empty((len(rows) * side, side), bool)
+    centres = np.array([rows, columns, np.broadcast_to(step, len(rows))], np.intp)
+    _lay_out_squares(centres, annotated.info.height, annotated.info.width, places, inside)
+    pixels, valid = annotated.gather(*places)
     if valid is not None:
-        counts &= valid.reshape(counts.shape)
-    square, y, x = np.nonzero(counts[:, margin : margin + core, margin : margin + core])
-    block = Block(pixels.reshape(-1, side, pixels.shape[1]), counts.reshape(-1, side))
-    chosen = (square * side + y + margin) * side + x + margin
-    return Squares(block, chosen, down[square, y + margin, 0], across[square, 0, x + margin])
+        inside &= valid.reshape(inside.shape)
+    block = Block(pixels.reshape(*inside.shape, pixels.shape[1]), inside)
+    return Squares(block, np.arange(len(rows)) * side**2 + side**2 // 2)
+
+
+@kernel
+def _lay_out_squares(
+    centres: np.ndarray, height: int, width: int, places: np.ndarray, inside: np.ndarray
+) -> None:
+    """From (3, n) rows, columns and steps: the nearest place in the image of each square's pixels."""
+    side, at = inside.shape[1], np.uint64(0)
+    for square in range(centres.shape[1]):
+        for down in range(side):
+            row = centres[0, square] + (down - side // 2) * centres[2, square]
+            for across in range(side):
+                column = centres[1, square] + (across - side // 2) * centres[2, square]
+                places[0, at], places[1, at] = min(max(row, 0), height - 1), min(max(column, 0), width - 1)
+                inside[np.uint64(square * side + down), np.uint64(across)] = (0 <= row < height) & (
+                    0 <= column < width
+                )
+                at += np.uint64(1)

@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fcm_seg.compiled import kernel, read_only
+from fcm_seg.errors import InputError
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
+MAX_ARRAY_CHANNELS = 1024
 _GATHERED_SIDE = 512
-_PICKED_AT_ONCE = 100_000  # each waits for memory, so threads help
+_PICKED_AT_ONCE = 200_000  # each waits for memory, so threads help
 
 
 class PixelSize(NamedTuple):
@@ -102,14 +105,32 @@ class PixelSource(ABC):
 
 
 def _pick(block: Block, rows: np.ndarray, columns: np.ndarray) -> Block:
-    _, width, channels = block.pixels.shape
-    if block.pixels.flags.c_contiguous:  # `take` is several times faster than indexing
-        flat, places = block.pixels.reshape(-1, channels), rows * width + columns
-        parts = np.array_split(places, 1 + len(places) // _PICKED_AT_ONCE)
-        pixels = np.concatenate(run_parallel(lambda part: flat.take(part, axis=0), parts))
+    if block.pixels.flags.c_contiguous:
+        pixels = np.empty((len(rows), block.pixels.shape[2]), block.pixels.dtype)
+        source, target = read_only(block.pixels).view(np.uint8), pixels.view(np.uint8)
+        places = read_only(rows, np.intp), read_only(columns, np.intp)
+        parts = [slice(start, start + _PICKED_AT_ONCE) for start in range(0, len(rows), _PICKED_AT_ONCE)]
+        run_parallel(lambda part: _copy_pixels(source, places[0][part], places[1][part], target[part]), parts)
     else:
         pixels = block.pixels[rows, columns]
     return Block(pixels, None if block.valid is None else block.valid[rows, columns])
+
+
+@kernel
+def _copy_pixels(source: np.ndarray, rows: np.ndarray, columns: np.ndarray, target: np.ndarray) -> None:
+    """As bytes, so that it compiles once. NumPy's indexing is several times slower."""
+    (_, width, size), flat, out = source.shape, source.reshape(-1), target.reshape(-1)
+    for index in range(len(rows)):
+        start, to = np.uint64((rows[index] * width + columns[index]) * size), np.uint64(index * size)
+        out[to] = flat[start]
+        if size == 3:
+            out[to + np.uint64(1)], out[to + np.uint64(2)] = (
+                flat[start + np.uint64(1)],
+                flat[start + np.uint64(2)],
+            )
+        else:
+            for byte in range(np.uint64(1), np.uint64(size)):
+                out[to + byte] = flat[start + byte]
 
 
 class ArraySource(PixelSource):
@@ -124,6 +145,22 @@ class ArraySource(PixelSource):
     def read(self, plane: int, window: Window) -> Block:
         where = (plane, *window.slices())
         return Block(self._pixels[where], None if self._valid is None else self._valid[where])
+
+
+def check_layout(shape: tuple[int, ...], dtype: np.dtype) -> None:
+    if dtype.kind not in "buif":
+        raise InputError(
+            f"An image must be an array of real numbers, not of {dtype}; read_image opens files."
+        )
+    if len(shape) not in (2, 3) or 0 in shape or (len(shape) == 3 and shape[2] > MAX_ARRAY_CHANNELS):
+        raise InputError(
+            f"An image must have the shape (height, width) or (height, width, channels), not {shape}."
+        )
+
+
+def is_alpha(channel: np.ndarray) -> bool:
+    opaque = np.iinfo(channel.dtype).max if channel.dtype.kind in "ui" else 1
+    return bool(2 * np.count_nonzero(channel == opaque) > np.count_nonzero(channel))
 
 
 def finite_pixels(pixels: np.ndarray) -> np.ndarray | None:

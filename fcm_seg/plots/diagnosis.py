@@ -14,7 +14,7 @@ from fcm_seg.clustering.table import Scaling
 from fcm_seg.clustering.validity import Validity, sweep
 from fcm_seg.errors import InputError
 from fcm_seg.segmentation.classes import default_colour
-from fcm_seg.segmentation.grouping import fit_options
+from fcm_seg.segmentation.interfaces import fit_options
 
 Value = TypeVar("Value")
 
@@ -49,6 +49,7 @@ class Diagnosis:
     feature_names: tuple[str, ...]
     names: tuple[str, ...]  # of the classes
     colours: tuple[str, ...]
+    fit_weights: np.ndarray | None  # `weights` go by area, and these by what the fit made of them
     _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -83,7 +84,7 @@ class Diagnosis:
 
         def rerun() -> list[Step]:
             classes: dict[str, Any] = {"owners": self.final.owners, "classes": self.final.classes}
-            steps = replay(self.points, self.fit, self.weights) if self.fit else ()
+            steps = replay(self.points, self.fit, self.fit_weights) if self.fit else ()
             return [Step(replace(prototypes, **classes), objective) for prototypes, objective in steps]
 
         return self.remember("steps", rerun)
@@ -147,7 +148,16 @@ def _of_estimator(estimator: Any, X: Any) -> Diagnosis:
     labels = range(fit.prototypes.classes)
     names, colours = tuple(f"Cluster {k}" for k in labels), tuple(default_colour(k + 1) for k in labels)
     return Diagnosis(
-        points, weights, fit.prototypes, fit, fit.options, estimator.scaling_, features, names, colours
+        points,
+        weights,
+        fit.prototypes,
+        fit,
+        fit.options,
+        estimator.scaling_,
+        features,
+        names,
+        colours,
+        weights,
     )
 
 
@@ -164,6 +174,7 @@ def _of_segmentation(result: Any) -> Diagnosis:
         model.recipe.feature_names,
         model.names,
         tuple(each.colour for each in model.classes),
+        training.fit_weights if training else None,
     )
 
 

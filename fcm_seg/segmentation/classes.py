@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from fcm_seg.errors import InputError
-from fcm_seg.segmentation.settings import MAX_CLASSES
+from fcm_seg.settings import MAX_CLASSES
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets stay apart for colour-blind readers.
 _PALETTE = (

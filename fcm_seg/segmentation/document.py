@@ -12,7 +12,7 @@ from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.drawing import Drawing
-from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
+from fcm_seg.settings import MAX_CLASSES, Settings
 
 if TYPE_CHECKING:
     from fcm_seg.segmentation.model import FittedModel

@@ -10,7 +10,7 @@ from PIL import ImageDraw
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.settings import MAX_CLASSES
+from fcm_seg.settings import MAX_CLASSES
 
 _FURTHEST = 10**7
 _WIDEST_RADIUS = 10**4

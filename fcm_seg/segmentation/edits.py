@@ -15,9 +15,9 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing, Stroke
-from fcm_seg.segmentation.grouping import fit_options
+from fcm_seg.segmentation.interfaces import fit_options
 from fcm_seg.segmentation.result import Model, Segmentation
-from fcm_seg.segmentation.settings import MAX_CLASSES
+from fcm_seg.settings import MAX_CLASSES
 
 
 def pinned(result: Segmentation) -> Document:

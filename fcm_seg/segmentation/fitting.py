@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from fcm_seg.clustering.statistics import weighted_quantiles
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import ClassInfo, completed
+from fcm_seg.segmentation.description import count_notices, describe_fit
 from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
-from fcm_seg.segmentation.grouping import Learned, Training
 from fcm_seg.segmentation.groupings import GROUPINGS
+from fcm_seg.segmentation.interfaces import Learned, Training
 from fcm_seg.segmentation.numbering import number_classes
 from fcm_seg.segmentation.result import Model, Segmentation
-from fcm_seg.segmentation.settings import MAX_CLASSES, Settings
+from fcm_seg.settings import MAX_CLASSES, Settings
 
 _MOST_PLANES_SAMPLED = 32
 _SAME_COLOUR = 2.0  # per cent of white
@@ -74,7 +76,7 @@ def fit_model(
 ) -> Model:
     """One model from a sample pooled over images that have the same channels and depth."""
     learned = GROUPINGS[settings.grouping].learn(annotated_planes, settings, progress)
-    return _model(learned, settings, *number_classes(learned))
+    return _model(learned, settings, *number_classes(learned), len(annotated_planes))
 
 
 def _fit_document(document: Document, progress: Progress) -> Model:
@@ -97,7 +99,7 @@ def _fit_document(document: Document, progress: Progress) -> Model:
         joins = min(joins, max(0, found - (count or 2)))
         owners, classes = number_classes(learned, document.classes, _overlap(document, learned), joins)
         if not (count and joins and len(classes) > count):
-            return _model(learned, settings, owners, classes)
+            return _model(learned, settings, owners, classes, len(annotated_planes))
         joins = max(0, joins - (len(classes) - count))  # those clusters went elsewhere this time
 
 
@@ -117,15 +119,28 @@ def _overlap(document: Document, learned: Learned) -> np.ndarray | None:
 
 
 def _model(
-    learned: Learned, settings: Settings, owners: tuple[int, ...], classes: tuple[ClassInfo, ...]
+    learned: Learned,
+    settings: Settings,
+    owners: tuple[int, ...],
+    classes: tuple[ClassInfo, ...],
+    planes: int = 1,
 ) -> Model:
     training = learned.training
     prototypes = replace(training.fit.prototypes, owners=owners, classes=len(classes))
     typical = _typical_distance(training)
-    notices = training.fit.notices + learned.notices
+    notices = training.fit.notices + learned.notices + count_notices(training.count)
     if settings.grouping == "pixels":  # patches tell look-alikes apart by where they lie
         notices += _look_alikes(learned, typical)
-    return Model(settings, classes, learned.recipe, prototypes, typical, notices, training)
+    return Model(
+        settings,
+        classes,
+        learned.recipe,
+        prototypes,
+        typical,
+        notices,
+        describe_fit(learned, settings, planes),
+        training,
+    )
 
 
 def _look_alikes(learned: Learned, typical_distance: float) -> tuple[str, ...]:
@@ -142,6 +157,10 @@ def _look_alikes(learned: Learned, typical_distance: float) -> tuple[str, ...]:
 
 def _typical_distance(training: Training) -> float:
     """The mean squared distance to the nearest centre, without the outliers that misfit is meant to show."""
-    few = np.ascontiguousarray(training.points[:, :: max(1, training.points.shape[1] // 4093)])
-    distances = np.sort(training.fit.prototypes.nearest_distance(few))
-    return max(float(distances[: -(-len(distances) * 99 // 100)].mean()), 1e-8)
+    step = max(1, training.points.shape[1] // 4093)
+    distances = training.fit.prototypes.nearest_distance(training.points[:, ::step])
+    weights = np.ones(len(distances)) if training.weights is None else training.weights[::step]
+    if training.fit_weights is not None:
+        weights = weights * (training.fit_weights[::step] > 0)
+    usual = distances <= weighted_quantiles(distances, weights, (0.99,))
+    return max(float(np.average(distances, weights=weights * usual)), 1e-8)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.progress import Progress
-from fcm_seg.segmentation.grouping import Learned
+from fcm_seg.segmentation.interfaces import Learned
 from fcm_seg.segmentation.pixelwise import learning as pixel_learning
 from fcm_seg.segmentation.pixelwise.recipe import PixelRecipe
-from fcm_seg.segmentation.settings import Settings
 from fcm_seg.segmentation.superpixels import learning as superpixel_learning
 from fcm_seg.segmentation.superpixels.recipe import SuperpixelRecipe
+from fcm_seg.settings import Settings
 
 
 class Grouping(NamedTuple):

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.segmentation.classes import ClassInfo
-from fcm_seg.segmentation.grouping import Recipe, Training
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.segmentation.interfaces import Recipe, Training
+from fcm_seg.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +16,7 @@ class FittedModel:
     prototypes: Prototypes
     typical_distance: float  # squared, from a training point to its nearest centre
     notices: tuple[str, ...] = ()
+    fit_description: dict[str, str] = field(default_factory=dict)  # sentences, by setting
     training: Training | None = field(default=None, repr=False)  # only where it was just fitted
 
     @property

@@ -6,12 +6,12 @@ import msgspec
 import numpy as np
 
 from fcm_seg.clustering.prototypes import Prototypes
-from fcm_seg.imaging.colour import ColourRecipe
+from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.groupings import GROUPINGS
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, decode, encode
-from fcm_seg.segmentation.settings import DECLARATIONS, MAX_CLASSES, Settings
+from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, Settings
 
 MODEL_FORMAT = "fcm-seg model"
 
@@ -23,11 +23,14 @@ class SavedModel(Header):
     prototypes: Prototypes
     typical_distance: Annotated[float, msgspec.Meta(gt=0)]
     notices: tuple[str, ...] = ()
+    fit_description: dict[str, str] = msgspec.field(default_factory=dict)
 
     @classmethod
     def of(cls, model: FittedModel) -> "SavedModel":
         parts = (model.settings, model.classes, model.recipe, model.prototypes)
-        return cls(MODEL_FORMAT, FORMAT_VERSION, *parts, model.typical_distance, model.notices)
+        return cls(
+            MODEL_FORMAT, FORMAT_VERSION, *parts, model.typical_distance, model.notices, model.fit_description
+        )
 
     def model(self) -> FittedModel:
         """Raises `msgspec.DecodeError` if the parts do not fit together, since kernels check no bounds."""
@@ -44,12 +47,16 @@ class SavedModel(Header):
             and set(owners) <= set(range(len(self.classes)))
         ):
             raise msgspec.DecodeError("its centres do not match its classes and features")
-        if not all(0 <= side < 1e30 for side in getattr(recipe, "extent", None) or ()):
-            raise msgspec.DecodeError("its weight of position is out of range")
         if not _is_sound(recipe.colour):
             raise msgspec.DecodeError("its colours do not match its channels")
         return FittedModel(
-            self.settings, self.classes, recipe, self.prototypes, self.typical_distance, self.notices
+            self.settings,
+            self.classes,
+            recipe,
+            self.prototypes,
+            self.typical_distance,
+            self.notices,
+            self.fit_description,
         )
 
 

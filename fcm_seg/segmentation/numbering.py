@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fcm_seg.segmentation.classes import ClassInfo, unused_colour
-from fcm_seg.segmentation.grouping import Learned
+from fcm_seg.segmentation.interfaces import Learned
 
 
 def number_classes(

@@ -7,7 +7,7 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LARGEST = 1e30  # kernels work in float32
 Record = TypeVar("Record")
 

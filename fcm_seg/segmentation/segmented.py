@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from threading import RLock
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -20,9 +19,10 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.cleanup import clean_up
+from fcm_seg.segmentation.description import describe
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing
-from fcm_seg.segmentation.grouping import Training
+from fcm_seg.segmentation.interfaces import Training
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.tile import Tile
 from fcm_seg.threads import run_parallel
@@ -91,7 +91,7 @@ class SegmentedPlane:
     @property
     def notices(self) -> tuple[str, ...]:
         """What the user should know about the file and the fit, a sentence each."""
-        return self.image.info.notices + self.model.notices
+        return self.image.info.notices + self.model.notices + self.predictor.notices()
 
     @property
     def training(self) -> Training | None:
@@ -138,11 +138,13 @@ class SegmentedPlane:
         return self.predictor.lighting()
 
     def describe(self) -> str:
-        """What was done to this image, in sentences fit for a methods section."""
-        return (
-            f"The image was divided into {len(self.numbers)} classes with fcm-seg {version('fcm-seg')}, "
-            f"by fuzzy c-means with m = {self.model.settings.fuzziness:g}."
-        )
+        """What was done to this image and with which values, in sentences fit for a methods section."""
+        return " ".join(self.methods().values())
+
+    def methods(self) -> dict[str, str]:
+        """The sentences of `describe`, each under the name of the setting that it is mainly about."""
+        is_cut = self.annotated.excluded is not None
+        return describe(self.model, self.predictor.describe(), list(self.annotated.marked), is_cut)
 
     @property
     def known_labels(self) -> np.ndarray | None:

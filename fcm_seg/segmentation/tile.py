@@ -6,7 +6,7 @@ import numpy as np
 
 from fcm_seg.clustering.prototypes import entropy, leaders
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.grouping import Prediction
+from fcm_seg.segmentation.interfaces import Prediction
 
 
 class Tile:

@@ -4,7 +4,7 @@ from skimage import color, data
 
 from fcm_seg import InputError, segment
 from fcm_seg.compiled import kernel
-from fcm_seg.segmentation.settings import PRESETS
+from fcm_seg.settings import PRESETS
 from fcm_seg.vector_maths import cube_root, exp2, log2
 from tests.pictures import BLUE, CREAM, GREEN, RED, bands
 

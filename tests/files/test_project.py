@@ -13,7 +13,7 @@ from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Stroke
 from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.settings import PRESETS, Settings
+from fcm_seg.settings import PRESETS, Settings
 from tests.pictures import BLUE, CREAM, GREEN, RED, bands
 
 PIXELS = bands((BLUE, RED, GREEN, CREAM), noise=12)[0]

@@ -8,7 +8,7 @@ import pytest
 from fcm_seg import InputError, run_study
 from fcm_seg.batch import configuration, corrections
 from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 from tests.batch.test_study import lesions
 from tests.files.helpers import contents, table
 

@@ -5,7 +5,7 @@ from skimage.measure import block_reduce
 
 from fcm_seg import InputError, Window, segment
 from fcm_seg.errors import Cancelled
-from fcm_seg.segmentation.settings import PRESETS
+from fcm_seg.settings import PRESETS
 from fcm_seg.threads import thread_limit
 from tests.pictures import bands
 

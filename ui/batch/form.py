@@ -24,7 +24,7 @@ from fcm_seg.files.folders import expanded
 from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS
 from fcm_seg.files.project import PROJECT_SUFFIX
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.segmentation.settings import DECLARATIONS, MAX_CLASSES, Settings
+from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, Settings
 
 from .. import dialogs, theme
 from ..files.opening import IMAGE_FILTER

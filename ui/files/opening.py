@@ -35,7 +35,7 @@ from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.edits import pinned
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 
 from .. import compiling, dialogs
 from ..commands import Commands

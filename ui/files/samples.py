@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 
 
 class SampleImage(NamedTuple):

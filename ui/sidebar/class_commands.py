@@ -10,7 +10,7 @@ from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.segmentation.settings import MAX_CLASSES
+from fcm_seg.settings import MAX_CLASSES
 
 from .. import dialogs, theme
 from ..commands import Commands

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from fcm_seg.errors import InputError
-from fcm_seg.segmentation.settings import Declaration
+from fcm_seg.settings import Declaration
 from fcm_seg.typed_numbers import parse_number
 
 from ..number_boxes import DecimalBox, WholeNumberBox, decimal_mark, number_text, refuse

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QToolButton, QWidget
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.colour import channel_names
-from fcm_seg.segmentation.settings import DECLARATIONS, MAX_CLASSES, PRESETS
+from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, PRESETS
 
 from .. import theme
 from ..commands import Commands

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QMenu, QToolButton, QWidget
 
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.drawing import Drawing
-from fcm_seg.segmentation.settings import MAX_CLASSES
+from fcm_seg.settings import MAX_CLASSES
 
 from .. import theme
 from ..commands import Commands

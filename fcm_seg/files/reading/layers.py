@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngImageFile
 
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading.faults import Refusal, check_size
-from fcm_seg.segmentation.settings import MAX_CLASSES
+from fcm_seg.settings import MAX_CLASSES
 
 _ROUNDING = 8  # how far, in any channel, saving may move a colour
 _FAINT = 48  # thin strokes whose colours are closer than this are one class

@@ -5,29 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from fcm_seg.clustering.prototypes import Prototypes
-from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.segmentation.pixelwise.phases import Split
+from fcm_seg.clustering.statistics import Partition
 
 _MOST_CENTRES = 8  # for each class
 _LEAST_SHARE = 0.04  # of a class's marks, to earn a centre
 # As shares of the extent of the image's colours: what counts as the same colour, and as a shade of it.
 _SAME, _SHADE = 0.03, 0.2
-_RIVALS = 256
 _STRANGE = 0.3  # as a share of the distance from a class to the next: a colour this far off is not its own
-_AROUND = np.arange(-6, 7)
-_BLUR = np.exp(-np.square(np.arange(-3, 4)[:, np.newaxis] - _AROUND) / 8).astype(np.float32)
-
-
-def on_spine(annotated: AnnotatedPlane, number: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(n,): 1 for marked pixels along the middle of a stroke, falling to nearly 0 at its rim.
-
-    The middle is what the user pointed at. The rim of a click on something small lies on something else.
-    """
-    assert annotated.marks is not None
-    down = np.add.outer(rows, _AROUND).clip(0, annotated.info.height - 1)[:, :, np.newaxis]
-    across = np.add.outer(columns, _AROUND).clip(0, annotated.info.width - 1)[:, np.newaxis]
-    depths = _BLUR @ (annotated.marks[down, across] == number).astype(np.float32) @ _BLUR.T
-    return np.asarray((depths[:, 3, 3] / depths.max(axis=(1, 2))) ** 12 + 1e-3)
 
 
 def held_centres(
@@ -36,20 +20,19 @@ def held_centres(
     colours: int,
     extent: float,
     noise: float,
-    has_free_clusters: bool,
+    rest: np.ndarray | None,
 ) -> tuple[np.ndarray, tuple[int, ...]]:
-    """(h, d) centres and the class of each, from `marks`: indices into (d, n) points, and their weights."""
+    """(h, d) centres and the class of each, from `marks`: indices into (d, n) points, and their weights.
+
+    Where there are free clusters, a sample of the `rest` of the image is a rival class, at half weight.
+    """
     numbers = np.repeat(list(marks), [len(indices) for indices, _ in marks.values()])
     indices = np.concatenate([indices for indices, _ in marks.values()])
     weights = np.concatenate([weights / weights.sum() for _, weights in marks.values()]).astype(np.float32)
     marked = points.take(indices, axis=1)
-    if has_free_clusters:  # the unmarked rest of the image is then a rival class, at half weight
-        rest = points[:, np.linspace(0, points.shape[1] - 1, _RIVALS).astype(int)]
-        marked = np.hstack([marked, rest])
-        numbers, weights = (
-            np.pad(numbers, (0, _RIVALS)),
-            np.pad(weights, (0, _RIVALS), constant_values=0.5 / _RIVALS),
-        )
+    if rest is not None:
+        marked, numbers = np.hstack([marked, rest]), np.pad(numbers, (0, rest.shape[1]))
+        weights = np.pad(weights, (0, rest.shape[1]), constant_values=0.5 / rest.shape[1])
     same = max(_SAME * extent, 0.7 * noise) ** 2
     seen = np.ascontiguousarray(marked[:colours])
     distances = Prototypes.of(seen.T).distances(seen)
@@ -117,7 +100,7 @@ def _cover(points: np.ndarray, weights: np.ndarray, covers: np.ndarray) -> list[
 
 
 def settled_on_phases(
-    centres: np.ndarray, owners: tuple[int, ...], phases: Split, noise: float, clicked: list[int]
+    centres: np.ndarray, owners: tuple[int, ...], phases: Partition, noise: float, clicked: list[int]
 ) -> tuple[np.ndarray, tuple[int, ...]]:
     """Centres that differ from a phase by no more than its scatter or the noise move to its mean.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fcm_seg.clustering.prototypes import Prototypes, leaders, memberships_from
-from fcm_seg.segmentation.pixelwise.rims import find_rims
+from fcm_seg.segmentation.pixelwise.partial_volume import PartialVolume
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,9 @@ class PixelPrediction:
     shape: tuple[int, int]
     valid: np.ndarray | None
     prototypes: Prototypes
-    with_spikes: Callable[[], "PixelPrediction"] | None  # where spikes were cut, since misfit is to show them
+    with_spikes: Callable[
+        [], np.ndarray
+    ]  # the features without spike removal, since misfit is to show spikes
 
     def labels(self) -> np.ndarray:
         return self.prototypes.labels(self.features, first=1).reshape(self.shape)
@@ -24,19 +26,18 @@ class PixelPrediction:
         return self.prototypes.memberships(self.features).reshape(-1, *self.shape)
 
     def nearest_distance(self) -> np.ndarray:
-        features = (self.with_spikes() if self.with_spikes else self).features
+        features = self.with_spikes().reshape(self.features.shape)
         return self.prototypes.nearest_distance(features).reshape(self.shape)
 
 
 @dataclass(frozen=True)
-class RimPrediction:
+class PartialVolumePrediction:
     """A part of a wider prediction, in which a rim belongs only to the classes on its two sides."""
 
     wider: PixelPrediction
     part: tuple[slice, slice]
     colours: int  # how many of the features are colours
-    stride: int
-    noise: float
+    edges: PartialVolume
 
     @property
     def valid(self) -> np.ndarray | None:
@@ -59,7 +60,7 @@ class RimPrediction:
 
     def _rims(self, labels: np.ndarray, mislabelled: bool = False) -> tuple[np.ndarray, np.ndarray]:
         counted = labels if self.wider.valid is None else labels * self.wider.valid
-        return find_rims(self.wider.features[: self.colours], counted, self.stride, self.noise, mislabelled)
+        return self.edges.find_rims(self.wider.features[: self.colours], counted, mislabelled)
 
     def _shares(self, places: np.ndarray, sides: np.ndarray) -> np.ndarray:
         """(classes, n): the FCM formula over the two classes on the sides of each place."""

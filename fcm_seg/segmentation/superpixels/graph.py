@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.lighting import Lighting, LightingField
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import ColourRecipe
-from fcm_seg.imaging.lighting import Lighting
-from fcm_seg.segmentation.pixelwise.recipe import lighting_of
-from fcm_seg.segmentation.settings import Settings
 from fcm_seg.segmentation.superpixels.boundaries import Boundaries, appearance_of, measure_boundaries
 from fcm_seg.segmentation.superpixels.grid import downsample
 from fcm_seg.segmentation.superpixels.hierarchy import TELLING_COST, Hierarchy, merge_rounds
@@ -18,6 +16,7 @@ from fcm_seg.segmentation.superpixels.merging import group_sums
 from fcm_seg.segmentation.superpixels.texture import ENERGIES_TO_FEATURES
 from fcm_seg.segmentation.superpixels.upsampling import Guide
 from fcm_seg.segmentation.superpixels.watershed import find_superpixels
+from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
 
 _EMPTY_COVER = np.float32(1e-6)
@@ -31,7 +30,7 @@ _MOST_EXPONENT = 12.0
 @dataclass(frozen=True, eq=False)
 class SuperpixelGraph:
     guide: Guide
-    lighting: Lighting | None  # what was divided out of the colours
+    lighting: LightingField | None  # what was divided out of the colours
     superpixels: np.ndarray  # (h, w) int32: each cell's superpixel
     areas: np.ndarray  # (n,): each superpixel's share of the valid pixels; tiny where it has none
     valid: np.ndarray  # (n,) bool
@@ -85,14 +84,18 @@ class SuperpixelGraph:
 
 
 def superpixel_graph(annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> SuperpixelGraph:
-    lighting = None if colour.black_level else lighting_of(annotated, settings)
+    lighting = (
+        None if colour.black_level or settings.lighting == "off" else Lighting.survey(annotated, settings)
+    )
     values = (getattr(colour, each.name) for each in fields(colour))
     recipe = (value.tobytes() if isinstance(value, np.ndarray) else value for value in values)
-    key = "superpixels", annotated.exclusion_key, lighting, *recipe
+    key = "superpixels", annotated.exclusion_key, lighting and lighting.strength, *recipe
     return annotated.image.remember(key, lambda: _build(annotated, colour, lighting))
 
 
-def _build(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: Lighting | None) -> SuperpixelGraph:
+def _build(
+    annotated: AnnotatedPlane, colour: ColourRecipe, lighting: LightingField | None
+) -> SuperpixelGraph:
     from scipy.ndimage import gaussian_filter
 
     grid = downsample(annotated, colour, lighting)
@@ -121,10 +124,3 @@ def _build(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: Lighting |
     boundaries = measure_boundaries(superpixels, areas, np.square(means[-6:-2].max(axis=0)), appearance)
     hierarchy = Hierarchy.of(merge_rounds(*boundaries[:3], areas))
     return SuperpixelGraph(guide, lighting, superpixels, areas, valid, features, boundaries, hierarchy)
-
-
-def spread(values: np.ndarray, weights: np.ndarray) -> float:
-    """The RMS distance of (d, n) values from their mean."""
-    values = values - values[:, :1]
-    offsets = values - np.average(values, 1, weights, keepdims=True)
-    return float(np.average(np.square(offsets), 1, weights).sum() ** 0.5)

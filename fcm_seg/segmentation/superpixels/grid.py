@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.lighting import LightingField
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import ColourRecipe
-from fcm_seg.imaging.lighting import Lighting
 from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
@@ -28,7 +28,9 @@ class DownsampledGrid(NamedTuple):
     projection: np.ndarray  # (3, d + 1) float32: makes a guide colour from colour features and a 1
 
 
-def downsample(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: Lighting | None) -> DownsampledGrid:
+def downsample(
+    annotated: AnnotatedPlane, colour: ColourRecipe, lighting: LightingField | None
+) -> DownsampledGrid:
     whole = annotated.info.window
     side = max(1, round((whole.height * whole.width / _CELLS) ** 0.5))
     colours = np.empty((len(colour.names), *whole.shape(side)), np.float32)

@@ -6,24 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.clustering.counting import count_groups
+from fcm_seg.clustering.evidence import Evidence
 from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.clustering.solver import fit
+from fcm_seg.clustering.statistics import spread
+from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.noise import extent_of
+from fcm_seg.features.position import position_spread
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import ColourRecipe
-from fcm_seg.imaging.position import position_spread
 from fcm_seg.imaging.sampling import Sample, draw_sample
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.progress import Progress, portion
-from fcm_seg.segmentation.grouping import Learned, Training, choose_colour, fit_options, free_cluster_count
+from fcm_seg.segmentation.interfaces import Learned, Training, fit_options, free_cluster_count
 from fcm_seg.segmentation.pixelwise.learning import learn as learn_pixels
 from fcm_seg.segmentation.pixelwise.recipe import PixelRecipe
-from fcm_seg.segmentation.settings import Settings
-from fcm_seg.segmentation.superpixels.counting import cluster_count, mark_centres
-from fcm_seg.segmentation.superpixels.graph import spread, superpixel_graph
+from fcm_seg.segmentation.superpixels.centres import mark_centres
+from fcm_seg.segmentation.superpixels.graph import superpixel_graph
 from fcm_seg.segmentation.superpixels.grid import GUIDE_SPREAD, colour_weights
 from fcm_seg.segmentation.superpixels.marks import marked_cells
 from fcm_seg.segmentation.superpixels.mixtures import marks_show_phases
 from fcm_seg.segmentation.superpixels.recipe import SuperpixelRecipe
+from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
 
 _COLOUR_SAMPLE = 4096
@@ -42,7 +46,9 @@ class TrainingSet(NamedTuple):
 def learn(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
     annotated, sample, colour, marked_classes = _sample_planes(annotated_planes, settings)
     if len(annotated.marked) > 1:
-        as_pixels = replace(settings, position_weight=0, resist_outliers=True)
+        as_pixels = replace(
+            settings.changed(preset="classes"), smoothing=settings.smoothing, lighting=settings.lighting
+        )
         if marks_show_phases(annotated, sample, colour, as_pixels):
             return _by_pixel(annotated_planes, as_pixels, progress)
     lightly = free_cluster_count(settings, marked_classes) == 0
@@ -57,19 +63,26 @@ def learn(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progre
         centres = mark_centres(recipe.points(features), cells, overall)
         held = np.vstack([held, centres])
         marked += [number] * len(centres)
-    free = free_cluster_count(settings, marks)
+    free, count = free_cluster_count(settings, marks), None
     if free is None:
-        appearance = slice(np.count_nonzero(recipe.scales[:-2]))  # the features but for position
-        colours = recipe.points(superpixels.features)[: len(colour.names)]
-        count = cluster_count(colours, points[appearance], superpixels.areas)
-        free = max(count, *marks, 2) - len(marks)
+        # The colours before smoothing, which pales small things by differing amounts.
+        looks = recipe.points(superpixels.features)[: len(colour.names)]
+        count = count_groups(Evidence(looks, weights / weights.sum(), extent_of(looks, weights)))
+        free = max(count.classes, *marks, 2) - len(marks)
     options, last_part = fit_options(settings), portion(progress, 0.8, 1)
     options = replace(options, restarts=_MORE_STARTS * options.restarts)
     fitted = fit(points, len(held) + free, options, weights=weights, held=held, progress=last_part)
     centres = fitted.prototypes.centres
     lightness = colour.lightness(centres[:, : len(colour.names)] / colour_weights(colour))
-    training = Training(points, weights, recipe.feature_names, fitted)
-    return Learned(recipe, training, (*marked, *[0] * (len(centres) - len(held))), lightness)
+    training = Training(points, weights, recipe.feature_names, fitted, weights, count)
+    return Learned(
+        recipe,
+        training,
+        (*marked, *[0] * (len(centres) - len(held))),
+        lightness,
+        f"{points.shape[1]:,} superpixels",
+        {},
+    )
 
 
 def _by_pixel(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
@@ -127,7 +140,7 @@ def _sample_planes(
         marked_classes.update(annotated.marked)
         if len(annotated.marked) >= most:
             most, best = len(annotated.marked), (annotated, sample)
-    return *best, choose_colour(annotated.info, np.concatenate(samples), settings), marked_classes
+    return *best, ColourRecipe.choose(annotated.info, np.concatenate(samples), settings), marked_classes
 
 
 def _scales(

@@ -10,6 +10,10 @@ from fcm_seg.segmentation.superpixels.random_walker import PINNED, random_walker
 
 _MOST_MARKED = 2**14
 _DECISIVENESS = 6  # a chance of 0.6 against 0.4 becomes a membership of 0.92 at a fuzziness of 2
+WALKED = (
+    "The memberships of the marked classes come from a random walker that ends at the marks (Grady, 2006), "
+    "which the clusters only guided."
+)
 
 
 def marked_cells(annotated: AnnotatedPlane, graph: SuperpixelGraph) -> dict[int, np.ndarray]:
@@ -20,6 +24,10 @@ def marked_cells(annotated: AnnotatedPlane, graph: SuperpixelGraph) -> dict[int,
         * (-(-len(annotated.marked[number]) // _MOST_MARKED) / side**2)
         for number, (rows, columns, _) in draw_marks(annotated, _MOST_MARKED).items()
     }
+
+
+def uses_walker(marks: dict[int, np.ndarray], taught: tuple[int, ...]) -> bool:
+    return len(marks) > 1 and set(marks) == set(taught)
 
 
 def spread_marks(
@@ -42,13 +50,12 @@ def spread_marks(
         return memberships
     rows, counts = np.array(list(marks)) - 1, np.array(list(marks.values()))
     seeds = counts / np.maximum(counts.sum(axis=0), 1e-30)
-    uses_walker = len(marks) > 1 and set(marks) == set(taught)
-    if not uses_walker or len(marks) < len(distances):
+    if not uses_walker(marks, taught) or len(marks) < len(distances):
         pins = PINNED * seeds
         claims = graph.diffused(graph.conductances(smoothing or 1), graph.areas + pins.sum(axis=0), pins)
         memberships *= np.maximum(1 - claims.sum(axis=0), 0)
         memberships[rows] += claims
-    if uses_walker:
+    if uses_walker(marks, taught):
         chances = random_walker(graph, distances[rows], seeds, smoothing)
         shares = memberships_from(chances**-_DECISIVENESS, fuzziness)
         memberships[rows] = memberships[rows].sum(axis=0) * shares

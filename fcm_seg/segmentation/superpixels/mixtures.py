@@ -3,11 +3,11 @@
 import numpy as np
 
 from fcm_seg.clustering.prototypes import Prototypes
+from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.steps import estimate_steps
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import ColourRecipe
 from fcm_seg.imaging.sampling import Sample
-from fcm_seg.segmentation.pixelwise.survey import take_survey
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 
 _ACROSS = 4
 _ALIKE = 0.05  # the share of the colours' variance that lies between the parts of a picture
@@ -30,11 +30,12 @@ def marks_show_phases(
         >= _ALIKE * np.square(colours).sum()
     ):
         return False
-    survey = take_survey([annotated], settings)
-    if (phases := survey.census.phases) is None:
+    training = estimate_steps([annotated], settings)
+    if (phases := training.count.groups) is None:
         return False
-    labels = Prototypes.of(phases.means).labels(survey.colours)
+    labels = Prototypes.of(phases.means).labels(training.colours)
     votes = [
-        np.bincount(labels[indices], weights / weights.sum()) for indices, weights in survey.marks().values()
+        np.bincount(labels[indices], weights / weights.sum())
+        for indices, weights in training.marks().values()
     ]
     return len({int(each.argmax()) for each in votes if each.max() > _MOSTLY}) == len(votes) > 1

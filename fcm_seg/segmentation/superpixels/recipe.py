@@ -6,17 +6,19 @@ import numpy as np
 
 from fcm_seg.cached import cached_property
 from fcm_seg.clustering.prototypes import Prototypes, as_float32, leaders
+from fcm_seg.clustering.statistics import spread
+from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.lighting import Lighting
+from fcm_seg.features.position import POSITION_NAMES
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import ColourRecipe
-from fcm_seg.imaging.position import POSITION_NAMES
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.pixelwise.recipe import PixelPredictor, PixelRecipe
-from fcm_seg.segmentation.settings import Settings
-from fcm_seg.segmentation.superpixels.graph import spread, superpixel_graph
-from fcm_seg.segmentation.superpixels.marks import marked_cells, spread_marks
+from fcm_seg.segmentation.superpixels.graph import superpixel_graph
+from fcm_seg.segmentation.superpixels.marks import WALKED, marked_cells, spread_marks, uses_walker
 from fcm_seg.segmentation.superpixels.texture import TEXTURE_NAMES
 from fcm_seg.segmentation.superpixels.upsampling import GridAxis, GuidedUpsampler, interpolated
+from fcm_seg.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,8 @@ class SuperpixelPredictor:
         smoothing = settings.smoothing, recipe.smooths_lightly
         self._points = recipe.points(graph.smoothed_features(*smoothing))
         distances = prototypes.distances(self._points) / (spread(self._points, graph.areas) ** 2 or 1)
-        marks = marked_cells(annotated, graph)
+        marks, self._settings = marked_cells(annotated, graph), settings
+        self.uses_walker = uses_walker(marks, recipe.taught)
         memberships = spread_marks(graph, distances, marks, recipe.taught, prototypes.fuzziness, *smoothing)
         self.upsampler = GuidedUpsampler(graph.guide, graph.superpixels, memberships, settings.smoothing)
 
@@ -94,6 +97,27 @@ class SuperpixelPredictor:
     def lighting(self) -> np.ndarray | None:
         lighting = self.graph.lighting
         return lighting.picture(*self._annotated.info.window.shape()) if lighting else None
+
+    def describe(self) -> dict[str, str]:
+        settings, side = self._settings, self.graph.guide.side
+        grid = f", on a grid of {side} by {side} pixels," * (side > 1)
+        smoothed = f"evened out up to strong boundaries at strength {settings.smoothing:g}, and "
+        sentences = {
+            "lighting": Lighting().describe(self.graph.lighting),
+            "grouping": (
+                f"The image was cut{grid} into {self.graph.valid.sum():,} superpixels. Their colour, texture "
+                f"(weight {settings.texture:g}) and position (weight {settings.position_weight:g}) were "
+                f"{smoothed * bool(settings.smoothing)}clustered. A guided filter carried the result back to "
+                "the pixels."
+            ),
+            "spreading": "Each mark claimed the region around it." * bool(self._annotated.marked),
+        }
+        if self.uses_walker:
+            sentences["spreading"] = WALKED
+        return {name: sentence for name, sentence in sentences.items() if sentence}
+
+    def notices(self) -> tuple[str, ...]:
+        return ()
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
         valid = self.graph.valid

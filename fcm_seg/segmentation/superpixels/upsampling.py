@@ -14,7 +14,7 @@ import numpy as np
 from fcm_seg.cached import cached_property
 from fcm_seg.clustering.prototypes import leaders
 from fcm_seg.compiled import inlined, kernel
-from fcm_seg.imaging.colour_kernels import mix
+from fcm_seg.imaging.colour import mix
 
 f32 = np.float32
 u32 = np.uint32

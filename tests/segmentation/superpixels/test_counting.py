@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fcm_seg.segmentation.superpixels.counting import mark_centres
+from fcm_seg.segmentation.superpixels.centres import mark_centres
 
 
 @pytest.mark.parametrize("colours", [[10], [10, 50, 90]])

@@ -7,7 +7,7 @@ from fcm_seg import load_model, segment
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.arrays import as_image
 from fcm_seg.segmentation.fitting import fit_model
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 from fcm_seg.threads import thread_limit
 from tests.segmentation.superpixels.pictures import (
     BLUE,

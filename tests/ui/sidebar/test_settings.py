@@ -9,7 +9,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fcm_seg.segmentation.settings import DECLARATIONS
+from fcm_seg.settings import DECLARATIONS
 from tests.ui.driving import LEFT
 
 

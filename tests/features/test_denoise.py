@@ -9,8 +9,8 @@ from scipy.ndimage import gaussian_filter
 from skimage import data
 
 from fcm_seg import segment
-from fcm_seg.imaging.denoise import ABSENT, Denoiser, without_spikes
-from tests.segmentation.pixelwise.pictures import bands, noisy, phases, porous
+from fcm_seg.features.denoise import Denoiser
+from tests.segmentation.pixelwise.pictures import bands, disc, noisy, phases, porous
 
 
 def denoiser_of(pixels, **settings):
@@ -26,26 +26,20 @@ def test_a_pass_is_a_weighted_mean_of_neighbours(channels, grain):
         weights = np.maximum(1 - np.square(other - planes).sum(axis=0) / (4.1 * 3) ** 2, 0) ** 2
         sums, totals = sums + weights * other, totals + weights
     inner = np.s_[:, grain:-grain, grain:-grain]
-    found = Denoiser(3.0, grain, passes=1).apply(planes.copy())
+    found = Denoiser(3.0, grain, passes=1).filtered(planes.copy(), grain)
     np.testing.assert_allclose(found[inner], (sums / totals)[inner], rtol=1e-5)
 
 
 def test_noise_falls_while_edges_and_thin_lines_stay():
     clean = np.zeros((1, 60, 60), np.float32)
     clean[:, :, 30:], clean[:, 20, :30] = 10, 10
-    found = Denoiser(1.0).apply(clean + np.random.default_rng(0).normal(size=clean.shape).astype(np.float32))
+    found = Denoiser(1.0).filtered(
+        clean + np.random.default_rng(0).normal(size=clean.shape).astype(np.float32)
+    )
     errors = (found - clean)[0, 4:-4, 4:-4]
     assert errors.std() < 0.35
     assert abs(errors[16, :20].mean()) < 0.5
     assert np.abs(errors[:, 25:27].mean(axis=0)).max() < 0.3
-
-
-def test_only_isolated_pixels_are_spikes():
-    planes = np.zeros((1, 20, 20), np.float32)
-    planes[0, 10], planes[0, 14:16, 4:6], planes[0, 3, 15] = 9, 9, ABSENT
-    expected = planes.copy()
-    planes[0, 3, 3], planes[0, 3, 14], planes[0, 6, 8:10] = 9, 9, -9
-    np.testing.assert_array_equal(without_spikes(planes, 5)[:, 1:-1, 1:-1], expected[:, 1:-1, 1:-1])
 
 
 @pytest.mark.parametrize("noise", [4, 15, 25])
@@ -66,10 +60,6 @@ def test_clean_pictures_and_fine_patterns_are_left_alone():
     sharp = np.where(phases(0.4, blur=2), 60, 160).astype(np.uint8)
     for pixels in (sharp, gaussian_filter(sharp, 1.5), np.indices((64, 64)).sum(axis=0) % 2, data.horse()):
         assert denoiser_of(pixels).halo == 0
-
-
-def test_small_print_is_not_speckle():
-    assert denoiser_of(data.page()).spike == 0
 
 
 def enlarged(pixels, factor):
@@ -109,17 +99,8 @@ def test_crowded_objects_are_not_taken_for_coarse_noise(blur, seed):
     assert denoiser_of(pixels).grain == 1
 
 
-def test_salt_and_pepper_is_removed_but_shows_as_misfit():
-    pixels, pores = porous(0.02)
-    draws = np.random.default_rng(2).random(pixels.shape)
-    pixels[draws < 0.01], pixels[draws > 0.99] = 0, 255
-    result = segment(pixels, 2)
-    assert (result.labels == 1).mean() == pytest.approx(0.02, rel=0.05)
-    assert np.median(result.misfit()[(draws > 0.99) & ~pores]) > 10
-
-
 @pytest.mark.parametrize(
-    "values", [{"grain": 0}, {"grain": 10**6}, {"level": -1}, {"spike": np.nan}, {"passes": 0}]
+    "values", [{"grain": 0}, {"grain": 10**6}, {"level": -1}, {"level": np.nan}, {"passes": 0}]
 )
 def test_strengths_that_a_damaged_model_could_hold_are_refused(values):
     with pytest.raises(ValueError, match="out of range"):
@@ -137,3 +118,15 @@ def as_jpeg(pixels):
     file = BytesIO()
     Image.fromarray(pixels).save(file, "JPEG", quality=95)
     return file
+
+
+@pytest.mark.parametrize(("centre", "radius"), [((91, 176), 83), ((118, 395), 80), ((79, 225), 125)])
+def test_one_gland_keeps_its_detail_when_the_rest_is_excluded(centre, radius):
+    denoiser = denoiser_of(data.immunohistochemistry(), include=disc(centre, radius, (512, 512)))
+    assert denoiser.grain == 1
+    assert denoiser.level < 1
+
+
+def test_it_can_be_forced_on_a_clean_image_and_switched_off_in_a_noisy_one():
+    assert denoiser_of(data.horse(), denoise="on").level > 0
+    assert denoiser_of(porous(0.05)[0], denoise="off").level == 0

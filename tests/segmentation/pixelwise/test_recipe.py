@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 
 from fcm_seg import load_model, segment
+from fcm_seg.features.pipeline import Pipeline
+from fcm_seg.features.steps import estimate_steps
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.image import Image
-from fcm_seg.imaging.sampling import draw_squares
 from fcm_seg.imaging.source import ArraySource
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.fitting import fit_model
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 from fcm_seg.threads import thread_limit
 from tests.segmentation.pixelwise.pictures import (
     COLOURS,
@@ -37,12 +38,12 @@ def speckled():
 
 # Between them, these use every step of the recipe.
 PICTURES = {
-    "tone": (cells()[0], 2),
-    "spikes": (speckled(), 2),
+    "tone_curve": (cells()[0], 2),
+    "spike_removal": (speckled(), 2),
     "grain": (porous(0.01, shape=(192, 256))[0].repeat(2, axis=0).repeat(2, axis=1), 2),
     "lighting": (noisy(COLOURS[phases(0.3, 0.1)] * shading()[..., np.newaxis]), 3),
-    "rims": (micrograph(2.5, 3)[0], 3),
-    "stretch": (smear()[0], 3),
+    "partial_volume": (micrograph(2.5, 3)[0], 3),
+    "colour_balance": (smear()[0], 3),
     "channels": (noisy(np.random.default_rng(0).uniform(50, 200, (3, 6))[phases(0.3, 0.1)]), 3),
 }
 
@@ -51,17 +52,7 @@ PICTURES = {
 def result(request):
     pixels, clusters = PICTURES[request.param]
     found = segment(pixels, clusters, include=~disc((100, 100), 30), position_weight=0.05)
-    recipe = found.model.recipe
-    uses = {
-        "tone": recipe.tone,
-        "spikes": recipe.denoiser.spike,
-        "grain": recipe.denoiser.grain > 1,
-        "lighting": recipe.evens_lighting,
-        "rims": recipe.rim_stride,
-        "stretch": recipe.stretch,
-        "channels": recipe.denoiser.level,
-    }
-    assert uses[request.param]
+    assert request.param.replace("grain", "denoise").replace("channels", "denoise") in found.methods()
     return found
 
 
@@ -108,7 +99,9 @@ def test_fitting_on_every_pixel_changes_little(result):
 
 def test_a_fields_points_are_like_those_of_the_fit(result):
     points, _ = result.predictor.points()
-    np.testing.assert_allclose(points.mean(axis=1), result.training.points.mean(axis=1), atol=1)
+    np.testing.assert_allclose(
+        points.mean(axis=1), np.average(result.training.points, 1, result.training.weights), atol=1
+    )
 
 
 @pytest.mark.parametrize("name", PICTURES)
@@ -132,14 +125,20 @@ def test_depth_and_threads_change_nothing(name):
         np.testing.assert_array_equal(segment(pixels, clusters).membership(1), expected.membership(1))
 
 
-def test_sampled_squares_are_denoised_as_the_image_is():
-    found = segment(np.tile(porous(0.05)[0], (2, 2)), 2, include=~disc((300, 300), 200, (768, 1024)))
-    recipe = found.model.recipe
-    squares = draw_squares(found.annotated, 2**15, 4, 6, 1, seed=0)
-    features = found.predictor.predict(found.image.info.window, 1).features.reshape(768, 1024)
-    assert len(squares.block.pixels) > 10_000
-    sampled = squares.values(recipe.denoiser.apply(squares.planes(recipe.colour)))[0]
-    np.testing.assert_array_equal(sampled, features[squares.rows, squares.columns])
+@pytest.mark.parametrize("name", PICTURES)
+@pytest.mark.parametrize("copies", [1, 2])
+def test_the_sample_has_the_very_features_of_the_tiles(name, copies):
+    pixels, clusters = PICTURES[name]
+    pixels = np.tile(np.atleast_3d(pixels), (copies, copies, 1))
+    plane = AnnotatedPlane(
+        as_image(pixels), excluded=disc((300, 300), 100, pixels.shape[:2]), exclusion_key=1
+    )
+    settings = Settings(clusters=clusters, position_weight=0.05)
+    sample = estimate_steps([plane], settings)
+    features = (
+        Pipeline.over(plane, sample.colour, sample.steps, settings).tile(plane, plane.info.window).pixels
+    )
+    np.testing.assert_array_equal(sample.points, features[:, *sample.parts[0].pixels[:2]])
 
 
 def test_one_model_is_pooled_from_images_of_any_size():
@@ -171,4 +170,6 @@ def test_a_huge_image_is_fitted_from_a_few_of_its_tiles():
     stripes = np.where(np.arange(30_000) < 9000, 50, 200).astype(np.uint8)
     result = segment(Image(Tiled(np.broadcast_to(stripes[:, None], (1, 25_000, 30_000, 1)))))
     assert len(tiles) <= 192
-    assert (result.training.points < 50).mean() == pytest.approx(0.3, abs=0.02)
+    assert np.average(result.training.points[0] < 50, weights=result.training.weights) == pytest.approx(
+        0.3, abs=0.02
+    )

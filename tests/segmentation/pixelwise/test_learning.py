@@ -33,7 +33,7 @@ def test_plain_is_the_textbook_method():
     result = segment(porous(0.02)[0], 2, "plain", position_weight=0)
     assert (result.labels == 1).mean() > 0.3
     assert result.training.weights is None
-    assert (result.predictor.halo, result.model.recipe.tone, result.lighting()) == (0, None, None)
+    assert (result.predictor.halo, result.model.recipe.steps) == (0, ())
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_a_mottled_ground_is_one_class_beside_another_hue():
     pixels, truth = smear()
     assert (segment(pixels, 3).labels == 3 - truth).mean() > 0.98
     assert (segment(pixels, 3, "plain", position_weight=0).labels == 3 - truth).mean() < 0.9
-    assert segment(pixels, 3, colour_space="lab").model.recipe.stretch is None
+    np.testing.assert_array_equal(segment(pixels, 3, colour_space="lab").labels, segment(pixels, 3).labels)
 
 
 def test_centres_lie_on_the_flat_parts_of_a_soft_disc():
@@ -140,18 +140,18 @@ def test_centres_lie_on_the_flat_parts_of_a_soft_disc():
 
 @pytest.mark.parametrize(("picture", "clusters"), [(cells, 2), (smear, 3)])
 def test_a_warp_of_the_colours_can_be_undone(picture, clusters):
-    recipe = segment(picture()[0], clusters).model.recipe
-    colours = np.random.default_rng(0).uniform(0, 100, (len(recipe.feature_names), 9)).astype(np.float32)
-    warped = colours.copy()
-    recipe.warp(warped)
+    result = segment(picture()[0], clusters, denoise="off", lighting="off")
+    window, recipe = result.image.info.window, result.model.recipe
+    warped = result.predictor.predict_by_colour(window, 9).features
+    colours = recipe.colour.planes(result.annotated.read(window, 9)).reshape(warped.shape)
     assert np.abs(warped - colours).max() > 1
-    np.testing.assert_allclose(recipe.colours_of(warped.T), colours.T, atol=1e-3)
+    np.testing.assert_allclose(recipe.colours_of(warped.T), colours.T, atol=1e-2)
 
 
 @pytest.mark.parametrize("fraction", [0.02, 0.2])
 def test_blur_does_not_pass_for_variety(fraction):
     result = segment(noisy(gaussian_filter(np.where(phases(fraction), 60.0, 160.0), 1), 5), 2)
-    assert result.model.recipe.tone is None
+    assert "tone_curve" not in result.methods()
     assert (result.labels == 1).mean() == pytest.approx(fraction, rel=0.1)
 
 

@@ -12,7 +12,7 @@ from tests.segmentation.pixelwise.pictures import SHAPE, disc, micrograph, noisy
 def test_a_middle_phase_keeps_its_true_area(blur, noise):
     pixels, truth = micrograph(blur, noise)
     areas = np.bincount(truth.ravel())
-    by_colour = np.bincount(segment(pixels, 3, smoothing=0).labels.ravel())[1:]
+    by_colour = np.bincount(segment(pixels, 3, partial_volume="off").labels.ravel())[1:]
     assert by_colour[1] > 1.2 * areas[1] or blur < 1
     np.testing.assert_allclose(np.bincount(segment(pixels).labels.ravel())[1:], areas, rtol=0.08)
 
@@ -49,5 +49,5 @@ def test_a_thin_coat_is_no_rim():
     coated = np.where(disc((190, 250), 60), 210.0, np.where(disc((190, 250), 64), 125, 40))
     pixels = np.where(disc((190, 250), 80), gaussian_filter(coated, 1), pixels)
     result = segment(noisy(pixels, 1), 3)
-    assert result.model.recipe.rim_stride
+    assert result.model.recipe.partial_volume
     assert (result.labels[disc((190, 250), 63.5) & ~disc((190, 250), 60.5)] == 2).mean() > 0.97

@@ -53,12 +53,29 @@ def _setting(default: Any, label: str, help: str, kind: type, **details: Any) ->
     return field(default=default, metadata={"declaration": Declaration(label, help, kind, **details)})
 
 
+def _correction(label: str, help: str) -> Any:
+    return _setting("auto", label, help, str, choices=("auto", "on", "off"))
+
+
+# The automatic corrections, in the order in which they are made.
+CORRECTIONS = ("spike_removal", "denoise", "lighting", "colour_balance", "tone_curve", "partial_volume")
+_UNCORRECTED = dict.fromkeys(CORRECTIONS, "off") | {"resist_outliers": False}
+
 # A preset is only a set of values. The defaults of `Settings` are those of `classes`.
 PRESETS: dict[str, dict[str, Any]] = {
     "classes": {},
-    "regions": {"grouping": "patches", "position_weight": 0.5, "lighting": "off", "resist_outliers": False},
-    "plain": {"position_weight": 0.25, "smoothing": 0.0, "lighting": "off", "resist_outliers": False},
+    "regions": {"grouping": "patches", "position_weight": 0.5, **_UNCORRECTED},
+    "plain": {"position_weight": 0.25, "smoothing": 0.0, **_UNCORRECTED},
 }
+
+
+def implied_corrections(values: dict[str, Any]) -> dict[str, Any]:
+    """What `smoothing` and `resist_outliers`, if among the values, stand for where no correction is named."""
+    smoothing, resists = values.get("smoothing"), values.get("resist_outliers")
+    both = [each for each in (smoothing, resists) if each is not None]
+    needs = {"denoise": [smoothing], "colour_balance": [resists], "tone_curve": [resists]}
+    needs |= {"spike_removal": both, "partial_volume": both}
+    return {name: "off" for name, given in needs.items() if 0 in given}
 
 
 @dataclass(frozen=True)
@@ -113,13 +130,35 @@ class Settings:
         useful=(0, 3),
         advanced=False,
     )
-    lighting: str = _setting(
-        "auto",
+    spike_removal: str = _correction(
+        "Remove spikes",
+        "Flattens single pixels that stand far out from all their neighbours. Auto does so where they are "
+        "common, as in salt-and-pepper noise.",
+    )
+    denoise: str = _correction(
+        "Reduce noise",
+        "Averages pixels with their like neighbours, as strongly as the measured noise and Smoothing ask. "
+        "Auto leaves clean images alone.",
+    )
+    lighting: str = _correction(
         "Even out lighting",
         "Removes shading, so that one material is one class in bright and dim parts alike. "
-        "Auto does so only where shading evidently distorts the result.",
-        str,
-        choices=("auto", "on", "off"),
+        "Auto does so as far as shading evidently distorts the result.",
+    )
+    colour_balance: str = _correction(
+        "Balance colours",
+        "Gives faint channels and rare tints a say beside strong and common ones. Auto does so for 2 to 16 "
+        "channels.",
+    )
+    tone_curve: str = _correction(
+        "Tone curve",
+        "Moves the boundary towards an even background, so that faint things are kept beside bright ones. "
+        "Auto does so for two classes, as far as is needed.",
+    )
+    partial_volume: str = _correction(
+        "Share blurred edges",
+        "Keeps the blurred edge between a dark and a light phase from counting as a third phase in between. "
+        "Auto does so where such edges are seen.",
     )
     method: str = _setting(
         "fcm",
@@ -229,7 +268,7 @@ class Settings:
         for name in values.keys() - DECLARATIONS.keys():
             raise InputError(f"There is no setting {name}; the settings are {', '.join(DECLARATIONS)}.")
         preset = DECLARATIONS["preset"].checked("preset", preset)
-        return cls(preset=preset, **(PRESETS[preset] | values))
+        return cls(preset=preset, **(PRESETS[preset] | implied_corrections(values) | values))
 
     def changed(self, **values: Any) -> "Settings":
         """A copy with other values. A new preset resets only the settings in which presets differ."""

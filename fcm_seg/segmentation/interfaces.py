@@ -11,18 +11,17 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from fcm_seg.clustering.counting import CountEstimate
 from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.clustering.solver import Fit, FitOptions
-from fcm_seg.errors import InputError
+from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import ColourRecipe
-from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.settings import Settings
+from fcm_seg.settings import Settings
 
 
 class Prediction(Protocol):
-    """A field's answers for one tile of (h, w) pixels. Each call returns a new array.
+    """A predictor's answers for one tile of (h, w) pixels. Each call returns a new array.
 
     Values at pixels that are not `valid` are finite and otherwise meaningless.
     """
@@ -44,6 +43,10 @@ class Predictor(Protocol):
     """A model laid over one plane, with whatever coarse fields that takes. Used from many threads."""
 
     @property
+    def uses_walker(self) -> bool:
+        """Whether memberships come from a random walker, and not from the FCM formula."""
+
+    @property
     def halo(self) -> int:
         """How many pixels beyond a window `predict` reads."""
 
@@ -56,11 +59,17 @@ class Predictor(Protocol):
     def lighting(self) -> np.ndarray | None:
         """The lighting that was divided out, as a small (h, w) float32 picture around 1, or None."""
 
+    def describe(self) -> dict[str, str]:
+        """A sentence for each step that changed this plane's result, by the name of its setting."""
+
+    def notices(self) -> tuple[str, ...]:
+        """What the user should know about this plane."""
+
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
         """A (d, n) sample of the plane's features, and their weights."""
 
     def corrected(self) -> "Predictor":
-        """The field where the marks correct a model that was fitted without them."""
+        """The predictor where the marks correct a model that was fitted without them."""
 
 
 class Recipe(Protocol):
@@ -82,9 +91,11 @@ class Training:
     """What a model was fitted on, kept for diagnostics and never saved."""
 
     points: np.ndarray  # (d, n) float32
-    weights: np.ndarray | None
+    weights: np.ndarray | None  # each point's share of the image; None if they are all alike
     feature_names: tuple[str, ...]
     fit: Fit
+    fit_weights: np.ndarray | None  # what the fit gave them, which favours small and rare groups
+    count: CountEstimate | None  # where the number of classes was chosen from the image
 
 
 class Learned(NamedTuple):
@@ -92,6 +103,8 @@ class Learned(NamedTuple):
     training: Training
     marked: tuple[int, ...]  # for each centre of the fit, the class whose marks hold it, or 0 if it is free
     lightness: np.ndarray  # of each centre, to number the free ones from dark to light
+    fitted_to: str  # such as "2,000 superpixels"
+    sentences: dict[str, str]  # on how the points were weighted, by setting
     notices: tuple[str, ...] = ()  # beyond those of the fit
 
 
@@ -110,19 +123,4 @@ def fit_options(settings: Settings) -> FitOptions:
         max_iterations=settings.max_iterations,
         tolerance=settings.tolerance,
         seed=settings.seed,
-    )
-
-
-def choose_colour(info: ImageInfo, sample: np.ndarray, settings: Settings) -> ColourRecipe:
-    """The colour recipe for an (n, C) sample of valid pixels, which must not be empty."""
-    if not len(sample):
-        raise InputError("Nothing can be segmented: every pixel is transparent, excluded or without data.")
-    return ColourRecipe.choose(
-        info,
-        sample,
-        space=settings.colour_space,
-        channels=settings.channels,
-        white_level=settings.white_level,
-        standardise=settings.standardise,
-        components=settings.components,
     )

@@ -1,0 +1,65 @@
+"""How many classes an image has: divisive clustering at the gaps of its density, the best gap first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.clustering.evidence import Evidence
+from fcm_seg.clustering.statistics import Partition
+
+MOST_GROUPS, HANDFUL = 16, 6
+DISTINCT = 0.9  # the depth of a gap, in nats
+# What the first split needs, and what later ones do, which must lie in a true valley and be worth a class.
+_FIRST_DEPTH, _FIRST_LOOSENESS = 0.5, 0.205
+_VALLEY, _LOOSENESS, _WORTH = 1.3, 0.145, 0.003
+_LEFT = 0.06
+_LEAST_SHARE = 1e-3
+_BLANK = 0.05  # the correlation of pixels a short way apart
+_CLOSE_CALL = 1.1
+
+
+class CountEstimate(NamedTuple):
+    """How many classes some points fall into, and why."""
+
+    classes: int  # the largest count that scores above 1; failing that, 1 for mere noise or else a handful
+    # For each count: the lesser of the groups' tightness and the depth of the shallowest gap between them,
+    # each as a multiple of what is needed. A count that is missing has no gap to score.
+    scores: dict[int, float]
+    rival: int | None  # the count that slightly other scores would have given
+    groups: Partition | None  # where the classes are distinct groups
+
+
+def count_groups(evidence: Evidence, is_noisy: bool = False) -> CountEstimate:
+    """Only an image that `is_noisy` can be found to hold nothing else."""
+    labels, kept = np.zeros(len(evidence.weights), np.intp), np.ones(len(evidence.weights), bool)
+    splits, partitions, scores = [evidence.best_split(np.arange(len(labels)))], {}, dict[int, float]()
+    weakest = np.inf
+    while len(splits) < MOST_GROUPS and weakest > 0.5:
+        parent = int(np.argmax([each.worth for each in splits]))
+        if not (best := splits[parent]).worth:
+            break
+        kept[best.members], is_first = False, len(splits) == 1
+        splits[parent] = evidence.best_split(np.flatnonzero((labels == parent) & kept))
+        # A few stray pixels are a class only if nothing else is.
+        if evidence.weights[best.members].sum() < _LEAST_SHARE and (
+            splits[0].worth > best.worth or not is_first
+        ):
+            continue
+        kept[best.members], labels[best.members] = True, len(splits)
+        splits.append(evidence.best_split(best.members))
+        groups = partitions[len(splits)] = evidence.partition(labels.copy(), len(splits), kept)
+        depth = best.depth / _FIRST_DEPTH if is_first else min(best.valley / _VALLEY, best.worth / _WORTH)
+        tightness = (_FIRST_LOOSENESS if is_first else _LOOSENESS) / max(groups.looseness, 1e-3)
+        weakest = min(weakest, max(depth, 0.0))
+        # Groups are not yet found while one of them holds another large valley.
+        left = max(each.worth * (each.valley > _VALLEY / 2) for each in splits)
+        scores[len(splits)] = min(weakest, tightness, _LEFT / max(left, 1e-3))
+    coherence = evidence.coherence() if is_noisy else 1.0
+
+    def choice(bar: float) -> int:
+        otherwise = 1 if coherence < _BLANK * bar else HANDFUL
+        return max((count for count, score in scores.items() if score > bar), default=otherwise)
+
+    classes = choice(1)
+    rival = next((each for each in (choice(_CLOSE_CALL), choice(1 / _CLOSE_CALL)) if each != classes), None)
+    return CountEstimate(classes, scores, rival, partitions[classes] if scores.get(classes, 0) > 1 else None)

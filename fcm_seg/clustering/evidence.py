@@ -1,0 +1,151 @@
+"""What a boundary between two sets of pixels is worth: the one criterion for clusters, counts and outliers.
+
+A boundary is worth the information that it carries, in nats a pixel, as far as it is real: either it lies in
+a gap of the density, or it parts areas that hang together in the image, as halves of noise or shading do not.
+"""
+
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.clustering.gaps import Gap, deepest_gap
+from fcm_seg.clustering.statistics import Partition, ramp, spread, squared_lengths, weighted_mean
+
+_EXTREME = 3.0  # times the points' extent, from their middle
+_FAINT = 0.25  # a contrast of this share of the extent halves the worth
+_LONE = 0.1  # what is left of it for a small group that lies in one place only
+_TEXTURE = 0.03  # nats: what a cut through detail is worth at least, if that is stronger than the noise
+_ANYWHERE = (-np.inf, np.inf)
+
+
+class Boundary(NamedTuple):
+    worth: float = 0.0
+    depth: float = 0.0  # see `Gap`
+    valley: float = 0.0
+    members: np.ndarray = np.empty(0, np.intp)  # the indices of the points on its smaller side
+    distance: float = 0.0  # between the means of its sides
+
+
+by_worth = attrgetter("worth")
+
+
+class Surroundings(NamedTuple):
+    """Where n pixels lie, and what lies around them."""
+
+    places: np.ndarray  # (2, n), in units of the RMS distance from the image's middle
+    distant: np.ndarray  # (d, 4, n): for each pixel, two others a short way off and two a long way off
+    is_there: np.ndarray  # (4, n) bool
+
+
+class Evidence:
+    """(d, n) float32 points, whose (n,) weights by area sum to 1, and whose range has this `extent`.
+
+    Gaps narrower than the `resolution` are rounding or noise. `purity` is below 1 for pixels that blend two
+    materials or are unlike all their neighbours, which say little about where groups lie.
+    """
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        weights: np.ndarray,
+        extent: float,
+        resolution: float = 0.0,
+        purity: np.ndarray | float = 1.0,
+        around: Surroundings | None = None,
+    ) -> None:
+        self._extent, self._resolution = max(extent, 1e-9), max(resolution, extent / 128, 1e-9)
+        self.weights, self.purity, self.pure_weights, self._around = weights, purity, weights * purity, around
+        # Extreme values are drawn in, or they would squeeze all others into one bin.
+        middle = np.median(points[:, :: len(weights) // 255 | 1], axis=1, keepdims=True)
+        self.damping = 1 / squared_lengths((points - middle) / np.float32(_EXTREME * self._extent)).clip(
+            1, 1e18
+        )
+        self.points = middle + (points - middle) * np.sqrt(self.damping)
+
+    def partition(self, labels: np.ndarray, count: int, kept: np.ndarray | int = 1) -> Partition:
+        return Partition.of(self.points, self.pure_weights * self.damping * kept, labels, count)
+
+    def best_split(self, members: np.ndarray, halving: bool = False) -> Boundary:
+        """Among some points, across the direction in which their bulk varies most or their farthest lie.
+
+        It lies in a gap or, with `halving`, may also run through their mean.
+        """
+        if len(members) < 2:
+            return Boundary()
+        axes = self._axes(members)
+        return max((self._across(members, axis, halving and axis is axes[0]) for axis in axes), key=by_worth)
+
+    def between(self, classes: Partition, pair: tuple[int, int], kept: np.ndarray, halving: bool) -> Boundary:
+        """The best boundary between the means of two classes."""
+        (one, other), means = pair, classes.means[list(pair)]
+        axis = (means[1] - means[0]) / max(classes.distances[pair], 1e-30)
+        members = np.flatnonzero(((classes.labels == one) | (classes.labels == other)) & kept)
+        return self._across(members, axis, halving, tuple((means @ axis).tolist()))
+
+    def coherence(self) -> float:
+        """The correlation of pixels a short way apart: 0 in mere noise."""
+        everything = np.arange(len(self.weights))
+        axis = self._axes(everything)[0]
+        return self._correlations(everything, axis, np.einsum("d,dn->n", axis, self.points))[0]
+
+    def _axes(self, members: np.ndarray) -> list[np.ndarray]:
+        if len(self.points) == 1:
+            return [np.ones(1, np.float32)]
+        points, weights = self.points.take(members, axis=1), self.pure_weights.take(members)
+        offsets = points - weighted_mean(points, weights)[:, np.newaxis]
+        sizes = squared_lengths(offsets)
+        sizes /= max(float(weighted_mean(sizes, weights)), 1e-30)
+        emphases = weights / (4 + sizes), weights * np.square(np.minimum(sizes, 1e3))
+        return list(
+            np.linalg.eigh([np.einsum("in,jn->ij", offsets * each, offsets) for each in emphases])[1][..., -1]
+        )
+
+    def _across(
+        self, members: np.ndarray, axis: np.ndarray, halving: bool, within: tuple = _ANYWHERE
+    ) -> Boundary:
+        along = np.einsum("d,dn->n", axis.astype(np.float32), self.points.take(members, axis=1))
+        weights, pure = self.weights.take(members), self.pure_weights.take(members)
+
+        def weighed(gap: Gap) -> Boundary:
+            above = along > gap.place
+            if not gap.worth or above.all() or not above.any():
+                return Boundary()
+            distance = float(weighted_mean(along, pure * above) - weighted_mean(along, pure * ~above))
+            side = above if 2 * (weights * above).sum() < weights.sum() else ~above
+            share, worth = (
+                float((weights * side).sum()),
+                gap.worth * distance / (distance + _FAINT * self._extent),
+            )
+            if self._around and share < 0.2:
+                worth *= min(
+                    _LONE + spread(self._around.places[:, members[side]], weights[side]) + 5 * share, 1
+                )
+            # Blurred rims and stray pixels may crowd at one colour too, but few of them are pure.
+            purity = float((pure * side).sum()) / share
+            some, many = ramp(purity, 0.02, 0.06), ramp(purity, 0.06, 0.16)
+            return Boundary(worth * some, gap.depth * some, gap.valley * many, members[side], distance)
+
+        gaps = [deepest_gap(along, weights, pure, self._resolution, within)]
+        if halving:
+            (near, far), mean = self._correlations(members, axis, along), float(weighted_mean(along, weights))
+            detail = float(weighted_mean(np.abs(along - mean), weights)) / self._resolution
+            information = -np.log1p(-(min(max(near - far, 0), 0.99) ** 2)) / 2  # mutual, as of normal values
+            gaps.append(
+                Gap(float(max(information, _TEXTURE * ramp(detail, 1.5, 3)) * weights.sum()), 0, 0, mean)
+            )
+        return max(map(weighed, gaps), key=by_worth)
+
+    def _correlations(self, members: np.ndarray, axis: np.ndarray, along: np.ndarray) -> tuple[float, float]:
+        """Of some pixels' places along an axis with those a short way off, at least, and a long way off."""
+        if not self._around:
+            return 1.0, 1.0
+        weights = self.weights.take(members)
+        mean = weighted_mean(along, weights)
+        variance = weighted_mean(np.square(along - mean), weights)
+        others = np.einsum("d,dkn->kn", axis.astype(np.float32), self._around.distant.take(members, axis=2))
+        limit = 3 * np.sqrt(variance) + 8 * self._resolution  # those of other classes say no more than this
+        products = ((others - mean).clip(-limit, limit) * (along - mean)).reshape(2, -1)
+        counted = (weights * self._around.is_there.take(members, axis=1)).reshape(2, -1)
+        near, far = products * counted / np.maximum(counted.sum(axis=1, keepdims=True) * variance, 1e-30)
+        return float(near.sum() - 2 * np.sqrt(np.square(near).sum())), max(float(far.sum()), 0.0)

@@ -1,0 +1,122 @@
+"""Fuzzy c-means in which every distinct group gets a cluster, however small, and outliers get none.
+
+FCM gains more from halving a large group than from finding a small one, yet gives a cluster to a few points
+if they lie far enough out. So, as in ISODATA (Ball and Hall, 1965), a boundary gives way to one that is worth
+far more by `Evidence`. A small group that loses its cluster in this way is left out of the fit.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.clustering.counting import DISTINCT, MOST_GROUPS
+from fcm_seg.clustering.evidence import Boundary, Evidence, by_worth
+from fcm_seg.clustering.prototypes import as_float32
+from fcm_seg.clustering.record import continued
+from fcm_seg.clustering.solver import Fit, FitOptions, fit
+from fcm_seg.clustering.statistics import Partition, ramp, squared_lengths, weighted_mean
+from fcm_seg.progress import Progress, no_progress, portion
+
+_FAR_MORE = 1.5
+# With more classes each matters less, so for each beyond two the bar rises: to take a cluster from a small
+# class, and to give one to a group that is not far out.
+_TO_TAKE, _TO_GIVE = 6, 2
+_FEW = 0.06  # of an equal share: a class that may be outliers
+_SMALL = 0.1  # of an equal share: a class that is weighted up
+_OUTLYING = 1.5  # times the distance to the next class
+_CRISP = 0.22, 0.14  # each class's radius over that distance
+
+
+class Grouped(NamedTuple):
+    fit: Fit
+    weights: np.ndarray  # of the points in the fit
+    is_kept: np.ndarray  # (n,): False for outliers that held a cluster
+    exchanges: int  # how many clusters were moved
+    has_groups: bool  # whether any two classes are parted by a gap
+
+    def describe(self) -> str:
+        moved = f" Of the clusters, {self.exchanges} moved to a more distinct group." * bool(self.exchanges)
+        return f"Small classes were weighted up, and outliers and blurred edges down.{moved}"
+
+
+def fit_groups(
+    evidence: Evidence,
+    points: np.ndarray,
+    weights: np.ndarray,
+    clusters: int,
+    options: FitOptions,
+    held: np.ndarray | None = None,
+    progress: Progress = no_progress,
+) -> Grouped:
+    """As `solver.fit`, for (d, n) points of which the evidence holds the first features."""
+    points, weights, fixed = as_float32(points), weights * evidence.damping, 0 if held is None else len(held)
+    fitted = fit(points, clusters, options, weights=weights, held=held, progress=portion(progress, 0, 0.7))
+    count, kept = fitted.prototypes.classes, np.ones(len(weights), bool)
+    labels, is_moved = fitted.prototypes.labels(points).astype(np.intp), np.zeros(count, bool)
+    classes = evidence.partition(labels, count)
+    while count <= MOST_GROUPS and (exchange := _exchange(evidence, classes, kept, fixed, is_moved)):
+        freed, heir, is_outlier, members = exchange
+        kept &= ~((labels == freed) & is_outlier)
+        labels = np.where(labels == freed, heir, labels)
+        # A wide gap also holds strays of the class that the group leaves.
+        own, home = points.take(members, axis=1), classes.means[labels[members[0]]]
+        middle = weighted_mean(own, (evidence.pure_weights * evidence.damping).take(members))
+        to_own, to_home = (
+            squared_lengths(own[: len(home)] - each[: len(home), np.newaxis]) for each in (middle, home)
+        )
+        labels[members[to_own <= to_home]], is_moved[freed] = freed, True
+        classes = evidence.partition(labels, count, kept)
+
+    # Every point pulls a little on every centre, which would drag a small class's towards a large one.
+    masses = (np.bincount(labels, each * kept, count) for each in (weights, evidence.weights))
+    in_fit, by_area = ((count * each / each.sum()).clip(1e-9, 1) for each in masses)
+    boosts = np.where(is_moved, 1 / in_fit, np.maximum(_SMALL / np.maximum(in_fit, by_area), 1) ** 0.5)
+    gaps = classes.distances.min(axis=1).clip(1e-15, 1e15)
+    outlying = (classes.offsets / as_float32(np.square(_OUTLYING * gaps)).take(labels)).clip(1, 1e9)
+    crispness = ramp(float((np.sqrt(classes.variances) / gaps).max()), *_CRISP)
+    weights = (
+        weights * kept * as_float32(boosts).take(labels) * evidence.purity**crispness / np.square(outlying)
+    )
+    if count == clusters > fixed:
+        means = Partition.of(points, weights, labels, count)
+        start = np.where(means.shares[:, np.newaxis] > 0, means.means, fitted.prototypes.centres)
+        rest = replace(options, max_iterations=max(1, options.max_iterations - fitted.iterations))
+        again = fit(
+            points, count, rest, weights=weights, held=held, start=start, progress=portion(progress, 0.7, 1)
+        )
+        fitted = again if is_moved.any() else replace(again, history=continued(fitted.history, again.history))
+    has_groups = any(
+        evidence.between(classes, pair, kept, False).depth > DISTINCT for pair in classes.neighbours
+    )
+    return Grouped(fitted, weights, kept, int(is_moved.sum()), has_groups)
+
+
+def _exchange(
+    evidence: Evidence, classes: Partition, kept: np.ndarray, held: int, is_moved: np.ndarray
+) -> tuple[int, int, bool, np.ndarray] | None:
+    """The class to give up, the one that takes its points, whether those are outliers, and its new points."""
+    labels, count, distances = classes.labels, len(classes.shares), classes.distances
+    pairs = [pair for pair in classes.neighbours if pair[1] >= held and not is_moved[list(pair)].any()]
+    if not pairs:
+        return None
+
+    def best_split(homes: np.ndarray, halving: bool, least: float = 0) -> Boundary:
+        splits = (evidence.best_split(np.flatnonzero((labels == home) & kept), halving) for home in homes)
+        return max((each for each in splits if each.distance > least), default=Boundary(), key=by_worth)
+
+    # A group that lies about as near as two centres already do is only finer detail.
+    least, shares = _OUTLYING * distances[pairs[-1]], np.bincount(labels, evidence.weights * kept, count)
+    homes = np.bincount(labels[(classes.offsets > 0.7 * least**2) & kept], minlength=count) > 2
+    lost = best_split(np.flatnonzero(homes), False, least)
+    for pair in reversed(pairs):
+        freed, heir = pair if pair[0] >= held and shares[pair[0]] < shares[pair[1]] else pair[::-1]
+        is_few = bool(shares[freed] * count < _FEW and distances[pair] ** 2 > 9 * classes.variances[heir])
+        best = best_split(np.delete(np.arange(count), freed), True) if is_few else lost
+        per_class = (
+            _TO_TAKE if is_few else _TO_GIVE * ramp(best.distance / max(distances[pair], 1e-15), 4.5, 3)
+        )
+        bar = _FAR_MORE + per_class * (count - 2)
+        if best.worth and best.worth > bar * evidence.between(classes, pair, kept, True).worth:
+            return freed, heir, is_few, best.members
+    return None

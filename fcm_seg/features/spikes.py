@@ -1,0 +1,120 @@
+"""Removing salt-and-pepper noise with a rank-conditioned filter, which changes only isolated pixels."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fcm_seg.compiled import kernel
+from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.noise import COARSEST_GRAIN, check_strength, extent_of
+from fcm_seg.features.sample import TrainingSample
+from fcm_seg.features.step import ABSENT, FeatureBlock, Step, with_gaps
+from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.sampling import draw_sample, squares_at
+from fcm_seg.settings import Settings
+
+f32 = np.float32
+u64 = np.uint64
+
+# As shares of the pixels: fewer spikes are a few faults, which misfit shows, and more are the picture.
+_FEWEST, _MOST = 2e-3, 0.25
+_FEWEST_SEEN, _COUNTED = 15, 2**14
+
+
+class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
+    """Flattens pixels that stand out from their neighbours by more than `height`, in per cent of white."""
+
+    setting: ClassVar[str] = "spike_removal"
+    height: float
+    grain: int = 1
+
+    def __post_init__(self) -> None:
+        check_strength(self.height, 1 <= self.grain <= COARSEST_GRAIN)
+
+    @classmethod
+    def estimate(cls, sample: TrainingSample, settings: Settings) -> "SpikeRemoval | None":
+        colours, calm = sample.colours, sample.filtered(lambda planes: without_spikes(planes, 0))
+        height = max(3.5 * sample.noise, extent_of(calm, sample.weights) / 4)
+        jumps = np.abs(colours - calm).max(axis=0)
+        is_spike = jumps > height
+        if settings.spike_removal == "auto":
+            if not _FEWEST < sample.weights @ is_spike < _MOST or sample.grain > 2:
+                return None
+            # The tips of fine strokes are spikes too, but fade into their neighbours.
+            contrasts = np.abs(colours - sample.adjacent.mean(axis=1)).max(axis=0)
+            is_spike &= jumps + 1.5 * sample.noise >= 0.99 * contrasts
+            if sample.weights @ is_spike < _FEWEST or np.count_nonzero(is_spike) < _FEWEST_SEEN:
+                return None
+        return cls(float(height), sample.grain) if check_strength(height, refuse=False) else None
+
+    def measure(self, annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> float:
+        """The share of the image's pixels that are spikes."""
+
+        def count() -> float:
+            rows, columns, _ = draw_sample(annotated, max(1024, _COUNTED // annotated.info.channels))
+            squares = squares_at(annotated, rows, columns, 1, self.grain)
+            planes = with_gaps(colour.planes(squares.block), squares.block.valid)
+            is_cut = (squares.values(without_spikes(planes, self.height)) != squares.values(planes)).any(
+                axis=0
+            )
+            return np.count_nonzero(is_cut) / max(len(rows), 1)
+
+        return annotated.image.remember(
+            ("spikes", annotated.exclusion_key, colour.channels, self.height), count
+        )
+
+    @property
+    def halo(self) -> int:
+        return self.grain
+
+    def apply(self, block: FeatureBlock, measured: Any) -> None:
+        block.values = without_spikes(block.values, self.height, max(1, self.grain // block.spacing))
+
+    def describe(self, measured: float) -> str:
+        return (
+            f"Single pixels that stood out from their neighbours by over {self.height:.3g}% of white, about "
+            f"{100 * measured:.2g}% of all, were removed as spikes."
+        )
+
+    def notice(self, measured: float) -> str | None:
+        return (
+            (
+                f"About {100 * measured:.2g}% of the pixels stood out singly and were removed as spikes. "
+                "If they are real, turn spike removal off."
+            )
+            if measured > _FEWEST / 2
+            else None
+        )
+
+
+def without_spikes(planes: np.ndarray, height: float, step: int = 1) -> np.ndarray:
+    """A copy in which values beyond all but one of their neighbours by more than `height` are cut back.
+
+    Every pixel of a line or of a 2 x 2 spot has two neighbours like it, so those stay. So do pixels with
+    under five neighbours, which are too few to judge by.
+    """
+    calm = planes.copy()
+    flat = (len(planes), -1)
+    _cut_spikes(planes.reshape(flat), u64(step), u64(step * planes.shape[2]), f32(height), calm.reshape(flat))
+    return calm
+
+
+@kernel
+def _cut_spikes(values: np.ndarray, across: u64, down: u64, height: f32, calm: np.ndarray) -> None:
+    margin = across + down
+    for channel in range(len(values)):
+        row, out = values[channel], calm[channel]
+        for corner in range(u64(values.shape[1]) - margin - margin):
+            lowest = low = ABSENT
+            highest = high = -ABSENT
+            present = f32(0)
+            for place in range(9):
+                if place != 4:
+                    other = row[corner + u64(place // 3) * down + u64(place % 3) * across]
+                    low, lowest = min(low, max(lowest, other)), min(lowest, other)
+                    present += f32(other < ABSENT)
+                    other = other if other < ABSENT else -ABSENT
+                    high, highest = max(high, min(highest, other)), max(highest, other)
+            value = row[corner + margin]
+            cut = high if value > high + height else low if value < low - height else value
+            out[corner + margin] = cut if (value < ABSENT) & (present >= f32(5)) else value

@@ -1,5 +1,6 @@
 """The image downsampled to a grid of square cells, so that later work does not grow with its size."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.lighting import LightingField
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.reduction import block_means
+from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
@@ -35,10 +38,15 @@ def downsample(
     side = max(1, round((whole.height * whole.width / _CELLS) ** 0.5))
     colours = np.empty((len(colour.names), *whole.shape(side)), np.float32)
     cover = np.ones(whole.shape(side), np.float32)
+    step = _eight_bit_step(annotated, colour)
 
     def reduce_tile(tile: Window) -> None:
         block, (down, across) = annotated.read(tile), tile.slices_in(whole, side)
-        planes = colour.planes(block)
+        if step:
+            levels = Block(_levels(block.pixels, step), block.valid)
+            planes = replace(colour, white_level=255.0).planes(levels)
+        else:
+            planes = colour.planes(block)
         colours[:, down, across] = block_means(planes, side)
         if block.valid is not None:
             cover[down, across] = block_means(block.valid[np.newaxis].astype(np.float32), side)[0]
@@ -71,6 +79,27 @@ def colour_weights(colour: ColourRecipe) -> np.ndarray:
     if colour.space == "lab" and colour.mixing is None:
         weights[0] = LIGHTNESS_WEIGHT
     return weights
+
+
+def _eight_bit_step(annotated: AnnotatedPlane, colour: ColourRecipe) -> float | None:
+    """The step between the levels of an 8-bit picture that is stored at another depth, scaled or shifted.
+
+    Such a picture is full of equal slopes, and the least rounding would decide each tie in the watershed.
+    """
+    if annotated.info.dtype.itemsize == 1 or colour.black_level:
+        return None
+    sample = draw_sample(annotated, _SAMPLE).pixels
+    white = colour.white_level
+    steps = [white / 255] + [(white + 1) / 256] * (white > 255)
+    return next((step for step in steps if not (_levels(sample, step) % 1).any()), None)
+
+
+@np.errstate(over="ignore", invalid="ignore")  # pixels without data may hold anything
+def _levels(pixels: np.ndarray, step: float) -> np.ndarray:
+    """Pixels in steps, which are whole wherever they lie within their own rounding of that."""
+    levels = (pixels / step).astype(np.float32)
+    whole, rounding = levels.round(), 0 if pixels.dtype.kind == "f" or step < 4 else 0.5 / step
+    return np.where(np.isclose(levels, whole, 0, rounding + 1e-4), whole, levels)
 
 
 def _fill_gaps(colours: np.ndarray, cover: np.ndarray) -> None:

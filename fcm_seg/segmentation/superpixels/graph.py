@@ -23,6 +23,7 @@ _EMPTY_COVER = np.float32(1e-6)
 _STEEPNESS, _FEATURE_STEEPNESS = 3.0, 1.8  # how sharply smoothing ends at the telling cost
 _LEAST_MAIN = 0.5  # of the telling cost; weaker main boundaries, as of specks, make the smoothing gentler
 _LIGHT_AMOUNT = 0.1
+_OWN_SAY = 0.25  # against that of the region; without it, one stray superpixel could raise its class all over
 _CONDUCTANCE = 0.08
 _MOST_EXPONENT = 12.0
 
@@ -59,10 +60,14 @@ class SuperpixelGraph:
         return np.asarray(_CONDUCTANCE * self.boundaries.lengths * np.exp(exponents.clip(max=_MOST_EXPONENT)))
 
     def smoothed_memberships(self, memberships: np.ndarray, smoothing: float, lightly: bool) -> np.ndarray:
+        """Evened out within regions. Each class keeps its peak, so that none is smoothed away."""
         if smoothing:
-            memberships = self.hierarchy.smoothed(
-                memberships, self._cost(smoothing, lightly), _STEEPNESS
-            ).clip(0)
+            evened = self.hierarchy.smoothed(memberships, self._cost(smoothing, lightly), _STEEPNESS).clip(0)
+            evened += _OWN_SAY * memberships
+            before, after = (
+                each.max(axis=1, where=self.valid, initial=1e-9) for each in (memberships, evened)
+            )
+            memberships = evened * (before / after)[:, np.newaxis]
         return np.asarray(memberships / memberships.sum(axis=0), float)
 
     def smoothed_features(self, smoothing: float, lightly: bool) -> np.ndarray:

@@ -9,6 +9,7 @@ from fcm_seg.imaging.arrays import as_image
 from fcm_seg.segmentation.fitting import fit_model
 from fcm_seg.settings import Settings
 from fcm_seg.threads import thread_limit
+from tests.files.helpers import blobs
 from tests.segmentation.superpixels.pictures import (
     BLUE,
     DISC,
@@ -66,6 +67,18 @@ def test_many_small_things_are_not_smoothed_away(radius):
     result = segment(painted(discs, 160, 60), preset="regions")
     assert len(result.numbers) == 2
     assert overlap(result.labels == 1, discs) > 0.9
+
+
+def test_no_class_is_smoothed_away():
+    pixels = blobs((700, 1100))  # too fine to have regions
+    assert np.unique(segment(pixels, 3, "regions").labels).tolist() == [1, 2, 3]
+
+
+def test_a_speck_of_a_class_does_not_spread_where_a_model_is_applied():
+    result = segment(painted(DISC, GREEN, RED), 2, "regions")
+    speck = disc_at(60, 250, 6)
+    found = result.model.apply(painted(speck, GREEN, RED)).labels == result.labels[120, 140]
+    assert not (found & ~disc_at(60, 250, 8)).any()
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 8])

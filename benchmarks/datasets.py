@@ -21,7 +21,7 @@ class Labelled(NamedTuple):
     @property
     def classes(self) -> int:
         """How many classes the image holds, and at least two."""
-        return max(2, np.count_nonzero(np.bincount(self.truth.ravel())[1:]))
+        return max(2, int(np.count_nonzero(np.bincount(self.truth.ravel())[1:])))
 
 
 def labelled(data: Path, name: str) -> Iterator[Labelled]:

@@ -1,8 +1,7 @@
-"""The quality of the default preset, beside scikit-fuzzy and Otsu's thresholds.
+"""The quality of the default preset, beside textbook FCM, scikit-fuzzy and Otsu's thresholds.
 
-Clusters are matched to true classes one to one, for the best Dice. The preset's constants were set on every
-second image of each set, and the others are reported apart. Those were looked at too while the methods were
-chosen, so they are a check on the constants rather than unseen images.
+Clusters are matched to true classes one to one, for the best score. Nuclei, blood cells and brains are also
+reported by halves, every second image in each. Both halves were in view when constants were set.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from skimage.color import rgb2gray, rgb2lab
 from skimage.filters import threshold_multiotsu, threshold_otsu
 
 from benchmarks.common import parser, print_table
+from benchmarks.datasets import REAL_SETS, labelled
 from fcm_seg import segment
 
 FRACTIONS = (0.005, 0.01, 0.02, 0.05, 0.2)
@@ -32,6 +32,7 @@ POROUS = {
     "half contrast and noise 25": (110, 160, 25),
 }
 LARGE = 12e6
+METHODS = {}, {"preset": "plain", "position_weight": 0}
 
 
 class Case(NamedTuple):
@@ -216,9 +217,27 @@ def dice_rows(data: Path, peers: dict[str, Method]) -> Iterator[list[object]]:
                 [np.array([dice(run(case, clusters), case, clusters) for case in on]) for run, on in runs]
             )
         columns.append([np.concatenate(pair) for pair in zip(*columns, strict=True)])
-        for name, scores in zip(("tuning", "other", "both"), columns, strict=True):
+        for name, scores in zip(("first", "second", "both"), columns, strict=True):
             *figures, small, large = (means(each, scored) for each in scores)
             yield [title, name, len(scores[0]), *figures, f"{small} to {large}"]
+
+
+def mean_iou(labels: np.ndarray, truth: np.ndarray) -> float:
+    """Over the classes that the truth holds, each matched to one cluster. Its 0 is left out."""
+    size = int(max(labels.max(), truth.max())) + 1
+    shared = np.bincount((truth.astype(int) * size + labels).ravel(), minlength=size**2).reshape(size, -1)[1:]
+    shared = shared[shared.any(axis=1)]
+    scores = shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)
+    return float(scores[linear_sum_assignment(scores, maximize=True)].mean())
+
+
+def real_rows(data: Path) -> Iterator[list[object]]:
+    for name in REAL_SETS:
+        scores = [
+            [mean_iou(segment(each.pixels, each.classes, **how).labels, each.truth) for how in METHODS]
+            for each in labelled(data, name)
+        ]
+        yield [name, len(scores), *np.mean(scores, axis=0).round(3)]
 
 
 def main() -> None:
@@ -230,6 +249,8 @@ def main() -> None:
     print("Dice")
     header = ["data", "half", "images", "fcm-seg", *peers, "a few of them, own size to 12 MP"]
     print_table(header, dice_rows(arguments.data, peers))
+    print("\nReal sets without marks: mean IoU, at the true number of classes")
+    print_table(["set", "images", "classes", "textbook FCM"], real_rows(arguments.data))
     print(
         "\nPorous images: the worst error in porosity, relative to the true value, over pore sizes and seeds"
     )

@@ -105,6 +105,17 @@ def against_hard_k_means(photos: Photos) -> Iterator[tuple[object, ...]]:
             )
 
 
+def against_plain(photos: Photos) -> Iterator[tuple[object, ...]]:
+    for name, pixels in photos.items():
+        colour = one_megapixel(pixels)
+        grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
+        plain, own, own_grey = (
+            seconds(partial(labels_of, *case), 41)
+            for case in ((colour,), (colour, "classes"), (grey, "classes"))
+        )
+        yield name, 1e3 * plain, 1e3 * own, own / plain, own_grey / own
+
+
 def textbook_pass(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
     """The next centres, the objective and the labels, in float64 at m = 2."""
     sums, masses, objective, labels = 0.0, 0.0, 0.0, []
@@ -160,6 +171,10 @@ PARTS = {
             "times faster",
             "automatic count adds, ms",
         ),
+    ),
+    "classes": (
+        against_plain,
+        ("photo at 1 MP", "plain, ms", "classes, ms", "over plain", "grey over colour"),
     ),
     "accuracy": (accuracy, ("photo", "MP", "objective above the optimum, %", "labels equal, %")),
 }

@@ -147,8 +147,8 @@ class Settings:
     )
     colour_balance: str = _correction(
         "Balance colours",
-        "Gives faint channels and rare tints a say beside strong and common ones. Auto does so for 2 to 16 "
-        "channels.",
+        "Gives faint channels and rare tints a say beside strong and common ones. Auto does so for up to "
+        "16 stains or bands, and for colour pictures in three classes or more.",
     )
     tone_curve: str = _correction(
         "Tone curve",

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fcm_seg.clustering.gaps import Gap, deepest_gap
-from fcm_seg.clustering.statistics import Partition, ramp, spread, squared_lengths, weighted_mean
+from fcm_seg.clustering.statistics import Partition, main_axis, ramp, spread, squared_lengths, weighted_mean
 
 _EXTREME = 3.0  # times the points' extent, from their middle
 _FAINT = 0.25  # a contrast of this share of the extent halves the worth
@@ -96,10 +96,10 @@ class Evidence:
         offsets = points - weighted_mean(points, weights)[:, np.newaxis]
         sizes = squared_lengths(offsets)
         sizes /= max(float(weighted_mean(sizes, weights)), 1e-30)
-        emphases = weights / (4 + sizes), weights * np.square(np.minimum(sizes, 1e3))
-        return list(
-            np.linalg.eigh([np.einsum("in,jn->ij", offsets * each, offsets) for each in emphases])[1][..., -1]
-        )
+        return [
+            main_axis(offsets, each)
+            for each in (weights / (4 + sizes), weights * np.square(sizes.clip(0, 1e3)))
+        ]
 
     def _across(
         self, members: np.ndarray, axis: np.ndarray, halving: bool, within: tuple = _ANYWHERE

@@ -33,7 +33,7 @@ class Grouped(NamedTuple):
     weights: np.ndarray  # of the points in the fit
     is_kept: np.ndarray  # (n,): False for outliers that held a cluster
     exchanges: int  # how many clusters were moved
-    has_groups: bool  # whether any two classes are parted by a gap
+    gap: Boundary  # one that parts two classes distinctly; worth nothing if there is none
 
     def describe(self) -> str:
         moved = f" Of the clusters, {self.exchanges} moved to a more distinct group." * bool(self.exchanges)
@@ -86,10 +86,9 @@ def fit_groups(
             points, count, rest, weights=weights, held=held, start=start, progress=portion(progress, 0.7, 1)
         )
         fitted = again if is_moved.any() else replace(again, history=continued(fitted.history, again.history))
-    has_groups = any(
-        evidence.between(classes, pair, kept, False).depth > DISTINCT for pair in classes.neighbours
-    )
-    return Grouped(fitted, weights, kept, int(is_moved.sum()), has_groups)
+    gaps = (evidence.between(classes, pair, kept, False) for pair in classes.neighbours)
+    gap = next((each for each in gaps if each.depth > DISTINCT), Boundary())
+    return Grouped(fitted, weights, kept, int(is_moved.sum()), gap)
 
 
 def _exchange(

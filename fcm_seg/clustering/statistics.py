@@ -33,6 +33,17 @@ def spread(points: np.ndarray, weights: np.ndarray) -> float:
     return float(np.einsum("n,n->", squared_lengths(offsets), weights) / weights.sum()) ** 0.5
 
 
+def main_axis(offsets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(d,): the first principal axis of (d, n) offsets."""
+    if len(offsets) <= 16:
+        return np.linalg.eigh(np.einsum("in,jn->ij", offsets * weights, offsets))[1][:, -1]
+    axis = offsets[:, (squared_lengths(offsets) * weights).argmax()]
+    for _ in range(6):  # by power iteration, since a scatter matrix grows with the square of the channels
+        axis = np.einsum("dn,n->d", offsets, np.einsum("d,dn->n", axis, offsets) * weights, dtype=float)
+        axis /= np.linalg.norm(axis) or 1
+    return axis
+
+
 class Partition(NamedTuple):
     """n weighted points in c classes."""
 

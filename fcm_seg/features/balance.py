@@ -40,10 +40,15 @@ class ColourBalance(Step, frozen=True, tag="colour_balance"):
     @classmethod
     def estimate(cls, sample: TrainingSample, settings: Settings) -> "ColourBalance | None":
         colours, weights, (distant, valid) = sample.colours, sample.weights, sample.distant
-        if len(colours) == 1 or (len(colours) > _MOST_CHANNELS and settings.colour_balance == "auto"):
+        is_automatic, is_raw = settings.colour_balance == "auto", sample.colour.space == "raw"
+        # A picture's two classes lie along the very direction that would be shrunk.
+        is_wanted = (
+            len(colours) <= _MOST_CHANNELS if is_raw else sample.colour.has_tints and sample.classes > 2
+        )
+        if len(colours) == 1 or (is_automatic and not is_wanted):
             return None
         noise = sample.noises[1]
-        gains = _channel_gains(sample, noise) if sample.colour.space == "raw" else np.ones(len(colours))
+        gains = _channel_gains(sample, noise) if is_raw else np.ones(len(colours))
         steps = (distant - colours[:, np.newaxis]) * gains.astype(np.float32)[:, np.newaxis, np.newaxis]
         sizes, weights = squared_lengths(steps), weights * valid / max((weights * valid).sum(), 1e-30)
         if not (usual := float((sizes * weights).sum())):
@@ -51,11 +56,11 @@ class ColourBalance(Step, frozen=True, tag="colour_balance"):
         covariance = np.einsum("ikn,jkn->ij", steps * (weights / (1 + sizes / (_EDGE * usual))), steps)
         variances, axes = np.linalg.eigh(covariance + np.diag(np.square(2 * gains * noise)))
         strength = 1.0
-        if sample.colour.space != "raw" and settings.colour_balance == "auto":
-            # Lightness alone is what a photograph is made of, whereas a stain darkens and tints together.
-            strength = ramp(float(np.hypot(*axes[1:, -1])), *_TINTED) if sample.colour.has_tints else 0.0
-        if settings.colour_balance == "auto":  # colours that lie on one line have nothing to bring out
-            strength *= ramp(float(max(variances[-2], 0) / variances[-1]) ** 0.5, 0.03, 0.1)
+        if is_automatic:
+            # Colours that lie on one line have nothing to bring out. And lightness alone is what a photograph
+            # is made of, whereas a stain darkens and tints together.
+            strength = ramp(float(max(variances[-2], 0) / variances[-1]) ** 0.5, 0.03, 0.1)
+            strength *= 1 if is_raw else ramp(float(np.hypot(*axes[1:, -1])), *_TINTED)
         if not strength and np.ptp(gains) == 0:
             return None
         matrix = (axes * (variances + _EVENING * variances.sum()) ** (-strength / 2)) @ axes.T * gains

@@ -19,6 +19,7 @@ _LEVELLED_OFF, _STEEP = 1.2, 1.35  # the growth of roughness when the step is do
 _ROUGHEST = 1 / 5
 NEGLIGIBLE = 1 / 128
 _HEAVY = 1 / 24
+_MOST_VALUES = 2**16  # at the probes' middles, which matters with many channels
 _BROAD = 0.38  # see `_best_steps`
 _LEAST = 1e-15  # float32 could not square much less, or much more than its inverse
 
@@ -43,7 +44,7 @@ def draw_probes(annotated: AnnotatedPlane, count: int = 2048, like: Probes | Non
 
 
 def _squares(annotated: AnnotatedPlane, count: int, steps: tuple[int, ...]) -> list[np.ndarray]:
-    rows, columns, _ = draw_sample(annotated, count)
+    rows, columns, _ = draw_sample(annotated, min(count, max(64, _MOST_VALUES // annotated.info.channels)))
     down, across = np.tile([rows, columns], len(steps))
     pixels, valid = squares_at(annotated, down, across, _SIDE // 2, np.repeat(steps, len(rows))).block
     assert valid is not None

@@ -59,7 +59,7 @@ class ToneCurve(Step, frozen=True, tag="tone_curve"):
         steepness = np.maximum(slopes(colours, sample.adjacent), bulges) / reach
         weights, pure = (each * grouped.is_kept for each in (sample.weights, sample.evidence.pure_weights))
         one, other = (
-            _Line(each, steepness, weights, pure, sample.noise / reach).shift()
+            _Line(each, steepness, weights, pure, sample.noise / reach).shift(grouped.gap.valley)
             for each in (places, 1 - places)
         )
         boundary = min(0.5 - abs(one - other), _LEAST_FORCED if is_forced else 0.5)
@@ -95,7 +95,7 @@ class _Line(NamedTuple):
     pure_weights: np.ndarray
     noise: float
 
-    def shift(self) -> float:
+    def shift(self, valley: float) -> float:
         """How far the boundary has to move from halfway towards the ground, to keep the other class whole."""
         ground = self.weights * (self.places[0] < 0.5)
         share = float(ground.sum() / self.weights.sum())
@@ -104,9 +104,10 @@ class _Line(NamedTuple):
         low, quartile = weighted_quantiles(self.places[0], ground, (0.05, 0.25))
         spread = _DEVIATIONS * float(quartile - low)  # from the side on which nothing mixes with it
         faint = min(self._for_faint_things(share, spread), 0.5 - _NEAREST) * ramp(share, 0.999, 0.996)
+        tail = self._for_a_tail() * ramp(share, 0.14, 0.09) * ramp(valley, 1.2, 2.2)
         # Heavy denoising pales small things, unless they are so few that stray pixels make up for it.
         paled = _PALED * ramp(self.noise, 0.35, 0.5) * ramp(share, 0.998, 0.99) * ramp(share, 0.5, 0.8)
-        return max(paled, min(0.5 - spread, max(faint, self._for_a_tail() * ramp(share, 0.3, 0.15))))
+        return max(paled, min(0.5 - spread, max(faint, tail)))
 
     def _for_faint_things(self, share: float, spread: float) -> float:
         # Blurred edges run through every strength and specks never reach their own, so only flat tops of
@@ -126,7 +127,7 @@ class _Line(NamedTuple):
         )
 
     def _for_a_tail(self) -> float:
-        """Where a large class thins out steeply beyond halfway, the boundary belongs in the valley."""
+        """Where a large class thins out beyond halfway, the boundary belongs in the valley further on."""
         halfway, nearer = (
             self.pure_weights @ (np.abs(self.places[0] - each) < 0.09) for each in (0.5, _VALLEY)
         )

@@ -1,4 +1,4 @@
-"""What a way of grouping (`pixels` or `patches`) provides to the rest of the engine.
+"""What a way of grouping (`pixelwise` or `superpixels`) provides to the rest of the engine.
 
 Each package has a `learn(planes, settings, progress) -> Learned`. Several planes are the planes of a
 stack or the images of a study, pooled into one fit. Taking one from the sequence may decode a file, so

@@ -44,14 +44,13 @@ def learn(planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progre
     # Two clusters leave none to spare for a rare tint.
     if settings.colour_balance != "off" and sample.colour.has_tints and clusters > 2:
         weights = weights * tint_rarity(as_float32(recipe.colours_of(points.T).T[1:]), weights)
-        sentences["tints"] = (
-            "In that fit, rare tints counted nearly as much as common ones (colour balancing)."
-        )
+        name = "tints" if any(step.setting == "colour_balance" for step in sample.steps) else "colour_balance"
+        sentences[name] = "Rare tints were weighted up in the fit, to count nearly as much as common ones."
     if settings.resist_outliers:
         grouped = fit_groups(sample.evidence, points, weights, clusters, options, held, progress)
         fitted, weights = grouped.fit, grouped.weights
         sentences["resist_outliers"] = grouped.describe()
-        notices += () if grouped.has_groups or marks or fitted.notices or clusters < 2 else (_BANDS,)
+        notices += () if grouped.gap.worth or marks or fitted.notices or clusters < 2 else (_BANDS,)
     else:
         fitted = fit(
             points,

@@ -11,7 +11,6 @@ def test_the_switch_changes_the_map_and_its_colour_bar(new_driver, tmp_path):
     pixels[20:24, 170:174] = (255, 255, 120)  # clearly on cream's side, and yet unlike it
     app = new_driver()
     app.find("clusters").setValue(2)
-    app.find("colour_balance").setValue("off")  # which would take it far from both
     app.open(save(tmp_path / "spot.png", pixels))
     pane = app.board.uncertainty
     bar, as_entropy = pane.findChild(ColourBar), sum(app.colour_at(pane, 172, 22))

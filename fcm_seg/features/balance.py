@@ -47,7 +47,7 @@ class ColourBalance(Step, frozen=True, tag="colour_balance"):
         )
         if len(colours) == 1 or (is_automatic and not is_wanted):
             return None
-        noise = sample.noises[1]
+        noise = sample.noises.deviations
         gains = _channel_gains(sample, noise) if is_raw else np.ones(len(colours))
         steps = (distant - colours[:, np.newaxis]) * gains.astype(np.float32)[:, np.newaxis, np.newaxis]
         sizes, weights = squared_lengths(steps), weights * valid / max((weights * valid).sum(), 1e-30)

@@ -46,7 +46,7 @@ class Denoiser(Step, frozen=True, tag="denoise"):
 
     @classmethod
     def estimate(cls, sample: TrainingSample, settings: Settings) -> "Denoiser | None":
-        extent = sample.extent()
+        extent = sample.extent
         least = NEGLIGIBLE * extent
         noise = (
             max(sample.noise, least) if settings.denoise == "on" else sample.noise * (sample.noise > least)

@@ -54,10 +54,12 @@ class Pipeline:
         columns: np.ndarray,
         spacing: int = 1,
         pick: Callable[[np.ndarray], np.ndarray] | None = None,
+        margins: tuple[tuple[int, int], ...] = (),
     ) -> np.ndarray:
         """(features, ...) float32 of the pixels at these rows and columns.
 
-        If the block of `pixels` also holds their halo, `pick` takes them out of planes of the block's size.
+        If the block of `pixels` also holds their halo, `pick` takes them out of its planes. `margins` are
+        added to those first, where the halo reaches beyond the image.
         """
         added = sum(len(step.added_features) for step in self.steps)
         planes = self.colour.planes(pixels, 0 if pick else added)
@@ -65,12 +67,12 @@ class Pipeline:
         filters = sum(bool(step.halo) for step in self.steps)
         if pick:
             with_gaps(planes, pixels.valid)
+            if np.any(margins):
+                block.values = np.pad(planes, ((0, 0), *margins), constant_values=ABSENT)
             self.apply(block, self.steps[:filters])
             picked = pick(block.values)
-            block.values = np.zeros((len(picked) + added, *picked.shape[1:]), np.float32)
-            np.copyto(
-                block.values[: len(picked)], picked, where=True if pixels.valid is None else picked < ABSENT
-            )
+            block.values = np.empty((len(picked) + added, *picked.shape[1:]), np.float32)
+            block.values[: len(picked)] = picked if pixels.valid is None else picked * (picked < ABSENT)
         self.apply(block, self.steps[filters:])
         return block.values
 
@@ -86,6 +88,9 @@ class Pipeline:
             block = annotated.read(window, step)
             return Block(self.features(block, rows, columns, step), block.valid)
         wanted = window.grown(min(self.halo, max(self.halo // step, WIDEST_HALO)) * step)
-        block, inner = annotated.read_padded(wanted, step), window.slices_in(wanted, step)
-        valid = None if block.valid is None or block.valid[inner].all() else block.valid[inner]
-        return Block(self.features(block, rows, columns, step, lambda planes: planes[:, *inner]), valid)
+        there = wanted.clipped_on_grid(self.info.window, step)
+        block, inner = annotated.read(there, step), window.slices_in(wanted, step)
+        parts = zip(there.slices_in(wanted, step), wanted.shape(step), strict=True)
+        margins = tuple((part.start, length - part.stop) for part, length in parts)
+        features = self.features(block, rows, columns, step, lambda planes: planes[:, *inner], margins)
+        return Block(features, None if block.valid is None else block.valid[window.slices_in(there, step)])

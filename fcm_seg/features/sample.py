@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -97,6 +97,12 @@ class Part:
         return FeatureBlock(values, colour, self.info, rows, columns)
 
 
+class Noise(NamedTuple):
+    level: float  # for a `Denoiser`; 0 if it is negligible
+    deviations: np.ndarray  # of each colour
+    extent: float  # of the colours without their spikes and their finest detail
+
+
 class TrainingSample:
     """n weighted pixels, pooled from one or more planes, with marked pixels among them.
 
@@ -155,8 +161,8 @@ class TrainingSample:
 
     def add(self, step: Step) -> None:
         self.steps += (step,)
-        vars(self).pop("_values", None)
-        vars(self).pop("evidence", None)
+        for name in "_values", "extent", "evidence":
+            vars(self).pop(name, None)
         if step.halo:
             self._blocks = [part.features(self.colour, self.steps) for part in self.parts]
             return
@@ -206,30 +212,31 @@ class TrainingSample:
         """The indices of `count` pixels, drawn by their weights."""
         return self.weights.cumsum(dtype=float).searchsorted((np.arange(count) + 0.5) / count)
 
+    @cached_property
     def extent(self) -> float:
         """The size of the colours' range."""
         few = slice(None, None, len(self.weights) // _POOLED_CORESET | 1)
         return extent_of(self.colours[:, few], self.weights[few])
 
     @cached_property
-    def noises(self) -> tuple[float, np.ndarray]:
-        """The level of the noise before any step, or 0 if it is negligible; and each colour's own."""
+    def noises(self) -> Noise:
+        """Before any step."""
         pixels = [each.pixels for each in self._probes if len(each.pixels)]
         if not pixels:
-            return 0.0, np.zeros(len(self.colour.names))
+            return Noise(0.0, np.zeros(len(self.colour.names)), 0.0)
         probes = self.colour.planes(Block(np.concatenate(pixels), None))
         extent = extent_of(np.sort(probes[:, ::5], axis=2)[..., 2])  # of medians, which no spike reaches
         deviations = channel_noise(probes, extent)
-        return noise_level(probes, extent, deviations), deviations
+        return Noise(noise_level(probes, extent, deviations), deviations, extent)
 
     @property
     def noise(self) -> float:
-        return self.noises[0]
+        return self.noises.level
 
     @cached_property
     def evidence(self) -> Evidence:
         """The colours, with what tells distinct groups among them."""
-        extent, is_whole = self.extent(), np.dtype(self.colour.source_dtype).kind != "f"
+        extent, is_whole = self.extent, np.dtype(self.colour.source_dtype).kind != "f"
         resolution, colours = max(self.noise / 4, is_whole * 70 / self.colour.white_level), self.colours
         if self.is_plain:
             few = slice(None, None, len(self.weights) // _POOLED_CORESET | 1)

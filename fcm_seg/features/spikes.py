@@ -33,18 +33,19 @@ class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
 
     @classmethod
     def estimate(cls, sample: TrainingSample, settings: Settings) -> "SpikeRemoval | None":
-        colours, calm = sample.colours, sample.filtered(lambda planes: without_spikes(planes, 0))
+        colours, is_automatic = sample.colours, settings.spike_removal == "auto"
+        contrasts = np.abs(colours - sample.adjacent.mean(axis=1)).max(axis=0)
+        least = max(3.5 * sample.noise, sample.noises.extent / 5)
+        if is_automatic and (sample.grain > 2 or sample.weights[contrasts > least].sum() < _FEWEST):
+            return None  # most images end here
+        calm = sample.filtered(lambda planes: without_spikes(planes, 0))
         height = max(3.5 * sample.noise, extent_of(calm, sample.weights) / 4)
         jumps = np.abs(colours - calm).max(axis=0)
-        is_spike = jumps > height
-        if settings.spike_removal == "auto":
-            if not _FEWEST < sample.weights @ is_spike < _MOST or sample.grain > 2:
-                return None
-            # The tips of fine strokes are spikes too, but fade into their neighbours.
-            contrasts = np.abs(colours - sample.adjacent.mean(axis=1)).max(axis=0)
-            is_spike &= jumps + 1.5 * sample.noise >= 0.99 * contrasts
-            if sample.weights @ is_spike < _FEWEST or np.count_nonzero(is_spike) < _FEWEST_SEEN:
-                return None
+        # The tips of fine strokes are spikes too, but fade into their neighbours.
+        is_abrupt = (jumps > height) & (jumps + 1.5 * sample.noise >= 0.99 * contrasts)
+        is_common = sample.weights[is_abrupt].sum() > _FEWEST and np.count_nonzero(is_abrupt) >= _FEWEST_SEEN
+        if is_automatic and not (is_common and sample.weights[jumps > height].sum() < _MOST):
+            return None
         return cls(float(height), sample.grain) if check_strength(height, refuse=False) else None
 
     def measure(self, annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> float:

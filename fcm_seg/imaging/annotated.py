@@ -47,17 +47,6 @@ class AnnotatedPlane:
         block = self.image.read(window, step)
         return block if self.excluded is None else _without(block, self.excluded[window.slices(step)])
 
-    def read_padded(self, window: Window, step: int = 1) -> Block:
-        """As `read`, for a window that may reach beyond the image, where nothing is valid."""
-        there = window.clipped_on_grid(self.info.window, step)
-        block = self.read(there, step)
-        if there == window:
-            return block
-        shape, inside = window.shape(step), there.slices_in(window, step)
-        pixels, valid = np.zeros((*shape, self.info.channels), block.pixels.dtype), np.zeros(shape, bool)
-        pixels[inside], valid[inside] = block.pixels, True if block.valid is None else block.valid
-        return Block(pixels, valid)
-
     def gather(self, rows: np.ndarray, columns: np.ndarray) -> Block:
         """(n, C) pixels at n places."""
         block = self.image.source.gather(self.image.plane, rows, columns)

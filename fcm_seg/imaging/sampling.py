@@ -107,7 +107,9 @@ def squares_around(
     whole = annotated.info.window
     if step > 1 or whole.height * whole.width > len(rows) * (2 * margin + 1) ** 2:
         return squares_at(annotated, rows, columns, margin, step)
-    block = annotated.read_padded(whole.grown(margin))
+    pixels, valid = annotated.read(whole)
+    valid = np.ones(whole.shape(), bool) if valid is None else valid
+    block = Block(np.pad(pixels, [(margin, margin), (margin, margin), (0, 0)]), np.pad(valid, margin))
     return Squares(block, (rows + margin) * block.pixels.shape[1] + columns + margin)
 
 
@@ -135,13 +137,14 @@ def _lay_out_squares(
 ) -> None:
     """From (3, n) rows, columns and steps: the nearest place in the image of each square's pixels."""
     side, at = inside.shape[1], np.uint64(0)
+    rows, columns, flags = places[0], places[1], inside.reshape(-1)
     for square in range(centres.shape[1]):
+        step, first = centres[2, square], centres[1, square] - side // 2 * centres[2, square]
         for down in range(side):
-            row = centres[0, square] + (down - side // 2) * centres[2, square]
+            row = centres[0, square] + (down - side // 2) * step
+            near = min(max(row, 0), height - 1)
             for across in range(side):
-                column = centres[1, square] + (across - side // 2) * centres[2, square]
-                places[0, at], places[1, at] = min(max(row, 0), height - 1), min(max(column, 0), width - 1)
-                inside[np.uint64(square * side + down), np.uint64(across)] = (0 <= row < height) & (
-                    0 <= column < width
-                )
+                column = first + across * step
+                rows[at], columns[at] = near, min(max(column, 0), width - 1)
+                flags[at] = (near == row) & (np.uint64(column) < np.uint64(width))
                 at += np.uint64(1)

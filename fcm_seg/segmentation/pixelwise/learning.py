@@ -92,9 +92,7 @@ def _held(
     sample: TrainingSample, recipe: PixelRecipe, marks: dict[int, tuple[np.ndarray, np.ndarray]], free: int
 ) -> tuple[np.ndarray, tuple[int, ...]]:
     rest = sample.points[:, sample.evenly(256)] if free else None
-    held, owners = held_centres(
-        sample.points, marks, len(sample.colours), sample.extent(), sample.noise, rest
-    )
+    held, owners = held_centres(sample.points, marks, len(sample.colours), sample.extent, sample.noise, rest)
     if recipe.denoiser.level and (groups := sample.count.groups):
         phases = sample.evidence.partition(groups.labels, len(groups.shares))
         clicked = [number for number, (indices, _) in marks.items() if len(indices) < _CLICK]

@@ -67,7 +67,7 @@ class PartialVolume:
             return None
         steepness, part = slopes(sample.colours, sample.adjacent), sample.parts[0]
         steepest = float(weighted_quantiles(steepness, sample.weights, (0.9975,))[0]) / sample.grain
-        stride = min(max(round(sample.extent() / steepest / 4), 1), _LONGEST_STRIDE) if steepest else 1
+        stride = min(max(round(sample.extent / steepest / 4), 1), _LONGEST_STRIDE) if steepest else 1
         blurs = min(int(_BLURS_PER_NOISE * sample.noise / classes.distances.min()), _MOST_BLURS)
         found = cls(stride, _TERRACES * sample.noise / (1 + 8 * blurs), blurs)
         if is_forced:

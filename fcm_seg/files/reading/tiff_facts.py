@@ -5,20 +5,21 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-from tifffile.geodb import PCS
 
-from fcm_seg.files.reading.scale import RESOLUTION_UNITS, interval, length, readable, resolution, scale_facts
+from fcm_seg.files.reading.scale import (
+    RESOLUTION_UNITS,
+    Length,
+    interval,
+    length,
+    readable,
+    resolution,
+    scale_facts,
+)
 
 # Pixel scale, tie points, transformation, keys with their numbers and texts, and polynomial camera model.
 GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _PROJECTED, _GEOGRAPHIC = 1, 2
-_METRE, _US_FOOT = 9001, 9003
-_GEO_UNITS: dict[int | None, tuple[float, str]] = {
-    _METRE: (1, "m"),
-    9002: (1, "ft"),
-    _US_FOOT: (1.000002000004, "ft"),
-    9036: (1, "km"),
-}
+_METRE = 9001
 _GDAL_METADATA = 42112
 _CENTIMETRE = 3
 _SCREEN_RESOLUTIONS = (72, 96)
@@ -128,7 +129,7 @@ def _geo_scale(tiff: Any, page: Any) -> dict[str, Any]:
     keys = page.geotiff_tags
     if not keys or keys["GTModelTypeGeoKey"] == _GEOGRAPHIC:
         return {}
-    factor, unit = _GEO_UNITS[keys.get("ProjLinearUnitsGeoKey") or _implied_unit(keys)]
+    factor, unit = _map_unit(keys)
     if "ModelPixelScale" in keys:
         width, height = keys["ModelPixelScale"][:2]
     else:
@@ -136,11 +137,24 @@ def _geo_scale(tiff: Any, page: Any) -> dict[str, Any]:
     return scale_facts(length(height * factor, unit), length(width * factor, unit))
 
 
-def _implied_unit(keys: dict[str, Any]) -> int | None:
-    """GeoTIFF 1.1 leaves the unit to the projection's EPSG code, of which only UTM's is sure to be metres."""
-    if "(ftUS)" in keys.get("PCSCitationGeoKey", keys.get("GTCitationGeoKey", "")).partition("+")[0]:
-        return _US_FOOT
-    return _METRE if "_UTM_" in PCS(keys["ProjectedCSTypeGeoKey"]).name else None
+def _map_unit(keys: dict[str, Any]) -> Length:
+    """From PROJ's copy of the EPSG tables. GeoTIFF 1.1 may leave the unit to the projection's code."""
+    stated = keys.get("ProjLinearUnitsGeoKey")
+    if stated == _METRE:  # as most do, which spares the import
+        return Length(1, "m")
+    import pyproj
+
+    if stated:
+        units = pyproj.get_units_map("EPSG", "linear").values()
+        metres = {int(unit.code): unit.conv_factor for unit in units}[stated]
+    else:
+        code = int(keys["ProjectedCSTypeGeoKey"])
+        if str(code) not in pyproj.get_codes("EPSG", "PROJECTED_CRS", allow_deprecated=True):
+            raise LookupError(code)
+        metres = pyproj.CRS.from_epsg(code).axis_info[0].unit_conversion_factor
+    # Surveyors' feet differ a little from country to country.
+    named = (Length(metres, "m").to(unit) for unit in ("ft", "km"))
+    return next((each for each in named if round(each.value, 3) == 1), Length(metres, "m"))
 
 
 def _band_names(tiff: Any, page: Any) -> dict[str, Any]:

@@ -58,22 +58,25 @@ def test_rgb_with_a_jpeg_for_each_band(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("code", "citation", "unit"),
+    ("code", "stated", "size", "unit"),
     [
-        (32633, "UTM|", "m"),
-        (2154, "Lambert|", None),
-        (23304, "Map|", None),
-        (32767, "Map|", None),
-        (2263, "Long Island (ftUS)|", "ft"),
-        (2263, "Map|", None),
+        *((code, 0, 2, "m") for code in (32633, 2154, 3857, 25832, 27700)),
+        (23304, 0, 2 * 1200 / 3937 / 0.3048, "ft"),  # US survey feet
+        (2222, 0, 2, "ft"),
+        (32767, 9005, 2 * 0.3047972654 / 0.3048, "ft"),  # Clarke's feet
+        (32767, 9014, 2 * 1.8288, "m"),  # fathoms
+        (32767, 9036, 2, "km"),
+        (32767, 0, None, None),
+        (32767, 32767, None, None),
+        (4326, 0, None, None),  # degrees
     ],
 )
-def test_a_map_that_leaves_its_unit_to_its_projection(tmp_path, code, citation, unit):
-    keys = (1, 1, 1, 3, 1024, 0, 1, 1, 1026, 34737, len(citation), 0, 3072, 0, 1, code)
-    tags = [(33550, "d", 3, (2.0, 2.0, 0.0)), (34735, "H", 16, keys), (34737, "s", 0, citation)]
+def test_the_unit_of_a_map_is_stated_or_left_to_its_projection(tmp_path, code, stated, size, unit):
+    keys = (1, 1, 1, 2 + bool(stated), 1024, 0, 1, 1, 3072, 0, 1, code, *(3076, 0, 1, stated) * bool(stated))
+    tags = [(33550, "d", 3, (2.0, 2.0, 0.0)), (34735, "H", len(keys), keys)]
     tifffile.imwrite(tmp_path / "a.tif", noise(9, 13), extratags=tags)
     info = read_image(tmp_path / "a.tif").info
-    assert (info.pixel_size and info.pixel_size.unit) == unit
+    assert info.pixel_size == (unit and (pytest.approx(size, rel=1e-9), pytest.approx(size, rel=1e-9), unit))
     assert ("projection is unknown" in "".join(info.notices)) == (unit is None)
 
 

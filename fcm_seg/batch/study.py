@@ -192,7 +192,9 @@ class Study:
             self._summary.refuse_losses(is_continued=not dropped)
         except WouldOverwrite as error:
             cause = f"a {error.paths[0].name} that was edited or is not of this study"
-            if dropped:
+            if self._summary.replaces_an_export:
+                cause = "the export of an image"
+            elif dropped:
                 cause = f"a {SUMMARY_NAME} with images that this run leaves out, such as {min(dropped).name}"
             raise EarlierResults(self.folder, cause, error.paths) from None
 

@@ -66,6 +66,12 @@ class Summary:
         self._pool = [(relative(path, folder), version) for path, version in pool.items()]
         self._lock = Lock()  # corrections come from other threads than the run
 
+    @property
+    def replaces_an_export(self) -> bool:
+        """Whether our files in the folder are those of one image, not of a study."""
+        files = read_record(self._folder).files
+        return bool(files) and SUMMARY_NAME not in files
+
     def earlier_model(self, inputs: Collection[Path], trusting: bool) -> Model | None:
         """The model that an earlier run of this study pooled, which a resumed run must go on with.
 
@@ -86,7 +92,7 @@ class Summary:
         """Our own summary is replaced unasked by a run that takes in all its images, unless it was edited."""
         with self._lock:
             delivery = self._delivery(self._tables() + [MODEL_NAME] * bool(self._pool))
-        delivery.refuse_losses(but=delivery.ours if is_continued else ())
+        delivery.refuse_losses(but=delivery.ours if is_continued and not self.replaces_an_export else ())
 
     def write(self, outcomes: Mapping[Job, Outcome], model: Model | None = None) -> None:
         with self._lock:

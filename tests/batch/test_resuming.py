@@ -76,6 +76,16 @@ def test_an_open_summary_stops_a_run_before_it_changes_anything(leaves, out):
     assert lesions(out) == [0.1, 0.5]
 
 
+@pytest.mark.parametrize("each", [False, True])
+def test_a_study_does_not_remove_an_export_unasked(leaves, each):
+    segment(read_image(leaves / "10.bmp"), 2).export(leaves)
+    before = contents(leaves)
+    with pytest.raises(InputError, match="already holds the export of an image"):
+        run_study(leaves, leaves, clusters=2, each=each)
+    assert contents(leaves) == before
+    assert run_study(leaves, leaves, clusters=2, each=each, overwrite=True).count("ok") == 2
+
+
 def test_a_summary_that_is_opened_during_a_run_costs_no_image(leaves, out, model):
     with ExitStack() as spreadsheet:
 

@@ -3,12 +3,14 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
 from fcm_seg.display.panes import View
+from fcm_seg.errors import InputError
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
@@ -18,6 +20,17 @@ from fcm_seg.settings import MAX_CLASSES, Settings
 
 from .history import History
 from .jobs import JobRunner
+
+Change = Callable[[Document], Document]
+
+
+class _Step(NamedTuple):
+    """Something that was asked for, and waits for its turn."""
+
+    run: Callable[[], object]
+    needs_result: bool = False
+    draft: Change | None = None  # what it does to the document, as far as that is known without a result
+    exports: bool = False
 
 
 class Session(QObject):
@@ -46,8 +59,8 @@ class Session(QObject):
         self._first_settings = Settings()
         self._solved: Document | None = None
         self._stand_in: Segmentation | None = None
-        self._steps: deque[tuple[bool, Callable[[], object]]] = deque()
-        self._editing = False
+        self._steps: deque[_Step] = deque()
+        self._editing: _Step | None = None
         self._edits_waiting = 0
         self._scrubbing = False
         self._has_new_strokes = False  # that `result` does not hold
@@ -56,6 +69,16 @@ class Session(QObject):
     def document(self) -> Document | None:
         """The newest document, which `result` may not have caught up with."""
         return self.history and self.history.current  # type: ignore[return-value]
+
+    @property
+    def draft(self) -> Document | None:
+        """The document with the strokes that still wait behind a fit, for the crash copy."""
+        document = self.document
+        for step in (self._editing, *self._steps):
+            if document and step and step.draft:
+                with suppress(InputError):
+                    document = step.draft(document)
+        return document
 
     @property
     def settings(self) -> Settings:
@@ -74,6 +97,10 @@ class Session(QObject):
     def is_editing(self) -> bool:
         """Whether an edit has yet to reach `document`."""
         return self._edits_waiting > 0
+
+    @property
+    def has_exports_waiting(self) -> bool:
+        return any(step.exports for step in self._steps)
 
     @property
     def can_undo(self) -> bool:
@@ -97,7 +124,7 @@ class Session(QObject):
         """Replace the image, its history and the view."""
         self._jobs.drop("solve", "edit")
         self._steps.clear()
-        self._editing, self._edits_waiting, self._has_new_strokes = False, 0, False
+        self._editing, self._edits_waiting, self._has_new_strokes = None, 0, False
         self.history, self._solved, self._stand_in = History(result.document), result.document, None
         self.result, self.view, self.fit_seconds = result, view, None
         self.plane, self.picked, self.expanded = result.image.plane, 1, frozenset()
@@ -117,19 +144,28 @@ class Session(QObject):
             self._first_settings = self._first_settings.changed(**values)
             self.documentChanged.emit()
 
-    def change(self, label: str, change: Callable[[Document], Document], gesture: bool = False) -> None:
+    def change(self, label: str, change: Change, gesture: bool = False) -> None:
         """An undoable change that needs no result. It runs on the UI thread, so it must be instant."""
-        self._queue(False, lambda: self._push(change(self.document), label, gesture))  # type: ignore[arg-type]
+        self._queue(_Step(lambda: self._push(change(self.document), label, gesture), draft=change))  # type: ignore[arg-type]
+        if self._steps:
+            self.editAsked.emit()
 
-    def edit(self, label: str, edit: Callable[[Segmentation], Document], gesture: bool = False) -> None:
-        """An undoable change worked out from the result, on a worker thread."""
+    def edit(
+        self,
+        label: str,
+        edit: Callable[[Segmentation], Document],
+        gesture: bool = False,
+        draft: Change | None = None,
+    ) -> None:
+        """An undoable change worked out from the result, on a worker thread. `draft` stands in for it."""
 
-        def begin(result: Segmentation) -> None:
-            self._editing = True
+        def begin() -> None:
+            assert self.result
+            self._editing, result = step, self.result
             self._jobs.submit("edit", lambda _: edit(result), done, failed)
 
         def done(document: Document) -> None:
-            self._editing, self._edits_waiting = False, self._edits_waiting - 1
+            self._editing, self._edits_waiting = None, self._edits_waiting - 1
             if self.result and document is not self.result.document:
                 self._push(document, label, gesture)
             else:
@@ -144,28 +180,29 @@ class Session(QObject):
 
         if self.history:
             self._edits_waiting += 1
-            self.with_result(begin)
+            step = _Step(begin, needs_result=True, draft=draft)
+            self._queue(step)
             self.editAsked.emit()
 
-    def with_result(self, use: Callable[[Segmentation], object]) -> None:
+    def with_result(self, use: Callable[[Segmentation], object], exports: bool = False) -> None:
         """Call `use` once the result reflects everything asked for so far."""
-        self._queue(True, lambda: use(self.result))  # type: ignore[arg-type]
+        self._queue(_Step(lambda: use(self.result), needs_result=True, exports=exports))  # type: ignore[arg-type]
 
     def refit(self) -> None:
         self.change("fitting again", lambda document: document.with_settings())
 
     def undo(self) -> None:
-        self._queue(False, lambda: self._travel(-1))
+        self._queue(_Step(lambda: self._travel(-1)))
 
     def redo(self) -> None:
-        self._queue(False, lambda: self._travel(1))
+        self._queue(_Step(lambda: self._travel(1)))
 
     def show_plane(self, plane: int) -> None:
         def show() -> None:
             self.plane = plane
             self._solve()
 
-        self._queue(False, show)
+        self._queue(_Step(show))
 
     def show_instead(self, stand_in: Segmentation | None) -> None:
         """Fill the panes with another result for the same image, until None or the next result."""
@@ -188,14 +225,14 @@ class Session(QObject):
         self.picked = max(1, min(number, newest + self.refits, MAX_CLASSES))
         self.classPicked.emit()
 
-    def _queue(self, needs_result: bool, step: Callable[[], object]) -> None:
+    def _queue(self, step: _Step) -> None:
         if self.history:
-            self._steps.append((needs_result, step))
+            self._steps.append(step)
             self._advance()
 
     def _advance(self) -> None:
-        while self._steps and not self._editing and (self._is_solved or not self._steps[0][0]):
-            self._steps.popleft()[1]()
+        while self._steps and not self._editing and (self._is_solved or not self._steps[0].needs_result):
+            self._steps.popleft().run()
 
     def _push(self, document: Document, label: str, gesture: bool) -> None:
         if self.history and document is not self.document:

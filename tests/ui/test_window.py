@@ -84,6 +84,7 @@ def test_every_control_has_a_tooltip(app):
     kinds = (QAbstractButton, QAbstractSpinBox, QComboBox, QSlider)
     controls = [each for kind in kinds for each in app.window.findChildren(kind)]
     ours = [each for each in controls if not each.objectName().startswith("qt_")]
+    ours = [each for each in ours if not each.inherits("QTableCornerButton")]  # unnamed in Qt 6.8
     assert not [each for each in ours if not has_tip(each)]
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, QUrl, Signal
+from PySide6.QtCore import QEvent, QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
@@ -32,6 +32,7 @@ from .saving import Saver
 TABLES = "CSV (*.csv);;Excel workbook (*.xlsx)"
 _PICTURES = "PNG (*.png);;TIFF (*.tif)"
 _FIGURES = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
+_LANE = "write "  # and the path
 _TEXTS = {
     "mask": "Save the &mask…",
     "membership": "Save the m&embership map…",
@@ -42,6 +43,47 @@ _TEXTS = {
     "misfit": "Save the &misfit map…",
     "figure": "Save the panes as a &figure…",
 }
+
+
+class _ClosingGuard(QObject):
+    """Asks before the window closes on an export that has not ended."""
+
+    def __init__(self, window: QWidget, session: Session, jobs: JobRunner, saver: Saver) -> None:
+        super().__init__(window)
+        self.closes = False  # once the exports have ended
+        self._window, self._session, self._jobs = window, session, jobs
+        jobs.changed.connect(self._go_on)
+        saver.scripted.connect(self._stand_down)
+
+    def export(self, submit: Callable[[Segmentation], object]) -> None:
+        self._window.installEventFilter(self)
+        self._session.with_result(submit, exports=True)
+
+    @property
+    def _is_exporting(self) -> bool:
+        is_running = any(job.lane.startswith(_LANE) for job in self._jobs.labelled)
+        return is_running or self._session.has_exports_waiting
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.Close or not self._is_exporting:
+            return False
+        self.closes = False
+        answer = dialogs.ask(self._window, "Your export has not finished.", ("Close after it", "Stop it"))
+        if answer == "Stop it":
+            self._stand_down()
+        if answer == "Stop it" or (answer and not self._is_exporting):
+            return False
+        self.closes = bool(answer)
+        event.ignore()
+        return True
+
+    def _stand_down(self) -> None:
+        self._window.removeEventFilter(self)
+
+    def _go_on(self) -> None:
+        if self.closes and not self._is_exporting:
+            self.closes = False
+            QWidget.close(self._window)
 
 
 class Exporter(QObject):
@@ -96,6 +138,7 @@ class Exporter(QObject):
         )
         self.pane_menu = QMenu(parent)
         board.saveAsked.connect(self._pop_up)
+        self._guard = _ClosingGuard(parent, session, jobs, saver)
 
     def export(self, kinds: tuple[str, ...], file_format: str = "auto", xlsx: bool = False) -> None:
         if folder := dialogs.choose_folder(self._parent, "Export into a folder"):
@@ -105,7 +148,7 @@ class Exporter(QObject):
                 "softness": self.softness,
                 "view": self._session.view,
             }
-            self._session.with_result(lambda result: self._export(result, folder, kinds, False, options))
+            self._guard.export(lambda result: self._export(result, folder, kinds, False, options))
 
     def save_one(self, what: str, number: int | None = None) -> None:
         """Ask for a name, and write one of the files that `fcm_seg.files.export.save_one` knows."""
@@ -129,11 +172,12 @@ class Exporter(QObject):
             write(result, path, progress)
 
         if path:
-            self._session.with_result(
+            self._guard.export(
                 lambda result: self._jobs.submit(
-                    f"write {path}",
+                    f"{_LANE}{path}",
                     partial(work, result),
                     lambda _: self._announce(f"Saved {path.name}.", path.parent),
+                    self._fail,
                     label=f"Saving {path.name}",
                 )
             )
@@ -180,7 +224,8 @@ class Exporter(QObject):
 
         def failed(error: Exception) -> None:
             if not isinstance(error, WouldOverwrite):
-                return self._jobs.report(error)
+                return self._fail(error)
+            self._guard.closes = False
             names = [path.name for path in error.paths]
             listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
             if dialogs.ask(self._parent, f"{folder.name} already holds {listed}.", ("Replace",)):
@@ -189,7 +234,11 @@ class Exporter(QObject):
         def done(paths: list[Path]) -> None:
             self._announce(f"Exported {len(paths)} files to {folder.name}.", folder)
 
-        self._jobs.submit(f"write {folder}", work, done, failed, label="Exporting", patient=True)
+        self._jobs.submit(f"{_LANE}{folder}", work, done, failed, label="Exporting", patient=True)
+
+    def _fail(self, error: Exception) -> None:
+        self._guard.closes = False
+        self._jobs.report(error)
 
     def _announce(self, text: str, folder: Path) -> None:
         show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))

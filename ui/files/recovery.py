@@ -76,7 +76,7 @@ class Recovery(QObject):
             self._timer.start()
 
     def _keep(self) -> None:
-        saver, document, path = self._saver, self._session.document, self._path
+        saver, document, path = self._saver, self._session.draft, self._path
         view, is_wanted = saver.recovery_view(), saver.has_unsaved_work
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -26,6 +26,7 @@ from .recent import remember_file
 
 class Saver(QObject):
     changed = Signal()  # the name, or whether there is unsaved work
+    scripted = Signal()  # a script is about to open or close, and must not be asked
 
     def __init__(
         self, parent: QWidget, session: Session, jobs: JobRunner, commands: Commands, messages: Messages
@@ -39,7 +40,8 @@ class Saver(QObject):
         add = partial(commands.add, when=session.has_result)
         self.action = add("save", "&Save project", "file/save", self.save, keys="Ctrl+S", icon="save")
         add("save_as", "Save project &as…", "file/save", self.save_as, keys="Ctrl+Shift+S")
-        self._session.documentChanged.connect(self.changed)
+        session.documentChanged.connect(self.changed)
+        session.editAsked.connect(self.changed)
 
     @property
     def path(self) -> Path | None:
@@ -73,6 +75,7 @@ class Saver(QObject):
 
     def overlook_settings(self) -> None:
         """Count a project as saved if only its settings have changed, so that a script is not asked."""
+        self.scripted.emit()
         document, saved = self._session.document, self._saved
         if document and saved and all(map(operator.is_, _by_hand(document), _by_hand(saved))):
             self._saved = document

@@ -115,8 +115,18 @@ class Mark(Brush):
         return number, QColor(completed(self._session.result.model.classes, number)[number - 1].colour)
 
     def _apply(self, stroke: Stroke) -> None:
-        refit, stroke = self._session.refits, replace(stroke, plane=self._plane)
-        self._session.edit("mark", lambda result: _marked(result, stroke, refit))
+        draw = partial(self._drawn, replace(stroke, plane=self._plane), self._session.refits)
+        label = "erasing" if self.always_erases else "mark"
+        self._session.edit(label, lambda result: draw(result.document, result), draft=draw)
+
+    @staticmethod
+    def _drawn(
+        stroke: Stroke, refit: bool, document: Document, shown: Segmentation | None = None
+    ) -> Document:
+        try:
+            return edits.add_mark(document, stroke, shown, refit)
+        except InputError:  # the plane can no longer be read, which must not cost the stroke
+            return edits.add_mark(document, stroke, None, refit)
 
 
 class Erase(Mark):
@@ -124,18 +134,15 @@ class Erase(Mark):
     tip = "Drag over marks or excluded areas to take them back."
     always_erases = True
 
-    def _apply(self, stroke: Stroke) -> None:
-        refit, mark = self._session.refits, replace(stroke, plane=self._plane)
-
-        def erase(result: Segmentation) -> Document:
-            document = result.document
-            if document.marks:
-                document = _marked(result, mark, refit)
-            if document.excluded:
-                document = edits.exclude(document, stroke, refit)
-            return document
-
-        self._session.edit("erasing", erase)
+    @staticmethod
+    def _drawn(
+        stroke: Stroke, refit: bool, document: Document, shown: Segmentation | None = None
+    ) -> Document:
+        if document.marks:
+            document = Mark._drawn(stroke, refit, document, shown)
+        if document.excluded:
+            document = edits.exclude(document, replace(stroke, plane=None), refit)
+        return document
 
 
 class ExcludeBrush(Brush):
@@ -191,13 +198,6 @@ class ExcludePolygon(DrawingTool):
             painter.setPen(QColor("black"))
             painter.setBrush(QColor("white"))
             painter.drawEllipse(canvas.transform.map(self._ink.points[0]), 4, 4)
-
-
-def _marked(result: Segmentation, stroke: Stroke, refit: bool) -> Document:
-    try:
-        return edits.add_mark(result.document, stroke, result, refit)
-    except InputError:  # the plane can no longer be read, which must not cost the stroke
-        return edits.add_mark(result.document, stroke, None, refit)
 
 
 def _corners(one: QPointF, other: QPointF) -> list[QPointF]:

@@ -5,7 +5,7 @@ import pytest
 from fcm_seg.ui.batch import gallery
 from fcm_seg.ui.batch.window import BatchWindow
 from fcm_seg.ui.preferences import recovery_folder
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
@@ -233,7 +233,7 @@ def test_a_model_file_and_a_dropped_image(batch, leaves, out, tmp_path, answers)
     data.setUrls([QUrl.fromLocalFile(leaves / "c.png")])
     for event in (QDragEnterEvent, QDropEvent):
         QApplication.sendEvent(
-            batch.window, event(QPointF(400, 200), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
+            batch.window, event(QPoint(400, 200), Qt.DropAction.CopyAction, data, LEFT, PLAIN)
         )
     batch.click("run").settle()
     assert batch.names == ["c"] and np.max(pixels_of(out / "c" / "labels.png")) == 3

@@ -180,6 +180,51 @@ def test_quitting_stops_if_the_save_that_it_waits_for_fails(app, answers, hold, 
     assert app.settle().error.startswith("Cannot write") and app.window.isVisible()
 
 
+def test_strokes_that_wait_behind_a_fit_are_in_the_crash_copy(app, hold, qtbot):
+    hold()
+    app.type_into("clusters", "4")
+    for x in (10, 20, 30):
+        stroke(app, x)
+    app.press("X")
+    app.drag((100, 40), (120, 60))
+    qtbot.waitUntil(lambda: any(recovery_folder().glob("[!.]*.fcmseg")))
+    copy = next(recovery_folder().glob("[!.]*.fcmseg"))
+    qtbot.waitUntil(lambda: bool(read_project(copy).document.excluded))
+    assert strokes(read_project(copy).document) == 3 and not app.session.document.marks
+
+
+@pytest.mark.parametrize("answer", ["Close after it", "Stop it", None])
+def test_quitting_asks_about_an_unfinished_export(app, answers, hold, qtbot, tmp_path, answer):
+    gate = hold()
+    app.type_into("clusters", "4")
+    answers += [tmp_path / "out", answer]
+    app.press("Ctrl+E", "Ctrl+Q")
+    assert not answers and app.window.isVisible() == (answer != "Stop it")
+    gate.set()
+    qtbot.waitUntil(lambda: not app.window.jobs.is_busy())
+    assert (tmp_path / "out" / "mask_04.png").exists() == (answer != "Stop it")
+    assert app.window.isVisible() == (answer is None)
+
+
+def test_quitting_stops_if_the_export_that_it_waits_for_fails(app, answers, hold, tmp_path):
+    gate = hold()
+    app.type_into("clusters", "4")
+    answers += [tmp_path / "bands.png", "Close after it"]
+    app.press("Ctrl+E", "Ctrl+Q")
+    gate.set()
+    assert app.settle().error.startswith("Cannot write") and app.window.isVisible()
+
+
+def test_opening_another_image_does_not_drop_an_export_that_waits(app, answers, hold, qtbot, tmp_path):
+    gate = hold()
+    app.type_into("clusters", "4")
+    answers += [tmp_path / "out", bands(tmp_path / "other.png", 40, 50)]
+    app.press("Ctrl+E", "Ctrl+O")
+    qtbot.waitUntil(lambda: not app.window.jobs.is_busy("open"))
+    gate.set()
+    assert app.settle().labels.shape == (40, 50) and (tmp_path / "out" / "mask_04.png").exists()
+
+
 def test_escape_keeps_five_quick_strokes(app, hold, qtbot):
     gate = hold()
     for x in range(10, 60, 10):

@@ -41,7 +41,13 @@ def fit_pooled(paths: Sequence[Path], configuration: StudyConfiguration, progres
                 if pool.suited() == list(paths):
                     raise
             else:
-                pool.blame_depths(model)
+                if pool.suited() == list(paths) and (odd := pool.at_other_depths(model)):
+                    # They are judged without themselves, or they would fit the classes that they took.
+                    usual = [path for index, path in enumerate(paths) if index not in odd]
+                    of_usual = fit_pooled(usual, configuration, lambda _: progress(pool.fraction))  # noqa: B023
+                    pool.blame_depths(odd, of_usual or model)
+                    if pool.suited() == usual:
+                        return of_usual
                 if pool.suited() == list(paths):
                     return replace(model, training=None)
             paths, progress = pool.suited(), portion(progress, pool.fraction, 1)
@@ -95,11 +101,12 @@ class _Pool(Sequence[AnnotatedPlane]):
             if str(error).startswith(f"{self._paths[index].name} "):
                 self._kinds[index] = None
 
-    def blame_depths(self, model: Model) -> None:
+    def at_other_depths(self, model: Model) -> list[int]:
+        return [index for index, white in self._whites.copy().items() if is_another_depth(white, model)]
+
+    def blame_depths(self, suspects: Sequence[int], model: Model) -> None:
         """Mark images of another bit depth as unsuited: a 12-bit one among 16-bit ones would take a class."""
-        for index in [
-            index for index, white in self._whites.copy().items() if is_another_depth(white, model)
-        ]:
+        for index in suspects:
             document = self._document(index)
             with suppress(InputError):
                 if document and not check_depth(solve(replace(document, model=model))):

@@ -45,6 +45,13 @@ def test_another_depth_leaves_no_trace_in_a_pooled_model(tmp_path):
     assert found["b"].status == "failed" and "another depth" in found["b"].message
 
 
+def test_a_dark_field_stays_in_a_pooled_model(tmp_path):
+    images = {"a": deep(levels=(120, 220)), "b": deep(levels=(120, 220), seed=1), "dark": deep(levels=(5,))}
+    found = outcomes_of(tmp_path / "in", images, clusters=3)
+    assert [row.fraction for row in found["dark"].classes] == [1, 0, 0]
+    assert [row.fraction for row in found["a"].classes] == pytest.approx([0, 0.5, 0.5], abs=0.01)
+
+
 def test_a_dark_field_is_not_mistaken_for_another_depth(tmp_path):
     model = segment(deep(levels=(8, 8, 200)), 2)
     images = {"blank": deep(levels=(8,)), "black": deep(0), "dim": deep(levels=(8, 8, 30))}

@@ -133,19 +133,7 @@ class Job:
         publish: Callable[[Outcome], None] = lambda _: None,
     ) -> Outcome:
         """Write the folder's files. They are taken back if `publish`, which is called last, fails."""
-        with FolderLock(self.folder):
-            return self.checked()._write(result, notices, corrected, progress, encoder, publish)
-
-    def _write(
-        self,
-        result: Segmentation,
-        notices: list[str],
-        corrected: bool,
-        progress: Progress,
-        encoder: Encoder,
-        publish: Callable[[Outcome], None],
-    ) -> Outcome:
-        image, options = result.image, self.configuration.options
+        job, image, options = self.checked(), result.image, self.configuration.options
         files = Export(result, options)
         plane_tables = options.file_names(PLANES_NAME) if image.planes > 1 else []
         names = files.names + plane_tables
@@ -154,27 +142,28 @@ class Job:
         ):
             names.remove(MODEL_NAME)  # the model was read from there
         inputs = identities([image.info.path, *(self.folder / name for name in self.inputs_here)])
-        delivery = Delivery(self.folder, names, self._fingerprint(), inputs)
-        if not self.overwrite:
-            delivery.refuse_losses(but=delivery.ours if self._continues(read_record(self.folder)) else ())
-        misfit = sampled_misfit(result)
-        if misfit and self.configuration.model and not corrected:
-            notices = notices + check_depth(result, misfit)
-        with delivery.staged(then=lambda: publish(outcome)) as scratch:
-            totals = files.write(scratch, progress, encoder, measures=True)
-            if not totals[:, 1:, 0].any():
-                raise InputError(
-                    "Nothing can be segmented: every pixel is transparent, excluded or without data."
+        with FolderLock(self.folder):
+            delivery = Delivery(self.folder, names, job._fingerprint(), inputs)
+            if not self.overwrite:
+                delivery.refuse_losses(but=delivery.ours if job._continues(read_record(self.folder)) else ())
+            misfit = sampled_misfit(result)
+            if misfit and self.configuration.model and not corrected:
+                notices = notices + check_depth(result, misfit)
+            with delivery.staged(then=lambda: publish(outcome)) as scratch:
+                totals = files.write(scratch, progress, encoder, measures=True)
+                if not totals[:, 1:, 0].any():
+                    raise InputError(
+                        "Nothing can be segmented: every pixel is transparent, excluded or without data."
+                    )
+                for name in plane_tables:
+                    write_table(scratch / name, *plane_table(result, totals))
+                own = image.info.notices if self.configuration.model else result.notices
+                outcome = Outcome.of(
+                    result, totals, " ".join([*notices, *own]), misfit.value if misfit else None, corrected
                 )
-            for name in plane_tables:
-                write_table(scratch / name, *plane_table(result, totals))
-            own = image.info.notices if self.configuration.model else result.notices
-            outcome = Outcome.of(
-                result, totals, " ".join([*notices, *own]), misfit.value if misfit else None, corrected
-            )
-            source = image.info.path if is_project(self.input.path) else None
-            linked = (relative(source, self.input.path.parent), version_of(source)) if source else None
-            delivery.note = _Note(self.basis, options, outcome, self.frame, self.version, linked)
+                source = image.info.path if is_project(self.input.path) else None
+                linked = (relative(source, self.input.path.parent), version_of(source)) if source else None
+                delivery.note = _Note(self.basis, options, outcome, self.frame, job.version, linked)
         return outcome
 
     def _fingerprint(self) -> str:

@@ -210,13 +210,8 @@ class Study:
     def _jobs(
         self, earlier: dict[Path, str], pool: dict[Path, FileVersion], overwrite: bool, progress: Progress
     ) -> list[Job]:
-        present = list(self.folder.iterdir())
-        reserved = [
-            SUMMARY_NAME,
-            WORKBOOK_NAME,
-            MODEL_NAME,
-            *(path.name for path in present if not path.is_dir()),
-        ]
+        present = [path.name for path in self.folder.iterdir() if not path.is_dir()]
+        reserved = [SUMMARY_NAME, WORKBOOK_NAME, MODEL_NAME, *present]
         names = output_names([each.path for each in self.inputs], earlier, reserved)
         jobs = []
         for (each, name), report in in_turn(list(zip(self.inputs, names, strict=True)), progress):
@@ -254,8 +249,7 @@ class Study:
                     self._summary.write(self.outcomes)
                 written = time.monotonic()
 
-        if jobs:
-            runner(jobs, finished, heartbeat)
+        runner(jobs, finished, heartbeat)
 
     def _stage(self, stage: str, watch: Watch, finished: Callable[[], int] = lambda: 0) -> Progress:
         start: tuple[float, float] | None = None

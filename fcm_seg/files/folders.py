@@ -121,12 +121,12 @@ class Delivery:
         }
         self.kept = self.ours if earlier.fingerprint == fingerprint else {}
         self._stale = [name for name in self.ours if name not in self.kept and name not in self.names]
-        self._replaced = [name for name in self.names if os.path.lexists(folder / name)]
-        for name in self._replaced:
+        present = [name for name in self.names if os.path.lexists(folder / name)]
+        for name in present:
             refuse_unwritable(folder / name, inputs)
         # A power cut can leave our files empty, and then there is nothing to lose.
         self._replaced = [
-            name for name in self._replaced if name not in earlier.files or (folder / name).lstat().st_size
+            name for name in present if name not in earlier.files or (folder / name).lstat().st_size
         ]
 
     def refuse_losses(self, but: Collection[str] = ()) -> None:

@@ -6,8 +6,9 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
         return write_workbook(path, header, rows)
     # Excel reads UTF-8 only after a byte-order mark.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        _write(file, header, rows)
+        csv.writer(file).writerows(map(_cell, row) for row in chain([header], rows))
 
 
 def save_table(path: str | os.PathLike[str], header: Sequence[str], rows: Rows) -> None:
@@ -75,13 +76,6 @@ def write_objects(
 
     rows = lines()
     save_table(path, next(rows), rows)
-
-
-def _write(file: TextIO, header: Sequence[str], rows: Rows) -> None:
-    writer = csv.writer(file)
-    writer.writerow(map(_cell, header))
-    for row in rows:
-        writer.writerow(map(_cell, row))
 
 
 def _cell(value: Any) -> Any:

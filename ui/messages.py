@@ -1,5 +1,6 @@
 """Errors, notices and confirmations. They float over the panes and never block the work."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
@@ -91,3 +92,31 @@ class Messages(QObject):
             card.setGeometry((self._over.width() - width) // 2, bottom - height, width, height)
             card.raise_()
             bottom -= height + 8
+
+
+class Notices:
+    """The notices of the result on show, while they hold. One that was dismissed stays away."""
+
+    def __init__(self, messages: Messages) -> None:
+        self._messages = messages
+        self._shown: list[str] = []
+        self._dismissed: set[str] = set()
+
+    def start_afresh(self) -> None:
+        self._messages.dismiss("notice")
+        self._shown, self._dismissed = [], set()
+
+    def show(self, notices: Sequence[str]) -> None:
+        if not self._messages.text("notice"):
+            self._dismissed.update(map(_gist, self._shown))
+        self._shown = [notice for notice in notices if _gist(notice) not in self._dismissed]
+        text = "\n".join(self._shown)
+        if not text:
+            self._messages.dismiss("notice")
+        elif text != self._messages.text("notice"):
+            self._messages.show("notice", text)
+
+
+def _gist(notice: str) -> str:
+    """The notice without its percentages, which drift with the settings."""
+    return re.sub(r"[\d.]+%", "", notice)

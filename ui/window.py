@@ -24,7 +24,7 @@ from .inspection.overlays import OverlayControls
 from .inspection.profile import ProfileDrawer
 from .inspection.table import TableDrawer
 from .inspection.uncertainty import UncertaintyTour, add_uncertainty_switch
-from .messages import Messages
+from .messages import Messages, Notices
 from .navigation import PlaneStrip, add_view_commands
 from .panes.board import Board
 from .panes.controls import PaneControls
@@ -36,6 +36,7 @@ from .session_window import SessionWindow
 from .sidebar.class_list import ClassList
 from .sidebar.dock import sidebar
 from .sidebar.settings import SettingsControls
+from .sidebar.steps import StepList
 from .status import StatusBar
 from .tools.bar import ToolStrip
 from .tools.toolbox import Toolbox
@@ -53,11 +54,11 @@ class MainWindow(SessionWindow):
         theme.apply_theme()
         super().__init__(parent)
         self._may_close = False
-        self._notices: tuple[str, ...] = ()
         self._pages = QStackedWidget(self)
         session, jobs = self.session, self.jobs
         self.commands = commands = Commands(self)
         self.messages = messages = Messages(self._pages)
+        self._notices = Notices(messages)
         self.tools = Toolbox(commands, self)
         self.viewport = Viewport(self)
         self.board = Board(self.viewport, self.tools)
@@ -165,7 +166,9 @@ class MainWindow(SessionWindow):
         settings = SettingsControls(session, self.jobs, commands)
         classes = ClassList(session, commands, tools, self.fractions)
         self.themeChanged.connect(classes.refresh)
-        commands.add_dock(sidebar(settings, classes), Qt.DockWidgetArea.LeftDockWidgetArea, "Ctrl+B")
+        steps = StepList(session, commands, self.messages, settings.switches)
+        dock = sidebar(settings, classes, steps, commands)
+        commands.add_dock(dock, Qt.DockWidgetArea.LeftDockWidgetArea, "Ctrl+B")
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
 
@@ -237,8 +240,8 @@ class MainWindow(SessionWindow):
 
     def _show_workspace(self) -> None:
         self._pages.setCurrentIndex(1)
-        self.messages.dismiss("notice", "unfitted")
-        self._notices = ()
+        self.messages.dismiss("unfitted")
+        self._notices.start_afresh()
         self.board.leading.setFocus()
 
     def _show_title(self) -> None:
@@ -257,15 +260,9 @@ class MainWindow(SessionWindow):
         self.messages.show("unfitted", text, [("&Fit again", self.session.refit)])
 
     def _show_notices(self) -> None:
-        """Show each notice once, and withdraw it when it no longer applies."""
         if self.session.document and self.session.document.model is None:
             self.messages.dismiss("unfitted")
-        notices = self.session.result.notices if self.session.result else ()
-        is_new = not set(notices) <= set(self._notices)
-        was_open = notices != self._notices and self.messages.dismiss("notice")
-        if notices and (is_new or was_open):
-            self.messages.show("notice", "\n".join(notices))
-        self._notices = notices
+        self._notices.show(self.session.result.notices if self.session.result else ())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Escape cancels a job, or else a shape, a message, an enlarged pane or the tool, in that order."""

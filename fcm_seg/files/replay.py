@@ -13,7 +13,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.files.folders import identities, refuse_unwritable
 from fcm_seg.files.writing.figures import MATPLOTLIB
 from fcm_seg.imaging.source import PixelSize
-from fcm_seg.plots.diagnosis import Diagnosis, diagnose
+from fcm_seg.plots.model_view import Diagnosis, diagnose
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.result import Segmentation
 
@@ -76,7 +76,7 @@ def save_replay(
     refuse_unwritable(path, identities([result.image.info.path] if result else []))
     diagnosis = diagnose(model)
     if not diagnosis.steps:
-        raise InputError("A saved model keeps no record of its iterations; fit it again to replay them.")
+        raise InputError(f"There is nothing to replay. {diagnosis.why_no_steps}")
 
     steps = steps_to_show(len(diagnosis.steps))
     frames: list[np.ndarray] = []

@@ -13,9 +13,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from fcm_seg.clustering.counting import CountEstimate
 from fcm_seg.clustering.validity import Validity, validity
-from fcm_seg.plots.diagnosis import advice, diagnose
 from fcm_seg.plots.feature_space import feature_space
+from fcm_seg.plots.model_view import advice, diagnose
 from fcm_seg.plots.style import ACCENT, CONTRAST, blank, finished, ink, literal, paper, save_figure, titled
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "against_kmeans",
     "cluster_counts",
     "convergence",
+    "count_scores",
     "dendrogram",
     "diagnose",
     "feature_space",
@@ -36,6 +38,8 @@ __all__ = [
 _MATRIX_COLUMNS = 1000
 _MOST_CELLS_WRITTEN = 10
 _MOST_NAMES = 32
+_TALLEST_SCORE = 3  # a clean image scores hundreds, which would hide the bar of 1
+_FAILED = "#8c8c8c"
 
 
 def _only_text(figure: Figure, text: str) -> Figure:
@@ -58,11 +62,11 @@ def convergence(model: Any, figure: Figure | None = None, *, step: int | None = 
     diagnosis, figure = diagnose(model), blank(figure)
     fit, unit = diagnosis.fit, diagnosis.scaling.objective_unit
     if fit is None:
-        return _only_text(figure, "A saved model keeps no record of its iterations.")
+        return _only_text(figure, diagnosis.why_no_steps)
     plain = np.array([each.objective for each in diagnosis.steps]) * unit
     # A fit may have gone on over more points than those at hand, so bring its objective to their scale.
     here = diagnosis.remember(
-        "objective", lambda: validity(diagnosis.points, fit.prototypes, diagnosis.weights).objective
+        "objective", lambda: validity(diagnosis.points, fit.prototypes, diagnosis.fit_weights).objective
     )
     history = np.array([each.objective for each in fit.history]) * unit * (here / (fit.objective or 1))
     axes = figure.subplots()
@@ -72,7 +76,8 @@ def convergence(model: Any, figure: Figure | None = None, *, step: int | None = 
         diagnosis.prototypes(step)  # refuses a step that there is not
         axes.plot(step, plain[step], "o", color=ink(), fillstyle="none", markersize=11, label=f"Step {step}")
     verdict = "Converged at" if fit.converged else "Not converged: stopped at"
-    titled(axes, f"{verdict} iteration {fit.iterations}", "Iteration", "Objective")
+    weighted = "" if diagnosis.fit_weights is diagnosis.weights else ", as the fit weighted it"
+    titled(axes, f"{verdict} iteration {fit.iterations}", "Iteration", f"Objective{weighted}")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(frameon=False, fontsize="small")
     return figure
@@ -81,11 +86,12 @@ def convergence(model: Any, figure: Figure | None = None, *, step: int | None = 
 def membership_matrix(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
     """A heat map of the memberships of a sample, in the order of the finished fit's labels and certainty."""
     diagnosis, figure = diagnose(model), blank(figure)
-    final = diagnosis.memberships()[:, :_MATRIX_COLUMNS]
-    order = np.lexsort((-final.max(axis=0), final.argmax(axis=0)))
+    sample = diagnosis.sample()
+    final, labels = sample.memberships[:, :_MATRIX_COLUMNS], sample.labels[:_MATRIX_COLUMNS]
+    order = np.lexsort((-final.max(axis=0), labels))
     axes = figure.subplots()
     image = axes.imshow(
-        diagnosis.memberships(step)[:, order],
+        diagnosis.sample(step).memberships[:, order],
         vmin=0,
         vmax=1,
         aspect="auto",
@@ -105,10 +111,10 @@ def membership_matrix(model: Any, figure: Figure | None = None, *, step: int | N
 def largest_membership(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
     """A histogram of each point's largest membership, in the colours of the classes."""
     diagnosis, figure = diagnose(model), blank(figure)
-    memberships, weights = diagnosis.memberships(step), diagnosis.sample.weights
+    _, weights, labels, memberships = diagnosis.sample(step)
     classes = len(memberships)
     least = 0 if classes == 1 else 1 / classes
-    largest, labels = memberships.max(axis=0).astype(float).clip(least, 1), memberships.argmax(axis=0)
+    largest = memberships.max(axis=0).astype(float).clip(least, 1)
     edges = np.linspace(least, 1, 26)
     axes = figure.subplots()
     below = np.zeros(len(edges) - 1)
@@ -186,6 +192,24 @@ def against_kmeans(model: Any, figure: Figure | None = None, *, step: int | None
     return finished(figure)
 
 
+def count_scores(estimate: CountEstimate, figure: Figure | None = None) -> Figure:
+    """The criterion of the automatic count: each count's score, against the bar of 1 that it must pass."""
+    figure = blank(figure)
+    counts = range(2, max([10, *estimate.scores]) + 1)
+    scores = np.array([estimate.scores.get(count, 0.0) for count in counts])
+    heights = scores.clip(0, _TALLEST_SCORE)
+    axes = figure.subplots()
+    bars = axes.bar(counts, heights, 0.6, color=[ACCENT if score > 1 else _FAILED for score in scores])
+    texts = [f"{estimate.scores[count]:.2f}" if count in estimate.scores else "no gap" for count in counts]
+    axes.bar_label(bars, texts, padding=2, bbox={"color": paper(), "pad": 0}, zorder=3)
+    axes.axhline(1, color=CONTRAST, linestyle="--", linewidth=1.2)
+    roles = {estimate.rival: " (close call)", estimate.classes: " (chosen)"}
+    axes.set_xticks(counts, [f"{count}{roles.get(count, '')}" for count in counts])
+    axes.set(ylim=(0, 1.2 * max(heights.max(), 1.1)), yticks=(0, 1))
+    titled(axes, "How distinct the groups are. The largest count above the line is chosen.", "", "Score")
+    return figure
+
+
 def validity_curves(
     scores: Mapping[int, Validity], figure: Figure | None = None, *, current: int | None = None
 ) -> Figure:
@@ -200,9 +224,7 @@ def validity_curves(
         ("partition_entropy", "Partition entropy: lower", np.argmin),
         ("objective", "Objective: the elbow", lambda values: _elbow(counts, values)),
     )
-    # One row suits a wide strip, as under the thumbnails of the counts.
-    shape = (1, 4) if figure.get_figwidth() > 3 * figure.get_figheight() else (2, 2)
-    for axes, (name, title, best) in zip(figure.subplots(*shape, sharex=True).flat, curves, strict=True):
+    for axes, (name, title, best) in zip(figure.subplots(2, 2, sharex=True).flat, curves, strict=True):
         values = np.array([getattr(scores[count], name) for count in counts])
         axes.plot(counts, values, ".-", color=ACCENT)
         axes.plot(

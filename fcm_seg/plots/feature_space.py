@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from fcm_seg.errors import InputError
-from fcm_seg.plots.diagnosis import Diagnosis, diagnose
+from fcm_seg.plots.model_view import Diagnosis, diagnose
 from fcm_seg.plots.style import blank, finished, ink, literal, paper, titled
 
 _SHOWN = 3000
@@ -42,11 +42,11 @@ def feature_space(
         Mix the colours by membership, in place of the colour of the hard label.
     """
     diagnosis, figure = diagnose(model), blank(figure)
-    memberships, paths = diagnosis.memberships(step), diagnosis.paths(step)
+    (_, _, labels, memberships), paths = diagnosis.sample(step), diagnosis.paths(step)
     places, locate, x, y = _view(diagnosis, view, memberships)
     shares = memberships[:, : len(places)].T
     palette = to_rgba_array(diagnosis.palette)[:, :3]
-    colours = (shares @ palette).clip(0, 1) if blend else palette[shares.argmax(axis=1)]
+    colours = (shares @ palette).clip(0, 1) if blend else palette[labels[: len(places)]]
 
     axes = figure.subplots()
     size = np.clip(6000 / len(places), 5, 22)
@@ -72,7 +72,7 @@ def feature_space(
 
 def _view(diagnosis: Diagnosis, view: str | Sequence[int | str], memberships: np.ndarray) -> _View:
     names, to_rows = diagnosis.feature_names, diagnosis.scaling.rows
-    points = diagnosis.sample.points[:, :_SHOWN].T.astype(np.float64)
+    points = diagnosis.sample().points[:, :_SHOWN].T.astype(np.float64)
     if isinstance(view, str) and view not in ("auto", "pca", "tsne"):
         raise InputError(f'The view must be "auto", "pca", "tsne" or two features, not {view}.')
     if len(names) == 1:

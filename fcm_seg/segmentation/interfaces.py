@@ -16,6 +16,7 @@ from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.clustering.solver import Fit, FitOptions
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.sampling import Sample
 from fcm_seg.imaging.window import Window
 from fcm_seg.settings import Settings
 
@@ -67,6 +68,9 @@ class Predictor(Protocol):
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
         """A (d, n) sample of the plane's features, and their weights."""
+
+    def features_at(self, sample: Sample) -> np.ndarray:
+        """(d, n) float32: the features that are clustered for these pixels."""
 
     def corrected(self) -> "Predictor":
         """The predictor where the marks correct a model that was fitted without them."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from fcm_seg.ui import theme
+from fcm_seg.ui.inspection.diagnostics import FIGURE_TITLES
 from fcm_seg.ui.panes.board import MapKey
 from PIL import Image
 from PySide6.QtCore import Qt
@@ -19,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from fcm_seg import read_image, segment
+from fcm_seg.files.kinds import KINDS
 from tests.ui.driving import PATIENCE, bands
 
 
@@ -114,3 +116,34 @@ def test_a_notice_is_shown_until_it_no_longer_holds(new_driver, tmp_path):
     assert app.settle().window.messages.text("notice")
     app.type_into("clusters", "2")
     assert not app.settle().window.messages.text("notice")
+
+
+def test_a_dismissed_notice_stays_away_until_the_next_image(new_driver, tmp_path):
+    Image.fromarray(np.tile(np.arange(200, dtype=np.uint8), (80, 1))).save(tmp_path / "ramp.png")
+    app = new_driver().open(tmp_path / "ramp.png")
+    assert "bands of colour" in app.window.messages.text("notice")
+    app.press("Esc")
+    for preset in ("plain", "classes"):
+        app.find("preset").setValue(preset)
+        assert not app.settle().window.messages.text("notice")
+    assert "bands of colour" in app.find("step_notices").text()
+    assert "bands of colour" in app.open(tmp_path / "ramp.png").window.messages.text("notice")
+
+
+def test_one_class_works_in_every_dock_and_export(new_driver, tmp_path):
+    noise = np.random.default_rng(0).normal(120, 6, (120, 180))
+    Image.fromarray(noise.astype(np.uint8)).save(tmp_path / "blank.png")
+    app = new_driver().open(tmp_path / "blank.png")
+    assert len(app.session.result.numbers) == 1 and "one class" in app.window.messages.text("notice")
+    for key in ("Shift+B", "Shift+O", "Shift+M", "Shift+E", "U", "C", "J", "T", "Ctrl+Shift+T", "K", "P"):
+        app.press(key)
+        assert not app.settle().error, key
+    app.drag((20, 60), (160, 60))
+    for name in FIGURE_TITLES:
+        app.window.commands[f"figure_{name}"].trigger()
+        assert not app.settle().error, name
+    assert app.find("diagnostics_drawer").findings.values["partition_coefficient"].text() == "1"
+    app.session.result.export(tmp_path / "out", kinds=list(KINDS))
+    assert (np.asarray(Image.open(tmp_path / "out/mask_01.png")) > 0).all()
+    app.press("Ctrl+Up")
+    assert len(app.settle().session.result.numbers) == 2

@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QLabel, QScrollArea, QWidget
 
 from fcm_seg.files.replay import save_replay
-from fcm_seg.plots.diagnosis import Diagnosis, diagnose
+from fcm_seg.plots.model_view import Diagnosis, diagnose
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
@@ -158,10 +158,8 @@ class DiagnosticsDrawer(Drawer):
         self.chart.show_image(None)
 
     def _diagnose(self, result: Segmentation) -> Diagnosis:
-        """The result's diagnosis, reused across the planes of a stack, which share one model."""
         kept = self._kept
-        is_same = kept and (kept[0] is result or (result.training and kept[0].model is result.model))
-        return kept[1] if kept and is_same else diagnose(result)
+        return kept[1] if kept and kept[0] is result else diagnose(result)
 
     def _open_on(self, figure: str) -> None:
         self.figure = figure
@@ -193,7 +191,8 @@ class DiagnosticsDrawer(Drawer):
             self._jobs.submit("findings", lambda _: findings_of(diagnosis), self.findings.show_findings)
 
     def _can_refit(self) -> bool:
-        return self._session.refits and self._session.has_result() and not self.replay.is_possible()
+        result = self._session.result
+        return bool(self._session.refits and result and not (result.training or result.predictor.uses_walker))
 
     def _refit(self) -> None:
         self._session.change("fitting again", lambda document: replace(document, model=None))

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea, QWidget
 
-from fcm_seg.clustering.validity import validity
-from fcm_seg.plots.diagnosis import Diagnosis, advice
+from fcm_seg.plots.model_view import Diagnosis, advice
 
 from ..widgets import column, having, label, tooltip
 
@@ -19,7 +18,6 @@ _INDICES = {
     "fukuyama_sugeno": ("Fukuyama-Sugeno", "Spread within clusters less that between them. Lower is better."),
     "silhouette": ("Silhouette", "Of the hard labels, from -1 to 1. Higher is better."),
 }
-_UNRECORDED = "This model was saved or edited, so it has no iterations to show."
 
 
 class Findings(NamedTuple):
@@ -29,11 +27,11 @@ class Findings(NamedTuple):
 
 def findings_of(diagnosis: Diagnosis) -> Findings:
     """The advice and validity indices of a fit. Slow at first, since it imports scikit-learn."""
-    indices = validity(diagnosis.points, diagnosis.final, diagnosis.weights)._asdict()
+    indices = diagnosis.validity()._asdict()
     indices["silhouette"] = diagnosis.comparison().silhouette
     sentences = advice(diagnosis)
     if diagnosis.fit is None:
-        sentences.insert(0, _UNRECORDED)
+        sentences.insert(0, diagnosis.why_no_steps)
     elif not sentences:
         sentences = [f"Converged at iteration {diagnosis.fit.iterations}, with no sign of trouble."]
     return Findings(sentences, indices)

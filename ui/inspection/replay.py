@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QLabel, QMenu, QWidget
 
 from fcm_seg.files.replay import result_at_step, steps_to_show
-from fcm_seg.plots.diagnosis import Diagnosis
+from fcm_seg.plots.model_view import Diagnosis
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
@@ -78,7 +78,8 @@ class Replay(QWidget):
         return None if self.slider.value() == self.slider.maximum() else self.slider.value()
 
     def is_possible(self) -> bool:
-        return bool(self._session.result and self._session.result.training)
+        result = self._session.result
+        return bool(result and result.training and not result.predictor.uses_walker)
 
     def load(self, result: Segmentation, diagnosis: Diagnosis) -> None:
         """Offer the replay of a fit. `diagnosis.steps` must be computed already."""

@@ -1,4 +1,4 @@
-"""Thumbnails of 2 to 10 clusters over their validity curves. A click takes one."""
+"""Thumbnails of 2 to 10 clusters over the scores that choose the automatic count. A click takes one."""
 
 from functools import partial
 from typing import Any
@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import QDialog, QGridLayout, QPushButton, QToolButton, QWidget
 
+from fcm_seg.clustering.counting import CountEstimate
 from fcm_seg.clustering.validity import Validity, validity
 from fcm_seg.display.panes import View, render_panes
 from fcm_seg.progress import Progress
@@ -23,6 +24,7 @@ from ..widgets import column, having, label, row
 
 _COUNTS = range(2, 11)
 _ACROSS = 5
+_REASON_WIDTH = 280
 _THUMBNAIL = QSize(176, 132)
 
 
@@ -32,8 +34,6 @@ class CountChooser(QDialog):
         self.setWindowTitle("How many clusters?")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._session, self._jobs = session, jobs
-        self._scores: dict[int, Validity] = {}
-        self._current = 0
         self._is_open = True
         blank = QPixmap(_THUMBNAIL)
         blank.fill(theme.colour("canvas"))
@@ -46,18 +46,16 @@ class CountChooser(QDialog):
         automatic = having(QPushButton("Leave it automatic"), objectName="count_automatic", autoDefault=False)
         automatic.setToolTip("Let the picture, or your marks, decide the count")
         automatic.clicked.connect(partial(self._take, None))
-        advice = label(
-            "Click the one that shows what you are after. The curves only say how well clusters separate.",
-            "muted",
-            wrap=True,
-        )
+        advice = label("Click the one that shows what you are after.", "muted", wrap=True)
         grid.addLayout(
             column(None, advice, automatic, None, spacing=10, margins=(10, 0, 6, 0)), 1, _ACROSS - 1
         )
-        self._curves = label("Comparing…", "muted")
-        self._curves.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._curves.setFixedSize(_ACROSS * (_THUMBNAIL.width() + 18), 180)
-        layout = column(row(self._curves), margins=(14, 14, 14, 10))
+        self._reason = having(label("Counting…", wrap=True), objectName="count_reason")
+        self._reason.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._reason.setFixedWidth(_REASON_WIDTH)
+        self._chart = having(label(), objectName="count_scores", accessibleName="The score of each count")
+        self._chart.setFixedSize(_ACROSS * (_THUMBNAIL.width() + 18) - _REASON_WIDTH, 180)
+        layout = column(row(self._reason, self._chart, spacing=12), spacing=14, margins=(14, 14, 14, 10))
         layout.insertLayout(0, grid)
         layout.setSizeConstraint(layout.SizeConstraint.SetFixedSize)
         self.setLayout(layout)
@@ -65,7 +63,7 @@ class CountChooser(QDialog):
 
     def done(self, code: int) -> None:
         self._is_open = False
-        self._jobs.drop("counts")
+        self._jobs.drop("counts", "count scores")
         super().done(code)
 
     def _thumbnail(self, count: int, text: str, icon: QIcon) -> QToolButton:
@@ -84,15 +82,28 @@ class CountChooser(QDialog):
 
     def _begin(self, result: Segmentation) -> None:
         if self._is_open:
-            self._current = len(result.numbers)
-            if self._current in self._buttons:
-                self._buttons[self._current].setChecked(True)
-                self._buttons[self._current].setFocus()
-            self._try(result.document, _COUNTS[0])
+            if button := self._buttons.get(len(result.numbers)):
+                button.setChecked(True)
+                button.setFocus()
+            self._jobs.submit("counts", partial(_automatic, result), partial(self._show_reason, result))
+
+    def _show_reason(self, current: Segmentation, automatic: Segmentation) -> None:
+        estimate = automatic.training.count if automatic.training else None
+        marked = f"Your marks name {len(automatic.numbers)} classes, so that is the automatic count."
+        reason = automatic.methods().get("clusters", marked)
+        if fixed := current.document.settings.clusters:
+            reason = f"You have set the count to {fixed}. If you leave it automatic:\n\n{reason}"
+        self._reason.setText(reason)
+        if estimate:
+            draw = chart_job(self._chart, partial(_draw_scores, estimate))
+            self._jobs.submit("count scores", draw, self._show_chart)
+        else:
+            self._chart.hide()
+            self._reason.setFixedWidth(_ACROSS * _THUMBNAIL.width())
+        self._try(current.document, _COUNTS[0])
 
     def _try(self, document: Document, count: int) -> None:
         if count not in _COUNTS:
-            self._jobs.submit("counts", chart_job(self._curves, self._draw_curves), self._show_curves)
             return
         view = View(opacity=0.85, contrast=self._session.view.contrast)
         work = partial(_candidate, document, count, view, _THUMBNAIL * self.devicePixelRatioF())
@@ -105,27 +116,35 @@ class CountChooser(QDialog):
             button.setToolTip("The marks or the picture do not allow this many.")
         else:
             picture, score = answer
-            self._scores[count] = score
             picture.setDevicePixelRatio(self.devicePixelRatioF())
             button.setIcon(QIcon(QPixmap.fromImage(picture)))
             button.setToolTip(
+                "Textbook indices of these centres, which do not choose the count:\n"
                 f"Xie-Beni index {score.xie_beni:.3g}\n"
                 f"Partition coefficient {score.partition_coefficient:.3f}\n"
                 f"Partition entropy {score.partition_entropy:.3f}"
             )
         self._try(document, count + 1)
 
-    def _draw_curves(self, figure: Any) -> None:
-        from fcm_seg.plots.diagnostics import validity_curves
-
-        validity_curves(self._scores, figure, current=self._current)
-
-    def _show_curves(self, image: QImage) -> None:
-        self._curves.setPixmap(QPixmap.fromImage(image))
+    def _show_chart(self, image: QImage) -> None:
+        self._chart.setPixmap(QPixmap.fromImage(image))
 
     def _take(self, count: int | None, *_: object) -> None:
         self._session.change_settings("clusters", clusters=count)
         self.accept()
+
+
+def _automatic(result: Segmentation, progress: Progress) -> Segmentation:
+    """The result with the count left automatic, and with the record of its fit."""
+    if result.document.settings.clusters is None and result.training:
+        return result
+    return solve(result.document.with_settings(clusters=None), progress)
+
+
+def _draw_scores(estimate: CountEstimate, figure: Any) -> None:
+    from fcm_seg.plots.diagnostics import count_scores
+
+    count_scores(estimate, figure)
 
 
 def _candidate(

@@ -1,25 +1,46 @@
-"""The sidebar as a whole."""
+"""The sidebar as a whole: the settings and classes on one tab, and what was done on the other."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDockWidget, QScrollArea, QWidget
+from PySide6.QtWidgets import QDockWidget, QScrollArea, QTabWidget, QWidget
 
+from ..commands import Commands
 from ..widgets import column, having, rule
 from .class_list import ClassList
 from .settings import SettingsControls
+from .steps import StepList
 
 
-def sidebar(controls: SettingsControls, classes: ClassList) -> QDockWidget:
+def sidebar(
+    controls: SettingsControls, classes: ClassList, steps: StepList, commands: Commands
+) -> QDockWidget:
+    tabs = having(QTabWidget(), objectName="sidebar_tabs", documentMode=True)
+    tabs.addTab(_page(controls.main, rule(), classes, rule(), controls.folded), "Settings")
+    tabs.addTab(_page(steps), "What was done")
+    tabs.tabBar().setToolTip("Switch between the settings and the steps that made this result  (W)")
+    tabs.tabBar().setExpanding(True)
+    tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    dock = having(QDockWidget("Side&bar"), objectName="sidebar")
+    dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
+    dock.setTitleBarWidget(QWidget())
+    dock.setWidget(tabs)
+
+    def show(tab: int) -> None:
+        tabs.setCurrentIndex(tab)
+        dock.show()
+
+    classes.wanted.connect(lambda: show(0))
+    commands.add(
+        "show_steps", "&What was done", "segment/job", lambda: show(0 if steps.isVisible() else 1), keys="W"
+    )
+    return dock
+
+
+def _page(*parts: QWidget) -> QScrollArea:
     sheet = QWidget()
-    parts = (controls.main, rule(), classes, rule(), controls.folded)
-    sheet.setLayout(column(*parts, None, spacing=8, margins=(12, 12, 12, 8)))
+    sheet.setLayout(column(*parts, None, spacing=8, margins=(12, 10, 12, 8)))
     scroller = QScrollArea(widgetResizable=True)
     scroller.setWidget(sheet)
     scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     scroller.setMinimumWidth(120 + 22 * sheet.fontMetrics().averageCharWidth())
-    dock = having(QDockWidget("Side&bar"), objectName="sidebar")
-    dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
-    dock.setTitleBarWidget(QWidget())
-    dock.setWidget(scroller)
-    classes.wanted.connect(dock.show)
-    return dock
+    return scroller

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QToolButton, QWidget
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.colour import channel_names
-from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, PRESETS
+from fcm_seg.settings import CORRECTIONS, DECLARATIONS, MAX_CLASSES, PRESETS
 
 from .. import theme
 from ..commands import Commands
@@ -18,6 +18,7 @@ from ..session import Session
 from ..widgets import action_button, column, having
 from .counts import CountChooser
 from .fields import Channels, Number, field_for
+from .steps import applies
 
 # Advanced settings that have a section of their own.
 _SECTIONS = {
@@ -53,7 +54,7 @@ class Section(QWidget):
 
 
 class SettingsControls(QObject):
-    """`main` holds the everyday controls, and `folded` the sections of all others."""
+    """`main` holds the everyday controls, `switches` the corrections, and `folded` all others."""
 
     def __init__(self, session: Session, jobs: JobRunner, commands: Commands) -> None:
         super().__init__(session)
@@ -64,7 +65,9 @@ class SettingsControls(QObject):
         for name in _SECTIONS["Clean up"]:
             having(self._fields[name].control, suffix=" px", specialValueText="Off", singleStep=10)
         advanced = [name for name, declaration in DECLARATIONS.items() if declaration.advanced]
-        rest = [name for name in advanced if not any(name in names for names in _SECTIONS.values())]
+        self.switches = {name: self._fields[name] for name in CORRECTIONS}
+        placed = (CORRECTIONS, *_SECTIONS.values())
+        rest = [name for name in advanced if not any(name in names for names in placed)]
         self.main, self.folded = QWidget(), QWidget()
         self.main.setLayout(
             column(*(self._fields[name] for name in DECLARATIONS if name not in advanced), spacing=7)
@@ -152,6 +155,8 @@ class SettingsControls(QObject):
         for name, field in self._fields.items():
             field.show_value(getattr(settings, name))
         self._fields["texture"].setEnabled(settings.grouping == "patches")
+        for name, switch in self.switches.items():
+            switch.control.setEnabled(self._session.refits and applies(name, settings))
         self._presets[settings.preset].setChecked(True)
         for part in (self.main, self.folded):
             part.setEnabled(self._session.refits)

@@ -106,16 +106,16 @@ class PixelPredictor:
         return self.pipeline.notices()
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
-        return self._features_at(draw_sample(self.annotated, _POINTS_SHOWN)), None
+        return self.features_at(draw_sample(self.annotated, _POINTS_SHOWN)), None
 
     def corrected(self) -> "PixelPredictor":
         marked = {
-            number: (self._features_at(sample), self.annotated.on_spine(number, sample.rows, sample.columns))
+            number: (self.features_at(sample), self.annotated.on_spine(number, sample.rows, sample.columns))
             for number, sample in draw_marks(self.annotated, _MARKS_READ).items()
         }
         return replace(self, prototypes=with_strange_colours(self.prototypes, marked))
 
-    def _features_at(self, sample: Sample) -> np.ndarray:
+    def features_at(self, sample: Sample) -> np.ndarray:
         grain = max((getattr(step, "grain", 1) for step in self.pipeline.steps), default=1)
         squares = squares_around(
             self.annotated, sample.rows, sample.columns, self.pipeline.halo // grain, grain

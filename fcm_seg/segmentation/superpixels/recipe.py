@@ -11,6 +11,7 @@ from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.lighting import Lighting
 from fcm_seg.features.position import POSITION_NAMES
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.sampling import Sample
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.pixelwise.recipe import PixelPredictor, PixelRecipe
@@ -122,6 +123,10 @@ class SuperpixelPredictor:
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
         valid = self.graph.valid
         return as_float32(self._points[:, valid]), as_float32(self.graph.areas[valid])
+
+    def features_at(self, sample: Sample) -> np.ndarray:
+        side = self.graph.guide.side
+        return self._points.take(self.graph.superpixels[sample.rows // side, sample.columns // side], axis=1)
 
     def corrected(self) -> "SuperpixelPredictor":
         return self  # marks spread whether or not the model knew of them

@@ -190,3 +190,16 @@ def test_no_dock_widens_a_laptop_window_or_crowds_out_the_panes(soft, clusters):
         assert min(soft.board.image.canvas.size().toTuple()) > 110
         assert sizes.setdefault(key, soft.board.size()) == soft.board.size()
     assert sizes["P"].height() > sizes["D"].height()
+
+
+def test_a_random_walker_is_named_and_has_no_replay(app):
+    app.press("Alt+2")
+    for key, x in (("1", 30), ("2", 150)):
+        app.settle().press(key)
+        app.drag((x, 40), (x, 80))
+    assert app.settle().session.result.predictor.uses_walker
+    drawer = opened(app)
+    assert (
+        "random walker" in drawer.findings.advice.text() and "Converged" not in drawer.findings.advice.text()
+    )
+    assert not drawer.replay.play.isEnabled() and not app.find("refit_button").isVisible()

@@ -82,3 +82,27 @@ def test_auto_shows_thumbnails_and_a_click_takes_one(app):
         QTest.mouseClick(dialog.findChild(QWidget, name), LEFT)
         assert app.settle().session.settings.clusters == wanted
     assert app.find("clusters").text() == "Auto (3)" and not app.error
+
+
+def count_window(app):
+    app.window.commands["compare_counts"].trigger()
+    dialog = next(each for each in app.settle().window.findChildren(QDialog) if each.isVisible())
+    reason, chart = (dialog.findChild(QWidget, name) for name in ("count_reason", "count_scores"))
+    shown = reason.text(), chart.isVisible() and not chart.pixmap().isNull()
+    dialog.reject()
+    return shown
+
+
+def test_the_count_window_gives_the_real_reason_while_the_count_is_fixed(app):
+    app.find("clusters").setValue(5)
+    reason, has_chart = count_window(app)
+    assert "set the count to 5" in reason and "classes, 3, was chosen" in reason and has_chart
+
+
+def test_the_count_window_says_when_the_marks_decide(app):
+    app.find("clusters").setValue(1)
+    for key, x in (("1", 30), ("2", 150)):
+        app.press(key)
+        app.drag((x, 40), (x, 80))
+        app.settle()
+    assert count_window(app) == ("Your marks name 2 classes, so that is the automatic count.", False)

@@ -2,54 +2,53 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from fcm_seg.clustering.comparison import Comparison, compare_with_kmeans, kmeans_labels
+from fcm_seg.clustering.comparison import Comparison, kmeans_labels
 from fcm_seg.clustering.options import FitOptions
-from fcm_seg.clustering.prototypes import Prototypes
+from fcm_seg.clustering.prototypes import Prototypes, entropy
 from fcm_seg.clustering.solver import Fit, Step, replay
 from fcm_seg.clustering.table import Scaling
-from fcm_seg.clustering.validity import Validity, sweep
+from fcm_seg.clustering.validity import Validity, silhouette, sweep, validity
 from fcm_seg.errors import InputError
+from fcm_seg.plots.map_sample import LabelledPoints, sample_maps, shuffled
 from fcm_seg.segmentation.classes import default_colour
 from fcm_seg.segmentation.interfaces import fit_options
 
 Value = TypeVar("Value")
 
-_SAMPLE = 10_000
 _LONGEST_NAME = 22
 _NOISE_GREY = "#8c8c8c"
 _FEWER = "lower the fuzziness (m) or the number of clusters"
 _VAGUE = 0.6
 _UNLIKE_KMEANS = 0.2
-
-
-class Sample(NamedTuple):
-    """Points in a random order, so that the first few of them are a fair sample too."""
-
-    points: np.ndarray  # (d, n) float32
-    weights: np.ndarray  # (n,), all positive
+_UNRECORDED = "A saved or edited model has no record of its fit, and so no iterations to show."
+_WALKED = "The memberships come from a random walker that ends at the marks, so there is no FCM convergence."
 
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
     """A fitted model with its points. Make one with `diagnose`; it keeps whatever was slow to work out.
 
-    A `step` counts plain iterations from the winning start, which is step 0. None means the fit itself.
+    A `step` counts plain iterations from the winning start, which is step 0. None means the result
+    itself: for an image, that is its maps, with marks, smoothing and partial-volume correction.
     """
 
-    points: np.ndarray  # (d, n) float32
+    points: np.ndarray  # (d, n) float32, those of the fit
     weights: np.ndarray | None
     final: Prototypes
-    fit: Fit | None  # None for a model that was read from a file
+    fit: Fit | None  # None for a model that was read from a file, or where a random walker decides
     options: FitOptions
     scaling: Scaling
     feature_names: tuple[str, ...]
     names: tuple[str, ...]  # of the classes
     colours: tuple[str, ...]
     fit_weights: np.ndarray | None  # `weights` go by area, and these by what the fit made of them
+    maps: LabelledPoints | None = None  # a sample of an image's own maps
+    is_marked: bool = False
+    uses_walker: bool = False
     _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -70,13 +69,22 @@ class Diagnosis:
         return (*self.colours, _NOISE_GREY) if self.final.noise_distance else self.colours
 
     @property
-    def sample(self) -> Sample:
-        def drawn() -> Sample:
-            weights = np.ones(self.points.shape[1]) if self.weights is None else self.weights.astype(float)
-            chosen = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_SAMPLE]
-            return Sample(self.points.take(chosen, axis=1), weights[chosen])
+    def why_no_steps(self) -> str:
+        return _WALKED if self.uses_walker else _UNRECORDED
 
-        return self.remember("sample", drawn)
+    def sample(self, step: int | None = None) -> LabelledPoints:
+        """The same points at every step, with the labels and memberships of that step."""
+
+        def drawn() -> tuple[np.ndarray, np.ndarray]:
+            weights = np.ones(self.points.shape[1]) if self.weights is None else self.weights.astype(float)
+            chosen = shuffled(np.flatnonzero(weights))
+            return self.points.take(chosen, axis=1), weights[chosen]
+
+        if self.maps and step is None:
+            return self.maps
+        points, weights = self.maps[:2] if self.maps else self.remember("sample", drawn)
+        memberships = self.prototypes(step).memberships_with_noise(points)
+        return LabelledPoints(points, weights, memberships.argmax(axis=0), memberships)
 
     @property
     def steps(self) -> list[Step]:
@@ -102,21 +110,48 @@ class Diagnosis:
             return np.array([self.prototypes(each).centres for each in range(step + 1)])
         return np.array([each.centres for each in self.fit.history] if self.fit else [self.final.centres])
 
-    def memberships(self, step: int | None = None) -> np.ndarray:
-        """(classes, n) of the sample, with one more row for a noise cluster."""
-        return self.prototypes(step).memberships_with_noise(self.sample.points)
-
     def mean_largest_membership(self, step: int | None = None) -> float:
-        return float(np.average(self.memberships(step).max(axis=0), weights=self.sample.weights))
+        sample = self.sample(step)
+        return float(np.average(sample.memberships.max(axis=0), weights=sample.weights))
 
     def comparison(self, step: int | None = None) -> Comparison:
         """Of the sample, against k-means with as many centres. Neither is given what the fit calls noise."""
-        sample = self.sample
-        if self.final.noise_distance and (kept := self.memberships().argmax(axis=0) < len(self.names)).any():
-            sample = Sample(sample.points[:, kept], sample.weights[kept])
-        hard = self.remember("k-means", lambda: kmeans_labels(*sample, len(self.final.centres)))
-        return self.remember(
-            ("comparison", step), lambda: compare_with_kmeans(*sample, self.prototypes(step), hard)
+        return self.remember(("comparison", step), lambda: self._compared(step))
+
+    def _compared(self, step: int | None) -> Comparison:
+        from scipy.optimize import linear_sum_assignment
+
+        classes, owners = len(self.names), np.array(self.final.owners)
+        kept = self.sample().labels < classes
+        points, weights, labels, memberships = self.sample(step).where(kept | ~kept.any())
+        labels = np.where(labels < classes, labels, memberships[:classes].argmax(axis=0))
+        hard = self.remember("k-means", lambda: kmeans_labels(points, weights, len(owners)))
+        shared, table = np.zeros((len(owners), classes)), np.zeros((classes, classes))
+        np.add.at(shared, (hard, labels), weights)
+        # Hungarian method: each class is matched to as many clusters of k-means as it has centres.
+        theirs = owners[linear_sum_assignment(shared[:, owners], maximize=True)[1][hard]]
+        np.add.at(table, (labels, theirs), weights / weights.sum())
+        return Comparison(table, silhouette(points, labels), silhouette(points, theirs))
+
+    def validity(self) -> Validity:
+        """The indices of the result's own memberships, which in an image need not follow the FCM formula."""
+        if not self.maps:
+            return validity(self.points, self.final, self.weights).in_units(self.scaling.objective_unit)
+        points, _, _, memberships = self.maps
+        classes, count = memberships.shape
+        centres, pulls = self.final.centres, memberships.astype(float) ** self.final.fuzziness
+        objective = float((pulls * np.nan_to_num(self.final.distances(points), posinf=0)).sum())
+        between = self.final.distances(np.vstack([centres, points.mean(axis=1)]).T).astype(float)
+        between[list(self.final.owners), range(len(centres))] = np.inf
+        separation = float(between[:, :-1].min())
+        coefficient = float(np.square(memberships).sum(dtype=float)) / count
+        return Validity(
+            objective,
+            coefficient,
+            (classes * coefficient - 1) / (classes - 1) if classes > 1 else 1.0,
+            float(entropy(memberships).mean() * np.log(classes)),
+            objective / (count * separation) if 0 < separation < np.inf else np.inf,
+            objective - float(pulls.sum(axis=1) @ np.nan_to_num(between[:, -1], posinf=0)),
         )
 
     def validity_by_count(self, counts: range | tuple[int, ...]) -> dict[int, Validity]:
@@ -158,23 +193,33 @@ def _of_estimator(estimator: Any, X: Any) -> Diagnosis:
         names,
         colours,
         weights,
+        is_marked=bool(fit.variant.held),
     )
 
 
 def _of_segmentation(result: Any) -> Diagnosis:
-    model, training = result.model, result.training
-    points, weights = (training.points, training.weights) if training else result.predictor.points()
+    model, training, maps = result.model, result.training, sample_maps(result)
+    if training:
+        points, weights = training.points, training.weights
+    elif maps:
+        points, weights = maps.points, None
+    else:
+        raise InputError("No pixel of this image counts, so there is nothing to diagnose.")
+    uses_walker = result.predictor.uses_walker
     return Diagnosis(
         points,
         weights,
         model.prototypes,
-        training and training.fit,
+        training.fit if training and not uses_walker else None,
         training.fit.options if training else fit_options(model.settings),
         Scaling(np.zeros(len(points)), np.ones(len(points))),
         model.recipe.feature_names,
         model.names,
         tuple(each.colour for each in model.classes),
         training.fit_weights if training else None,
+        maps,
+        bool(result.annotated.marked or (training and training.fit.variant.held)),
+        uses_walker,
     )
 
 
@@ -189,7 +234,7 @@ def advice(model: Any) -> list[str]:
     if (largest := diagnosis.mean_largest_membership()) < _VAGUE:
         sentences.append(f"The largest membership averages only {largest:.2f}: {_FEWER}.")
     # Centres that marks hold are meant to be elsewhere than those of k-means.
-    if not (fit and fit.variant.held) and (share := diagnosis.comparison().differing) > _UNLIKE_KMEANS:
+    if not diagnosis.is_marked and (share := diagnosis.comparison().differing) > _UNLIKE_KMEANS:
         sentences.append(
             f"k-means puts {share:.0%} of the points elsewhere, so this split depends on the method: "
             "check it in feature space, or try another number of clusters."

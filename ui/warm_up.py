@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, QProcess, Qt, SignalInstance
@@ -14,7 +15,7 @@ from fcm_seg.measuring.table import class_table
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.fitting import segment
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.settings import PRESETS
+from fcm_seg.settings import CORRECTIONS, PRESETS
 
 from . import compiling
 from .jobs import JobRunner
@@ -81,7 +82,10 @@ def warm_everything() -> None:
     grey = picture[..., 0]
     for variant in (picture, grey, grey * np.uint16(200), grey.astype(np.float32)):
         warm_presets(picture=variant)
-    result = segment(picture, 3, lighting="on", partial_volume="on", speck_size=4, hole_size=4)
+    # Only a larger image has so many superpixels that they are merged first.
+    _show(segment(np.tile(picture, (6, 6, 1)), preset="regions"), no_progress)
+    corrections: dict[str, Any] = dict.fromkeys(CORRECTIONS, "on")
+    result = segment(picture, 3, speck_size=4, hole_size=4, **corrections)
     class_table(result)
     with TemporaryDirectory() as folder:
         result.export(Path(folder), ("masks", "labels", "memberships", "entropy", "cutouts", "objects"))

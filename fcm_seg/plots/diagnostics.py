@@ -76,8 +76,8 @@ def convergence(model: Any, figure: Figure | None = None, *, step: int | None = 
         diagnosis.prototypes(step)  # refuses a step that there is not
         axes.plot(step, plain[step], "o", color=ink(), fillstyle="none", markersize=11, label=f"Step {step}")
     verdict = "Converged at" if fit.converged else "Not converged: stopped at"
-    weighted = "" if diagnosis.fit_weights is diagnosis.weights else ", as the fit weighted it"
-    titled(axes, f"{verdict} iteration {fit.iterations}", "Iteration", f"Objective{weighted}")
+    measure = "Objective" if diagnosis.fit_weights is diagnosis.weights else "Weighted objective"
+    titled(axes, f"{verdict} iteration {fit.iterations}", "Iteration", measure)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(frameon=False, fontsize="small")
     return figure
@@ -203,10 +203,11 @@ def count_scores(estimate: CountEstimate, figure: Figure | None = None) -> Figur
     texts = [f"{estimate.scores[count]:.2f}" if count in estimate.scores else "no gap" for count in counts]
     axes.bar_label(bars, texts, padding=2, bbox={"color": paper(), "pad": 0}, zorder=3)
     axes.axhline(1, color=CONTRAST, linestyle="--", linewidth=1.2)
-    roles = {estimate.rival: " (close call)", estimate.classes: " (chosen)"}
+    roles = {estimate.rival: "\nclose call", estimate.classes: "\nchosen"}
     axes.set_xticks(counts, [f"{count}{roles.get(count, '')}" for count in counts])
     axes.set(ylim=(0, 1.2 * max(heights.max(), 1.1)), yticks=(0, 1))
-    titled(axes, "How distinct the groups are. The largest count above the line is chosen.", "", "Score")
+    rule = "the largest count above the line is chosen" if scores.max() > 1 else "no count passes the line"
+    titled(axes, f"How tight and distinct the groups are: {rule}", "", "Score")
     return figure
 
 

@@ -86,4 +86,4 @@ def test_both_curves_of_a_weighted_fit_end_at_its_objective():
 
 def test_the_count_figure_shows_the_scores_the_choice_and_a_close_call():
     shown = texts(count_scores(CountEstimate(3, {2: 41.0, 3: 1.05, 4: 0.2}, 2, None)))
-    assert all(each in shown for each in ("41.00", "1.05", "0.20", "no gap", "3 (chosen)", "2 (close call)"))
+    assert all(each in shown for each in ("41.00", "1.05", "0.20", "no gap", "3\nchosen", "2\nclose call"))

@@ -59,6 +59,7 @@ class CountChooser(QDialog):
         layout.insertLayout(0, grid)
         layout.setSizeConstraint(layout.SizeConstraint.SetFixedSize)
         self.setLayout(layout)
+        automatic.setFocus()  # unless a thumbnail shows the current count
         self._session.with_result(self._begin)
 
     def done(self, code: int) -> None:

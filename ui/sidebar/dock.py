@@ -1,7 +1,7 @@
 """The sidebar as a whole: the settings and classes on one tab, and what was done on the other."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDockWidget, QScrollArea, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QScrollArea, QStackedWidget, QTabBar, QWidget
 
 from ..commands import Commands
 from ..widgets import column, having, rule
@@ -13,16 +13,21 @@ from .steps import StepList
 def sidebar(
     controls: SettingsControls, classes: ClassList, steps: StepList, commands: Commands
 ) -> QDockWidget:
-    tabs = having(QTabWidget(), objectName="sidebar_tabs", documentMode=True)
-    tabs.addTab(_page(controls.main, rule(), classes, rule(), controls.folded), "Settings")
-    tabs.addTab(_page(steps), "What was done")
-    tabs.tabBar().setToolTip("Switch between the settings and the steps that made this result  (W)")
-    tabs.tabBar().setExpanding(True)
-    tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    tabs, pages, sheet = having(QTabBar(), objectName="sidebar_tabs"), QStackedWidget(), QWidget()
+    for title, parts in (
+        ("Settings", (controls.main, rule(), classes, rule(), controls.folded)),
+        ("What was done", (steps,)),
+    ):
+        tabs.addTab(title)
+        pages.addWidget(_page(*parts))
+    tabs.currentChanged.connect(pages.setCurrentIndex)
+    tabs.setToolTip("Switch between the settings and the steps that made this result  (W)")
+    tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    sheet.setLayout(column(tabs, pages, spacing=0))  # a QTabWidget's frame would narrow the panes
     dock = having(QDockWidget("Side&bar"), objectName="sidebar")
     dock.setFeatures(QDockWidget.DockWidgetFeature.DockWidgetClosable)
     dock.setTitleBarWidget(QWidget())
-    dock.setWidget(tabs)
+    dock.setWidget(sheet)
 
     def show(tab: int) -> None:
         tabs.setCurrentIndex(tab)

@@ -60,7 +60,8 @@ class Session(QObject):
         self._solved: Document | None = None
         self._stand_in: Segmentation | None = None
         self._steps: deque[_Step] = deque()
-        self._editing: _Step | None = None
+        self._editing = False
+        self._draft: Change | None = None  # of the edit under way
         self._edits_waiting = 0
         self._scrubbing = False
         self._has_new_strokes = False  # that `result` does not hold
@@ -74,10 +75,10 @@ class Session(QObject):
     def draft(self) -> Document | None:
         """The document with the strokes that still wait behind a fit, for the crash copy."""
         document = self.document
-        for step in (self._editing, *self._steps):
-            if document and step and step.draft:
+        for change in (self._draft if self._editing else None, *(step.draft for step in self._steps)):
+            if document and change:
                 with suppress(InputError):
-                    document = step.draft(document)
+                    document = change(document)
         return document
 
     @property
@@ -124,7 +125,8 @@ class Session(QObject):
         """Replace the image, its history and the view."""
         self._jobs.drop("solve", "edit")
         self._steps.clear()
-        self._editing, self._edits_waiting, self._has_new_strokes = None, 0, False
+        self._draft = None
+        self._editing, self._edits_waiting, self._has_new_strokes = False, 0, False
         self.history, self._solved, self._stand_in = History(result.document), result.document, None
         self.result, self.view, self.fit_seconds = result, view, None
         self.plane, self.picked, self.expanded = result.image.plane, 1, frozenset()
@@ -161,11 +163,11 @@ class Session(QObject):
 
         def begin() -> None:
             assert self.result
-            self._editing, result = step, self.result
+            self._editing, self._draft, result = True, draft, self.result
             self._jobs.submit("edit", lambda _: edit(result), done, failed)
 
         def done(document: Document) -> None:
-            self._editing, self._edits_waiting = None, self._edits_waiting - 1
+            self._editing, self._edits_waiting = False, self._edits_waiting - 1
             if self.result and document is not self.result.document:
                 self._push(document, label, gesture)
             else:
@@ -180,8 +182,7 @@ class Session(QObject):
 
         if self.history:
             self._edits_waiting += 1
-            step = _Step(begin, needs_result=True, draft=draft)
-            self._queue(step)
+            self._queue(_Step(begin, needs_result=True, draft=draft))
             self.editAsked.emit()
 
     def with_result(self, use: Callable[[Segmentation], object], exports: bool = False) -> None:

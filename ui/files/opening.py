@@ -292,8 +292,12 @@ class Opener(QObject):
 
         def done(answer: tuple[Segmentation, dict[str, Any]]) -> None:
             if self._session.has_exports_waiting:  # for the old image's fit
-                self._session.with_result(lambda _: done(answer))
-            elif self._session.document is agreed and not (self._session.is_editing or self._saver.is_saving):
+                self._session.with_result(lambda _: change_over(answer))
+            else:
+                change_over(answer)
+
+        def change_over(answer: tuple[Segmentation, dict[str, Any]]) -> None:
+            if self._session.document is agreed and not (self._session.is_editing or self._saver.is_saving):
                 start(*answer)
             else:  # the old image was worked on while this one loaded
                 self._saver.overlook_settings()

@@ -20,10 +20,11 @@ from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
 
 _EMPTY_COVER = np.float32(1e-6)
-_STEEPNESS, _FEATURE_STEEPNESS = 3.0, 1.8  # how sharply smoothing ends at the telling cost
+_STEEPNESS, _FEATURE_STEEPNESS = 3.0, 2.2  # how sharply smoothing ends at the telling cost
+_FEATURE_REACH = 0.3  # features are smoothed over dearer merges than memberships, by this logarithm
 _LEAST_MAIN = 0.5  # of the telling cost; weaker main boundaries, as of specks, make the smoothing gentler
 _LIGHT_AMOUNT = 0.1
-_OWN_SAY = 0.25  # against that of the region; without it, one stray superpixel could raise its class all over
+_OWN_SAY = 0.12  # against that of the region; without it, one stray superpixel could raise its class all over
 _CONDUCTANCE = 0.08
 _MOST_EXPONENT = 12.0
 
@@ -74,7 +75,7 @@ class SuperpixelGraph:
         """The features, evened out within regions, or `lightly` within their small parts."""
         if not smoothing:
             return self.features
-        features = self._latest.get(cost := self._cost(smoothing, lightly))
+        features = self._latest.get(cost := self._cost(smoothing, lightly) + _FEATURE_REACH)
         if features is None:
             self._latest.clear()
             features = self._latest[cost] = self.hierarchy.smoothed(self.features, cost, _FEATURE_STEEPNESS)

@@ -32,6 +32,7 @@ from fcm_seg.threads import run_parallel
 
 _COLOUR_SAMPLE = 4096
 _SAMPLED_PLANES = 8
+_MOST_COLOURS = 32  # more channels are reduced to principal components; the cost grows with their cube
 _MORE_STARTS = 2  # a few large regions give many optima, and few points make a start cheap
 
 
@@ -140,7 +141,8 @@ def _sample_planes(
         marked_classes.update(annotated.marked)
         if len(annotated.marked) >= most:
             most, best = len(annotated.marked), (annotated, sample)
-    return *best, ColourRecipe.choose(annotated.info, np.concatenate(samples), settings), marked_classes
+    reduced = replace(settings, components=settings.components or _MOST_COLOURS)
+    return *best, ColourRecipe.choose(annotated.info, np.concatenate(samples), reduced), marked_classes
 
 
 def _scales(

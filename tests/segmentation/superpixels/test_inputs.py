@@ -87,6 +87,14 @@ def test_the_last_of_many_channels_counts():
     assert overlap(segment(pixels.astype(np.uint16), 2, "regions").labels == 2, DISC) > 0.98
 
 
+def test_hundreds_of_channels_are_reduced_before_clustering():
+    random, bands = np.random.default_rng(0), np.indices((48, 48))[0] // 16
+    pixels = random.random((3, 300))[bands] + random.normal(0, 0.1, (48, 48, 300))
+    result = segment(pixels, preset="regions")
+    assert len(result.predictor.graph.features) < 40
+    assert len(result.numbers) == len(set(zip(result.labels.flat, bands.flat, strict=True))) == 3
+
+
 def test_close_16_bit_levels_and_hot_pixels():
     pixels = (1000 + 3 * DISC + np.random.default_rng(0).integers(2, size=DISC.shape)).astype(np.uint16)
     pixels[[10, 200, 30], [10, 20, 300]] = 65535

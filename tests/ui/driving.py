@@ -165,18 +165,23 @@ def delete_pending():
     gc.collect()
 
 
+def _widget_count():
+    """Without the one that older versions of Qt make for the screen, when the first pop-up opens."""
+    return sum(each.windowType() != Qt.WindowType.Desktop for each in QApplication.allWidgets())
+
+
 @pytest.fixture
 def tidy(qapp, tmp_path_factory):
     """Keeps preferences in a temporary folder, and fails a test that leaks a widget or a thread."""
     folder = Path(tmp_path_factory.mktemp("preferences"))
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))
-    widgets, threads = len(qapp.allWidgets()), set(threading.enumerate())
+    widgets, threads = _widget_count(), set(threading.enumerate())
     gc.freeze()  # collections then walk only what this test makes
     yield
     qapp.clipboard().clear()
     delete_pending()
     gc.unfreeze()
-    assert len(qapp.allWidgets()) <= widgets, qapp.topLevelWidgets()
+    assert _widget_count() <= widgets, qapp.topLevelWidgets()
     # The engine's own pool lasts as long as the process.
     assert not [each for each in set(threading.enumerate()) - threads if not each.name.startswith("fcm-seg_")]
 

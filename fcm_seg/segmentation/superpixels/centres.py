@@ -1,6 +1,5 @@
 """The centres that one class's marks hold, by divisive clustering."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,22 +17,15 @@ class _Part(NamedTuple):
 
 def mark_centres(points: np.ndarray, weights: np.ndarray, spread: float) -> np.ndarray:
     """(k, d): as few centres as come near all the (d, n) points under one class's marks."""
-    for centres, error in _divisions(points, weights):
-        if len(centres) == _MOST_CENTRES or error <= weights.sum() * (_CENTRE_RADIUS * spread) ** 2:
-            break
-    return np.array(centres)
-
-
-def _divisions(points: np.ndarray, weights: np.ndarray) -> Iterator[tuple[list[np.ndarray], float]]:
-    """The means and the error of 1, 2, 3, ... parts, cutting each time where it helps most."""
-    points = points.astype(np.float64)
+    points, enough = points.astype(np.float64), weights.sum() * (_CENTRE_RADIUS * spread) ** 2
     parts = [_part(points, weights, np.arange(len(weights)))]
-    while True:
-        yield [part.mean for part in parts], sum(part.error for part in parts)
-        widest = parts.pop(int(np.argmax([part.gain for part in parts])))
-        if not widest.gain:
-            return
-        parts += [_part(points, weights, half) for half in widest.halves]
+    while len(parts) < _MOST_CENTRES and sum(part.error for part in parts) > enough:
+        widest = int(np.argmax([part.gain for part in parts]))
+        if not parts[widest].gain:
+            break
+        halves = parts.pop(widest).halves
+        parts += [_part(points, weights, half) for half in halves]
+    return np.array([part.mean for part in parts])
 
 
 def _part(points: np.ndarray, weights: np.ndarray, members: np.ndarray) -> _Part:

@@ -10,7 +10,6 @@ from fcm_seg.features.lighting import LightingField
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.sampling import draw_sample
-from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
@@ -39,14 +38,11 @@ def downsample(
     colours = np.empty((len(colour.names), *whole.shape(side)), np.float32)
     cover = np.ones(whole.shape(side), np.float32)
     step = _eight_bit_step(annotated, colour)
+    recipe = replace(colour, white_level=255.0) if step else colour
 
     def reduce_tile(tile: Window) -> None:
         block, (down, across) = annotated.read(tile), tile.slices_in(whole, side)
-        if step:
-            levels = Block(_levels(block.pixels, step), block.valid)
-            planes = replace(colour, white_level=255.0).planes(levels)
-        else:
-            planes = colour.planes(block)
+        planes = recipe.planes(block._replace(pixels=_levels(block.pixels, step)) if step else block)
         colours[:, down, across] = block_means(planes, side)
         if block.valid is not None:
             cover[down, across] = block_means(block.valid[np.newaxis].astype(np.float32), side)[0]
@@ -88,8 +84,7 @@ def _eight_bit_step(annotated: AnnotatedPlane, colour: ColourRecipe) -> float | 
     """
     if annotated.info.dtype.itemsize == 1 or colour.black_level:
         return None
-    sample = draw_sample(annotated, _SAMPLE).pixels
-    white = colour.white_level
+    sample, white = draw_sample(annotated, _SAMPLE).pixels, colour.white_level
     steps = [white / 255] + [(white + 1) / 256] * (white > 255)
     return next((step for step in steps if not (_levels(sample, step) % 1).any()), None)
 

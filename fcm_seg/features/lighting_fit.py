@@ -141,7 +141,7 @@ class FieldFit:
         left = ((joint * np.log((joint + 1e-9) / (expected + 1e-9))).sum() - 7.5 * (_LEVELS - 1)) / count
         shading = _rank(logarithm, 0.98) - _rank(logarithm, 0.02)
         sway = shading * _rank(even, 0.5) / (_rank(even, 0.999) - _rank(even, 0.001) + 1e-9)
-        is_plausible = ramp(shading, 1.8, 1.2) * ramp(sway, 5, 3)  # lamps and lenses dim by no more
+        is_plausible = ramp(shading, 2.2, 1.6) * ramp(sway, 5, 3)  # lamps and lenses dim by no more
         return float(is_plausible * (self._gain + more_gain) / (max(left, 0) + 0.04))
 
     def pairs_agree(self) -> bool:

@@ -81,7 +81,7 @@ class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
         return (
             (
                 f"About {100 * measured:.2g}% of the pixels stood out singly and were removed as spikes. "
-                "If they are real, turn spike removal off."
+                "If they are real, turn Remove spikes off."
             )
             if measured > _FEWEST / 2
             else None

@@ -112,3 +112,10 @@ def test_slight_shading_is_removed_where_two_of_the_phases_are_close():
     truth = phases(0.4, 0.05, 0.03, blur=6)
     result = segment(noisy(np.array([120, 150, 240, 15])[truth] * shading(dimmest=0.72), 4))
     assert (result.labels == np.array([2, 3, 4, 1])[truth]).mean() > 0.995
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.flipud, np.fliplr])
+def test_coins_on_a_shaded_cloth_are_told_from_it(turn):
+    coins = turn(segment(turn(data.coins()), 2).labels == 2)
+    assert 0.28 < coins.mean() < 0.38
+    assert 0.2 < coins[:90].mean() < 0.33

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fcm_seg.clustering.evidence import Evidence
-from fcm_seg.clustering.statistics import Partition
+from fcm_seg.clustering.statistics import Partition, ramp
 
 MOST_GROUPS, HANDFUL = 16, 6
-DISTINCT = 0.9  # the depth of a gap, in nats
 # What the first split needs, and what later ones do, which must lie in a true valley and be worth a class.
-_FIRST_DEPTH, _FIRST_LOOSENESS = 0.5, 0.205
+# Beyond a very deep valley they may be half as loose again.
+DISTINCT, _FIRST_LOOSENESS = 0.5, 0.205
 _VALLEY, _LOOSENESS, _WORTH = 1.3, 0.145, 0.003
 _LEFT = 0.06
 _LEAST_SHARE = 1e-3
@@ -48,8 +48,8 @@ def count_groups(evidence: Evidence, is_noisy: bool = False) -> CountEstimate:
         kept[best.members], labels[best.members] = True, len(splits)
         splits.append(evidence.best_split(best.members))
         groups = partitions[len(splits)] = evidence.partition(labels.copy(), len(splits), kept)
-        depth = best.depth / _FIRST_DEPTH if is_first else min(best.valley / _VALLEY, best.worth / _WORTH)
-        tightness = (_FIRST_LOOSENESS if is_first else _LOOSENESS) / max(groups.looseness, 1e-3)
+        depth = best.depth / DISTINCT if is_first else min(best.valley / _VALLEY, best.worth / _WORTH)
+        tightness = (_FIRST_LOOSENESS if is_first else _LOOSENESS * (1 + ramp(best.valley, 3.5, 5.5) / 2)) / max(groups.looseness, 1e-3)
         weakest = min(weakest, max(depth, 0.0))
         # Groups are not yet found while one of them holds another large valley.
         left = max(each.worth * (each.valley > _VALLEY / 2) for each in splits)

@@ -25,6 +25,7 @@ class Boundary(NamedTuple):
     valley: float = 0.0
     members: np.ndarray = np.empty(0, np.intp)  # the indices of the points on its smaller side
     distance: float = 0.0  # between the means of its sides
+    phase: float = 0.0  # from 0 to 1: how surely the smaller side is a phase of its own
 
 
 by_worth = attrgetter("worth")
@@ -66,22 +67,44 @@ class Evidence:
     def partition(self, labels: np.ndarray, count: int, kept: np.ndarray | int = 1) -> Partition:
         return Partition.of(self.points, self.pure_weights * self.damping * kept, labels, count)
 
-    def best_split(self, members: np.ndarray, halving: bool = False) -> Boundary:
+    def best_split(self, members: np.ndarray, halving: float = 0) -> Boundary:
         """Among some points, across the direction in which their bulk varies most or their farthest lie.
 
-        It lies in a gap or, with `halving`, may also run through their mean.
+        It lies in a gap, or else runs through their mean; `halving` scales what the latter is worth.
         """
         if len(members) < 2:
             return Boundary()
-        axes = self._axes(members)
-        return max((self._across(members, axis, halving and axis is axes[0]) for axis in axes), key=by_worth)
+        found = []
+        for axis in self._axes(members):
+            along, gap = self._along(members, axis)
+            found.append(self._weighed(members, along, along > gap.place, gap))
+            if halving:
+                above = along > weighted_mean(along, self.weights.take(members))
+                found.append(
+                    self._weighed(
+                        members, along, above, None, halving and self._structure(members, axis, along, halving)
+                    )
+                )
+                halving = 0
+        return max(found, key=by_worth)
 
-    def between(self, classes: Partition, pair: tuple[int, int], kept: np.ndarray, halving: bool) -> Boundary:
-        """The best boundary between the means of two classes."""
-        (one, other), means = pair, classes.means[list(pair)]
+    def between(
+        self, classes: Partition, pair: tuple[int, int], kept: np.ndarray, halving: float
+    ) -> Boundary:
+        """The boundary between two classes."""
+        means = classes.means[list(pair)]
         axis = (means[1] - means[0]) / max(classes.distances[pair], 1e-30)
-        members = np.flatnonzero(((classes.labels == one) | (classes.labels == other)) & kept)
-        return self._across(members, axis, halving, tuple((means @ axis).tolist()))
+        members = np.flatnonzero(((classes.labels == pair[0]) | (classes.labels == pair[1])) & kept)
+        along, gap = self._along(members, axis, tuple((means @ axis).tolist()))
+        above, structure = (
+            classes.labels.take(members) == pair[1],
+            halving and self._structure(members, axis, along, halving),
+        )
+        return max(
+            self._weighed(members, along, above, gap),
+            self._weighed(members, along, above, None, structure),
+            key=by_worth,
+        )
 
     def coherence(self) -> float:
         """The correlation of pixels a short way apart: 0 in mere noise."""
@@ -101,40 +124,52 @@ class Evidence:
             for each in (weights / (4 + sizes), weights * np.square(sizes.clip(0, 1e3)))
         ]
 
-    def _across(
-        self, members: np.ndarray, axis: np.ndarray, halving: bool, within: tuple = _ANYWHERE
-    ) -> Boundary:
+    def _along(
+        self, members: np.ndarray, axis: np.ndarray, within: tuple = _ANYWHERE
+    ) -> tuple[np.ndarray, Gap]:
         along = np.einsum("d,dn->n", axis.astype(np.float32), self.points.take(members, axis=1))
         weights, pure = self.weights.take(members), self.pure_weights.take(members)
+        return along, deepest_gap(along, weights, pure, self._resolution, within)
 
-        def weighed(gap: Gap) -> Boundary:
-            above = along > gap.place
-            if not gap.worth or above.all() or not above.any():
-                return Boundary()
-            distance = float(weighted_mean(along, pure * above) - weighted_mean(along, pure * ~above))
-            side = above if 2 * (weights * above).sum() < weights.sum() else ~above
-            share, worth = (
-                float((weights * side).sum()),
-                gap.worth * distance / (distance + _FAINT * self._extent),
-            )
-            if self._around and share < 0.2:
-                worth *= min(
-                    _LONE + spread(self._around.places[:, members[side]], weights[side]) + 5 * share, 1
-                )
-            # Blurred rims and stray pixels may crowd at one colour too, but few of them are pure.
-            purity = float((pure * side).sum()) / share
-            some, many = ramp(purity, 0.02, 0.06), ramp(purity, 0.06, 0.16)
-            return Boundary(worth * some, gap.depth * some, gap.valley * many, members[side], distance)
+    def _structure(self, members: np.ndarray, axis: np.ndarray, along: np.ndarray, halving: float) -> float:
+        """What halving some pixels is worth for each: their mutual information with those nearby.
 
-        gaps = [deepest_gap(along, weights, pure, self._resolution, within)]
-        if halving:
-            (near, far), mean = self._correlations(members, axis, along), float(weighted_mean(along, weights))
-            detail = float(weighted_mean(np.abs(along - mean), weights)) / self._resolution
-            information = -np.log1p(-(min(max(near - far, 0), 0.99) ** 2)) / 2  # mutual, as of normal values
-            gaps.append(
-                Gap(float(max(information, _TEXTURE * ramp(detail, 1.5, 3)) * weights.sum()), 0, 0, mean)
-            )
-        return max(map(weighed, gaps), key=by_worth)
+        `halving` scales that as far as they are one bell-shaped population, as mottle is.
+        """
+        (near, far), weights = self._correlations(members, axis, along), self.weights.take(members)
+        offsets = np.abs(along - weighted_mean(along, weights))
+        detail = float(weighted_mean(offsets, weights))
+        squares = np.square(np.minimum(offsets / max(detail, 1e-30), 4))
+        kurtosis = float(weighted_mean(np.square(squares), weights) / max(weighted_mean(squares, weights) ** 2, 1e-30))
+        information = -np.log1p(-(min(max(near - far, 0), 0.99) ** 2)) / 2
+        return max(information, _TEXTURE * ramp(detail / self._resolution, 1.5, 3)) * halving ** ramp(kurtosis, 2.4, 2.6)
+
+    def _weighed(
+        self, members: np.ndarray, along: np.ndarray, above: np.ndarray, gap: Gap | None, structure: float = 0
+    ) -> Boundary:
+        """The boundary between the members that are `above` and the others."""
+        weights, pure = self.weights.take(members), self.pure_weights.take(members)
+        if not (gap.sureness if gap else structure) or above.all() or not above.any():
+            return Boundary()
+        masses = np.array([(weights * above).sum(), (weights * ~above).sum()], float)
+        side, share = above if masses[0] < masses[1] else ~above, float(masses.min())
+        entropy = float(masses @ np.log(masses.sum() / masses))
+        distance = float(abs(weighted_mean(along, pure * above) - weighted_mean(along, pure * ~above)))
+        worth = gap.sureness * entropy if gap else min(structure * masses.sum(), entropy)
+        scatter = (
+            spread(self._around.places[:, members[side]], weights[side])
+            if self._around and share < 0.2
+            else 1
+        )
+        worth *= distance / (distance + _FAINT * self._extent) * min(_LONE + scatter + 5 * share, 1)
+        # Blurred rims and stray pixels may crowd at one colour too, but few of them are pure.
+        purity = float((pure * side).sum()) / share
+        some, many = ramp(purity, 0.02, 0.06), ramp(purity, 0.06, 0.16)
+        if not gap:
+            return Boundary(worth * many, members=members[side], distance=distance)
+        # One object alone needs a clean gap, or it may be a pit or a scratch.
+        is_phase = max(ramp(scatter, 0.25, 0.5) * ramp(gap.depth * some, 1.5, 2.6), ramp(gap.depth * some, 3.8, 5))
+        return Boundary(worth * some, gap.depth * some, gap.valley * many, members[side], distance, is_phase)
 
     def _correlations(self, members: np.ndarray, axis: np.ndarray, along: np.ndarray) -> tuple[float, float]:
         """Of some pixels' places along an axis with those a short way off, at least, and a long way off."""

@@ -18,7 +18,7 @@ _TILT = 0.5  # how far the line may slope; at 0, only a valley between two peaks
 
 
 class Gap(NamedTuple):
-    worth: float  # the entropy of the two sides times their weight, as far as they are distinct
+    sureness: float  # from 0 to 1, by its depth
     depth: float  # in nats
     valley: float  # the same, below the lower of two peaks
     place: float
@@ -31,7 +31,7 @@ def deepest_gap(
     resolution: float,
     within: tuple[float, float],
 ) -> Gap:
-    """The gap that is worth most `within` a range of the values. Density goes by `pure_weights`."""
+    """The surest gap between large sides, `within` a range of the values. Density goes by `pure_weights`."""
     low, high = float(values.min()), float(values.max())
     width = max((high - low) / (_BINS - 8), resolution)
     start = (low + high - width * (_BINS - 1)) / 2
@@ -48,21 +48,20 @@ def _search(
     low: float,
     high: float,
 ) -> tuple[float, float, float, float]:
-    sums = np.zeros((3, _BINS))  # of the weights, the pure weights and their squares
+    sums = np.zeros((2, _BINS))  # of the pure weights, and of their squares
     lightest = np.inf
     for index in range(values.size):
         place = min(max((values[index] - start) / width, 2.0), _BINS - 3.001)
         cell, onward = int(place), place - int(place)
-        sums[0, cell + 1] += weights[index]
         for share, target in ((1 - onward, cell), (onward, cell + 1)):
-            sums[1, target] += share * pure[index]
-            sums[2, target] += share * pure[index] ** 2
+            sums[0, target] += share * pure[index]
+            sums[1, target] += share * pure[index] ** 2
         lightest = min(lightest, max(weights[index], 4e-6))
 
     peaks, valleys = np.full(_BINS, -np.inf), np.zeros(_BINS)
     for cell in range(1, _BINS - 1):
-        density = (sums[1, cell - 1] + sums[1, cell + 1]) * 0.6 + sums[1, cell]
-        error = _ERRORS * np.sqrt((sums[2, cell - 1] + sums[2, cell + 1]) * 0.36 + sums[2, cell] * 0.8)
+        density = (sums[0, cell - 1] + sums[0, cell + 1]) * 0.6 + sums[0, cell]
+        error = _ERRORS * np.sqrt((sums[1, cell - 1] + sums[1, cell + 1]) * 0.36 + sums[1, cell] * 0.8)
         peaks[cell], valleys[cell] = (
             np.log(max(density - error - 2 * lightest, 1e-30)),
             np.log(density + error + lightest / 2),
@@ -77,18 +76,19 @@ def _search(
                     line = peaks[left] + rise * (cell - left) / (right - left)
                     depths[cell] = max(depths[cell], level + _TILT * (line - level) - valleys[cell])
 
-    best, total, below = (0.0, 0.0, 0.0, 0.0), sums[0].sum(), 0.0
+    best, most, total, below = (0.0, 0.0, 0.0, 0.0), 0.0, sums[0].sum(), 0.0
     for cell in range(1, _BINS - 1):
         below += sums[0, cell]
         is_deepest = depths[cell - 1] <= depths[cell] > depths[cell + 1] and low < start + cell * width < high
         if is_deepest and 0 < below < total * (1 - 1e-9):
             entropy = below * np.log(total / below) + (total - below) * np.log(total / (total - below))
-            worth = entropy * min(max(depths[cell] - _SHALLOW, 0) / (_DEEP - _SHALLOW), 1.0) ** 2.5
-            if worth > best[0]:
+            sureness = min(max(depths[cell] - _SHALLOW, 0) / (_DEEP - _SHALLOW), 1.0) ** 2.5
+            if entropy * sureness > most:
+                most = entropy * sureness
                 before = after = -np.inf
                 for other in range(1, _BINS - 1):
                     before = max(before, peaks[other] if other < cell else -np.inf)
                     after = max(after, peaks[other] if other > cell else -np.inf)
                 level = min(before, after)
-                best = (worth, depths[cell], level - valleys[cell], start + cell * width)
+                best = (sureness, depths[cell], level - valleys[cell], start + cell * width)
     return best

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcm_seg.clustering.counting import DISTINCT, MOST_GROUPS
+from fcm_seg.clustering.counting import MOST_GROUPS
 from fcm_seg.clustering.evidence import Boundary, Evidence, by_worth
 from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.clustering.record import continued
@@ -21,8 +21,10 @@ from fcm_seg.progress import Progress, no_progress, portion
 _FAR_MORE = 1.5
 # With more classes each matters less, so for each beyond two the bar rises: to take a cluster from a small
 # class, and to give one to a group that is not far out.
-_TO_TAKE, _TO_GIVE = 6, 2
-_FEW = 0.06  # of an equal share: a class that may be outliers
+_TO_TAKE, _TO_GIVE = 6.0, 2.0
+_BESIDE_A_PHASE = 0.003  # what is left of the worth of a cut through mottle, beside a phase
+_FEW = 0.08  # of an equal share: a class that may be outliers
+_MERE_RIMS = 0.08  # the mean purity of a class that holds only blurred edges
 _SMALL = 0.1  # of an equal share: a class that is weighted up
 _OUTLYING = 1.5  # times the distance to the next class
 _CRISP = 0.22, 0.14  # each class's radius over that distance
@@ -33,11 +35,10 @@ class Grouped(NamedTuple):
     weights: np.ndarray  # of the points in the fit
     is_kept: np.ndarray  # (n,): False for outliers that held a cluster
     exchanges: int  # how many clusters were moved
-    gap: Boundary  # one that parts two classes distinctly; worth nothing if there is none
 
     def describe(self) -> str:
         moved = f" Of the clusters, {self.exchanges} moved to a more distinct group." * bool(self.exchanges)
-        return f"Small classes were weighted up, and outliers and blurred edges down.{moved}"
+        return f"The fit gave more weight to any small class, and less to outliers and blurred edges.{moved}"
 
 
 def fit_groups(
@@ -86,9 +87,7 @@ def fit_groups(
             points, count, rest, weights=weights, held=held, start=start, progress=portion(progress, 0.7, 1)
         )
         fitted = again if is_moved.any() else replace(again, history=continued(fitted.history, again.history))
-    gaps = (evidence.between(classes, pair, kept, False) for pair in classes.neighbours)
-    gap = next((each for each in gaps if each.depth > DISTINCT), Boundary())
-    return Grouped(fitted, weights, kept, int(is_moved.sum()), gap)
+    return Grouped(fitted, weights, kept, int(is_moved.sum()))
 
 
 def _exchange(
@@ -100,22 +99,33 @@ def _exchange(
     if not pairs:
         return None
 
-    def best_split(homes: np.ndarray, halving: bool, least: float = 0) -> Boundary:
+    def best_split(homes: np.ndarray, halving: float, least: float = 0) -> Boundary:
         splits = (evidence.best_split(np.flatnonzero((labels == home) & kept), halving) for home in homes)
-        return max((each for each in splits if each.distance > least), default=Boundary(), key=by_worth)
+        far = (each for each in splits if each.distance * (1 + each.phase / 2) > least)
+        return max(far, default=Boundary(), key=by_worth)
 
-    # A group that lies about as near as two centres already do is only finer detail.
+    # A group that lies about as near as two centres already do is only finer detail, unless it is a phase.
     least, shares = _OUTLYING * distances[pairs[-1]], np.bincount(labels, evidence.weights * kept, count)
     homes = np.bincount(labels[(classes.offsets > 0.7 * least**2) & kept], minlength=count) > 2
-    lost = best_split(np.flatnonzero(homes), False, least)
+    lost = best_split(np.flatnonzero(homes), 0, least)
+    pure_mass = evidence.pure_weights[kept].sum()
     for pair in reversed(pairs):
         freed, heir = pair if pair[0] >= held and shares[pair[0]] < shares[pair[1]] else pair[::-1]
         is_few = bool(shares[freed] * count < _FEW and distances[pair] ** 2 > 9 * classes.variances[heir])
-        best = best_split(np.delete(np.arange(count), freed), True) if is_few else lost
-        per_class = (
-            _TO_TAKE if is_few else _TO_GIVE * ramp(best.distance / max(distances[pair], 1e-15), 4.5, 3)
-        )
-        bar = _FAR_MORE + per_class * (count - 2)
-        if best.worth and best.worth > bar * evidence.between(classes, pair, kept, True).worth:
-            return freed, heir, is_few, best.members
+        if is_few:
+            old = evidence.between(classes, pair, kept, 0)
+            new, per_class = (
+                best_split(np.delete(np.arange(count), freed), _BESIDE_A_PHASE**old.phase),
+                _TO_TAKE,
+            )
+        elif classes.shares[freed] * pure_mass < _MERE_RIMS * shares[freed]:
+            old, new, per_class = Boundary(), best_split(np.delete(np.arange(count), freed), 0), 0.0
+            new = new if new.phase > 0.5 else Boundary()
+        elif lost.worth:
+            old, new = evidence.between(classes, pair, kept, _BESIDE_A_PHASE**lost.phase), lost
+            per_class = _TO_GIVE * ramp(lost.distance / max(distances[pair], 1e-15), 4.5, 3)
+        else:
+            continue
+        if new.worth > (_FAR_MORE + per_class * (count - 2)) * old.worth:
+            return freed, heir, is_few, new.members
     return None

@@ -79,8 +79,8 @@ class ColourBalance(Step, frozen=True, tag="colour_balance"):
     def describe(self, measured: Any) -> str:
         gains = np.linalg.svd(self.matrix, compute_uv=False)
         return (
-            "Colours were balanced by whitening: differences in the directions in which nearby pixels vary "
-            f"most were scaled by {gains[-1]:.2g}, and those in which they vary least by {gains[0]:.2g}."
+            "Channels were balanced by scaling and whitening: differences in the directions in which nearby "
+            f"pixels vary most counted {gains[-1]:.2g} times, and those in which they vary least {gains[0]:.2g}."
         )
 
 

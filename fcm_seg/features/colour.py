@@ -112,15 +112,16 @@ class ColourRecipe:
 
     def describe(self) -> str:
         spaces = {"lab": "CIELAB", "hsv": "HSV, with hue as an angle", "rgb": "RGB", "grey": "grey"}
-        channels = (
-            "grey values" if self.source_channels == 1 else f"the values of {len(self.channels)} channels"
+        channels = ", ".join(map(str, self.channels)) if len(self.channels) < self.source_channels else ""
+        values = (
+            f"channel{'s' * (len(self.channels) > 1)} {channels}"
+            if channels
+            else f"all {self.source_channels} channels"
         )
-        mixed = ""
-        if self.mixing is not None and self.space != "grey":
-            is_reduced = len(self.names) < len(self.channels)
-            mixed = f", reduced to {len(self.names)} principal components" if is_reduced else ", standardised"
-        taken = f"converted to {spaces[self.space]}" if self.space in spaces else f"compared by {channels}"
-        return f"Pixels were {taken}{mixed}, with {self.white_level:g} as white."
+        values = "grey value" if self.source_channels == 1 else values
+        taken = f"converted to {spaces[self.space]}" if self.space in spaces else f"compared by {values}"
+        black = f"{self.black_level:.9g} as black and " * bool(self.black_level)
+        return f"Pixels were {taken}, with {black}{self.white_level:.9g} as white."
 
     def planes(self, block: Block, spare: int = 0) -> np.ndarray:
         """(features + spare, h, w) float32, 0 at invalid pixels. The caller fills the spare planes."""

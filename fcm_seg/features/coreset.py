@@ -43,7 +43,7 @@ def _stratified(pixels: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         return np.arange(count), np.ones(count, np.float32)
     few = np.sort(pixels[:: max(1, count // 509)].astype(float), axis=0)
     low, high = few[len(few) // 100], few[-1 - len(few) // 100]
-    black, reach = float(low.min()), float((high - low).max() or np.ptp(few) or 1)
+    black, reach = float(low.min()), float((high - low).max() or np.ptp(few) or abs(low.min()) or 1)
     values = scaled_planes(Block(pixels[np.newaxis], None), range(channels), black, black + reach)[:, 0]
     # Beyond three channels, each axis of the grid is the mean of a third of them.
     axes = np.arange(channels) * min(channels, 3) // channels

@@ -71,6 +71,7 @@ class Neighbourhoods:
 class Part:
     """Some pixels of one image: its sample, or the marks of class `number`."""
 
+    plane: int  # the index of its image
     info: ImageInfo
     measured: dict[type[Step], Any]
     pixels: Sample
@@ -120,9 +121,9 @@ class TrainingSample:
             getattr(settings, each) == "off" for each in CORRECTIONS
         )
         self._even: list[np.ndarray] = []  # stored pixels, not weighted
-        for annotated in planes:
+        for index, annotated in enumerate(planes):
             measured = {kind: kind.survey(annotated, settings) for kind in kinds}
-            self._draw(annotated, len(planes), measured, settings.seed)
+            self._draw(index, annotated, len(planes), measured, settings.seed)
         self.colour = ColourRecipe.choose(annotated.info, np.concatenate(self._even), settings)
         weights = np.concatenate([part.weights for part in self.parts])
         self.weights = weights / weights.sum()
@@ -130,7 +131,7 @@ class TrainingSample:
         self.is_even = self.is_plain and len(planes) == 1  # every pixel then weighs the same
         self._clusters = settings.clusters
 
-    def _draw(self, annotated: AnnotatedPlane, among: int, measured: dict, seed: int) -> None:
+    def _draw(self, index: int, annotated: AnnotatedPlane, among: int, measured: dict, seed: int) -> None:
         info = annotated.info
         count = min(int(np.clip(info.height * info.width // 16, *_PIXELS)), _MOST_VALUES // info.channels)
         size = max(_FEWEST, min(_CORESET, _POOLED_CORESET // among, _MOST_VALUES // 32 // info.channels))
@@ -151,7 +152,9 @@ class TrainingSample:
             if len(even):
                 around = None if self.is_plain else Neighbourhoods.of(annotated, sample, self.grain, key)
                 spine = annotated.on_spine(number, sample.rows, sample.columns) if number else None
-                self.parts.append(Part(info, measured, sample, weights, around, self.grain, number, spine))
+                self.parts.append(
+                    Part(index, info, measured, sample, weights, around, self.grain, number, spine)
+                )
 
         key = ("sample", annotated.exclusion_key, among, self.is_plain, self.grain, seed)
         even, sample, weights = annotated.image.remember(key, draw)

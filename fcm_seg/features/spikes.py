@@ -61,7 +61,7 @@ class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
             return np.count_nonzero(is_cut) / max(len(rows), 1)
 
         return annotated.image.remember(
-            ("spikes", annotated.exclusion_key, colour.channels, self.height), count
+            ("spikes", annotated.exclusion_key, colour.channels, colour.space, self.grain, self.height), count
         )
 
     @property

@@ -57,9 +57,10 @@ class ToneCurve(Step, frozen=True, tag="tone_curve"):
         )
         bulges = np.sqrt(squared_lengths(sample.adjacent.mean(axis=1) - colours))
         steepness = np.maximum(slopes(colours, sample.adjacent), bulges) / reach
+        valley = sample.evidence.best_split(np.flatnonzero(grouped.is_kept)).valley
         weights, pure = (each * grouped.is_kept for each in (sample.weights, sample.evidence.pure_weights))
         one, other = (
-            _Line(each, steepness, weights, pure, sample.noise / reach).shift(grouped.gap.valley)
+            _Line(each, steepness, weights, pure, sample.noise / reach).shift(valley)
             for each in (places, 1 - places)
         )
         boundary = min(0.5 - abs(one - other), _LEAST_FORCED if is_forced else 0.5)
@@ -81,7 +82,7 @@ class ToneCurve(Step, frozen=True, tag="tone_curve"):
 
     def describe(self, measured: Any) -> str:
         return (
-            "A tone curve moved the boundary between the two classes from halfway to "
+            "A tone curve moved the boundary between the two main groups from halfway to "
             f"{1 / (2 + self.bend):.0%} of the way from the more even one."
         )
 

@@ -20,13 +20,18 @@ def describe(
     `steps` are those of the predictor, and `marked` the classes that are marked in this image.
     """
     settings, count = model.settings, len(model.classes)
+    colour = model.recipe.colour
+    kept, is_mixed = len(colour.names), colour.mixing is not None and colour.space != "grey"
     sentences = {
         "preset": (
             f"The image was divided into {_some(count, 'class', 'classes')} with fcm-seg {_version()}, "
             f"from its {settings.preset} preset."
         ),
         "excluded": "Excluded areas were left out." * has_exclusions,
-        "colour_space": model.recipe.colour.describe(),
+        "colour_space": colour.describe(),
+        "standardise": "Channels were standardised." * (settings.standardise and is_mixed),
+        "components": f"They were reduced to {_some(kept, 'principal component', 'principal components')}."
+        * bool(settings.components and kept < len(colour.channels) and is_mixed),
         **{name: sentence for name, sentence in steps.items() if name not in _AFTER_THE_FIT},
         "fuzziness": (
             f"Memberships were found by {_METHODS[settings.method]} with m = {model.prototypes.fuzziness:g} "
@@ -51,15 +56,19 @@ def describe_fit(learned: Learned, settings: Settings, planes: int) -> dict[str,
     """What only the fit itself can tell, to be frozen in the model."""
     training, held = learned.training, sum(map(bool, learned.marked))
     sentences = {"clusters": _describe_count(training.count)} if training.count else {}
+    if not training.fit.converged:
+        sentences["max_iterations"] = f"The fit was stopped after {training.fit.iterations} iterations."
     pooled = f" of {planes} planes or images" * (planes > 1)
     if held < len(learned.marked):
         sentences["seed"] = (
-            f"{'Other centres' if held else 'The centres'} were fitted to {learned.fitted_to}"
+            f"{'The other centres' if held else 'The centres'} were fitted to {learned.fitted_to}"
             f"{pooled}, from {_some(settings.restarts, 'start', 'starts')} "
             f"with seed {settings.seed}."
         )
     if held:
-        sentences = {"held": f"Marks fixed {_some(held, 'centre', 'centres')}."} | sentences
+        sentences = {
+            "held": f"When the model was fitted, marks fixed {_some(held, 'centre', 'centres')}."
+        } | sentences
     return sentences | learned.sentences
 
 
@@ -82,7 +91,7 @@ def _describe_count(count: CountEstimate) -> str:
     else:
         reason = "a fixed handful, since the colours do not fall into tight, distinct groups"
     rival = f" It was a close call against {count.rival}." if count.rival else ""
-    return f"The number of classes, {count.classes}, was chosen automatically: {reason}.{rival}"
+    return f"The number of clusters was chosen automatically as {count.classes}: {reason}.{rival}"
 
 
 def _some(count: int, one: str, many: str) -> str:

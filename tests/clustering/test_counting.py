@@ -22,11 +22,11 @@ def test_one_population_has_no_gap(values):
     assert counted(values).classes == HANDFUL
 
 
-def test_a_gap_lies_between_two_populations_and_is_worth_their_entropy():
+def test_a_gap_lies_between_two_populations():
     values = (RANDOM.normal(size=8000) + 12 * (np.arange(8000) < 800)).astype(np.float32)
     gap = deepest_gap(values, WEIGHTS, WEIGHTS, 0.0, (-np.inf, np.inf))
     assert 3 < gap.place < 9
-    assert gap.worth == pytest.approx(-0.1 * np.log(0.1) - 0.9 * np.log(0.9), rel=0.01)
+    assert gap.sureness == 1
 
 
 @pytest.mark.parametrize(("groups", "features"), [(2, 1), (5, 1), (12, 1), (4, 3), (9, 3), (6, 10)])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fcm_seg.clustering.counting import DISTINCT
 from fcm_seg.clustering.groups import fit_groups
 from fcm_seg.clustering.prototypes import Prototypes, as_float32
 from fcm_seg.clustering.solver import fit, refine
@@ -25,10 +26,7 @@ from fcm_seg.threads import run_parallel
 
 _CLICK = 60  # pixels
 _LIKE_PIXELS = 255
-_BANDS = (
-    "This image has no distinct groups of colour, so its classes are only bands of colour. "
-    "Mark an example of each thing that you want to tell apart."
-)
+_BANDS = "no distinct groups of colour, so the classes are only bands of colour."
 
 
 def learn(planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
@@ -50,16 +48,13 @@ def learn(planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progre
         grouped = fit_groups(sample.evidence, points, weights, clusters, options, held, progress)
         fitted, weights = grouped.fit, grouped.weights
         sentences["resist_outliers"] = grouped.describe()
-        notices += () if grouped.gap.worth or marks or fitted.notices or clusters < 2 else (_BANDS,)
+        is_divided = not marks and not fitted.notices and clusters > 1
+        if is_divided and sample.evidence.best_split(np.flatnonzero(grouped.is_kept)).depth < DISTINCT:
+            sentences["bands"] = f"The fit found {_BANDS}"
+            notices = (f"This image has {_BANDS} Mark an example of each thing that you want to tell apart.",)
     else:
-        fitted = fit(
-            points,
-            clusters,
-            options,
-            weights=None if sample.is_even else weights,
-            held=held,
-            progress=progress,
-        )
+        areas = None if sample.is_even else weights
+        fitted = fit(points, clusters, options, weights=areas, held=held, progress=progress)
     if settings.exact:
         predictors = [recipe.predictor(each, fitted.prototypes, settings) for each in planes]
         weigh = None if sample.is_plain else _like_nearest(points, sample.weights, weights)
@@ -70,7 +65,7 @@ def learn(planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progre
         # The centres of one marked class are one phase.
         _, numbers = np.unique([number or -index for index, number in enumerate(marked)], return_inverse=True)
         classes = sample.evidence.partition(numbers.take(fitted.prototypes.labels(points)), numbers.max() + 1)
-        edges = PartialVolume.estimate(sample, classes, planes[0], settings.partial_volume == "on")
+        edges = PartialVolume.estimate(sample, classes, planes, settings.partial_volume == "on")
         recipe = replace(recipe, partial_volume=edges)
 
     areas, weights = (None, None) if sample.is_even else (sample.weights, weights)

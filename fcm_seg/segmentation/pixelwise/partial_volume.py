@@ -4,6 +4,7 @@ Between a dark and a light phase, the colours run through those of every phase i
 slope is a blend of what lies at its two ends, so it is shared between those two classes alone.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,20 +56,20 @@ class PartialVolume:
 
     @classmethod
     def estimate(
-        cls, sample: TrainingSample, classes: Partition, plane: AnnotatedPlane, is_forced: bool
+        cls, sample: TrainingSample, classes: Partition, planes: Sequence[AnnotatedPlane], is_forced: bool
     ) -> "PartialVolume | None":
         """Unless it is forced, only where distinct phases meet in edges that run through another's colour.
 
-        `plane` is the first of the sample's, in which a few such edges are looked at.
+        `planes` are the sample's. A few such edges are looked at in the one that has most.
         """
         offsets = classes.means - classes.means[:, np.newaxis]
         is_between = np.pad(np.einsum("kpd,kqd->kpq", offsets, offsets) < 0, (1, 0))  # by labels from 1
         if len(offsets) < 3 or not (is_forced or (is_between.any() and classes.looseness < _LOOSEST)):
             return None
-        steepness, part = slopes(sample.colours, sample.adjacent), sample.parts[0]
+        steepness = slopes(sample.colours, sample.adjacent)
         steepest = float(weighted_quantiles(steepness, sample.weights, (0.9975,))[0]) / sample.grain
         stride = min(max(round(sample.extent / steepest / 4), 1), _LONGEST_STRIDE) if steepest else 1
-        blurs = min(int(_BLURS_PER_NOISE * sample.noise / classes.distances.min()), _MOST_BLURS)
+        blurs = min(int(_BLURS_PER_NOISE * sample.noise / max(classes.distances.min(), 1e-9)), _MOST_BLURS)
         found = cls(stride, _TERRACES * sample.noise / (1 + 8 * blurs), blurs)
         if is_forced:
             return found
@@ -80,7 +81,10 @@ class PartialVolume:
             return None
 
         # A coat or a cortex is wedged between two classes too, but only its thinnest parts pass for rims.
-        edges = (middling * steepness)[: len(part.weights)].cumsum()
+        by_part = np.split(middling * steepness, np.cumsum([len(part.weights) for part in sample.parts]))
+        most = int(np.argmax([each.sum() for each in by_part]))
+        part, edges = sample.parts[most], by_part[most].cumsum()
+        plane = planes[part.plane]
         chosen = edges.searchsorted((np.arange(_LOOKS) + 0.5) / _LOOKS * edges[-1])
         pipeline, counts = Pipeline(sample.colour, sample.steps, part.info, part.measured), np.zeros(2)
         for place in np.transpose(part.pixels[:2])[chosen].tolist():

@@ -49,7 +49,8 @@ def count_groups(evidence: Evidence, is_noisy: bool = False) -> CountEstimate:
         splits.append(evidence.best_split(best.members))
         groups = partitions[len(splits)] = evidence.partition(labels.copy(), len(splits), kept)
         depth = best.depth / DISTINCT if is_first else min(best.valley / _VALLEY, best.worth / _WORTH)
-        tightness = (_FIRST_LOOSENESS if is_first else _LOOSENESS * (1 + ramp(best.valley, 3.5, 5.5) / 2)) / max(groups.looseness, 1e-3)
+        loosest = _FIRST_LOOSENESS if is_first else _LOOSENESS * (1 + ramp(best.valley, 5, 7) / 2)
+        tightness = loosest / max(groups.looseness, 1e-3)
         weakest = min(weakest, max(depth, 0.0))
         # Groups are not yet found while one of them holds another large valley.
         left = max(each.worth * (each.valley > _VALLEY / 2) for each in splits)

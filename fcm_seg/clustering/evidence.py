@@ -25,7 +25,7 @@ class Boundary(NamedTuple):
     valley: float = 0.0
     members: np.ndarray = np.empty(0, np.intp)  # the indices of the points on its smaller side
     distance: float = 0.0  # between the means of its sides
-    phase: float = 0.0  # from 0 to 1: how surely the smaller side is a phase of its own
+    phase: float = 0.0  # how surely the smaller side is a phase of its own: 1 if likely, and at most 2
 
 
 by_worth = attrgetter("worth")
@@ -74,18 +74,15 @@ class Evidence:
         """
         if len(members) < 2:
             return Boundary()
-        found = []
+        found: list[Boundary] = []
         for axis in self._axes(members):
             along, gap = self._along(members, axis)
-            found.append(self._weighed(members, along, along > gap.place, gap))
-            if halving:
+            if halving and not found:
                 above = along > weighted_mean(along, self.weights.take(members))
                 found.append(
-                    self._weighed(
-                        members, along, above, None, halving and self._structure(members, axis, along, halving)
-                    )
+                    self._weighed(members, along, above, self._structure(members, axis, along, halving))
                 )
-                halving = 0
+            found.append(self._weighed(members, along, along > gap.place, gap))
         return max(found, key=by_worth)
 
     def between(
@@ -96,15 +93,9 @@ class Evidence:
         axis = (means[1] - means[0]) / max(classes.distances[pair], 1e-30)
         members = np.flatnonzero(((classes.labels == pair[0]) | (classes.labels == pair[1])) & kept)
         along, gap = self._along(members, axis, tuple((means @ axis).tolist()))
-        above, structure = (
-            classes.labels.take(members) == pair[1],
-            halving and self._structure(members, axis, along, halving),
-        )
-        return max(
-            self._weighed(members, along, above, gap),
-            self._weighed(members, along, above, None, structure),
-            key=by_worth,
-        )
+        above = classes.labels.take(members) == pair[1]
+        reasons = gap, halving and self._structure(members, axis, along, halving)
+        return max((self._weighed(members, along, above, each) for each in reasons), key=by_worth)
 
     def coherence(self) -> float:
         """The correlation of pixels a short way apart: 0 in mere noise."""
@@ -140,22 +131,26 @@ class Evidence:
         offsets = np.abs(along - weighted_mean(along, weights))
         detail = float(weighted_mean(offsets, weights))
         squares = np.square(np.minimum(offsets / max(detail, 1e-30), 4))
-        kurtosis = float(weighted_mean(np.square(squares), weights) / max(weighted_mean(squares, weights) ** 2, 1e-30))
+        kurtosis = float(
+            weighted_mean(np.square(squares), weights) / max(weighted_mean(squares, weights) ** 2, 1e-30)
+        )
         information = -np.log1p(-(min(max(near - far, 0), 0.99) ** 2)) / 2
-        return max(information, _TEXTURE * ramp(detail / self._resolution, 1.5, 3)) * halving ** ramp(kurtosis, 2.4, 2.6)
+        texture = _TEXTURE * ramp(detail / self._resolution, 1.5, 3)
+        return max(information, texture) * halving ** ramp(kurtosis, 2.53, 2.78)
 
     def _weighed(
-        self, members: np.ndarray, along: np.ndarray, above: np.ndarray, gap: Gap | None, structure: float = 0
+        self, members: np.ndarray, along: np.ndarray, above: np.ndarray, reason: Gap | float
     ) -> Boundary:
-        """The boundary between the members that are `above` and the others."""
+        """The boundary around the members that are `above`, for a `reason`: a gap, or their `_structure`."""
+        gap, strength = (reason, reason.sureness) if isinstance(reason, Gap) else (None, reason)
         weights, pure = self.weights.take(members), self.pure_weights.take(members)
-        if not (gap.sureness if gap else structure) or above.all() or not above.any():
+        if not strength or above.all() or not above.any():
             return Boundary()
         masses = np.array([(weights * above).sum(), (weights * ~above).sum()], float)
         side, share = above if masses[0] < masses[1] else ~above, float(masses.min())
         entropy = float(masses @ np.log(masses.sum() / masses))
         distance = float(abs(weighted_mean(along, pure * above) - weighted_mean(along, pure * ~above)))
-        worth = gap.sureness * entropy if gap else min(structure * masses.sum(), entropy)
+        worth = strength * entropy if gap else min(strength * masses.sum(), entropy)
         scatter = (
             spread(self._around.places[:, members[side]], weights[side])
             if self._around and share < 0.2
@@ -168,8 +163,9 @@ class Evidence:
         if not gap:
             return Boundary(worth * many, members=members[side], distance=distance)
         # One object alone needs a clean gap, or it may be a pit or a scratch.
-        is_phase = max(ramp(scatter, 0.25, 0.5) * ramp(gap.depth * some, 1.5, 2.6), ramp(gap.depth * some, 3.8, 5))
-        return Boundary(worth * some, gap.depth * some, gap.valley * many, members[side], distance, is_phase)
+        depth = gap.depth * some
+        phase = max(ramp(scatter, 0.25, 0.5) * ramp(depth, 1.5, 2.6), 2 * ramp(depth, 3.8, 6))
+        return Boundary(worth * some, depth, gap.valley * many, members[side], distance, phase)
 
     def _correlations(self, members: np.ndarray, axis: np.ndarray, along: np.ndarray) -> tuple[float, float]:
         """Of some pixels' places along an axis with those a short way off, at least, and a long way off."""

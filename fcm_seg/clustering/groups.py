@@ -22,7 +22,7 @@ _FAR_MORE = 1.5
 # With more classes each matters less, so for each beyond two the bar rises: to take a cluster from a small
 # class, and to give one to a group that is not far out.
 _TO_TAKE, _TO_GIVE = 6.0, 2.0
-_BESIDE_A_PHASE = 0.003  # what is left of the worth of a cut through mottle, beside a phase
+_BESIDE_A_PHASE = 0.04  # what is left of the worth of a cut through mottle, beside a phase
 _FEW = 0.08  # of an equal share: a class that may be outliers
 _MERE_RIMS = 0.08  # the mean purity of a class that holds only blurred edges
 _SMALL = 0.1  # of an equal share: a class that is weighted up
@@ -101,28 +101,30 @@ def _exchange(
 
     def best_split(homes: np.ndarray, halving: float, least: float = 0) -> Boundary:
         splits = (evidence.best_split(np.flatnonzero((labels == home) & kept), halving) for home in homes)
-        far = (each for each in splits if each.distance * (1 + each.phase / 2) > least)
+        far = (each for each in splits if each.distance * (1 + each.phase / 4 * (count == 2)) > least)
         return max(far, default=Boundary(), key=by_worth)
 
-    # A group that lies about as near as two centres already do is only finer detail, unless it is a phase.
+    # A group that lies about as near as two centres already do is only finer detail.
+    # Two centres may merely halve a matrix, so beside them a phase may lie a little nearer.
     least, shares = _OUTLYING * distances[pairs[-1]], np.bincount(labels, evidence.weights * kept, count)
     homes = np.bincount(labels[(classes.offsets > 0.7 * least**2) & kept], minlength=count) > 2
     lost = best_split(np.flatnonzero(homes), 0, least)
     pure_mass = evidence.pure_weights[kept].sum()
+    mottle = _BESIDE_A_PHASE ** (1 / (count - 1) ** 2)  # whoever asks for many classes wants such cuts too
     for pair in reversed(pairs):
         freed, heir = pair if pair[0] >= held and shares[pair[0]] < shares[pair[1]] else pair[::-1]
         is_few = bool(shares[freed] * count < _FEW and distances[pair] ** 2 > 9 * classes.variances[heir])
         if is_few:
             old = evidence.between(classes, pair, kept, 0)
             new, per_class = (
-                best_split(np.delete(np.arange(count), freed), _BESIDE_A_PHASE**old.phase),
+                best_split(np.delete(np.arange(count), freed), mottle**old.phase),
                 _TO_TAKE,
             )
         elif classes.shares[freed] * pure_mass < _MERE_RIMS * shares[freed]:
             old, new, per_class = Boundary(), best_split(np.delete(np.arange(count), freed), 0), 0.0
             new = new if new.phase > 0.5 else Boundary()
         elif lost.worth:
-            old, new = evidence.between(classes, pair, kept, _BESIDE_A_PHASE**lost.phase), lost
+            old, new = evidence.between(classes, pair, kept, mottle**lost.phase), lost
             per_class = _TO_GIVE * ramp(lost.distance / max(distances[pair], 1e-15), 4.5, 3)
         else:
             continue

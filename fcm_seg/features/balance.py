@@ -80,7 +80,8 @@ class ColourBalance(Step, frozen=True, tag="colour_balance"):
         gains = np.linalg.svd(self.matrix, compute_uv=False)
         return (
             "Channels were balanced by scaling and whitening: differences in the directions in which nearby "
-            f"pixels vary most counted {gains[-1]:.2g} times, and those in which they vary least {gains[0]:.2g}."
+            f"pixels vary most counted {gains[-1]:.2g} times, "
+            f"and those in which they vary least {gains[0]:.2g} times."
         )
 
 

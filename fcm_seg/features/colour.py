@@ -61,7 +61,7 @@ class ColourRecipe:
             space = "raw"
         if space in _AXES and len(channels) != 3:
             raise InputError(f"The colour space {space} needs three channels, not {len(channels)}.")
-        names = _AXES.get(space) or tuple(channel_names(info)[channel] for channel in channels)
+        names = _AXES.get(space) or tuple(map(channel_names(info).__getitem__, channels))
         names = ("grey",) if space == "grey" or (source_channels == 1 and info.is_srgb) else names
         mixing = None
         if space == "grey":

@@ -21,7 +21,7 @@ from fcm_seg.settings import Settings
 
 _PLACES, _GLANCE = 4096, 1024
 _MARGIN = 5  # for denoising, and one for neighbours
-_WORTH_A_LOOK, _EVIDENT = 1.9, (2.2, 3.8)  # see `FieldFit.evidence`
+_WORTH_A_LOOK, _EVIDENT = 1.1, (2.2, 3.8)  # see `FieldFit.evidence`
 _UNSEEN = 0.06  # the nats that a close look may gain beyond a glance
 _PICTURE_SIDE = 128
 

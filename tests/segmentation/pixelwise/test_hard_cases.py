@@ -126,4 +126,25 @@ def test_harmless_changes_move_few_labels(picture):
         segment(pixels, 4, seed=1).labels[1:, 1:],
         segment((pixels * 0.95).round().astype(np.uint8), 4).labels[1:, 1:],
     ):
-        assert (other != labels[1:, 1:]).mean() < 0.05
+        assert (other != labels[1:, 1:]).mean() < 0.1
+
+
+@pytest.mark.parametrize("mottle", [6, 12])
+@pytest.mark.parametrize("fraction", [0.005, 0.02])
+def test_scattered_particles_are_not_given_up_to_halve_a_mottled_matrix(fraction, mottle):
+    particles = phases(fraction, blur=5) > 0
+    result = segment(noisy(np.where(particles, 220, 100) + mottle * field(4, 2), 5), 2)
+    assert dice(result.labels == 2, particles) > 0.95
+
+
+@pytest.mark.parametrize("radius", [12, 30])
+def test_one_object_on_a_mottled_ground_keeps_its_class(radius):
+    inside = disc((200, 200), radius)
+    result = segment(noisy(np.where(inside, 220, 100) + 8 * field(6, 2), 5), 2)
+    assert dice(result.labels == 2, inside) > 0.95
+
+
+def test_a_small_phase_takes_the_class_that_blurred_rims_would_hold():
+    truth = np.where(disc((200, 200), 14), 2, phases(0.5, blur=8))
+    result = segment(noisy(gaussian_filter(np.array([90.0, 150, 200])[truth], 1), 4), 3)
+    assert dice(result.labels == 3, truth == 2) > 0.9

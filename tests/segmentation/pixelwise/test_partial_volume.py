@@ -5,6 +5,10 @@ import pytest
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from fcm_seg import segment
+from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.arrays import as_image
+from fcm_seg.segmentation.fitting import fit_model
+from fcm_seg.settings import Settings
 from tests.segmentation.pixelwise.pictures import SHAPE, disc, micrograph, noisy, phases
 
 
@@ -51,3 +55,15 @@ def test_a_thin_coat_is_no_rim():
     result = segment(noisy(pixels, 1), 3)
     assert result.model.recipe.partial_volume
     assert (result.labels[disc((190, 250), 63.5) & ~disc((190, 250), 60.5)] == 2).mean() > 0.97
+
+
+def test_rims_are_found_when_the_first_of_the_pooled_planes_is_empty():
+    pixels, truth = micrograph(1.5, 8)
+    planes = [AnnotatedPlane(as_image(each)) for each in (noisy(np.full(truth.shape, 40), 8), pixels)]
+    labels = fit_model(planes, Settings.of(clusters=3)).apply(pixels).labels
+    assert (labels == 2).mean() == pytest.approx((truth == 1).mean(), rel=0.1)
+
+
+def test_classes_of_one_colour_that_only_position_parts_are_no_fault():
+    pixels = np.where(disc((25, 25), 6, (60, 60)), 200, 50).astype(np.uint8)
+    assert len(segment(pixels, 5, position_weight=2, partial_volume="on").numbers) == 5

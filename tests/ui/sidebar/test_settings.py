@@ -96,7 +96,7 @@ def count_window(app):
 def test_the_count_window_gives_the_real_reason_while_the_count_is_fixed(app):
     app.find("clusters").setValue(5)
     reason, has_chart = count_window(app)
-    assert "set the count to 5" in reason and "classes, 3, was chosen" in reason and has_chart
+    assert "set the count to 5" in reason and "chosen automatically as 3" in reason and has_chart
 
 
 def test_the_count_window_says_when_the_marks_decide(app):

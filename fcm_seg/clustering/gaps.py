@@ -83,8 +83,10 @@ def _search(
         if is_deepest and 0 < below < total * (1 - 1e-9):
             entropy = below * np.log(total / below) + (total - below) * np.log(total / (total - below))
             sureness = min(max(depths[cell] - _SHALLOW, 0) / (_DEEP - _SHALLOW), 1.0) ** 2.5
-            if entropy * sureness > most:
-                most = entropy * sureness
+            # Depth counts too, or a dip among blurred rims would hide the true valley beside it.
+            score = float(entropy * sureness * np.sqrt(depths[cell]))
+            if score > most:
+                most = score
                 before = after = -np.inf
                 for other in range(1, _BINS - 1):
                     before = max(before, peaks[other] if other < cell else -np.inf)

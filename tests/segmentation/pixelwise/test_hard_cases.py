@@ -137,10 +137,11 @@ def test_scattered_particles_are_not_given_up_to_halve_a_mottled_matrix(fraction
     assert dice(result.labels == 2, particles) > 0.95
 
 
-@pytest.mark.parametrize("radius", [12, 30])
-def test_one_object_on_a_mottled_ground_keeps_its_class(radius):
+@pytest.mark.parametrize("blur", [0, 0.8])
+@pytest.mark.parametrize("radius", [12, 16, 30])
+def test_one_object_on_a_mottled_ground_keeps_its_class(radius, blur):
     inside = disc((200, 200), radius)
-    result = segment(noisy(np.where(inside, 220, 100) + 8 * field(6, 2), 5), 2)
+    result = segment(noisy(gaussian_filter(np.where(inside, 220.0, 100), blur) + 8 * field(6, 2), 5), 2)
     assert dice(result.labels == 2, inside) > 0.95
 
 

@@ -21,7 +21,7 @@ from fcm_seg.settings import Settings
 
 _PLACES, _GLANCE = 4096, 1024
 _MARGIN = 5  # for denoising, and one for neighbours
-_WORTH_A_LOOK, _EVIDENT = 1.1, (2.2, 3.8)  # see `FieldFit.evidence`
+_WORTH_A_LOOK, _EVIDENT = 1.9, (2.2, 3.8)  # see `FieldFit.evidence`
 _UNSEEN = 0.06  # the nats that a close look may gain beyond a glance
 _PICTURE_SIDE = 128
 
@@ -131,7 +131,8 @@ def _glance(annotated: AnnotatedPlane, channels: tuple[int, ...] | None) -> bool
     fit = FieldFit.of(rows, columns, middle, (high - low) / 4)
     if fit:
         fit.sharpen(roughly=True)
-    return bool(fit and fit.evidence(_UNSEEN) > _WORTH_A_LOOK)
+    # A rough field leaves most of strong shading behind, so a large gain lowers the bar.
+    return bool(fit and fit.evidence(_UNSEEN) > _WORTH_A_LOOK - 0.8 * ramp(fit.gain, 0.15, 0.3))
 
 
 def _field(

@@ -34,7 +34,7 @@ class FieldFit:
         self.brightness, self._blending = brightness, blending / brightness
         self._pairs: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self.solution = np.zeros(len(_DEGREES), np.float32)  # for the terms after the constant one
-        self._gain = 0.0
+        self.gain = 0.0  # the entropy that sharpening removed
 
     @classmethod
     def of(
@@ -124,7 +124,7 @@ class FieldFit:
         after, best = min(
             ((descend(each, width, steps), each) for each in (flat, other)), key=lambda run: run[0]
         )
-        self.solution[terms], self._gain = best, before - after
+        self.solution[terms], self.gain = best, before - after
 
     def evidence(self, more_gain: float = 0) -> float:
         """The entropy that sharpening removed, over the information that position still gives on brightness.
@@ -142,7 +142,7 @@ class FieldFit:
         shading = _rank(logarithm, 0.98) - _rank(logarithm, 0.02)
         sway = shading * _rank(even, 0.5) / (_rank(even, 0.999) - _rank(even, 0.001) + 1e-9)
         is_plausible = ramp(shading, 2.2, 1.6) * ramp(sway, 5, 3)  # lamps and lenses dim by no more
-        return float(is_plausible * (self._gain + more_gain) / (max(left, 0) + 0.04))
+        return float(is_plausible * (self.gain + more_gain) / (max(left, 0) + 0.04))
 
     def pairs_agree(self) -> bool:
         """Whether the unrefined field evidently distorts the classes, as models of format 1 decide it."""

@@ -116,8 +116,12 @@ def test_a_faint_stain_has_a_say_beside_strong_ones():
     assert max(dice(result.labels == number, nucleus) for number in result.numbers) > 0.95
 
 
-@pytest.mark.parametrize("picture", [data.astronaut, data.coffee, data.immunohistochemistry, data.coins])
-def test_harmless_changes_move_few_labels(picture):
+# The coins are only partly evened out, by a strength that varies with the sample.
+@pytest.mark.parametrize(
+    ("picture", "most"),
+    [(data.astronaut, 0.05), (data.coffee, 0.05), (data.immunohistochemistry, 0.05), (data.coins, 0.1)],
+)
+def test_harmless_changes_move_few_labels(picture, most):
     pixels = picture()
     labels = segment(pixels, 4).labels
     for other in (
@@ -126,7 +130,7 @@ def test_harmless_changes_move_few_labels(picture):
         segment(pixels, 4, seed=1).labels[1:, 1:],
         segment((pixels * 0.95).round().astype(np.uint8), 4).labels[1:, 1:],
     ):
-        assert (other != labels[1:, 1:]).mean() < 0.1
+        assert (other != labels[1:, 1:]).mean() < most
 
 
 @pytest.mark.parametrize("mottle", [6, 12])

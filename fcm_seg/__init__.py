@@ -21,6 +21,7 @@ _HOMES = {
     "run_study": "batch.planning",
     "save_project": "files.project",
     "segment": "segmentation.fitting",
+    "teach": "segmentation.fitting",
 }
 __all__ = [
     "FuzzyCMeans",
@@ -37,6 +38,7 @@ __all__ = [
     "run_study",
     "save_project",
     "segment",
+    "teach",
 ]
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ if TYPE_CHECKING:
     from fcm_seg.imaging.image import Image
     from fcm_seg.imaging.source import PixelSize
     from fcm_seg.imaging.window import Window
-    from fcm_seg.segmentation.fitting import segment
+    from fcm_seg.segmentation.fitting import segment, teach
     from fcm_seg.segmentation.result import Model, Segmentation
     from fcm_seg.settings import Settings
 else:  # hidden from editors, which would otherwise accept any name

@@ -1,6 +1,6 @@
 """From an image and what the user has said about it to a result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import permutations
 from typing import Any
@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from fcm_seg.clustering.statistics import weighted_quantiles
+from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
+from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import ClassInfo, completed
 from fcm_seg.segmentation.description import count_notices, describe_fit
@@ -66,6 +68,51 @@ def segment(
     )
 
 
+def teach(examples: Iterable[tuple[Any, Any]], *, progress: Progress = no_progress, **settings: Any) -> Model:
+    """One model from marks on several images.
+
+    Parameters
+    ----------
+    examples : iterable of (image, marks)
+        Each as in `segment`. A number means the same class in all of them, and no image needs every class.
+        The images may differ in size, but not in their channels or depth.
+    progress, **settings
+        As in `segment`, with `clusters` and `preset`.
+
+    Raises
+    ------
+    InputError
+        A `ValueError` whose message names the cause.
+
+    Examples
+    --------
+    >>> model = teach([(first, first_marks), (second, second_marks)])
+    >>> model.apply(third).labels
+    """
+    chosen, documents = Settings.of(**settings), list[Document]()
+    for place, example in enumerate(examples, 1):
+        if not isinstance(example, tuple | list) or len(example) != 2:
+            raise InputError("Each example must be a pair of an image and its marks.")
+        try:
+            documents.append(document_for(example[0], chosen, example[1]))
+            check_same_kind(documents[-1].image.info, documents[0].image.info)
+        except InputError as error:
+            raise InputError(f"Example {place}: {error}") from None
+    annotated_planes = [annotated for document in documents for annotated in _planes_to_fit(document)]
+    if not any(draw_marks(annotated, 4096) for annotated in annotated_planes):
+        raise InputError("There are no marks to learn from.")
+    return fit_model(annotated_planes, chosen, progress)
+
+
+def check_same_kind(info: ImageInfo, first: ImageInfo) -> None:
+    """Refuse an image whose stored values cannot be pooled with those of the first."""
+    if (info.channels, info.dtype) != (first.channels, first.dtype):
+        kinds = [
+            f"{each.channels} channel{'s' * (each.channels > 1)} of {each.dtype}" for each in (info, first)
+        ]
+        raise InputError(f"It has {kinds[0]}, and the first marked image has {kinds[1]}.")
+
+
 def solve(document: Document, progress: Progress = no_progress) -> Segmentation:
     """The result of a document: its own model if it has one, or else a new fit."""
     return Segmentation(document, document.model or _fit_document(document, progress))
@@ -79,12 +126,15 @@ def fit_model(
     return _model(learned, settings, *number_classes(learned), len(annotated_planes))
 
 
-def _fit_document(document: Document, progress: Progress) -> Model:
-    settings, planes = document.settings, document.image.planes
+def _planes_to_fit(document: Document) -> list[AnnotatedPlane]:
+    """Evenly spaced planes, and those with marks."""
+    planes = document.image.planes
     spread = np.linspace(0, planes - 1, min(planes, _MOST_PLANES_SAMPLED)).round().astype(int)
-    annotated_planes = [
-        document.at(plane).annotated() for plane in sorted({*spread.tolist(), *document.marks.planes})
-    ]
+    return [document.at(plane).annotated() for plane in sorted({*spread.tolist(), *document.marks.planes})]
+
+
+def _fit_document(document: Document, progress: Progress) -> Model:
+    settings, annotated_planes = document.settings, _planes_to_fit(document)
     joins, count = sum(each.merged for each in document.classes), settings.clusters
     if joins and count:
         count = max(

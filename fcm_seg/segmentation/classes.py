@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from fcm_seg.errors import InputError
+from fcm_seg.objects.counting import Counting
 from fcm_seg.settings import MAX_CLASSES
 
 # Okabe and Ito's colours, then some of Paul Tol's: both sets stay apart for colour-blind readers.
@@ -23,6 +24,7 @@ class ClassInfo:
     ignored: bool = False  # keeps its pixels, but is left out of the fractions
     cutoff: float | None = None  # its mask is where membership reaches this
     merged: int = 0  # how many free clusters were merged into it
+    counting: Counting | None = None  # None: not chosen for counting, so its objects are its connected areas
 
     def __post_init__(self) -> None:
         """What is accepted here can be saved and opened again."""

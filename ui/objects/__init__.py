@@ -1,0 +1,1 @@
+"""Counting objects and measuring regions of interest."""

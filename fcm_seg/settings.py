@@ -58,13 +58,16 @@ def _correction(label: str, help: str) -> Any:
 
 
 # The automatic corrections, in the order in which they are made.
-CORRECTIONS = ("spike_removal", "denoise", "lighting", "colour_balance", "tone_curve", "partial_volume")
+CORRECTIONS = (
+    *("spike_removal", "denoise", "lighting", "exposure"),
+    *("colour_balance", "tone_curve", "partial_volume"),
+)
 _UNCORRECTED = dict.fromkeys(CORRECTIONS, "off") | {"resist_outliers": False}
 
 # A preset is only a set of values. The defaults of `Settings` are those of `classes`.
 PRESETS: dict[str, dict[str, Any]] = {
     "classes": {},
-    "regions": {"grouping": "patches", "position_weight": 0.5, **_UNCORRECTED},
+    "regions": {"grouping": "patches", "position_weight": 0.5, **_UNCORRECTED, "exposure": "auto"},
     "plain": {"position_weight": 0.25, "smoothing": 0.0, **_UNCORRECTED},
 }
 
@@ -144,6 +147,11 @@ class Settings:
         "Even out lighting",
         "Removes shading, so that one material is one class in bright and dim parts alike. "
         "Auto does so as far as shading evidently distorts the result.",
+    )
+    exposure: str = _correction(
+        "Match exposure",
+        "Undoes changes of brightness and contrast between images or frames, so that they share their "
+        "classes. Auto leaves alone an image that fits as it is, and calibrated values such as CT numbers.",
     )
     colour_balance: str = _correction(
         "Balance colours",

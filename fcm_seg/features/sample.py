@@ -118,7 +118,7 @@ class TrainingSample:
         self.parts: list[Part] = []
         self._probes: list[Probes] = []
         self.is_plain = not settings.resist_outliers and all(
-            getattr(settings, each) == "off" for each in CORRECTIONS
+            getattr(settings, each) == "off" for each in CORRECTIONS if each != "exposure"
         )
         self._even: list[np.ndarray] = []  # stored pixels, not weighted
         for index, annotated in enumerate(planes):

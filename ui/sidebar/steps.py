@@ -73,7 +73,7 @@ class StepList(QWidget):
 
 
 def applies(correction: str, settings: Settings) -> bool:
-    return settings.grouping == "pixels" or correction == "lighting"
+    return settings.grouping == "pixels" or correction in ("lighting", "exposure")
 
 
 def _why_not(correction: str, settings: Settings) -> str:

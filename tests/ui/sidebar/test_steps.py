@@ -31,10 +31,10 @@ def test_a_switch_changes_its_step_and_can_be_undone(new_driver, tmp_path):
     assert "Noise was reduced" in outcome(app, "denoise") and app.find("denoise").currentText() == "Auto"
 
 
-def test_only_lighting_applies_to_regions(app):
+def test_only_lighting_and_exposure_apply_to_regions(app):
     app.press("Alt+2")
-    assert [name for name in CORRECTIONS if "not apply" not in outcome(app, name)] == ["lighting"]
-    assert [name for name in CORRECTIONS if app.find(name).isEnabled()] == ["lighting"]
+    assert [name for name in CORRECTIONS if "not apply" not in outcome(app, name)] == ["lighting", "exposure"]
+    assert [name for name in CORRECTIONS if app.find(name).isEnabled()] == ["lighting", "exposure"]
 
 
 def test_it_takes_no_room_from_the_panes(app):

@@ -211,7 +211,7 @@ def _report(study: "Study") -> None:
         for row in next(iter(done.values())).classes:
             share = "ignored" if row.fraction is None else f"{row.fraction:.2%}"
             print(f"{row.number:3}  {share:>7}  {row.name}")
-    if unusual := [job.input.name for job in worth_a_look(study.outcomes)]:
+    if unusual := [job.input.name for job in worth_a_look(study.outcomes, study.model)]:
         more = f" and {len(unusual) - _MOST_NAMED} more" if len(unusual) > _MOST_NAMED else ""
         print(f"Worth a second look, by misfit: {', '.join(unusual[:_MOST_NAMED])}{more}")
     earlier = f" ({study.resumed} by an earlier run)" if study.resumed else ""

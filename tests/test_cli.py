@@ -139,9 +139,11 @@ def test_a_project_is_an_input_or_a_model(run, tmp_path):
     image = read_image(tmp_path / "a.png")
     result = segment(image, 3).model.apply(image, marks=marks)
     save_project(result, tmp_path / "work.fcmseg")
-    assert run("work.fcmseg -o one")[0] == run("a.png -o two --model work.fcmseg")[0] == 0
-    np.testing.assert_array_equal(pixels_of(tmp_path / "one" / "work" / "labels.png"), result.labels)
-    np.testing.assert_array_equal(pixels_of(tmp_path / "two" / "a" / "labels.png"), bands()[1])
+    save(tmp_path / "b.png")
+    assert run("work.fcmseg -o one")[0] == run("a.png b.png -o two --model work.fcmseg")[0] == 0
+    for own in (tmp_path / "one" / "work", tmp_path / "two" / "a"):
+        np.testing.assert_array_equal(pixels_of(own / "labels.png"), result.labels)
+    np.testing.assert_array_equal(pixels_of(tmp_path / "two" / "b" / "labels.png"), bands()[1])
     save(tmp_path / "a.png", bands(seed=1)[0])
     assert "has changed" in run("work.fcmseg -o one")[2]
 

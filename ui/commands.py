@@ -11,8 +11,9 @@ from .widgets import tooltip
 
 # Each menu's sections, in order. A place is "menu/section".
 _MENUS = {
-    "&File": ("open", "save", "export", "batch", "quit"),
+    "&File": ("open", "save", "export", "quit"),
     "&Edit": ("undo", "clipboard", "clear", "image"),
+    "&Images": ("add", "step", "share", "review"),
     "&Segment": ("preset", "count", "job"),
     "&Class": ("pick", "style", "group", "use"),
     "&Tools": ("tools", "brush", "inspect"),

@@ -9,20 +9,25 @@ _DEPTH = 200
 _GESTURE_SECONDS = 1.0
 
 
-class Entry(NamedTuple):
+class _State(NamedTuple):
     document: Document
     label: str
+    revision: object  # the same as long as the work is, whichever image is on show
 
 
 class History:
     def __init__(self, document: Document) -> None:
-        self._entries = [Entry(document, "")]
+        self._entries = [_State(document, "", object())]
         self._place = 0
         self._gesture: tuple[str, float] = ("", 0.0)
 
     @property
     def current(self) -> Document:
         return self._entries[self._place].document
+
+    @property
+    def revision(self) -> object:
+        return self._entries[self._place].revision
 
     @property
     def undo_label(self) -> str:
@@ -38,12 +43,12 @@ class History:
         continues = gesture and self._gesture[0] == label and now - self._gesture[1] < _GESTURE_SECONDS
         self._gesture = (label if gesture else "", now)
         kept = self._entries[: self._place + (not continues)]
-        self._entries = [*kept[-_DEPTH:], Entry(document, label)]
+        self._entries = [*kept[-_DEPTH:], _State(document, label, object())]
         self._place = len(self._entries) - 1
 
     def amend(self, document: Document) -> None:
         """Put another document in the place of the current one."""
-        self._entries[self._place] = Entry(document, self._entries[self._place].label)
+        self._entries[self._place] = self._entries[self._place]._replace(document=document)
 
     def step(self, by: int) -> None:
         self._gesture = ("", 0.0)

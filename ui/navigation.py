@@ -92,8 +92,8 @@ class PlaneStrip(QWidget):
 
 
 def _plane_text(info: ImageInfo, plane: int) -> str:
-    text, parts, rest = f"{plane + 1} of {info.planes}", [], plane
+    text, parts, rest = f"{plane} (0–{info.planes - 1})", [], plane
     for name, length in reversed(info.plane_axes):
         rest, place = divmod(rest, length)
-        parts.append(f"{name} {place + 1}")
-    return f"{text}  ({', '.join(reversed(parts))})" if len(parts) > 1 else text
+        parts.append(f"{name} {place}")
+    return f"{text}  {', '.join(reversed(parts))}" if len(parts) > 1 else text

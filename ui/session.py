@@ -11,11 +11,14 @@ from PySide6.QtCore import QObject, Signal
 
 from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.image import Image
 from fcm_seg.progress import Progress
+from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.teachers import release_unneeded
 from fcm_seg.settings import MAX_CLASSES, Settings
 
 from .history import History
@@ -36,7 +39,11 @@ class _Step(NamedTuple):
 class Session(QObject):
     """A window's undo history, result and view. Changes apply in the order asked for, however slow."""
 
-    imageOpened = Signal()
+    projectOpened = Signal()
+    imageOpened = Signal()  # after that, and whenever another of its images comes on show
+    imageRefused = Signal(int, object)  # the place of one that cannot be shown, and the error
+    imageAsked = Signal()
+    fitted = Signal()
     documentChanged = Signal()  # at once; its result follows
     editAsked = Signal()
     resultChanged = Signal()
@@ -53,7 +60,7 @@ class Session(QObject):
         self.plane = 0
         self.picked = 1  # the class that the brush paints; one past the last is a new class
         self.expanded: frozenset[int] = frozenset()  # the classes whose clusters each have a map
-        self.refits = True  # False while one image of a study is corrected: its model must stay
+        self.wanted_image: int | None = None  # that is on its way
         self.fit_seconds: float | None = None
         self._jobs = jobs
         self._first_settings = Settings()
@@ -70,6 +77,15 @@ class Session(QObject):
     def document(self) -> Document | None:
         """The newest document, which `result` may not have caught up with."""
         return self.history and self.history.current  # type: ignore[return-value]
+
+    @property
+    def revision(self) -> object:
+        """Changes with the work, and not with the image on show."""
+        return self.history and self.history.revision
+
+    @property
+    def has_several(self) -> bool:
+        return bool(self.document and self.document.entries)
 
     @property
     def draft(self) -> Document | None:
@@ -92,7 +108,7 @@ class Session(QObject):
     @property
     def is_current(self) -> bool:
         """Whether `result` reflects everything that has been asked for."""
-        return self._is_solved and not self._steps
+        return self._is_solved and not self._steps and self.wanted_image is None
 
     @property
     def is_editing(self) -> bool:
@@ -122,14 +138,15 @@ class Session(QObject):
         return self.result is not None
 
     def start(self, result: Segmentation, view: View) -> None:
-        """Replace the image, its history and the view."""
-        self._jobs.drop("solve", "edit")
+        """Replace the project, its history and the view."""
+        self._jobs.drop("solve", "edit", "image")
         self._steps.clear()
-        self._draft = None
+        self._draft = self.wanted_image = None
         self._editing, self._edits_waiting, self._has_new_strokes = False, 0, False
         self.history, self._solved, self._stand_in = History(result.document), result.document, None
         self.result, self.view, self.fit_seconds = result, view, None
         self.plane, self.picked, self.expanded = result.image.plane, 1, frozenset()
+        self.projectOpened.emit()
         for signal in (self.imageOpened, self.documentChanged, self.viewChanged, self.classPicked):
             signal.emit()
         self.resultChanged.emit()
@@ -205,6 +222,13 @@ class Session(QObject):
 
         self._queue(_Step(show))
 
+    def show_image(self, index: int) -> None:
+        """Go to another of the project's images. Strokes until it appears are for the one on show."""
+        if self.document and 0 <= index < len(self.document.entries):
+            self.wanted_image = index
+            self.imageAsked.emit()
+            self._advance()
+
     def show_instead(self, stand_in: Segmentation | None) -> None:
         """Fill the panes with another result for the same image, until None or the next result."""
         if stand_in is not self._stand_in:
@@ -223,23 +247,61 @@ class Session(QObject):
         """Choose a class. A number past the last, counting classes still being added, means a new class."""
         count = len(self.result.numbers) if self.result else 0
         newest = count if self.is_current else max(count, self.picked)
-        self.picked = max(1, min(number, newest + self.refits, MAX_CLASSES))
+        self.picked = max(1, min(number, newest + 1, MAX_CLASSES))
         self.classPicked.emit()
 
     def _queue(self, step: _Step) -> None:
         if self.history:
+            self._jobs.drop("image")
             self._steps.append(step)
             self._advance()
 
     def _advance(self) -> None:
         while self._steps and not self._editing and (self._is_solved or not self._steps[0].needs_result):
             self._steps.popleft().run()
+        if self.wanted_image is not None and self._is_solved and not self._steps:
+            self._fetch_image(self.wanted_image)
+
+    def _fetch_image(self, index: int) -> None:
+        assert self.result and self.document
+        document, solved = self.document.at(self.plane), self.document
+
+        def work(progress: Progress) -> Segmentation:
+            result = edits.opened_at(document, index, progress)
+            refuse_huge(result.image)
+            release_unneeded(result.document)
+            return result
+
+        def done(result: Segmentation) -> None:
+            assert self.history
+            if self.document is solved:
+                self.wanted_image = None if self.wanted_image == index else self.wanted_image
+                self.history.amend(result.document)
+                self.plane = result.image.plane
+                self._show(result, result.document)
+
+        def failed(error: Exception) -> None:
+            if self.wanted_image == index:
+                self.wanted_image = None
+                self.imageRefused.emit(index, error)
+                self.shownChanged.emit()
+
+        if index == document.index or index >= len(document.entries):
+            self._jobs.drop("image")
+            self.wanted_image = None
+            self.shownChanged.emit()
+        else:
+            self._jobs.submit("image", work, done, failed, label=f"Opening {document.entries[index].name}")
 
     def _push(self, document: Document, label: str, gesture: bool) -> None:
         if self.history and document is not self.document:
             before = self.history.current
-            self._has_new_strokes |= document.marks is not before.marks
-            self._has_new_strokes |= document.excluded is not before.excluded
+            if document.image.source is before.image.source:
+                self._has_new_strokes |= document.own_work != before.own_work
+            else:
+                self.plane = document.image.plane
+            if [each.file for each in document.entries] != [each.file for each in before.entries]:
+                self.wanted_image = None  # its place in the list may have changed
             self.history.push(document, label, gesture)
             self._solve()
 
@@ -247,6 +309,10 @@ class Session(QObject):
         assert self.history
         before = self.history.current
         self.history.step(by)
+        self.wanted_image = None
+        if self.history.current.image.source is not before.image.source:
+            self.plane = self.history.current.image.plane
+            return self._solve()
         # A stroke that is undone on another plane should be seen to go.
         for stroke in set(before.marks.strokes) ^ set(self.history.current.marks.strokes):
             if len(before.marks.strokes) != len(self.history.current.marks.strokes):
@@ -264,19 +330,20 @@ class Session(QObject):
                 return earlier.at(plane), None
             began = time.perf_counter()
             result = solve(document.at(plane), progress)
+            release_unneeded(result.document, earlier.document.entries if earlier else ())
             return result, None if document.model else time.perf_counter() - began
 
         def done(answer: tuple[Segmentation, float | None]) -> None:
+            assert self.history
             if document is not self.document:
                 return
-            self.result, self._solved, self._stand_in = answer[0], document, None
-            self._has_new_strokes = False
-            self.fit_seconds = answer[1] or self.fit_seconds
-            if self.is_current and self.picked > len(self.result.numbers) + 1:
-                self.pick(self.picked)
-            self.resultChanged.emit()
-            self.shownChanged.emit()
-            self._advance()
+            result, seconds = answer
+            if seconds is not None:
+                self.fit_seconds = seconds
+                self.fitted.emit()
+                if document.entries:  # so that going to another image, or back here by undo, fits nothing
+                    self.history.amend(result.document)
+            self._show(result, self.history.current)
 
         # Planes that are passed on the way are shown, but a fit for another document is stopped.
         patient, self._scrubbing = scrubbing and self._scrubbing, scrubbing
@@ -284,13 +351,27 @@ class Session(QObject):
         self._jobs.submit("solve", work, done, self._give_up, label=label, patient=patient)
         self.documentChanged.emit()
 
+    def _show(self, result: Segmentation, solved: Document) -> None:
+        is_another = self.result is not None and self.result.image.source is not result.image.source
+        self.result, self._solved, self._stand_in = result, solved, None
+        self._has_new_strokes = False
+        if is_another:
+            self.imageOpened.emit()
+            self.documentChanged.emit()
+        if self.is_current and self.picked > len(result.numbers) + 1:
+            self.pick(self.picked)
+        self.resultChanged.emit()
+        self.shownChanged.emit()
+        self._advance()
+
     def _give_up(self, error: Exception) -> None:
         """After a failed or cancelled fit, return to the settings and model on show. New strokes stay."""
         assert self.history and self.result and self._solved
         self._jobs.drop("solve")
         self._jobs.report(error)
         self.plane = self.result.image.plane
-        if self._has_new_strokes and self.history.current.model is None:
+        is_same_image = self.history.current.image.source is self.result.image.source
+        if self._has_new_strokes and is_same_image and self.history.current.model is None:
             self.history.amend(_with_model_of(self.result, self.history.current))
             self._solve()
             self.leftUnfitted.emit()
@@ -300,6 +381,15 @@ class Session(QObject):
         self.documentChanged.emit()
         self.shownChanged.emit()
         self._advance()
+
+
+def refuse_huge(image: Image) -> None:
+    if image.is_lazy:
+        info = image.info
+        raise InputError(
+            f"At {info.width:,} × {info.height:,} pixels this image is too large for the window; "
+            f'segment it in blocks with: fcm-seg segment "{info.path}" -o results'
+        )
 
 
 def _with_model_of(result: Segmentation, document: Document) -> Document:

@@ -8,7 +8,7 @@ from .theme import RESOURCES
 from .widgets import column, having, label, row
 
 _INVITATION = (
-    "Drop an image here",
+    "Drop an image or a folder here",
     "PNG, JPEG, TIFF, HEIC, DICOM, NIfTI and more, or paste one with Ctrl+V.",
 )
 

@@ -6,9 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QByteArray, QEvent, QMimeData, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QStackedWidget, QWidget
-
-from fcm_seg.segmentation.document import Document
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from . import theme
 from .commands import Commands
@@ -24,6 +22,7 @@ from .inspection.overlays import OverlayControls
 from .inspection.profile import ProfileDrawer
 from .inspection.table import TableDrawer
 from .inspection.uncertainty import UncertaintyTour, add_uncertainty_switch
+from .jobs import JobRunner
 from .messages import Messages, Notices
 from .navigation import PlaneStrip, add_view_commands
 from .panes.board import Board
@@ -32,7 +31,12 @@ from .panes.renderer import Renderer
 from .panes.viewport import Viewport
 from .pixel_size import correct_pixel_size
 from .preferences import preferences
-from .session_window import SessionWindow
+from .project.images import ProjectImages
+from .project.results import Results
+from .project.review import Review
+from .project.sharing import Sharing
+from .project.strip import ImageStrip
+from .session import Session
 from .sidebar.class_list import ClassList
 from .sidebar.dock import sidebar
 from .sidebar.settings import SettingsControls
@@ -44,18 +48,20 @@ from .welcome import Welcome
 from .widgets import column
 
 
-class MainWindow(SessionWindow):
-    """One image and its segmentation. Each setting's control has the setting's name as its objectName."""
+class MainWindow(QMainWindow):
+    """A project, at one of its images. Each setting's control has the setting's name as its objectName."""
 
     resultShown = Signal()  # every pane shows the newest result, perhaps as a preview
     themeChanged = Signal()
+    closed = Signal()
 
     def __init__(self, parent: QWidget | None = None) -> None:
         theme.apply_theme()
         super().__init__(parent)
         self._may_close = False
         self._pages = QStackedWidget(self)
-        session, jobs = self.session, self.jobs
+        self.jobs = jobs = JobRunner(self)
+        self.session = session = Session(jobs, self)
         self.commands = commands = Commands(self)
         self.messages = messages = Messages(self._pages)
         self._notices = Notices(messages)
@@ -68,6 +74,10 @@ class MainWindow(SessionWindow):
         self.opener = Opener(self, session, jobs, commands, messages, self.saver)
         self.recovery = Recovery(session, jobs, messages, self.saver, self.opener)
         self.exporter = Exporter(self, session, jobs, commands, messages, self.board, self.saver)
+        self.images = ProjectImages(self, session, jobs, commands, messages, self.opener)
+        self.results = Results(session, jobs)
+        self.review = Review(session, commands, self.results, self.images)
+        Sharing(session, commands, messages)
         self.welcome = Welcome()
         self.status = StatusBar(session, jobs, self.viewport, self.renderer.resultShown)
         self._add_commands()
@@ -78,7 +88,7 @@ class MainWindow(SessionWindow):
         self._restore_layout()
 
     def open(self, path: str | os.PathLike[str]) -> None:
-        """Open an image or a project in the background. `resultShown` follows, or an error message."""
+        """Open an image, a folder or a project in the background. `resultShown` follows, or an error."""
         self.saver.overlook_settings()
         self.opener.open(path)
 
@@ -86,13 +96,6 @@ class MainWindow(SessionWindow):
         """Stop every job and close. Like `open`, it asks only about work that was done by hand."""
         self.saver.overlook_settings()
         return super().close()
-
-    def correct(self, document: Document) -> None:
-        """Open one image of a study. Marks change this image only, and the document's model stays."""
-        self.session.refits = False
-        self.setAcceptDrops(False)
-        self.commands.refresh()
-        self.opener.open_document(document)
 
     def _add_commands(self) -> None:
         add, session = self.commands.add, self.session
@@ -122,16 +125,6 @@ class MainWindow(SessionWindow):
             partial(correct_pixel_size, self, session),
             when=session.has_result,
         )
-        add(
-            "batch",
-            "Run on a fol&der…",
-            "file/batch",
-            self._show_batch,
-            keys="Ctrl+R",
-            icon="batch",
-            tip="Segment many images into the same classes, and get one table",
-            when=lambda: session.refits,
-        )
         add("cancel", "Ca&ncel\tEsc", "segment/job", self.jobs.cancel)
         menu = self.commands.submenu("&Theme", "view/theme")
         chosen = theme.chosen_theme()
@@ -152,14 +145,16 @@ class MainWindow(SessionWindow):
 
     def _lay_out(self) -> None:
         session, commands, tools, board = self.session, self.commands, self.tools, self.board
-        workspace = QWidget()
+        self._workspace = workspace = QWidget()
+        self.strip = ImageStrip(session, commands, self.results, self.images)
         strip = ToolStrip(session, commands, tools, board, self.viewport, self.renderer.resultShown)
-        layout = column(strip, board, PlaneStrip(session, commands), spacing=0)
+        layout = column(strip, board, PlaneStrip(session, commands), self.strip, spacing=0)
         layout.setStretch(1, 1)
         workspace.setLayout(layout)
         PaneControls(session, self.jobs, commands, tools, board, self.renderer, self.fractions)
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(workspace)
+        self._pages.addWidget(self.review)
         self.setCentralWidget(self._pages)
         self.setStatusBar(self.status)
         self.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
@@ -189,7 +184,8 @@ class MainWindow(SessionWindow):
         show(self.saver.action, "file", "Save")
         show(self.commands["undo"], "undo")
         show(self.commands["redo"], "undo")
-        show(self.commands["batch"], "export", "Batch")
+        self.images.show_in_toolbar()
+        show(self.review.action, "export", "Review")
         show(self.exporter.action, "export", "Export…")
         show(self.exporter.masks_action, "export", "Export masks").setProperty("role", "primary")
         theme.set_icon(self.exporter.masks_action, "masks", "white")
@@ -204,13 +200,22 @@ class MainWindow(SessionWindow):
         self.welcome.sample_button.clicked.connect(lambda: self.opener.open_sample())
         self.status.busyWith.connect(self.welcome.show_activity)
         self.saver.changed.connect(self._show_title)
-        session.imageOpened.connect(self._show_workspace)
+        session.fitted.connect(lambda: self.messages.dismiss("unfitted"))
+        session.projectOpened.connect(self._show_page)
+        session.projectOpened.connect(lambda: self.messages.dismiss("unfitted", "hint"))
+        session.imageOpened.connect(self._notices.start_afresh)
+        self.review.action.toggled.connect(self._show_page)
+        self.results.finished.connect(self.saver.complete)
+        self.opener.opened.connect(lambda _, saved: self.results.restore(saved))
+        self.opener.opened.connect(lambda _, saved: self.review.restore(saved))
+        self.saver.extras = lambda: self.results.saved() | self.review.saved()
         session.resultChanged.connect(self._show_notices)
         for signal in (
             session.documentChanged,
             session.editAsked,
             session.resultChanged,
             session.classPicked,
+            self.opener.opened,
         ):
             signal.connect(self._show_commands)
         # The parts refer to one another, and would hold the image until some later collection.
@@ -223,26 +228,14 @@ class MainWindow(SessionWindow):
             self.resize(min(max(room.width(), 1100), 1500), min(max(room.height() - 40, 680), 920))
         self.restoreState(QByteArray(preferences().value("docks", QByteArray())))  # type: ignore[call-overload]
 
-    def _show_batch(self) -> None:
-        from .batch.window import BatchWindow  # on first use, to keep the launch quick
-
-        batch = self.findChild(BatchWindow)
-        if batch is None or batch.jobs.is_closed:
-            batch = BatchWindow(self, self.session, lambda: self.exporter.softness, _open_editor)
-            self.closed.connect(batch.close)
-        batch.show()
-        batch.raise_()
-        batch.activateWindow()
-
     def _announce_result(self) -> None:
         if not self.jobs.is_busy("open"):  # whoever has called `open` is waiting for the next image
             self.resultShown.emit()
 
-    def _show_workspace(self) -> None:
-        self._pages.setCurrentIndex(1)
-        self.messages.dismiss("unfitted")
-        self._notices.start_afresh()
-        self.board.leading.setFocus()
+    def _show_page(self) -> None:
+        is_review = self.review.action.isChecked()
+        self._pages.setCurrentWidget(self.review if is_review else self._workspace)
+        (self.review if is_review else self.board.leading).setFocus()
 
     def _show_title(self) -> None:
         name = self.saver.name.replace("[*]", "[*][*]")
@@ -260,21 +253,21 @@ class MainWindow(SessionWindow):
         self.messages.show("unfitted", text, [("&Fit again", self.session.refit)])
 
     def _show_notices(self) -> None:
-        if self.session.document and self.session.document.model is None:
-            self.messages.dismiss("unfitted")
         self._notices.show(self.session.result.notices if self.session.result else ())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Escape cancels a job, or else a shape, a message, an enlarged pane or the tool, in that order."""
+        """Escape cancels a job, or else a shape, a message, the review, an enlarged pane or the tool."""
         if event.key() != Qt.Key.Key_Escape:
             super().keyPressEvent(event)
         elif self.jobs.labelled:
             self.jobs.cancel()
         elif not (
             self.tools.current.abandon()
-            or self.messages.dismiss("error", "notice", "done", "hint", "unfitted")
+            or self.messages.dismiss("error", "notice", "done", "hint", "unfitted", "reach")
         ):
-            if self.board.enlarged:
+            if self.review.isVisible():
+                self.review.action.setChecked(False)
+            elif self.board.enlarged:
                 self.board.toggle_enlarged(None)
             else:
                 self.tools.choose("pan")
@@ -310,9 +303,8 @@ class MainWindow(SessionWindow):
         if not self._may_close:
             event.ignore()
             return
-        if self.session.refits:
-            preferences().setValue("geometry", self.saveGeometry())
-            preferences().setValue("docks", self.saveState())
+        preferences().setValue("geometry", self.saveGeometry())
+        preferences().setValue("docks", self.saveState())
         self.hide()
         self.closed.emit()
         self.jobs.close()
@@ -322,17 +314,3 @@ class MainWindow(SessionWindow):
         """Called at once, or when the save that delayed closing has ended."""
         self._may_close = True
         QTimer.singleShot(0, self, lambda: self.isVisible() and self.close())
-
-
-def _open_editor(parent: QWidget, document: Document) -> MainWindow:
-    """Show a window in which marks correct one image of a study."""
-
-    def opened() -> None:
-        editor.tools.choose("mark")
-        editor.messages.done("Marks change this image only. Its files and its row follow by themselves.")
-
-    editor = MainWindow(parent)
-    editor.session.imageOpened.connect(opened)
-    editor.correct(document)
-    editor.show()
-    return editor

@@ -1,6 +1,8 @@
 """A study's configuration: the model or settings, areas, scale and exports that all its images share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +10,14 @@ import numpy as np
 
 from fcm_seg.cached import cached_property
 from fcm_seg.errors import InputError
-from fcm_seg.files.fingerprints import drawing_fingerprint, fingerprint
+from fcm_seg.files.fingerprints import common_fingerprint, drawing_fingerprint, fingerprint
 from fcm_seg.files.kinds import ExportOptions
-from fcm_seg.files.project import PROJECT_SUFFIX, read_project
+from fcm_seg.files.project import PROJECT_SUFFIX, ImageChanged, ImageMissing, read_project
 from fcm_seg.files.reading import read_image
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.entries import Common, Entry
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.result import Model
 from fcm_seg.settings import Settings
@@ -37,6 +40,11 @@ class StudyConfiguration:
     usual_pixel_size: PixelSize | None = None  # for those that state none
     pixel_size: PixelSize | None = None  # in place of whatever they state
     options: ExportOptions = field(default_factory=ExportOptions)
+    # From a project: the work on its own images, by their inputs' paths, and what they share.
+    entries: Mapping[Path, Entry] = field(default_factory=dict)
+    common: tuple[Common, ...] = ()
+    marks_correct_model: bool = False
+    is_of_project: bool = False  # whether the inputs are the project's images
 
     @cached_property
     def settings(self) -> Settings:
@@ -51,26 +59,18 @@ class StudyConfiguration:
     def frame(self) -> str:
         """Of all but the model and the settings, so that it stays the same in a later version."""
         sizes = [size and tuple(size) for size in (self.usual_pixel_size, self.pixel_size)]
-        drawn = (self.marks, drawing_fingerprint(self.excluded))
+        drawn = (self.marks, drawing_fingerprint(self.excluded), *common_fingerprint(self.common))
         return fingerprint(self.model is None, *drawn, self.shape, sizes, self.options.softness)
 
     def document(self, path: Path) -> tuple[Document, list[str]]:
         """Read an image or a project, and say what could not be carried over to it."""
-        if is_project(path):
-            document = read_project(path).document
-            if self.model:  # the project's marks name the project's classes
-                document = replace(document, settings=self.settings, marks=Drawing(), model=self.model)
-            elif self.changes:
-                document = document.with_settings(**self.changes)
-        else:
-            document = Document(read_image(path), self.settings, model=self.model)
+        document, notices = (self._project(path), []) if is_project(path) else self._image(path)
         shape = document.image.info.window.shape()
         if self.marks is not None:
             if self.marks.shape != shape:
                 raise InputError(f"The marks are {_size(self.marks.shape)}, and the image is {_size(shape)}.")
             marks = document_for(document.image, self.settings, self.marks).marks
             document = replace(document, marks=marks, model=self.model, marks_correct_model=bool(self.model))
-        notices = []
         if self.shape == shape:
             size = document.corrected_pixel_size or (None if document.pixel_size else self.usual_pixel_size)
             document = replace(
@@ -84,6 +84,32 @@ class StudyConfiguration:
         if self.pixel_size:
             document = replace(document, corrected_pixel_size=self.pixel_size)
         return document, notices
+
+    def _project(self, path: Path) -> Document:
+        document = read_project(path).document
+        if document.entries:
+            raise InputError(f"{path.name} holds several images, so it must be the only input.")
+        if self.model:  # the project's marks name the project's classes
+            return replace(
+                document, settings=self.settings, marks=Drawing(), fixes=Drawing(), model=self.model
+            )
+        return document.with_settings(**self.changes) if self.changes else document
+
+    def _image(self, path: Path) -> tuple[Document, list[str]]:
+        document, notices = (
+            partial(Document, settings=self.settings, model=self.model, common=self.common),
+            [],
+        )
+        if entry := self.entries.get(path):
+            try:
+                return document(
+                    entry.image(), marks_correct_model=self.marks_correct_model, **entry.own_work
+                ), []
+            except (ImageChanged, ImageMissing):
+                if self.is_of_project:
+                    raise
+                notices = ["What was drawn on it in the project was left out, because the image has changed."]
+        return document(read_image(path)), notices
 
 
 def _size(shape: tuple[int, ...]) -> str:

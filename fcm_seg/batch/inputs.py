@@ -14,6 +14,7 @@ from fcm_seg.files.project import PROJECT_SUFFIX
 from fcm_seg.files.reading import IMAGE_SUFFIXES
 from fcm_seg.files.versions import checksum
 from fcm_seg.progress import Progress, no_progress
+from fcm_seg.segmentation.entries import UNNAMED, Entry
 
 _CLUTTER = ("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", "dicomdir")
 _DICOM_MARK = slice(128, 132)
@@ -29,6 +30,7 @@ class Input(NamedTuple):
 class Found(NamedTuple):
     inputs: list[Input]
     notices: list[str]
+    has_subfolders: bool = False  # that were left out
 
 
 def find_inputs(
@@ -55,7 +57,23 @@ def find_inputs(
         )
     if search.unopened_folders:
         notices.append("Subfolders were left out; search them with the recursive option.")
-    return Found(list(search.inputs.values()), notices)
+    return Found(list(search.inputs.values()), notices, search.unopened_folders)
+
+
+def project_inputs(entries: Sequence[Entry]) -> list[Input]:
+    """A project's images, each named from the folder that they all lie in."""
+    real = cache(lambda folder: Path(os.path.realpath(folder)))
+    paths = [real(path.parent) / path.name if (path := each.file.path) else None for each in entries]
+    folders = {path.parent for path in paths if path}
+    has_root = len({folder.drive for folder in folders}) == 1
+    root = Path(os.path.commonpath(folders)) if has_root else None
+    prefixes = {folder: folder.relative_to(root) if root else folder for folder in folders}
+    return [
+        Input(path, str(prefixes[path.parent] / path.name))
+        if path
+        else Input((root or Path.cwd()) / UNNAMED, UNNAMED)
+        for path in paths
+    ]
 
 
 class _Search:

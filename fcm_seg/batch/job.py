@@ -1,7 +1,6 @@
 """Segmenting one input of a study and writing its folder of results."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,13 +8,13 @@ from pathlib import Path
 import msgspec
 
 from fcm_seg.batch.configuration import StudyConfiguration, is_project
-from fcm_seg.batch.corrections import Correction, correction_files
+from fcm_seg.batch.corrections import correction_files, find_correction
 from fcm_seg.batch.inputs import Input
 from fcm_seg.batch.matching import readable_model, same_labels, same_settings
-from fcm_seg.batch.outcome import Outcome, plane_table
+from fcm_seg.batch.outcome import Outcome, is_corrected, outcome_of, plane_table
 from fcm_seg.errors import Cancelled, InputError
 from fcm_seg.files.export import MODEL_NAME, Export
-from fcm_seg.files.fingerprints import fingerprint
+from fcm_seg.files.fingerprints import fingerprint, work_fingerprint
 from fcm_seg.files.folders import (
     Delivery,
     Record,
@@ -36,7 +35,6 @@ from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.segmentation.suitability import check_depth, sampled_misfit
 
 PLANES_NAME = "planes.csv"
 
@@ -108,20 +106,15 @@ class Job:
         note = _note(read_record(self.folder))
         return note is not None and not self._has_input_of(note)
 
-    @property
-    def correction_path(self) -> Path:
-        return self.correction().path
-
-    def correction(self) -> Correction:
-        return Correction(self.folder, self.configuration, self.configuration.document(self.input.path)[0])
-
     def document(self) -> tuple[Document, list[str], bool]:
         """The document, its notices, and whether the user has corrected it."""
         document, notices = self.configuration.document(self.input.path)
-        correction = Correction(self.folder, self.configuration, document)
-        if correction.fault:  # corrected results must not give way to uncorrected ones
-            raise correction.fault
-        return correction.document or document, notices + correction.notices, bool(correction.document)
+        if not self.configuration.is_of_project:  # which holds all that was done to its images
+            corrected, reasons = find_correction(self.folder, self.configuration, document)
+            if corrected:
+                return corrected, notices, True
+            notices += reasons
+        return document, notices, self.configuration.marks is None and is_corrected(document)
 
     def write(
         self,
@@ -130,9 +123,8 @@ class Job:
         corrected: bool,
         progress: Progress = no_progress,
         encoder: Encoder = encode_on_threads,
-        publish: Callable[[Outcome], None] = lambda _: None,
     ) -> Outcome:
-        """Write the folder's files. They are taken back if `publish`, which is called last, fails."""
+        """Write the folder's files, all or none."""
         job, image, options = self.checked(), result.image, self.configuration.options
         files = Export(result, options)
         plane_tables = options.file_names(PLANES_NAME) if image.planes > 1 else []
@@ -146,21 +138,11 @@ class Job:
             delivery = Delivery(self.folder, names, job._fingerprint(), inputs)
             if not self.overwrite:
                 delivery.refuse_losses(but=delivery.ours if job._continues(read_record(self.folder)) else ())
-            misfit = sampled_misfit(result)
-            if misfit and self.configuration.model and not corrected:
-                notices = notices + check_depth(result, misfit)
-            with delivery.staged(then=lambda: publish(outcome)) as scratch:
+            with delivery.staged() as scratch:
                 totals = files.write(scratch, progress, encoder, measures=True)
-                if not totals[:, 1:, 0].any():
-                    raise InputError(
-                        "Nothing can be segmented: every pixel is transparent, excluded or without data."
-                    )
+                outcome = outcome_of(result, totals, notices, corrected, bool(self.configuration.model))
                 for name in plane_tables:
                     write_table(scratch / name, *plane_table(result, totals))
-                own = image.info.notices if self.configuration.model else result.notices
-                outcome = Outcome.of(
-                    result, totals, " ".join([*notices, *own]), misfit.value if misfit else None, corrected
-                )
                 source = image.info.path if is_project(self.input.path) else None
                 linked = (relative(source, self.input.path.parent), version_of(source)) if source else None
                 delivery.note = _Note(self.basis, options, outcome, self.frame, job.version, linked)
@@ -169,7 +151,11 @@ class Job:
     def _fingerprint(self) -> str:
         assert self.version
         corrections = list(map(checksum, correction_files(self.folder)))
-        return fingerprint(self.basis, self.version.content, self.configuration.fingerprint, corrections)
+        entry = self.configuration.entries.get(self.input.path)
+        own = [work_fingerprint(entry), self.configuration.marks_correct_model] if entry else []
+        return fingerprint(
+            self.basis, self.version.content, self.configuration.fingerprint, corrections, *own
+        )
 
     def _continues(self, record: Record) -> bool:
         """Whether the folder's results are of this input and configuration, by this version or another."""
@@ -215,6 +201,12 @@ def _note(record: Record) -> _Note | None:
         return msgspec.json.decode(record.note, type=_Note)
     except msgspec.DecodeError:
         return None
+
+
+def recorded_outcome(folder: Path) -> Outcome | None:
+    """Of the results that lie in an image's folder, whichever run wrote them."""
+    note = _note(read_record(folder))
+    return note.outcome if note else None
 
 
 def run_job(

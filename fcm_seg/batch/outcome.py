@@ -7,9 +7,12 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from fcm_seg.errors import InputError
 from fcm_seg.files.writing.tiff import plane_spacing
 from fcm_seg.measuring.table import ClassRow, class_rows, mean_names
+from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.suitability import check_depth, sampled_misfit
 
 _MEASURES = ("class", "name", "pixels", "fraction", "area", "unit")
 _SUMMARY_COLUMNS = (
@@ -33,16 +36,33 @@ class Outcome(msgspec.Struct, frozen=True):
     corrected: bool = False
     channels: tuple[str, ...] = ()  # the names of each class's `means`
 
-    @classmethod
-    def of(
-        cls, result: Segmentation, totals: np.ndarray, message: str, misfit: float | None, corrected: bool
-    ) -> "Outcome":
-        """From the class totals of each plane."""
-        is_volume = len(totals) > 1 and all(axis != "time" for axis, _ in result.image.info.plane_axes)
-        rows = tuple(class_rows(result, totals.sum(axis=0)))
-        colours = tuple(style.colour for style in result.model.classes)
-        thickness, channels = plane_spacing(result) if is_volume else None, mean_names(result.image.info)
-        return cls("ok", message, rows, colours, len(totals), thickness, misfit, corrected, channels)
+
+def outcome_of(
+    result: Segmentation, totals: np.ndarray, notices: list[str], corrected: bool, is_frozen: bool
+) -> Outcome:
+    """From the class totals of each plane. The window's review and a study's table both come from here."""
+    if not totals[:, 1:, 0].any():
+        raise InputError("Nothing can be segmented: every pixel is transparent, excluded or without data.")
+    misfit, info = sampled_misfit(result), result.image.info
+    if misfit and is_frozen and not corrected:
+        notices = notices + check_depth(result, misfit)
+    is_volume = len(totals) > 1 and all(axis != "time" for axis, _ in info.plane_axes)
+    return Outcome(
+        "ok",
+        " ".join([*notices, *(info.notices if is_frozen else result.notices)]),
+        tuple(class_rows(result, totals.sum(axis=0))),
+        tuple(style.colour for style in result.model.classes),
+        len(totals),
+        plane_spacing(result) if is_volume else None,
+        misfit.value if misfit else None,
+        corrected,
+        mean_names(info),
+    )
+
+
+def is_corrected(document: Document) -> bool:
+    """Whether pixels were given a class by hand for this image alone."""
+    return bool(document.fixes or (document.marks_correct_model and document.marks))
 
 
 def summary_table(outcomes: Iterable[tuple[str, str, Outcome]]) -> Table:

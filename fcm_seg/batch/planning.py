@@ -1,24 +1,27 @@
 """Checking a request for a study, and running it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeGuard
 
 import numpy as np
 
-from fcm_seg.batch.configuration import StudyConfiguration
-from fcm_seg.batch.inputs import find_inputs
+from fcm_seg.batch.configuration import StudyConfiguration, is_project
+from fcm_seg.batch.inputs import Found, find_inputs, project_inputs
 from fcm_seg.batch.study import Study, Watch, unwatched
 from fcm_seg.errors import InputError
 from fcm_seg.files.folders import expanded
+from fcm_seg.files.image_file import detached, is_plain_file
 from fcm_seg.files.kinds import DEFAULT_KINDS, ExportOptions
-from fcm_seg.files.project import PathLike, Template, load_template
+from fcm_seg.files.project import PathLike, Template, holds_several, load_template, read_project
 from fcm_seg.files.reading.layers import read_area, read_marks
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.entries import Entry
+from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.settings import Settings
 
@@ -41,7 +44,7 @@ def run_study(
     Parameters
     ----------
     inputs : path, or several
-        Images, projects, folders and patterns.
+        Images, projects, folders and patterns. A project of several images must be the only one.
     overwrite : bool
         Whether results of other settings may be replaced. Inputs never are.
     scheduler : str, optional
@@ -68,7 +71,7 @@ def run_study(
 
 
 def plan_study(
-    inputs: PathLike | Iterable[PathLike],
+    inputs: PathLike | Iterable[PathLike] | Segmentation,
     folder: PathLike,
     *,
     model: Model | Segmentation | PathLike | None = None,
@@ -91,8 +94,8 @@ def plan_study(
     Parameters
     ----------
     model : Model, Segmentation, or the path of a model or project, optional
-        A result or a project also hands on its excluded areas to images of its size. With no model, one is
-        fitted on a sample pooled from all the images.
+        A result or a project also hands on its excluded areas to images of its size, and its own images
+        keep their marks and fixes. With no model, one is fitted on a sample pooled from all the images.
     each : bool
         Fit every image on its own instead; class 2 then need not mean the same in all.
     recursive : bool
@@ -116,10 +119,17 @@ def plan_study(
         pixel_size=_checked(pixel_size),
         options=ExportOptions.of(kinds, file_format, softness, xlsx),
     )
+    given: list[Any] = [inputs] if isinstance(inputs, str | os.PathLike | Segmentation) else list(inputs)
+    project = given[0] if len(given) == 1 and _is_whole_project(given[0]) else None
+    own = _own_template(project, {} if model is not None else settings, progress) if project else None
+    if own and each:
+        raise InputError("A project's images share one model, so they cannot be fitted each on its own.")
     if model is not None:
         if each:
             raise InputError("Images are either fitted each on its own or given a model, not both.")
         configuration = _with_template(configuration, _template(model))
+    if own:
+        configuration = _of_project(configuration, own)
     if marks is not None:
         configuration = replace(
             configuration, marks=read_marks(marks) if _is_path(marks) else np.asarray(marks)
@@ -127,9 +137,11 @@ def plan_study(
     if include is not None or exclude is not None:
         configuration = _with_areas(configuration, include, exclude)
 
-    other_inputs = [Path(each) for each in (model, marks, include, exclude) if _is_path(each)]
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    found = find_inputs(given, recursive, other_inputs, progress)
+    other_inputs = [Path(each) for each in (model, marks, include, exclude, project) if _is_path(each)]
+    if own:
+        found = Found(project_inputs(own.entries), [])
+    else:
+        found = find_inputs(given, recursive, other_inputs, progress)
     if all(each.problem for each in found.inputs):
         problem = found.inputs[0].problem if found.inputs else "There are no images among the inputs."
         raise InputError(" ".join([problem, *found.notices]))
@@ -162,10 +174,9 @@ def _checked(size: PixelSize | None) -> PixelSize | None:
 def _template(source: Model | Segmentation | PathLike) -> Template:
     if isinstance(source, Segmentation):
         document = source.document
-        return Template(
-            source.model, document.excluded, source.image.info.window.shape(), document.corrected_pixel_size
-        )
-    return Template(source) if isinstance(source, Model) else load_template(source)
+        shared = {"common": document.common, "marks_correct_model": document.marks_correct_model}
+        return Template.of(source.model, document.listed, source.image.info.window.shape(), **shared)
+    return Template(source) if isinstance(source, Model) else load_template(expanded(source))
 
 
 def _with_template(configuration: StudyConfiguration, template: Template) -> StudyConfiguration:
@@ -182,7 +193,46 @@ def _with_template(configuration: StudyConfiguration, template: Template) -> Stu
         excluded=template.excluded,
         shape=template.shape if template.excluded or template.pixel_size else None,
         usual_pixel_size=template.pixel_size,
+        entries=_by_path(template.entries, keeps_pixels=False),
+        common=template.common,
+        marks_correct_model=template.marks_correct_model,
     )
+
+
+def _is_whole_project(given: Segmentation | PathLike) -> bool:
+    return isinstance(given, Segmentation) or (is_project(expanded(given)) and holds_several(expanded(given)))
+
+
+def _own_template(project: Segmentation | PathLike, changes: dict[str, Any], progress: Progress) -> Template:
+    """Of a project that is the input. It is fitted again if a setting is asked for."""
+    if changes:
+        document = (
+            project.document
+            if isinstance(project, Segmentation)
+            else read_project(expanded(project), any_image=True).document
+        )
+        project = solve(document.with_settings(**changes), progress)
+    return _template(project)
+
+
+def _of_project(configuration: StudyConfiguration, own: Template) -> StudyConfiguration:
+    """Under another model than its own, a project's marks and fixes name the wrong classes."""
+    entries, common = own.entries, own.common
+    if configuration.model is None:
+        configuration = _with_template(replace(configuration, changes={}), own)
+    else:
+        entries = tuple(replace(each, marks=Drawing(), fixes=Drawing()) for each in entries)
+    by_path = _by_path(entries, keeps_pixels=True)
+    return replace(configuration, entries=by_path, common=common, is_of_project=True)
+
+
+def _by_path(entries: Sequence[Entry], keeps_pixels: bool) -> dict[Path, Entry]:
+    """Those that are more than the path of a file."""
+    return {
+        place.path: detached(entry, keeps_pixels)
+        for place, entry in zip(project_inputs(entries), entries, strict=True)
+        if (entry.has_own_work and entry.file.path) or (keeps_pixels and not is_plain_file(entry))
+    }
 
 
 def _with_areas(configuration: StudyConfiguration, include: Any, exclude: Any) -> StudyConfiguration:

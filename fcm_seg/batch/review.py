@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Model
 from fcm_seg.segmentation.suitability import POOR_MISFIT
 
+Key = TypeVar("Key")
 _OVERLAY = View(opacity=0.45)
 
 
@@ -42,14 +44,13 @@ def thumbnail(job: Job, side: int) -> np.ndarray | None:
     return render_panes(result, None, step, _OVERLAY, classes=(), preview=True).segmentation
 
 
-def worth_a_look(outcomes: Mapping[Job, Outcome]) -> list[Job]:
+def worth_a_look(outcomes: Mapping[Key, Outcome], model: Model | None) -> list[Key]:
     """The uncorrected images that fit far worse than the rest, worst first.
 
     A model of one image knows nothing of how exposure varies in a study, so the study's median sets the bar,
     as long as that drift is harmless.
     """
     misfits = {job: each.misfit for job, each in outcomes.items() if each.misfit is not None}
-    model = next((job.configuration.model for job in misfits if job.configuration.model), None)
     # Corrected ones count as the worst, which they were, so that correcting does not lower the bar.
     usual = float(np.median([np.inf if outcomes[job].corrected else misfits[job] for job in misfits] or 0))
     bar = max(POOR_MISFIT, min(2 * usual, _harmful_misfit(model)))

@@ -9,24 +9,22 @@ from typing import NamedTuple
 
 from fcm_seg.atomic import FileInUse
 from fcm_seg.batch.configuration import StudyConfiguration, is_project
-from fcm_seg.batch.corrections import CorrectionWaiting, correction_files
+from fcm_seg.batch.corrections import correction_files
 from fcm_seg.batch.inputs import Input, output_names
 from fcm_seg.batch.job import Job
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.pooling import fit_pooled
-from fcm_seg.batch.review import with_its_model
 from fcm_seg.batch.running import Finished, Heartbeat, run_on_threads
 from fcm_seg.batch.summary import SUMMARY_NAME, WORKBOOK_NAME, Summary, earlier_folders, earlier_pool
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.fingerprints import fingerprint
 from fcm_seg.files.folders import WouldOverwrite, file_identity, identities
-from fcm_seg.files.locking import FolderInUse, FolderLock
+from fcm_seg.files.locking import FolderLock
 from fcm_seg.files.versions import FileVersion, version_of
 from fcm_seg.files.writing.turns import in_turn
-from fcm_seg.progress import Progress, no_progress, portion
-from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.result import Model, Segmentation
+from fcm_seg.progress import Progress, portion
+from fcm_seg.segmentation.result import Model
 
 UNFINISHED = Outcome("unfinished", "The run ended before this one; run it again to go on.")
 _SUMMARY_INTERVAL = 10  # seconds
@@ -90,7 +88,7 @@ class Study:
         self._pool = [each.path for each in inputs if not each.problem and not is_project(each.path)]
         self._is_pooled = configuration.model is None and not each and len(self._pool) > 1
         self._protected = identities([*(each.path for each in inputs), *other_inputs])
-        self._lock = FolderLock(folder)  # which a run shares with its own corrections
+        self._lock = FolderLock(folder)
         self._summary = Summary(folder, configuration, {}, self._protected)  # a run adds the pool
         self.model: Model | None = configuration.model  # that all images share
 
@@ -108,43 +106,6 @@ class Study:
         """
         with self._lock:
             self._run(overwrite, watch, runner)
-
-    def correct(
-        self, job: Job, result: Segmentation | None, overwrite: bool = False, progress: Progress = no_progress
-    ) -> None:
-        """Put a corrected result in the place of one image's, in its folder and the summary together.
-
-        It is first saved there as a project, which later runs of the same model take up. None withdraws that.
-        """
-        earlier = self.outcomes[job]
-        names = [row.name for row in earlier.classes]
-        if result is None:
-            job.correction().withdraw()
-            document, notices, is_corrected = job.document()
-            result = solve(with_its_model(job, document))
-        elif list(result.model.names) != names:
-            raise InputError(f"A correction must keep the study's classes: {', '.join(names)}.")
-        else:
-            job.correction().save(result)
-            notices, is_corrected = [], True
-
-        def publish(outcome: Outcome) -> None:
-            self.outcomes[job] = outcome
-            try:
-                self._summary.write(self.outcomes)
-            except BaseException:
-                self.outcomes[job] = earlier
-                raise
-
-        try:
-            with self._lock:
-                if not overwrite:
-                    self._summary.refuse_losses(is_continued=True)
-                replace(job, overwrite=overwrite).write(
-                    result, notices, is_corrected, progress, publish=publish
-                )
-        except (FileInUse, FolderInUse) as error:
-            raise CorrectionWaiting(f"{error} Your change is saved, and the next run takes it up.") from None
 
     def _run(self, overwrite: bool, watch: Watch, runner: Runner) -> None:
         checking = self._stage("checking", watch)

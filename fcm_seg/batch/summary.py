@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from threading import Lock
 
 import msgspec
 
@@ -64,7 +63,6 @@ class Summary:
         self.fingerprint = fingerprint(configuration.fingerprint, self.frame)
         self._folder, self._configuration, self._inputs = folder, configuration, inputs
         self._pool = [(relative(path, folder), version) for path, version in pool.items()]
-        self._lock = Lock()  # corrections come from other threads than the run
 
     @property
     def replaces_an_export(self) -> bool:
@@ -90,22 +88,20 @@ class Summary:
 
     def refuse_losses(self, is_continued: bool) -> None:
         """Our own summary is replaced unasked by a run that takes in all its images, unless it was edited."""
-        with self._lock:
-            delivery = self._delivery(self._tables() + [MODEL_NAME] * bool(self._pool))
+        delivery = self._delivery(self._tables() + [MODEL_NAME] * bool(self._pool))
         delivery.refuse_losses(but=delivery.ours if is_continued and not self.replaces_an_export else ())
 
     def write(self, outcomes: Mapping[Job, Outcome], model: Model | None = None) -> None:
-        with self._lock:
-            tables = self._tables()
-            delivery = self._delivery(tables + [MODEL_NAME] * bool(model))
-            folders = [(relative(job.input.path, self._folder), job.folder.name) for job in outcomes]
-            delivery.note = _Note(folders, self.frame, self._pool)
-            rows = [(job.input.name, job.folder.name, each) for job, each in outcomes.items()]
-            with delivery.staged() as scratch:
-                for name in tables:
-                    write_table(scratch / name, *summary_table(rows))
-                if model:
-                    model.save(scratch / MODEL_NAME)
+        tables = self._tables()
+        delivery = self._delivery(tables + [MODEL_NAME] * bool(model))
+        folders = [(relative(job.input.path, self._folder), job.folder.name) for job in outcomes]
+        delivery.note = _Note(folders, self.frame, self._pool)
+        rows = [(job.input.name, job.folder.name, each) for job, each in outcomes.items()]
+        with delivery.staged() as scratch:
+            for name in tables:
+                write_table(scratch / name, *summary_table(rows))
+            if model:
+                model.save(scratch / MODEL_NAME)
 
     def _tables(self) -> list[str]:
         """An earlier run's workbook is kept up to date, or it would contradict the CSV file."""

@@ -15,18 +15,29 @@ _VEIL = np.array([(20, 20, 24, 150), (235, 235, 240, 150)], np.uint8)
 def render_marks(
     document: Document, window: Window, step: int = 1, classes: Sequence[ClassInfo] = ()
 ) -> np.ndarray | None:
-    """Marks in the colours of `classes`, and hatching over excluded areas; None if there are neither."""
+    """Marks in the colours of `classes`, fixes dotted in them, and hatching over excluded areas.
+
+    None if there is none of these.
+    """
     annotated = document.annotated()
-    if annotated.marks is None and annotated.excluded is None:
+    fixes = document.fixes.raster(document.image.info.window, document.image.plane)
+    if annotated.marks is None and annotated.excluded is None and fixes is None:
         return None
     height, width = window.shape(step)
     layer = np.zeros((height, width, 4), np.uint8)
-    if annotated.marks is not None:
-        marks = annotated.marks[window.slices(step)]
-        styles = completed(classes or document.classes, int(marks.max()))
-        palette = np.array([(0, 0, 0, 0), *((*style.rgb, 255) for style in styles)], np.uint8)
-        words(layer)[...] = words(palette)[marks]
-        paint(layer, edges(marks) & (marks == 0), (16, 16, 16))  # a rim, since a class resembles its marks
+    for drawn, rim in ((annotated.marks, (16, 16, 16)), (fixes, (255, 255, 255))):
+        if drawn is not None:
+            values = drawn[window.slices(step)]
+            styles = completed(classes or document.classes, int(values.max()))
+            palette = np.array([(0, 0, 0, 0), *((*style.rgb, 255) for style in styles)], np.uint8)
+            np.copyto(words(layer), words(palette)[values], where=values > 0)
+            paint(layer, edges(values) & (values == 0), rim)  # since a class resembles its marks
+            if drawn is fixes:
+                paint(
+                    layer,
+                    (values > 0) & (np.arange(height)[:, np.newaxis] % 4 + np.arange(width) % 4 == 0),
+                    rim,
+                )
     if annotated.excluded is not None:
         stripes = (np.arange(height)[:, np.newaxis] + np.arange(width)) % 10 < 2
         np.copyto(

@@ -1,12 +1,14 @@
 """Hashes of inputs and results, which tell whether files written earlier are current or stale."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 
 from fcm_seg.files.versions import signature, version_of
 from fcm_seg.imaging.sampling import spread_places
 from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.entries import Common, OwnWork
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
@@ -40,5 +42,23 @@ def result_fingerprint(result: SegmentedPlane) -> str:
     if not origin:  # an array, which a sample tells from others
         places = spread_places(info.height, info.width, 1 if is_lazy else _SAMPLED_PIXELS, seed=0)
         origin = result.image.source.gather(0, *places).pixels
-    drawings = map(drawing_fingerprint, (document.marks, document.excluded))
-    return fingerprint(origin, info.window, encode_model(result.model), *drawings, result.pixel_size)
+    drawings = map(drawing_fingerprint, (document.marks, document.all_excluded))
+    later = _later_work(document)
+    return fingerprint(origin, info.window, encode_model(result.model), *drawings, result.pixel_size, *later)
+
+
+def work_fingerprint(work: OwnWork) -> str:
+    """Empty if nothing was done on the image."""
+    if not work.has_own_work:
+        return ""
+    drawings = map(drawing_fingerprint, (work.marks, work.excluded))
+    return fingerprint(*drawings, work.corrected_pixel_size, *_later_work(work))
+
+
+def common_fingerprint(common: Iterable[Common]) -> list[object]:
+    return [(each.shape, drawing_fingerprint(each.excluded), each.pixel_size) for each in common]
+
+
+def _later_work(work: OwnWork) -> list[object]:
+    """What version 0.1 did not have, and only where there is any, so that its fingerprints still match."""
+    return list(filter(None, (work.fixes and drawing_fingerprint(work.fixes), work.object_edits, work.rois)))

@@ -6,7 +6,7 @@ removed, and only while they are as we left them.
 
 import os
 import secrets
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -135,22 +135,19 @@ class Delivery:
             raise WouldOverwrite(self.folder / name for name in lost)
 
     @contextmanager
-    def staged(self, then: Callable[[], None] = lambda: None) -> Iterator[Path]:
-        """A scratch folder to write `names` into. They move into place only if the block ends well.
-
-        They are taken back if `then`, which is called once they are there, fails.
-        """
+    def staged(self) -> Iterator[Path]:
+        """A scratch folder to write `names` into. They move into place only if the block ends well."""
         # Not `mkdtemp`: on Windows, files keep its owner-only access when they move out of it.
         scratch = self.folder / (PARTIAL_PREFIX + secrets.token_hex(8))
         with explained("write to", self.folder):
             scratch.mkdir()
             try:
                 yield scratch
-                self._commit(scratch, then)
+                self._commit(scratch)
             finally:
                 discard(scratch)
 
-    def _commit(self, scratch: Path, then: Callable[[], None]) -> None:
+    def _commit(self, scratch: Path) -> None:
         """Old files leave before the record changes, and new ones come after it.
 
         So a run that is killed on the way leaves files that are missing, but none that seem edited.
@@ -167,4 +164,4 @@ class Delivery:
             rewritten(self.folder / RECORD_NAME, msgspec.json.encode(record), scratch),
             moved(self.names, scratch, self.folder),
         ):
-            then()
+            pass  # each step is taken back if a later one fails

@@ -1,14 +1,13 @@
-"""Project files: one saved document, with a reference to its image. Also reads model files."""
+"""Project files: one saved document, with a reference to each of its images. Also reads model files."""
 
-import hashlib
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
@@ -16,17 +15,29 @@ import numpy as np
 from fcm_seg.atomic import atomic_path, explained
 from fcm_seg.errors import InputError
 from fcm_seg.files.folders import file_identity, identities
-from fcm_seg.files.reading import read_image
-from fcm_seg.files.reading.file_source import Version, file_version
+from fcm_seg.files.image_file import ImageFile, accepted, first_readable, handle_reference, relinked
+from fcm_seg.files.references import ImageChanged as ImageChanged
+from fcm_seg.files.references import ImageMissing as ImageMissing
+from fcm_seg.files.references import (
+    ImageReference,
+    Packed,
+    check_fit,
+    pack,
+    reference_to,
+    referred_image,
+    unpack,
+)
 from fcm_seg.imaging.image import Image
-from fcm_seg.imaging.sampling import spread_places
-from fcm_seg.imaging.source import ArraySource, PixelSize, PixelSource
+from fcm_seg.imaging.source import PixelSize
+from fcm_seg.objects.drawn import ObjectEdit, Roi
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.edits import pinned
+from fcm_seg.segmentation.entries import Common, Entry, InMemory, OwnWork
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.migration import from_format_1
+from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.model_format import MODEL_FORMAT, SavedModel
 from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, check_version, decode, encode
 from fcm_seg.segmentation.result import Model, Segmentation
@@ -35,17 +46,6 @@ from fcm_seg.settings import MAX_CLASSES, Settings
 PROJECT_SUFFIX = ".fcmseg"
 PROJECT_FORMAT = "fcm-seg project"
 PathLike = str | os.PathLike[str]
-_DIGESTED_PIXELS = 2**28  # of a stack; saved digests depend on it
-_plane_digests: WeakKeyDictionary[PixelSource, dict[int, bytes]] = WeakKeyDictionary()
-_compared_files: WeakKeyDictionary[PixelSource, tuple[Version, bool]] = WeakKeyDictionary()
-
-
-class ImageMissing(InputError):
-    """The project's image is not where it was. Pass `image_path`."""
-
-
-class ImageChanged(InputError):
-    """The project's image is not the one that it was saved with. Pass `accept_changed` to go on."""
 
 
 class Project(NamedTuple):
@@ -53,75 +53,121 @@ class Project(NamedTuple):
     view: dict[str, Any]  # whatever plain data the window saved
 
 
-class _Packed(msgspec.Struct):
-    """A large array, compressed."""
-
-    dtype: str
-    shape: tuple[int, ...]
-    deflated: bytes
-
-
-class _Layer(msgspec.Struct):
+class _Layer(msgspec.Struct, frozen=True):
     strokes: tuple[Stroke, ...]
-    base: _Packed | None
+    base: Packed | None
     base_plane: int | None
 
 
-class _ImageReference(msgspec.Struct):
-    height: int
-    width: int
-    plane: int
-    # Relative to the project where it can be, so that they move together and no home folder is named.
-    path: str | None = None
-    sha256: str | None = None
-    digested: tuple[int, ...] | None = None  # the planes in `sha256`, if some could no longer be read
-    # An image that no file holds, such as a pasted or deleted one, is kept in the project.
-    pixels: _Packed | None = None
-    valid: _Packed | None = None
-    is_srgb: bool = False
-    white_level: float | None = None
-    channel_names: tuple[str, ...] = ()
+_BLANK = _Layer((), None, None)
+
+
+class _SavedEntry(msgspec.Struct, kw_only=True, omit_defaults=True):
+    image: ImageReference
+    marks: _Layer = _BLANK
+    fixes: _Layer = _BLANK
+    excluded: _Layer = _BLANK
     pixel_size: PixelSize | None = None
-
-
-class _SavedProject(Header):
-    image: _ImageReference
-    settings: Settings
-    marks: _Layer
-    excluded: _Layer
-    classes: tuple[ClassInfo, ...]
-    footprint: _Packed | None
-    footprint_plane: int
-    model: SavedModel | None
-    pixel_size: PixelSize | None
-    marks_correct_model: bool
-    view: dict[str, Any]
+    object_edits: tuple[ObjectEdit, ...] = ()
+    rois: tuple[Roi, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.pixel_size and not min(self.pixel_size[:2]) > 0:
-            raise InputError("The pixel size must be above 0.")
+        _check_size(self.pixel_size)
+
+    def work(self) -> OwnWork:
+        shape = self.image.height, self.image.width
+        return OwnWork(
+            marks=_drawing(self.marks, shape, MAX_CLASSES),
+            fixes=_drawing(self.fixes, shape, MAX_CLASSES),
+            excluded=_drawing(self.excluded, shape, 1),
+            corrected_pixel_size=self.pixel_size,
+            object_edits=self.object_edits,
+            rois=self.rois,
+        )
+
+
+class _SavedCommon(msgspec.Struct):
+    shape: tuple[int, int]
+    excluded: _Layer
+    pixel_size: PixelSize | None
+
+    def __post_init__(self) -> None:
+        _check_size(self.pixel_size)
+
+
+class _SavedProject(_SavedEntry, omit_defaults=False):
+    """The image on show is at the top, as in a project of one, and belongs at `index` among the `others`."""
+
+    format: str
+    version: int
+    settings: Settings
+    classes: tuple[ClassInfo, ...]
+    footprint: Packed | None
+    footprint_plane: int
+    model: SavedModel | None
+    marks_correct_model: bool
+    view: dict[str, Any]
+    others: tuple[_SavedEntry, ...] = ()
+    index: int = 0
+    common: tuple[_SavedCommon, ...] = ()
+
+    def shared(self) -> tuple[Common, ...]:
+        return tuple(
+            Common(each.shape, _drawing(each.excluded, each.shape, 1), each.pixel_size)
+            for each in self.common
+        )
+
+    def entries(self, project: Path) -> list[Entry]:
+        if not 0 <= self.index <= len(self.others):
+            raise ValueError("the image on show is not among its images")
+        folder, entries = project.parent.resolve(), []
+        for each in (*self.others[: self.index], self, *self.others[self.index :]):
+            image = each.image
+            if image.plane < 0 or (image.path is None and image.pixels is None):
+                raise ValueError("one of its images is missing")
+            path = None if image.path is None else Path(os.path.normpath(folder / image.path))
+            entries.append(Entry(ImageFile(path, image), image.plane, **each.work().own_work))
+        return entries
 
 
 def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, Any] | None = None) -> None:
     """Write a result with its model, or a document as it stands, atomically."""
     document, path = work if isinstance(work, Document) else _with_model(work), Path(path)
-    source = document.image.info.path
-    if file_identity(path) in identities([source]):
+    listed, identity = document.listed, file_identity(path)
+    if identity and identity in identities(each.file.path for each in listed):
         raise InputError(f"{path.name} is the image itself; choose another name for the project.")
+    if document.entries:
+        references = [handle_reference(each.file, each.is_drawn) for each in listed]
+    else:
+        references = [reference_to(document.image, _used_planes(document))]
+    name = _namer(path.parent.resolve())
+    entries = [
+        _SavedEntry(
+            image=msgspec.structs.replace(reference, path=name(each.file.path), plane=each.plane),
+            marks=_layer(each.marks),
+            fixes=_layer(each.fixes),
+            excluded=_layer(each.excluded),
+            pixel_size=each.corrected_pixel_size,
+            object_edits=each.object_edits,
+            rois=each.rois,
+        )
+        for each, reference in zip(listed, references, strict=True)
+    ]
+    shown = entries.pop(document.index)
     saved = _SavedProject(
         PROJECT_FORMAT,
         FORMAT_VERSION,
-        _reference(document, path),
         document.settings,
-        _layer(document.marks),
-        _layer(document.excluded),
         document.classes,
-        _pack(document.footprint),
+        pack(document.footprint),
         document.footprint_plane,
         SavedModel.of(document.model) if document.model else None,
-        document.corrected_pixel_size,
         document.marks_correct_model,
         view or {},
+        tuple(entries),
+        document.index,
+        tuple(_SavedCommon(each.shape, _layer(each.excluded), each.pixel_size) for each in document.common),
+        **msgspec.structs.asdict(shown),
     )
     with atomic_path(path, durable=True) as scratch:
         scratch.write_bytes(encode(saved))
@@ -130,70 +176,114 @@ def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, 
 def load_project(
     path: PathLike, image_path: PathLike | None = None, accept_changed: bool = False
 ) -> Segmentation:
-    """The result that a project file holds, from its saved model.
+    """The result that a project file holds, from its saved model. Of several images, it is the one on show.
 
     Raises `ImageMissing` unless the image is found or `image_path` names it, and `ImageChanged` if it differs
-    from the one saved with, unless `accept_changed`.
+    from the one saved with, unless `accept_changed`. Other images are looked for beside `image_path` too.
     """
     return solve(read_project(path, image_path, accept_changed).document)
 
 
-def read_project(path: PathLike, image_path: PathLike | None = None, accept_changed: bool = False) -> Project:
-    """A project's document and view; see `load_project`."""
-    path = Path(path)
+def read_project(
+    path: PathLike, image_path: PathLike | None = None, accept_changed: bool = False, any_image: bool = False
+) -> Project:
+    """A project's document and view; see `load_project`. With `any_image`, any readable image will do."""
+    path, found = Path(path), Path(image_path).absolute() if image_path else None
     with _reading(path) as saved:
         if not isinstance(saved, _SavedProject):
             raise InputError(f"{path.name} is a model, not a project, so it names no image.")
-        marks, excluded = (
-            _drawing(saved.marks, saved.image, MAX_CLASSES),
-            _drawing(saved.excluded, saved.image, 1),
-        )
-        model, footprint = saved.model.model() if saved.model else None, _unpack(saved.footprint)
+        model, footprint = saved.model.model() if saved.model else None, unpack(saved.footprint)
         if footprint is not None and not _holds_labels(footprint, len(saved.classes)):
             raise ValueError("the places of its classes do not match them")
-        used = {saved.image.plane, saved.footprint_plane, *marks.planes}
+        entries, index = saved.entries(path), saved.index
+        own = entries[index]
+        place = own.file.path and (found or _place_of(own.file.path, path))
+        if saved.others:
+            if own.file.path and place and place != own.file.path:
+                entries = relinked(entries, own.file.path, place)
+            if accept_changed:
+                entries[index] = accepted(entries[index])
+            index, image = first_readable(entries, index, any_image)
+        else:
+            used = {own.plane, saved.footprint_plane, *own.marks.planes}
+            since = f"{path.name} was saved"
+            image = referred_image(saved.image, place, since, used, accept_changed, not found).at(own.plane)
+        is_as_saved = index == saved.index
         document = Document(
-            _image(saved.image, used, path, image_path, accept_changed),
+            image,
             saved.settings,
-            marks,
-            excluded,
             saved.classes,
-            footprint,
-            saved.footprint_plane,
+            footprint if is_as_saved else None,
+            saved.footprint_plane if is_as_saved else 0,
             model,
-            saved.pixel_size,
             saved.marks_correct_model,
+            tuple(entries) if saved.others else (),
+            index,
+            saved.shared(),
+            **entries[index].own_work,
         )
     return Project(document, saved.view)
 
 
 def with_image(document: Document, image: Image) -> Document:
     """The same work over an image that was read again or found elsewhere. Raises `ImageMissing`."""
-    _check_fit(image, document.image.info.window.shape(), _used_planes(document))
-    return replace(document, image=image.at(document.image.plane))
+    check_fit(image, document.image.info.window.shape(), _used_planes(document))
+    entries = list(document.entries)
+    if entries:
+        entries[document.index] = Entry(InMemory(image))
+    return replace(document, image=image.at(document.image.plane), entries=tuple(entries))
 
 
 class Template(NamedTuple):
-    """The parts of a model or project file that apply to other images."""
+    """What a study takes from a model, a project or a result."""
 
     model: Model
-    excluded: Drawing = Drawing()
-    shape: tuple[int, int] | None = None  # of the images that `excluded` suits
-    pixel_size: PixelSize | None = None  # as the user corrected it
+    excluded: Drawing = Drawing()  # of a single picture, for every image of its `shape`
+    shape: tuple[int, int] | None = None
+    pixel_size: PixelSize | None = None  # likewise, as the user corrected it
+    entries: tuple[Entry, ...] = ()  # the project's own images
+    common: tuple[Common, ...] = ()
+    marks_correct_model: bool = False
+
+    @classmethod
+    def of(
+        cls, model: FittedModel, entries: Sequence[Entry], shape: tuple[int, int], **shared: Any
+    ) -> "Template":
+        """`shape` is that of the image, if there is only one."""
+        whole = cls(Model.of(model), entries=tuple(entries), **shared)
+        if len(entries) > 1:
+            return whole
+        common = next((each for each in whole.common if each.shape == shape), Common(shape))
+        excluded = common.excluded.followed_by(entries[0].excluded)
+        size, own = (
+            entries[0].corrected_pixel_size or common.pixel_size,
+            replace(entries[0], excluded=Drawing()),
+        )
+        return whole._replace(excluded=excluded, shape=shape, pixel_size=size, entries=(own,), common=())
 
 
 def load_template(path: PathLike) -> Template:
-    """The model and excluded areas of a model or project file. A project's image is not needed."""
+    """Of a model or project file. No image is read."""
     path = Path(path)
     with _reading(path) as saved:
         if isinstance(saved, SavedModel):
             return Template(Model.of(saved.model()))
         if saved.model is None:
             raise InputError(f"{path.name} holds no fitted model; open it in the window and save it again.")
-        shape = (saved.image.height, saved.image.width)
-        return Template(
-            Model.of(saved.model.model()), _drawing(saved.excluded, saved.image, 1), shape, saved.pixel_size
+        return Template.of(
+            saved.model.model(),
+            saved.entries(path),
+            (saved.image.height, saved.image.width),
+            common=saved.shared(),
+            marks_correct_model=saved.marks_correct_model,
         )
+
+
+def holds_several(path: Path) -> bool:
+    """Whether a file is a project of several images."""
+    with suppress(InputError), _reading(path) as saved:
+        return isinstance(saved, _SavedProject) and bool(saved.others)
+    return False
 
 
 def load_model(path: PathLike) -> Model:
@@ -231,143 +321,34 @@ def _used_planes(document: Document) -> set[int]:
     return {document.image.plane, document.footprint_plane, *document.marks.planes}
 
 
-def _reference(document: Document, project: Path) -> _ImageReference:
-    image, info = document.image, document.image.info
-    reference = _ImageReference(info.height, info.width, image.plane)
-    can_be_kept = not image.is_lazy and image.planes == 1
-    if can_be_kept and not _is_in_its_file(image):
-        reference.pixels, reference.valid = _pack(image.pixels), _pack(image.valid)
-        reference.is_srgb, reference.white_level = info.is_srgb, info.white_level
-        reference.channel_names, reference.pixel_size = info.channel_names, info.pixel_size
-    if info.path is None:
-        if not can_be_kept:
-            raise InputError("A project cannot hold a stack or a lazy array; save the image as a file first.")
-        return reference
-    # An image that is a link is named as the link, which moves with the project.
-    place, folder = Path(os.path.realpath(info.path.parent), info.path.name), project.parent.resolve()
-    relative = Path(os.path.relpath(place, folder)) if place.drive == folder.drive else place
-    wanted, readable = _planes_to_digest(image, _used_planes(document)), []
-    for plane in wanted:
-        with suppress(InputError):  # a stack goes back to its file, which may have changed or gone
-            _plane_digest(image, plane)
-            readable.append(plane)
-    reference.path, reference.sha256 = relative.as_posix(), _digest(image, readable) if readable else None
-    reference.digested = None if readable == wanted else tuple(readable)
-    return reference
+def _namer(folder: Path) -> Callable[[Path | None], str | None]:
+    """Paths from a folder, where they can be. A link is named as the link, which moves with the project."""
+
+    @cache
+    def from_folder(parent: Path) -> Path:
+        real = Path(os.path.realpath(parent))
+        return Path(os.path.relpath(real, folder)) if real.drive == folder.drive else real
+
+    return lambda path: (from_folder(path.parent) / path.name).as_posix() if path else None
 
 
-def _is_in_its_file(image: Image) -> bool:
-    """Whether a single picture's file still gives its pixels. Each version of the file is read once."""
-    if (path := image.info.path) is None:
-        return False
-    try:
-        version, compared = file_version(path), _compared_files.get(image.source)
-        if compared is None or compared[0] != version:
-            again = read_image(path)
-            is_same = again.info.window == image.info.window and _digest(again, [0]) == _digest(image, [0])
-            compared = _compared_files[image.source] = version, is_same
-    except (OSError, InputError, MemoryError):
-        return False
-    return compared[1] and os.access(path, os.R_OK)
+def _place_of(image: Path, project: Path) -> Path:
+    """Where it was, or else beside the project."""
+    return next(filter(os.path.exists, (image, project.parent.resolve() / image.name)), image)
 
 
-def _planes_to_digest(image: Image, used: set[int]) -> list[int]:
-    """All of them, or of a very large stack evenly spaced ones and those that are `used`."""
-    info = image.info
-    step = -(-info.planes * info.height * info.width // _DIGESTED_PIXELS)
-    return sorted({*range(0, info.planes, step), *used})
-
-
-def _digest(image: Image, planes: Sequence[int]) -> str:
-    """A digest of the pixels as they were read, so that edited metadata is no change."""
-    digests = b"".join(_plane_digest(image, plane) for plane in planes)
-    return hashlib.sha256(b"%d" % image.planes + digests).hexdigest()
-
-
-def _plane_digest(image: Image, plane: int) -> bytes:
-    info, digests = image.info, _plane_digests.setdefault(image.source, {})
-    if plane not in digests:
-        if image.is_lazy:
-            pixels, valid = image.source.gather(plane, *spread_places(info.height, info.width, 64, 0))
-        else:
-            pixels, valid = image.source.read(plane, info.window)
-        digest = hashlib.sha256(np.ascontiguousarray(pixels).data)
-        digest.update(b"" if valid is None else np.packbits(valid).data)
-        digests[plane] = digest.digest()
-    return digests[plane]
-
-
-def _image(
-    saved: _ImageReference, used: set[int], project: Path, image_path: PathLike | None, accept_changed: bool
-) -> Image:
-    is_kept = saved.path is None or saved.pixels is not None
-    if min([*used, *(saved.digested or ())]) < 0 or (is_kept and max(used)):
-        raise ValueError("it names a plane that does not exist")
-    if saved.path is None:
-        return _kept_image(saved)
-    try:
-        image = _found_image(saved.path, project, image_path)
-        _check_fit(image, (saved.height, saved.width), used)
-        planes = _planes_to_digest(image, used) if saved.digested is None else saved.digested
-        if not accept_changed and (
-            max(planes, default=0) >= image.planes or _digest(image, planes) != saved.sha256
-        ):
-            how = "has changed" if saved.sha256 else "may have changed"
-            raise ImageChanged(f"{_name(image)} {how} since {project.name} was saved.")
-    except InputError:
-        if image_path or not is_kept:
-            raise
-        return _kept_image(saved)
-    return image.at(saved.plane)
-
-
-def _kept_image(saved: _ImageReference) -> Image:
-    pixels, valid = _unpack(saved.pixels), _unpack(saved.valid)
-    if pixels is None or pixels.shape[:-1] != (saved.height, saved.width):
-        raise ValueError("its image is missing")
-    if valid is not None and (valid.shape, valid.dtype) != (pixels.shape[:-1], bool):
-        raise ValueError("its valid pixels do not match its image")
-    facts = {name: getattr(saved, name) for name in ("is_srgb", "white_level", "channel_names", "pixel_size")}
-    return Image(ArraySource(pixels[np.newaxis], None if valid is None else valid[np.newaxis], **facts))
-
-
-def _found_image(saved_path: str, project: Path, image_path: PathLike | None) -> Image:
-    folder = project.parent.resolve()
-    places = [Path(image_path)] if image_path else [folder / saved_path, folder / Path(saved_path).name]
-    found = next(filter(os.path.exists, places), None)
-    if found is None:
-        raise ImageMissing(
-            f"The image of {project.name} is missing: it was at {os.path.normpath(places[0])}."
-        )
-    try:
-        return read_image(found)
-    except InputError as error:  # so that a sound copy can be pointed to
-        raise ImageMissing(str(error)) from error
-
-
-def _check_fit(image: Image, shape: tuple[int, int], used: set[int]) -> None:
-    """Refuse an image on which the marks cannot lie."""
-    if image.info.window.shape() != shape:
-        raise ImageMissing(
-            f"{_name(image)} is not the project's image, which was {shape[1]} × {shape[0]} pixels."
-        )
-    if max(used) >= image.planes:
-        raise ImageMissing(
-            f"{_name(image)} is not the project's image, which had more than {max(used)} planes."
-        )
-
-
-def _name(image: Image) -> str:
-    return image.info.path.name if image.info.path else "This"
+def _check_size(size: PixelSize | None) -> None:
+    if size and not min(size[:2]) > 0:
+        raise InputError("The pixel size must be above 0.")
 
 
 def _layer(drawing: Drawing) -> _Layer:
-    return _Layer(drawing.strokes, _pack(drawing.base), drawing.base_plane)
+    return _Layer(drawing.strokes, pack(drawing.base), drawing.base_plane) if drawing else _BLANK
 
 
-def _drawing(layer: _Layer, image: _ImageReference, highest: int) -> Drawing:
-    base = _unpack(layer.base)
-    if base is not None and (base.shape != (image.height, image.width) or not _holds_labels(base, highest)):
+def _drawing(layer: _Layer, shape: tuple[int, int], highest: int) -> Drawing:
+    base = unpack(layer.base)
+    if base is not None and (base.shape != shape or not _holds_labels(base, highest)):
         raise ValueError("its marks do not match its image")
     if any(stroke.value > highest for stroke in layer.strokes):
         raise ValueError("a stroke's value is out of range")
@@ -376,15 +357,3 @@ def _drawing(layer: _Layer, image: _ImageReference, highest: int) -> Drawing:
 
 def _holds_labels(array: np.ndarray, highest: int) -> bool:
     return array.ndim == 2 and array.dtype == np.uint8 and array.max() <= highest
-
-
-def _pack(array: np.ndarray | None) -> _Packed | None:
-    return None if array is None else _Packed(array.dtype.str, array.shape, zlib.compress(array.tobytes(), 1))
-
-
-def _unpack(packed: _Packed | None) -> np.ndarray | None:
-    if packed is None:
-        return None
-    if np.dtype(packed.dtype).kind not in "buif":
-        raise ValueError(f"{packed.dtype} is not a type of number")
-    return np.frombuffer(bytearray(zlib.decompress(packed.deflated)), packed.dtype).reshape(packed.shape)

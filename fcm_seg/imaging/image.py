@@ -63,6 +63,11 @@ class Image:
         pixels, valid = self.source.read(self.plane, window)
         return Block(pixels[::step, ::step], None if valid is None else valid[::step, ::step])
 
+    def forget(self) -> None:
+        """Drop all that is remembered, on every plane."""
+        with _memory_lock:
+            self._memory.clear()
+
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Keep the last few things derived from this image, so that a changed control redoes little."""
         key = (self.plane, key)

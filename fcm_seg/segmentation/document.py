@@ -1,10 +1,12 @@
 """Everything that decides a result. An edit makes a new document, undo is a list of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.arrays import as_image
@@ -12,6 +14,7 @@ from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.entries import Common, Entry, InMemory, OwnWork
 from fcm_seg.settings import MAX_CLASSES, Settings
 
 if TYPE_CHECKING:
@@ -19,36 +22,83 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Document:
+class Document(OwnWork):
+    """A project, open at one of its images. One picture is a project with no other `entries`."""
+
     image: Image
     settings: Settings = field(default_factory=Settings)
-    marks: Drawing = field(default_factory=Drawing)
-    excluded: Drawing = field(default_factory=Drawing)
     # The classes as the user last left them, and a small label picture of where they then lay, by which
     # names and colours find their class again after a refit. Empty until a class is edited.
     classes: tuple[ClassInfo, ...] = ()
     footprint: np.ndarray | None = None
     footprint_plane: int = 0
     model: "FittedModel | None" = None  # used as it is; None asks for a fit
-    corrected_pixel_size: PixelSize | None = None
-    marks_correct_model: bool = False  # they came after the model, and speak for this image only
+    marks_correct_model: bool = False  # the model came from elsewhere, and marks speak for their image only
+    # Every image, if there are several. The work in this image's own entry is out of date: see `listed`.
+    entries: tuple[Entry, ...] = ()
+    index: int = 0
+    common: tuple[Common, ...] = ()
+
+    @cached_property
+    def listed(self) -> tuple[Entry, ...]:
+        """Every image of the project with its work, this one included."""
+        file = self.entries[self.index].file if self.entries else InMemory(self.image)
+        own = Entry(file, self.image.plane, **self.own_work)
+        return (*self.entries[: self.index], own, *self.entries[self.index + 1 :])
+
+    @property
+    def shared(self) -> Common:
+        """What this image has in common with the others of its size."""
+        shape = self.image.info.window.shape()
+        return next((each for each in self.common if each.shape == shape), Common(shape))
 
     @property
     def pixel_size(self) -> PixelSize | None:
-        return self.corrected_pixel_size or self.image.pixel_size
+        return self.corrected_pixel_size or self.image.pixel_size or self.shared.pixel_size
+
+    @property
+    def all_excluded(self) -> Drawing:
+        """The areas that it shares, as its own strokes add to them or take them back."""
+        return self.shared.excluded.followed_by(self.excluded)
 
     def with_settings(self, **values: Any) -> "Document":
         return replace(self, settings=self.settings.changed(**values), model=None, marks_correct_model=False)
+
+    def with_entries(self, entries: Sequence[Entry]) -> "Document":
+        """With another list of images, which has this image's file in it and the work for it."""
+        file = self.listed[self.index].file
+        index = next(index for index, entry in enumerate(entries) if entry.file is file)
+        kept = tuple(entries) if len(entries) > 1 else ()
+        return replace(self, entries=kept, index=index, **entries[index].own_work)
+
+    def with_shared(self, **values: Any) -> "Document":
+        shared = self.shared._replace(**values)
+        others = (each for each in self.common if each.shape != shared.shape)
+        return replace(self, common=(*others, *[shared] * bool(shared.excluded or shared.pixel_size)))
+
+    def showing(self, index: int, hold: bool = False) -> "Document":
+        """The project open at another image, which is read now."""
+        if index == self.index:
+            return self
+        entry = self.listed[index]
+        moved: dict[str, Any] = {
+            "image": entry.image(hold),
+            "index": index,
+            "footprint": None,
+            "footprint_plane": 0,
+        }
+        return replace(self, entries=self.listed, **moved, **entry.own_work)
 
     def at(self, plane: int) -> "Document":
         return replace(self, image=self.image.at(plane))
 
     def annotated(self) -> AnnotatedPlane:
         whole, plane = self.image.info.window, self.image.plane
-        marks, excluded = self.marks.raster(whole, plane), self.excluded.raster(whole, plane)
+        marks, excluded = self.marks.raster(whole, plane), self.all_excluded.raster(whole, plane)
         if excluded is None:
             return AnnotatedPlane(self.image, marks)
-        return AnnotatedPlane(self.image, marks, excluded.view(bool), self.excluded)
+        key = tuple(filter(None, (self.shared.excluded, self.excluded)))
+        return AnnotatedPlane(self.image, marks, excluded.view(bool), key)
 
 
 def document_for(data: Any, settings: Settings, marks: Any = None, include: Any = None) -> Document:

@@ -75,8 +75,24 @@ class Drawing:
             plane for plane in (self.base_plane, *(each.plane for each in self.strokes)) if plane is not None
         }
 
+    @property
+    def values(self) -> set[int]:
+        """Those that were drawn with, even if they were painted over since."""
+        in_base = () if self.base is None else np.flatnonzero(np.bincount(self.base.ravel())).tolist()
+        return {*in_base, *(each.value for each in self.strokes)} - {0}
+
+    def followed_by(self, later: "Drawing") -> "Drawing":
+        if not self or later.base is not None:  # an array covers the whole plane
+            return later
+        return replace(self, strokes=self.strokes + later.strokes) if later else self
+
     def added(self, stroke: Stroke) -> "Drawing":
         return replace(self, strokes=(*self.strokes, stroke))
+
+    def unless_blank(self, whole: Window) -> "Drawing":
+        """An empty drawing, if all of this one has been erased."""
+        painted = (self.raster(whole, plane) for plane in self.planes or {0})
+        return self if any(each is not None and each.any() for each in painted) else Drawing()
 
     def renumbered(self, numbers: list[int]) -> "Drawing":
         """Value `v` becomes `numbers[v]`."""

@@ -3,6 +3,7 @@
 Edits that keep the centres also keep the model, so that nothing else moves. Run them off the UI thread.
 """
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +13,14 @@ from fcm_seg.clustering.solver import fit
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.imaging.window import Window
+from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing, Stroke
+from fcm_seg.segmentation.entries import Entry, ImageHandle
+from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.interfaces import fit_options
+from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.settings import MAX_CLASSES
 
@@ -38,12 +43,10 @@ def restyle(result: Segmentation, number: int, **changes: Any) -> Document:
     )
 
 
-def add_mark(
-    document: Document, stroke: Stroke, shown: Segmentation | None = None, refit: bool = True
-) -> Document:
+def add_mark(document: Document, stroke: Stroke, shown: Segmentation | None = None) -> Document:
     """Add a stroke whose value is a class's number in the result `shown`, a new class's, or 0 to erase.
 
-    Without `refit`, the stroke corrects this image and the document's model stays.
+    A model from elsewhere stays until the marks show all its classes, since a fit would lose the others.
     """
     if shown is not None and document.classes:  # a refit may have renumbered them since they were edited
         now = pinned(shown)
@@ -51,17 +54,113 @@ def add_mark(
             document, classes=now.classes, footprint=now.footprint, footprint_plane=now.footprint_plane
         )
     document = replace(document, marks=document.marks.added(stroke))
-    if not refit:
-        return replace(document, marks_correct_model=True)
+    if untaught_classes(document):
+        return document
     clusters = document.settings.clusters
     return document.with_settings(clusters=clusters and max(clusters, stroke.value))
 
 
-def exclude(document: Document, stroke: Stroke, refit: bool = True) -> Document:
-    """Add a stroke of value 1 to the excluded area, or of value 0 to take it back."""
-    return replace(
-        document, excluded=document.excluded.added(stroke), model=None if refit else document.model
+def untaught_classes(document: Document) -> list[int]:
+    """The classes that need marks before those take over from an applied model. A new class needs a fit."""
+    if not (document.marks_correct_model and document.model):
+        return []
+    numbers = set(range(1, len(document.model.classes) + 1))
+    marked = set().union(*(entry.marks.values for entry in document.listed))
+    return sorted(numbers - marked) if marked <= numbers else []
+
+
+def apply_model(document: Document, model: FittedModel) -> Document:
+    """Use a model from elsewhere. Marks and fixes go, since their numbers meant other classes."""
+    cleared = document.with_entries(
+        [replace(each, marks=Drawing(), fixes=Drawing()) for each in document.listed]
     )
+    settings = replace(model.settings, clusters=max(len(model.classes), 2))  # so that a refit keeps as many
+    return replace(cleared, settings=settings, model=model, marks_correct_model=True)
+
+
+def fix(document: Document, stroke: Stroke) -> Document:
+    """Paint a class over this image's result, or with the value 0 take that back. The model stays."""
+    fixes = document.fixes.added(stroke)
+    return replace(document, fixes=fixes if stroke.value else fixes.unless_blank(document.image.info.window))
+
+
+def exclude(document: Document, stroke: Stroke) -> Document:
+    """Add a stroke of value 1 to this image's excluded area, or of value 0 to take it back."""
+    return _with_own_area(document, document.excluded.added(stroke))
+
+
+def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None) -> Document:
+    """Take back whatever lies under a stroke of value 0. What it does not touch stays as it is."""
+    whole, plane = document.image.info.window, stroke.plane or 0
+    near = stroke.bounds.clipped(whole).slices()
+
+    def is_touched(drawing: Drawing) -> bool:
+        values = drawing.raster(whole, plane)
+        return values is not None and bool(values[near].any())
+
+    if is_touched(document.marks):
+        document = add_mark(document, stroke, shown)
+        document = replace(document, marks=document.marks.unless_blank(whole))
+    if is_touched(document.fixes):
+        document = fix(document, stroke)
+    if is_touched(document.all_excluded):
+        document = exclude(document, replace(stroke, plane=None))
+    return document
+
+
+def clear_marks(document: Document) -> Document:
+    """Of this image."""
+    cleared = replace(document, marks=Drawing())
+    return cleared if document.marks_correct_model else cleared.with_settings()
+
+
+def clear_excluded(document: Document) -> Document:
+    """This image's own areas, or once it has none, those that it shares."""
+    if document.excluded:
+        return _with_own_area(document, Drawing())
+    return _refitted(document.with_shared(excluded=Drawing()))
+
+
+def share_excluded(document: Document, latest: bool = False) -> Document:
+    """Exclude this image's areas, or only its `latest` stroke, from every image of its size."""
+    own = document.excluded
+    kept = replace(own, strokes=own.strokes[:-1]) if latest else Drawing()
+    shared = document.shared.excluded.followed_by(Drawing(own.strokes[-1:]) if latest else own)
+    return _refitted(replace(document, excluded=kept).with_shared(excluded=shared))
+
+
+def opened_at(document: Document, index: int, progress: Progress = no_progress) -> Segmentation:
+    """The result for another of the project's images, by which its classes are known from now on."""
+    result = solve(document.showing(index, hold=True), progress)
+    if document.classes:
+        result.document = pinned(result)
+    return result
+
+
+def add_images(result: Segmentation, files: Sequence[ImageHandle]) -> Document:
+    """More images for the model on show. A first picture hands its areas and scale to those of its size."""
+    document = replace(result.document, model=result.model)
+    if not document.entries:
+        shared = {"excluded": document.all_excluded, "pixel_size": document.corrected_pixel_size}
+        document = replace(document, excluded=Drawing()).with_shared(**shared)
+    return document.with_entries([*document.listed, *map(Entry, files)])
+
+
+def remove_images(document: Document, indices: Collection[int]) -> Document:
+    """The project without some images, which must not include the one on show."""
+    listed = document.listed
+    rest = document.with_entries([entry for index, entry in enumerate(listed) if index not in indices])
+    return _refitted(rest) if any(listed[index].marks for index in indices) else rest
+
+
+def _with_own_area(document: Document, excluded: Drawing) -> Document:
+    """Among several images it is a fix, which must not move the others."""
+    changed = replace(document, excluded=excluded)
+    return changed if document.entries else _refitted(changed)
+
+
+def _refitted(document: Document) -> Document:
+    return document if document.marks_correct_model else replace(document, model=None)
 
 
 def merge(result: Segmentation, kept: int, absorbed: int) -> Document:
@@ -84,11 +183,11 @@ def merge(result: Segmentation, kept: int, absorbed: int) -> Document:
     del classes[absorbed - 1]
     owners = tuple(numbers[owner + 1] - 1 for owner in model.prototypes.owners)
     prototypes = replace(model.prototypes, owners=owners, classes=len(classes))
-    return _regrouped(
-        result,
-        replace(model, classes=tuple(classes), prototypes=prototypes),
-        result.document.marks.renumbered(numbers),
-    )
+    entries = [
+        replace(each, marks=each.marks.renumbered(numbers), fixes=each.fixes.renumbered(numbers))
+        for each in result.document.listed
+    ]
+    return _regrouped(result, replace(model, classes=tuple(classes), prototypes=prototypes), entries)
 
 
 def split(result: Segmentation, number: int) -> Document:
@@ -124,7 +223,13 @@ def split(result: Segmentation, number: int) -> Document:
     prototypes = replace(prototypes, owners=tuple(owners), classes=len(classes))
     training = model.training if len(owners) == len(model.prototypes.owners) else None
     model = replace(model, classes=tuple(classes), prototypes=prototypes, training=training)
-    return _regrouped(result, model, _shared_marks(result.document, model, number))
+    entries = list(result.document.listed)
+    for index, entry in enumerate(entries):
+        if number in entry.marks.values:
+            entries[index] = replace(
+                entry, marks=_shared_marks(result.document.showing(index), model, number)
+            )
+    return _regrouped(result, model, entries)
 
 
 def _far_half(centres: np.ndarray, lightness: np.ndarray) -> np.ndarray:
@@ -136,7 +241,7 @@ def _far_half(centres: np.ndarray, lightness: np.ndarray) -> np.ndarray:
 
 def _shared_marks(document: Document, model: Model, number: int) -> Drawing:
     """The marks, with those of a split class that lie mostly on the new class given to it."""
-    unmarked = Segmentation(replace(document, marks=Drawing(), model=model), model)
+    unmarked = Segmentation(replace(document, marks=Drawing(), fixes=Drawing(), model=model), model)
     new, info = len(model.classes), document.image.info
 
     def owner(stroke: Stroke) -> int:
@@ -162,11 +267,13 @@ def _shared_marks(document: Document, model: Model, number: int) -> Drawing:
 
 def _marked_classes(document: Document) -> set[int]:
     """Those whose marks have not all been erased, painted over or excluded."""
-    planes = {document.image.plane, *document.marks.planes}
-    return {number for plane in planes for number in draw_marks(document.at(plane).annotated(), 4096)}
+    marked = (document.showing(index) for index, entry in enumerate(document.listed) if entry.marks)
+    planes = (each.at(plane) for each in marked for plane in {each.image.plane, *each.marks.planes})
+    return {number for plane in planes for number in draw_marks(plane.annotated(), 4096)}
 
 
-def _regrouped(result: Segmentation, model: Model, marks: Drawing) -> Document:
+def _regrouped(result: Segmentation, model: Model, entries: Sequence[Entry]) -> Document:
     settings = replace(result.document.settings, clusters=len(model.classes))
     model = replace(model, settings=settings)
-    return pinned(Segmentation(replace(result.document, settings=settings, marks=marks, model=model), model))
+    document = replace(result.document.with_entries(entries), settings=settings, model=model)
+    return pinned(Segmentation(document, model))

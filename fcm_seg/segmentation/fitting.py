@@ -11,7 +11,6 @@ from fcm_seg.clustering.statistics import weighted_quantiles
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
-from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import ClassInfo, completed
 from fcm_seg.segmentation.description import count_notices, describe_fit
@@ -21,9 +20,9 @@ from fcm_seg.segmentation.groupings import GROUPINGS
 from fcm_seg.segmentation.interfaces import Learned, Training
 from fcm_seg.segmentation.numbering import number_classes
 from fcm_seg.segmentation.result import Model, Segmentation
+from fcm_seg.segmentation.teachers import TrainingPlanes, check_same_kind, planes_to_fit
 from fcm_seg.settings import MAX_CLASSES, Settings
 
-_MOST_PLANES_SAMPLED = 32
 _SAME_COLOUR = 2.0  # per cent of white
 
 
@@ -98,24 +97,17 @@ def teach(examples: Iterable[tuple[Any, Any]], *, progress: Progress = no_progre
             check_same_kind(documents[-1].image.info, documents[0].image.info)
         except InputError as error:
             raise InputError(f"Example {place}: {error}") from None
-    annotated_planes = [annotated for document in documents for annotated in _planes_to_fit(document)]
+    annotated_planes = [annotated for document in documents for annotated in _annotated(document)]
     if not any(draw_marks(annotated, 4096) for annotated in annotated_planes):
         raise InputError("There are no marks to learn from.")
     return fit_model(annotated_planes, chosen, progress)
 
 
-def check_same_kind(info: ImageInfo, first: ImageInfo) -> None:
-    """Refuse an image whose stored values cannot be pooled with those of the first."""
-    if (info.channels, info.dtype) != (first.channels, first.dtype):
-        kinds = [
-            f"{each.channels} channel{'s' * (each.channels > 1)} of {each.dtype}" for each in (info, first)
-        ]
-        raise InputError(f"It has {kinds[0]}, and the first marked image has {kinds[1]}.")
-
-
 def solve(document: Document, progress: Progress = no_progress) -> Segmentation:
     """The result of a document: its own model if it has one, or else a new fit."""
-    return Segmentation(document, document.model or _fit_document(document, progress))
+    model = document.model or _fit_document(document, progress)
+    # In a project of several, the image on show is segmented just as the others are.
+    return Segmentation(replace(document, model=model) if document.entries else document, model)
 
 
 def fit_model(
@@ -126,15 +118,12 @@ def fit_model(
     return _model(learned, settings, *number_classes(learned), len(annotated_planes))
 
 
-def _planes_to_fit(document: Document) -> list[AnnotatedPlane]:
-    """Evenly spaced planes, and those with marks."""
-    planes = document.image.planes
-    spread = np.linspace(0, planes - 1, min(planes, _MOST_PLANES_SAMPLED)).round().astype(int)
-    return [document.at(plane).annotated() for plane in sorted({*spread.tolist(), *document.marks.planes})]
+def _annotated(document: Document) -> list[AnnotatedPlane]:
+    return [document.at(plane).annotated() for plane in planes_to_fit(document)]
 
 
 def _fit_document(document: Document, progress: Progress) -> Model:
-    settings, annotated_planes = document.settings, _planes_to_fit(document)
+    settings, annotated_planes = document.settings, TrainingPlanes(document, progress)
     joins, count = sum(each.merged for each in document.classes), settings.clusters
     if joins and count:
         count = max(
@@ -149,7 +138,8 @@ def _fit_document(document: Document, progress: Progress) -> Model:
         joins = min(joins, max(0, found - (count or 2)))
         owners, classes = number_classes(learned, document.classes, _overlap(document, learned), joins)
         if not (count and joins and len(classes) > count):
-            return _model(learned, settings, owners, classes, len(annotated_planes))
+            model = _model(learned, settings, owners, classes, len(annotated_planes))
+            return replace(model, notices=model.notices + annotated_planes.notices(model.names))
         joins = max(0, joins - (len(classes) - count))  # those clusters went elsewhere this time
 
 
@@ -159,7 +149,7 @@ def _overlap(document: Document, learned: Learned) -> np.ndarray | None:
         return None
     count = len(learned.marked)
     apart = _model(learned, document.settings, tuple(range(count)), completed((), count))
-    unmarked = replace(document.at(document.footprint_plane), marks=Drawing())
+    unmarked = replace(document.at(document.footprint_plane), marks=Drawing(), fixes=Drawing())
     overlap = np.zeros((count + 1, len(document.classes) + 1))
     footprint = Segmentation(unmarked, apart).footprint
     if footprint.shape != document.footprint.shape:

@@ -26,6 +26,10 @@ def number_classes(
 
     groups: list[tuple[list[int], ClassInfo | None]] = []
     taken = {} if overlap is None else _match(free, overlap, earlier, set(members), joins)
+    if overlap is not None:  # classes that this image lacks are known only by their order
+        absent = (each for each in np.flatnonzero(~overlap.any(axis=0)).tolist() if each + 1 not in members)
+        unseen = sorted((each for each in free if not overlap[each].any()), key=learned.lightness.__getitem__)
+        taken |= {index: [centre] for index, centre in zip(absent, unseen, strict=False)}
     for index, centres in taken.items():
         free = [centre for centre in free if centre not in centres]
         if index + 1 in members:

@@ -5,13 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fcm_seg.atomic import atomic_path
 from fcm_seg.files.export import export
+from fcm_seg.segmentation.description import describe
 from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.segmentation.suitability import check_depth
+
+_FIXED = "Some pixels of this image were given their class by hand."
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,5 +51,18 @@ class Segmentation(SegmentedPlane):
 
     def __init__(self, document: Document, model: FittedModel) -> None:
         super().__init__(document, Model.of(model))
+        # Fixes join the marks only now, so that the predictor learns nothing from them.
+        fixes, marks = document.fixes.raster(self.image.info.window, self.image.plane), self.annotated.marks
+        self._marked = list(self.annotated.marked)
+        if fixes is not None:
+            is_fixed = (fixes > 0) & (fixes <= len(model.classes))
+            self.annotated = replace(
+                self.annotated, marks=np.where(is_fixed, fixes, 0 if marks is None else marks)
+            )
+
+    def methods(self) -> dict[str, str]:
+        is_cut = self.annotated.excluded is not None
+        sentences = describe(self.model, self.predictor.describe(), self._marked, is_cut)
+        return sentences | ({"fixes": _FIXED} if self.document.fixes else {})
 
     export = export  # as a method, with its signature and documentation

@@ -5,16 +5,17 @@ import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import count
 
 import pytest
 
 from fcm_seg import InputError, read_image, run_study, segment
 from fcm_seg.atomic import FileInUse
-from fcm_seg.batch.corrections import CorrectionWaiting
+from fcm_seg.batch.job import run_job
 from fcm_seg.batch.planning import plan_study
 from fcm_seg.files import versions
-from fcm_seg.files.locking import LOCK_NAME, FolderInUse, FolderLock
+from fcm_seg.files.locking import LOCK_NAME, FolderInUse
 from fcm_seg.files.project import save_project
 from fcm_seg.segmentation.drawing import Stroke
 from fcm_seg.segmentation.edits import add_mark, exclude
@@ -53,17 +54,16 @@ def read_whole(monkeypatch):
     return seen
 
 
-def correct_first(study):
+def save_correction(study):
+    """Of the first image, where version 0.1 saved it."""
     job = next(iter(study.outcomes))
-    study.correct(job, solve(add_mark(study_document(study), PATCH, refit=False)))
+    document = replace(job.document()[0], marks_correct_model=True)
+    save_project(solve(add_mark(document, PATCH)), job.folder / "correction-0123abcd.fcmseg")
 
 
-def study_document(study):
-    return next(iter(study.outcomes)).document()[0]
-
-
-def results(out):
-    return {path: data for path, data in contents(out).items() if path.suffix != ".fcmseg"}
+def correct_first(study):
+    save_correction(study)
+    study.run()
 
 
 def test_an_open_summary_stops_a_run_before_it_changes_anything(leaves, out):
@@ -108,47 +108,38 @@ def test_an_open_mask_fails_its_image_alone(leaves, out, model):
     assert run_study(leaves, out, model=model, overwrite=True).resumed == 1 and lesions(out) == [0.1, 0.5]
 
 
-@pytest.mark.parametrize("name", ["summary.csv", "10/labels.png"])
-def test_an_open_file_keeps_a_correction_waiting(leaves, out, model, name):
-    study = run_study(leaves, out, model=model)
-    before, outcomes = contents(out), dict(study.outcomes)
-    with (
-        (out / name).open("rb"),
-        pytest.raises(CorrectionWaiting, match=f"{name[-10:]} is open in .* is saved"),
-    ):
-        correct_first(study)
-    assert results(out) == before and study.outcomes == outcomes
-    assert run_study(leaves, out, model=model).resumed == 1 and lesions(out) == [0.2, 0.5]
-
-
-def test_a_failure_at_any_move_of_a_correction_puts_the_results_back(leaves, out, model, monkeypatch):
-    study = run_study(leaves, out, model=model)
-    before, job = contents(out), next(iter(study.outcomes))
-    corrected = solve(add_mark(study_document(study), PATCH, refit=False))
+def test_a_failure_at_any_move_puts_an_images_results_back(leaves, out, model, monkeypatch):
+    run_study(leaves, out, clusters=3)
+    before, job = contents(out / "10"), next(iter(plan_and_stop(leaves, out, model).outcomes))
     for number in count():
         with monkeypatch.context() as patch:
             failing_move(patch, number, OSError(errno.EIO, "Input/output error"))
-            try:
-                study.correct(job, corrected)
+            if run_job(job)[0].status == "ok":
                 break
-            except InputError:
-                assert results(out) == before and not study.outcomes[job].corrected
-    assert number > 2 * len(visible(out / "50")) and lesions(out) == [0.2, 0.5]
+            assert contents(out / "10") == before
+    assert number > 2 * len(visible(out / "10")) and "mask_03.png" not in visible(out / "10")
+
+
+def plan_and_stop(leaves, out, model):
+    study = plan_study(leaves, out, model=model)
+    study.run(overwrite=True, runner=lambda *_: None)
+    return study
 
 
 def test_a_run_that_is_killed_at_any_move_is_resumed_unasked(leaves, out, model, monkeypatch):
-    study, replace, numbers = run_study(leaves, out, model=model), os.replace, count()
+    study, move, numbers = run_study(leaves, out, model=model), os.replace, count()
 
     def copying(source, target):
-        replace(source, target)
+        move(source, target)
         copy = out.with_name(f"killed-{next(numbers)}")
         shutil.copytree(out, copy, ignore=shutil.ignore_patterns(LOCK_NAME))  # Windows would not read it
         for lock in out.rglob(LOCK_NAME):
             (copy / lock.relative_to(out)).touch()
 
+    save_correction(study)
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", copying)
-        correct_first(study)
+        study.run()
     killed = list(out.parent.glob("killed-*"))
     assert len(killed) > 2 * len(visible(out / "50"))
     for folder in killed:
@@ -161,26 +152,17 @@ def test_a_run_that_is_killed_at_any_move_is_resumed_unasked(leaves, out, model,
         )
 
 
-def test_a_second_run_is_refused_while_the_first_can_be_corrected(leaves, out, model):
+def test_a_second_run_is_refused(leaves, out, model):
     study, tried = plan_study(leaves, out, model=model), []
 
     def watch(status):
         if status.finished == 2 and not tried:
             with ThreadPoolExecutor(1) as other:
                 tried.append(other.submit(run_study, leaves, out, clusters=3, overwrite=True).exception())
-                tried.append(other.submit(correct_first, study).exception())
 
     study.run(watch=watch)
-    assert isinstance(tried[0], FolderInUse) and tried[1] is None
-    assert lesions(out) == [0.2, 0.5] and not list(out.rglob("*.lock"))
-
-
-def test_a_correction_made_during_another_run_is_kept(leaves, out, model):
-    study = run_study(leaves, out, model=model)
-    with FolderLock(out), pytest.raises(CorrectionWaiting, match=r"Another run .* is saved"):
-        correct_first(study)
-    run_study(leaves, out, model=model)
-    assert lesions(out) == [0.2, 0.5]
+    assert isinstance(tried[0], FolderInUse)
+    assert lesions(out) == [0.1, 0.5] and not list(out.rglob("*.lock"))
 
 
 def test_a_damaged_correction_is_named_and_its_results_stay(leaves, out, model):
@@ -193,17 +175,12 @@ def test_a_damaged_correction_is_named_and_its_results_stay(leaves, out, model):
     assert f"{path.name} is damaged" in first.message and contents(out / "10") == before
 
 
-def test_each_excluded_area_has_its_own_correction(leaves, out, model):
+def test_a_correction_made_without_the_excluded_area_is_left_out(leaves, out, model):
     strip = Stroke(1, ((50, 0), (99, 0), (99, 59), (50, 59)), filled=True)
-    halved = solve(exclude(model.apply(leaf(20)).document, strip, refit=False))
-    correct_first(run_study(leaves, out, model=halved))
-    assert lesions(out) == [0.4, 1]
-    whole = run_study(leaves, out, model=model, overwrite=True)
-    assert lesions(out) == [0.1, 0.5]
-    correct_first(whole)
-    whole.correct(next(iter(whole.outcomes)), None)
-    run_study(leaves, out, model=halved, overwrite=True)
-    assert lesions(out) == [0.4, 1]
+    correct_first(run_study(leaves, out, model=model))
+    assert lesions(out) == [0.2, 0.5]
+    run_study(leaves, out, model=solve(exclude(model.apply(leaf(20)).document, strip)), overwrite=True)
+    assert lesions(out) == [0.2, 1] and "left out" in table(out / "summary.csv")[0]["message"]
 
 
 @pytest.mark.parametrize("pooled", [False, True])

@@ -65,7 +65,7 @@ def test_only_what_stands_out_from_the_study_is_worth_a_look(tmp_path, capsys):
     segment(deep(), 3).model.save(tmp_path / "model.json")
     study = run_study(tmp_path / "in", tmp_path / "out", model=tmp_path / "model.json")
     assert sum(outcome.misfit > 2 for outcome in study.outcomes.values()) > 1
-    assert [job.input.path.name for job in worth_a_look(study.outcomes)] == ["6.png"]
+    assert [job.input.path.name for job in worth_a_look(study.outcomes, study.model)] == ["6.png"]
 
     main(["segment", str(tmp_path / "in"), "-o", str(study.folder), "--model", str(tmp_path / "model.json")])
     assert f"second look, by misfit: {tmp_path / 'in' / '6.png'}\n" in capsys.readouterr().out
@@ -95,4 +95,4 @@ def test_a_study_that_fits_badly_throughout_is_flagged_throughout(tmp_path):
     for seed in range(3):
         save(tmp_path / "in" / f"{seed}.png", bands((70, 160, 180), seed=seed)[0])
     study = run_study(tmp_path / "in", tmp_path / "out", model=segment(bands()[0], 3))
-    assert len(worth_a_look(study.outcomes)) == 3
+    assert len(worth_a_look(study.outcomes, study.model)) == 3

@@ -229,7 +229,9 @@ def test_a_correction_changes_one_image_and_outlives_reruns(leaves, out):
     study = run_study(leaves, out, model=model)
     job, others = next(iter(study.outcomes)), contents(out / "10")
     patch = Stroke(1, ((0, 0), (19, 0), (19, 59), (0, 59)), filled=True)
-    study.correct(job, solve(add_mark(job.document()[0], patch, refit=False)))
+    correction = job.folder / "correction-0123abcd.fcmseg"  # as version 0.1 saved it
+    save_project(solve(add_mark(replace(job.document()[0], marks_correct_model=True), patch)), correction)
+    run_study(leaves, out, model=model)
     assert lesions(out) == [0.2, 0.1, 0.3, 0.5] and contents(out / "10") == others
     assert [row["corrected"] for row in table(out / "summary.csv")[::2]] == ["yes", "no", "no", "no"]
     assert pixels_of(out / "00" / "mask_01.png")[:, :20].all()
@@ -242,7 +244,7 @@ def test_a_correction_changes_one_image_and_outlives_reruns(leaves, out):
     first = table(out / "summary.csv")[0]
     assert (first["name"], first["fraction"], first["corrected"]) == ("Rust", "0.2", "yes")
     run_study(leaves, out, model=segment(leaf(40), 2).model, overwrite=True)
-    assert lesions(out)[0] == 0 and job.correction_path.exists()
+    assert lesions(out)[0] == 0 and correction.exists()
     assert "correction was left out" in table(out / "summary.csv")[0]["message"]
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from fcm_seg import InputError, run_study
-from fcm_seg.batch import configuration, corrections
+from fcm_seg import InputError, run_study, save_project
+from fcm_seg.batch import configuration
+from fcm_seg.batch.reopening import read_study
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.settings import Settings
 from tests.batch.test_study import lesions
@@ -29,8 +30,8 @@ def unpacked(tmp_path, monkeypatch):
 def upgrade(monkeypatch):
     """Change every fingerprint of settings and models, as a new setting or format does."""
     monkeypatch.setattr(Settings, "__repr__", lambda self, old=Settings.__repr__: old(self) + "more")
-    for module in (configuration, corrections):
-        monkeypatch.setattr(module, "encode_model", lambda model, old=module.encode_model: old(model) + b" ")
+    encode = configuration.encode_model
+    monkeypatch.setattr(configuration, "encode_model", lambda model: encode(model) + b" ")
 
 
 @pytest.mark.parametrize("overwrite", [False, True])
@@ -42,9 +43,6 @@ def test_a_study_is_done_again_unasked_with_its_correction(name, overwrite, monk
         assert study.resumed == 0 and lesions(out) == expected and (out / "30" / "methods.txt").exists()
         assert [row["corrected"] for row in table(out / "summary.csv")[::2]] == ["yes", "no"]
         assert run_study("leaves", out, **request).resumed == 2
-        job = next(iter(study.outcomes))
-        study.correct(job, solve(job.document()[0]))  # now it is this version's
-        assert len(list(job.folder.glob("*.fcmseg"))) == 1
         upgrade(monkeypatch)
 
 
@@ -67,7 +65,16 @@ def test_other_classes_are_still_refused_and_leave_the_correction_out(name, requ
     assert not first.corrected and "correction was left out" in first.message
 
 
-def test_a_correction_can_be_withdrawn():
-    study = run_study("leaves", "frozen", model="model.json")
-    study.correct(next(iter(study.outcomes)), None)
-    assert lesions(Path("frozen")) == [0.1, 0.3] and not list(Path("frozen").rglob("*.fcmseg"))
+@pytest.mark.parametrize("name", ["frozen", "half", "pooled"])
+def test_a_study_opens_as_a_project_with_its_corrections_and_its_excluded_area(name):
+    before = contents(Path(name))
+    save_project(solve(read_study(Path(name))), "study.fcmseg")
+    run_study("study.fcmseg", "again")
+    assert lesions(Path("again")) == lesions(Path(name)) == STUDIES[name][1]
+    assert [row["corrected"] for row in table(Path("again/summary.csv"))[::2]] == ["yes", "no"]
+    assert contents(Path(name)) == before
+
+
+def test_a_study_with_a_model_for_each_image_is_no_project():
+    with pytest.raises(InputError, match="fitted on its own"):
+        read_study(Path("each"))

@@ -107,13 +107,13 @@ def test_a_correction_teaches_a_strange_colour_but_only_paints_a_known_one(tmp_p
     model = segment(bands((40, 200))[0], 2).model
     drifted = model.apply(bands((40, 140, 200, 140))[0])
     assert across(drifted) == [1, 2, 2, 2]
-    taught = solve(edits.add_mark(drifted.document, dab(1, 1), refit=False))
+    taught = solve(edits.add_mark(drifted.document, dab(1, 1)))
     assert across(taught) == [1, 1, 2, 1]
     assert taught.model is model
     save_project(taught, tmp_path / "a.fcmseg")
     assert across(load_project(tmp_path / "a.fcmseg")) == [1, 1, 2, 1]
-    assert across(solve(edits.add_mark(taught.document, dab(0, 1), refit=False))) == [1, 2, 2, 2]
-    painted = solve(edits.add_mark(drifted.document, dab(2, 0), refit=False))
+    assert across(solve(edits.add_mark(taught.document, dab(0, 1)))) == [1, 2, 2, 2]
+    painted = solve(edits.add_mark(drifted.document, dab(2, 0)))
     assert (across(painted), painted.labels[30, 15]) == ([1, 2, 2, 2], 2)
 
 

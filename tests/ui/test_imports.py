@@ -29,7 +29,7 @@ def import_graph():
 
 def test_there_is_no_import_cycle():
     order = list(TopologicalSorter(import_graph()).static_order())  # raises CycleError, naming the cycle
-    assert order.index("fcm_seg.ui.batch.window") < order.index("fcm_seg.ui.window")
+    assert order.index("fcm_seg.ui.project.review") < order.index("fcm_seg.ui.window")
 
 
 def test_no_part_imports_the_main_window():

@@ -1,7 +1,5 @@
 """The main window as a whole: menus, keys, notices and remembered layout."""
 
-from dataclasses import replace
-
 import numpy as np
 from fcm_seg.ui import theme
 from fcm_seg.ui.inspection.diagnostics import FIGURE_TITLES
@@ -94,19 +92,6 @@ def test_an_empty_window_opens_no_dock_that_would_wait_for_ever(new_driver):
     app = new_driver()
     app.press("D")
     assert not app.find("diagnostics_drawer").isVisible()
-
-
-def test_correcting_keeps_the_model_and_reports_the_last_stroke(app, new_driver, qtbot):
-    model = app.session.result.model
-    other = new_driver()
-    other.window.correct(replace(app.session.document, model=model))
-    assert not other.settle().find("clusters").isEnabled()
-    other.press("1")
-    other.drag((150, 60))
-    with qtbot.waitSignal(other.window.closed):
-        other.window.close()
-    assert other.labels[60, 150] == 1 and other.labels[10, 150] == 3
-    assert other.session.result.model.prototypes is model.prototypes
 
 
 def test_a_notice_is_shown_until_it_no_longer_holds(new_driver, tmp_path):

@@ -10,7 +10,7 @@ from ..widgets import column, having, label, row
 
 
 class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, info: ImageInfo) -> None:
+    def __init__(self, parent: QWidget, info: ImageInfo, images: int = 1) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export")
         remembered = str(preferences().value("kinds", ",".join(DEFAULT_KINDS))).split(",")
@@ -25,9 +25,12 @@ class ExportDialog(QDialog):
         for each in dict.fromkeys((*automatic, "tiff")):
             if (each,) != automatic:
                 self._format.addItem(names[each], each)
-        self._xlsx = having(QCheckBox("Table for Excel too"), objectName="xlsx", toolTip="Adds objects.xlsx")
-        self._xlsx.setEnabled(False)
-        self._boxes["objects"].toggled.connect(self._xlsx.setEnabled)
+        self._xlsx = having(QCheckBox("Table for Excel too"), objectName="xlsx", toolTip="Adds .xlsx files")
+        self._images = having(QComboBox(), objectName="export_images", accessibleName="Which images")
+        self._images.addItems([f"All {images:,} images, with one table", "Only the image on show"])
+        self._images.setCurrentIndex(images == 1)
+        self._images.currentIndexChanged.connect(self._offer_workbook)
+        self._boxes["objects"].toggled.connect(self._offer_workbook)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._go = buttons.addButton("Choose a folder…", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
@@ -47,7 +50,17 @@ class ExportDialog(QDialog):
         )
         layout.insertLayout(0, grid)
         self.setLayout(layout)
+        layout.insertWidget(0, self._images)
+        self._images.setVisible(images > 1)
         self._go.setDefault(True)
+        self._offer_workbook()
+
+    @property
+    def all_images(self) -> bool:
+        return self._images.currentIndex() == 0
+
+    def _offer_workbook(self) -> None:
+        self._xlsx.setEnabled(self.all_images or self._boxes["objects"].isChecked())
 
     @property
     def kinds(self) -> tuple[str, ...]:

@@ -9,7 +9,11 @@ from PySide6.QtCore import QEvent, QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
+from fcm_seg.batch.planning import plan_study
+from fcm_seg.batch.study import EarlierResults, Study
+from fcm_seg.batch.summary import SUMMARY_NAME, WORKBOOK_NAME
 from fcm_seg.display.cutout import DEFAULT_SOFTNESS
+from fcm_seg.errors import Cancelled
 from fcm_seg.files.export import export, save_one
 from fcm_seg.files.folders import WouldOverwrite, identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS
@@ -140,15 +144,18 @@ class Exporter(QObject):
         board.saveAsked.connect(self._pop_up)
         self._guard = _ClosingGuard(parent, session, jobs, saver)
 
-    def export(self, kinds: tuple[str, ...], file_format: str = "auto", xlsx: bool = False) -> None:
-        if folder := dialogs.choose_folder(self._parent, "Export into a folder"):
-            options = {
-                "file_format": file_format,
-                "xlsx": xlsx,
-                "softness": self.softness,
-                "view": self._session.view,
-            }
-            self._guard.export(lambda result: self._export(result, folder, kinds, False, options))
+    def export(
+        self, kinds: tuple[str, ...], file_format: str = "auto", xlsx: bool = False, all_images: bool = True
+    ) -> None:
+        """A project of several images is exported as a study, unless only the one on show is wanted."""
+        is_study = all_images and self._session.has_several
+        title = "Export every image into a folder" if is_study else "Export into a folder"
+        if folder := dialogs.choose_folder(self._parent, title):
+            options: dict[str, Any] = {"file_format": file_format, "xlsx": xlsx, "softness": self.softness}
+            if not is_study:
+                options["view"] = self._session.view
+            write = self._export_study if is_study else self._export
+            self._guard.export(lambda result: write(result, folder, kinds, False, options))
 
     def save_one(self, what: str, number: int | None = None) -> None:
         """Ask for a name, and write one of the files that `fcm_seg.files.export.save_one` knows."""
@@ -168,7 +175,7 @@ class Exporter(QObject):
 
         def work(result: Segmentation, progress: Progress) -> None:
             assert path
-            refuse_unwritable(path, identities([result.image.info.path]))
+            refuse_unwritable(path, identities(each.file.path for each in result.document.listed))
             write(result, path, progress)
 
         if path:
@@ -207,9 +214,11 @@ class Exporter(QObject):
 
     def _choose_kinds(self) -> None:
         assert self._session.result
-        dialog = ExportDialog(self._parent, self._session.result.image.info)
+        dialog = ExportDialog(
+            self._parent, self._session.result.image.info, len(self._session.result.document.listed)
+        )
         if dialogs.run(dialog):
-            self.export(dialog.kinds, dialog.file_format, dialog.xlsx)
+            self.export(dialog.kinds, dialog.file_format, dialog.xlsx, dialog.all_images)
 
     def _export(
         self,
@@ -236,13 +245,54 @@ class Exporter(QObject):
 
         self._jobs.submit(f"{_LANE}{folder}", work, done, failed, label="Exporting", patient=True)
 
+    def _export_study(
+        self,
+        result: Segmentation,
+        folder: Path,
+        kinds: tuple[str, ...],
+        overwrite: bool,
+        options: dict[str, Any],
+    ) -> None:
+        def work(progress: Progress) -> Study:
+            study = plan_study(result, folder, kinds=kinds, progress=progress, **options)
+            study.run(overwrite, lambda status: progress(status.finished / status.total))
+            return study
+
+        def failed(error: Exception) -> None:
+            if isinstance(error, Cancelled):
+                self._messages.done("Stopped. An export to the same folder goes on from here.")
+            if not isinstance(error, EarlierResults):
+                return self._fail(error)
+            self._guard.closes = False
+            if dialogs.ask(self._parent, f"{folder.name} already holds {error.cause}.", ("Replace",)):
+                self._export_study(result, folder, kinds, True, options)
+
+        def done(study: Study) -> None:
+            table = folder / (WORKBOOK_NAME if options["xlsx"] else SUMMARY_NAME)
+            offers = [
+                ("Open &table", partial(self._show_file, table)),
+                ("Show folder", partial(self._show_file, folder)),
+            ]
+            text = f"Exported {study.count('ok'):,} of {len(study.outcomes):,} images to {folder.name}."
+            failure = next(((job, each) for job, each in study.outcomes.items() if each.status != "ok"), None)
+            if failure:
+                self._guard.closes = False
+                text += f" The table says why the rest failed. {failure[0].input.name}: {failure[1].message}"
+            self._messages.dismiss("error", "done")
+            self._messages.show("error" if failure else "done", text, offers)
+
+        self._jobs.submit(f"{_LANE}{folder}", work, done, failed, label="Exporting every image", patient=True)
+
+    def _show_file(self, path: Path) -> None:
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+            self._messages.error(f"No program on this computer offers to open {path}.")
+
     def _fail(self, error: Exception) -> None:
         self._guard.closes = False
         self._jobs.report(error)
 
     def _announce(self, text: str, folder: Path) -> None:
-        show = partial(QDesktopServices.openUrl, QUrl.fromLocalFile(folder))
-        self._messages.done(text, [("Show folder", show)])
+        self._messages.done(text, [("Show folder", partial(self._show_file, folder))])
 
     def _save_model(self) -> None:
         self.save_file(

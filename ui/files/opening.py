@@ -1,9 +1,9 @@
 """Opening images and projects: by name, dialog, drop, paste, sample or recent file."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,10 @@ from PySide6.QtCore import QMimeData, QObject, Signal
 from PySide6.QtGui import QColorSpace, QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
+from fcm_seg.batch.inputs import Found, find_inputs
 from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS, View
 from fcm_seg.errors import InputError
+from fcm_seg.files.image_file import ImageFile, first_readable, version_now
 from fcm_seg.files.project import (
     PROJECT_SUFFIX,
     ImageChanged,
@@ -26,13 +28,13 @@ from fcm_seg.files.project import (
     with_image,
 )
 from fcm_seg.files.reading import IMAGE_SUFFIXES, read_image
-from fcm_seg.files.reading.file_source import Version, file_version
+from fcm_seg.files.reading.file_source import Version
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import ArraySource
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
-from fcm_seg.segmentation.drawing import Drawing
-from fcm_seg.segmentation.edits import pinned
+from fcm_seg.segmentation.edits import apply_model, opened_at, pinned
+from fcm_seg.segmentation.entries import Entry
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.settings import Settings
@@ -42,14 +44,13 @@ from ..commands import Commands
 from ..jobs import JobRunner
 from ..messages import Messages, Offer
 from ..preferences import preferences
-from ..session import Session
+from ..session import Session, refuse_huge
 from ..widgets import menu_text
 from .project_file import ProjectFile
 from .recent import recent_files, remember_file
 from .samples import SampleImage, samples
 from .saving import Saver
 
-_ONE_AT_A_TIME = "Opening the first of {} files. Once it looks right, Batch runs the others in the same way."
 _PATTERNS = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
 IMAGE_FILTER = f"Images ({_PATTERNS});;All files (*)"
 
@@ -58,6 +59,7 @@ class Opener(QObject):
     """Opens images and projects in the background. A failure leaves the current work unchanged."""
 
     opened = Signal(object, object)  # the project's file or None, and the view that it saved
+    imagesOffered = Signal(object)  # paths that were dropped on a project of several images
 
     def __init__(
         self,
@@ -75,7 +77,8 @@ class Opener(QObject):
         self._samples = samples()
         self._sample_preset = ""  # of the sample on show
         self._image_version: Version | None = None  # of its file, when it was opened
-        add = partial(commands.add, when=lambda: self._session.refits)
+        add = commands.add
+        session.imageOpened.connect(self._note_version)
         self.action = add(
             "open",
             "&Open…",
@@ -85,6 +88,14 @@ class Opener(QObject):
             icon="open",
             tip="Open an image or a project",
         )
+        add(
+            "open_folder",
+            "Open a &folder…",
+            "file/open",
+            self.choose_folder,
+            keys="Ctrl+Shift+O",
+            tip="Segment all the images in a folder into the same classes",
+        )
         self._recent = commands.submenu("Open &recent", "file/open")
         self._recent.aboutToShow.connect(self._list_recent)
         menu = commands.submenu("Open a sa&mple", "file/open")
@@ -93,7 +104,7 @@ class Opener(QObject):
             "App&ly a model…",
             "file/open",
             self._choose_model,
-            when=lambda: self._session.refits and session.has_result(),
+            when=session.has_result,
         )
         for sample in self._samples:
             add(f"sample_{sample.path.stem}", sample.title, menu, partial(self.open_sample, sample))
@@ -110,10 +121,29 @@ class Opener(QObject):
         if path := dialogs.file_to_open(self._parent, "Open", filters):
             self.open(path)
 
+    def choose_folder(self) -> None:
+        if folder := dialogs.choose_folder(self._parent, "Open a folder of images"):
+            self.open(folder)
+
+    @property
+    def shows_own_work(self) -> bool:
+        """Whether there is a project to add images to. A sample is none."""
+        return self._session.has_result() and not self._sample_preset
+
+    def open_images(self, paths: Sequence[Path]) -> None:
+        """As one new project."""
+        read, folder = (
+            partial(_project_of, paths, self._next_settings()),
+            paths[0] if len(paths) == 1 else None,
+        )
+        self._saver.before_leaving(partial(self._load, read, folder))
+
     def open(self, path: str | os.PathLike[str]) -> None:
         path = Path(path).expanduser().absolute()
         if path.suffix.lower() == PROJECT_SUFFIX:
             self._saver.before_leaving(partial(self.open_project, path))
+        elif os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where the path cannot be searched)
+            self.open_images([path])
         elif path.suffix.lower() == ".json" and self._session.document:
             self._apply_model(path)
         elif path == self._changed_image() and self._saver.has_work:
@@ -127,7 +157,7 @@ class Opener(QObject):
         offers: list[Offer] = []
         if path and document and document.image.planes > 1 and text.startswith(path.name):
             offers = [("Find the &image…", self._find_image)]
-            if _version_of(path):
+            if version_now(path):
                 offers.insert(0, ("&Open it again", partial(self._reopen_image, path)))
             text += " Your marks are kept."
         self._messages.show("error", text, offers)
@@ -135,7 +165,11 @@ class Opener(QObject):
     def _changed_image(self) -> Path | None:
         """The path of the image on show, if its file is no longer as it was."""
         path = self._session.document and self._session.document.image.info.path
-        return path if path and _version_of(path) != self._image_version else None
+        return path if path and version_now(path) != self._image_version else None
+
+    def _note_version(self) -> None:
+        if self._session.has_several and self._session.result:
+            self._image_version = version_now(self._session.result.image.info.path)
 
     def _find_image(self) -> None:
         if found := dialogs.file_to_open(self._parent, "Find the image", IMAGE_FILTER):
@@ -145,8 +179,10 @@ class Opener(QObject):
         """Put the image in this file under the marks, exclusions and classes."""
 
         def work(result: Segmentation, progress: Progress) -> tuple[Segmentation, Version | None]:
-            version, document = _version_of(path), with_image(result.document, read_image(path))
-            if document.marks and self._session.refits:  # the model may not have seen the last of them
+            version, document = version_now(path), with_image(result.document, read_image(path))
+            if (
+                document.marks and not document.marks_correct_model
+            ):  # the model may not have seen the last of them
                 document = document.with_settings()
             return solve(document, progress), version
 
@@ -176,7 +212,7 @@ class Opener(QObject):
             self._open_image(partial(read_image, chosen.path), chosen.settings, is_sample=True)
 
     def open_document(self, document: Document) -> None:
-        self._saver.before_leaving(partial(self._load, lambda: Project(document, {})))
+        self._saver.before_leaving(partial(self._load, lambda _: Project(document, {})))
 
     def open_project(self, path: Path, recent: bool = True, **finding: Any) -> None:
         def again(**finding: Any) -> None:
@@ -197,7 +233,9 @@ class Opener(QObject):
             else:
                 self._jobs.report(error)
 
-        read = partial(read_project, path, **finding)
+        def read(progress: Progress) -> Project:
+            return read_project(path, **finding, any_image=True)
+
         self._load(read, recent=path if recent else None, project=path, failed=failed, unsaved=bool(finding))
 
     @staticmethod
@@ -208,10 +246,15 @@ class Opener(QObject):
         """Open what was dropped or pasted."""
         if data is None or not self.can_receive(data):
             self._messages.error("The clipboard holds no image.")
-        elif files := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
-            self.open(files[0])
-            if len(files) > 1:
-                self._messages.show("hint", _ONE_AT_A_TIME.format(len(files)))
+        elif files := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
+            if work := [each for each in files if each.suffix.lower() in (PROJECT_SUFFIX, ".json")]:
+                self.open(work[0])
+            elif self._session.has_several:
+                self.imagesOffered.emit(files)
+            elif len(files) > 1:
+                self.open_images(files)
+            else:
+                self.open(files[0])
         else:
             self._open_image(partial(_pasted_image, QImage(data.imageData())), self._next_settings())
 
@@ -223,12 +266,12 @@ class Opener(QObject):
 
     def _apply_model(self, path: Path) -> None:
         def applied(result: Segmentation) -> Document:
-            model = load_model(path)
-            fresh = replace(result.document, settings=model.settings, marks=Drawing(), model=model)
-            return pinned(solve(fresh))
+            return pinned(solve(apply_model(result.document, load_model(path))))
 
         document = self._session.document
-        if (document and document.marks) or self._session.is_editing:
+        if (
+            document and any(each.marks or each.fixes for each in document.listed)
+        ) or self._session.is_editing:
             question = f"Applying {path.name} clears your marks."
             if not dialogs.ask(self._parent, question, ("Clear the marks",)):
                 return
@@ -249,13 +292,13 @@ class Opener(QObject):
         is_sample: bool = False,
     ) -> None:
         load = partial(
-            self._load, lambda: Project(Document(read(), settings), {}), recent, is_sample=is_sample
+            self._load, lambda _: Project(Document(read(), settings), {}), recent, is_sample=is_sample
         )
         self._saver.before_leaving(load)
 
     def _load(
         self,
-        read: Callable[[], Project],
+        read: Callable[[Progress], Project],
         recent: Path | None = None,
         project: Path | None = None,
         failed: Callable[[Exception], object] | None = None,
@@ -270,12 +313,14 @@ class Opener(QObject):
         def work(progress: Progress) -> tuple[Segmentation, dict[str, Any]]:
             nonlocal file, version
             file = ProjectFile.as_it_is(project) if project else None
-            document, view = read()
-            version = _version_of(document.image.info.path)
-            _refuse_huge(document.image)
+            document, view = read(progress)
+            version = version_now(document.image.info.path)
+            refuse_huge(document.image)
             progress(0.0)
             compiling.watch()
-            return solve(document, progress), view
+            return opened_at(document, document.index, progress) if document.entries else solve(
+                document, progress
+            ), view
 
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
             self._sample_preset = result.document.settings.preset if is_sample else ""
@@ -309,7 +354,7 @@ class Opener(QObject):
 
     def _list_recent(self) -> None:
         self._recent.clear()
-        for name in recent_files() if self._session.refits else ():
+        for name in recent_files():
             action = self._recent.addAction(menu_text(f"{Path(name).name}  —  {Path(name).parent}"))
             action.triggered.connect(lambda _=False, name=name: self.open(name))
         if self._recent.isEmpty():
@@ -319,19 +364,32 @@ class Opener(QObject):
             self._recent.addAction("Clear the list", lambda: preferences().remove("recent"))
 
 
-def _version_of(path: Path | None) -> Version | None:
-    with suppress(OSError):
-        return file_version(path) if path else None
-    return None
+def _project_of(paths: Sequence[Path], settings: Settings, progress: Progress) -> Project:
+    """A new project of the images among files and folders, or the study that a folder holds."""
+    from fcm_seg.batch.reopening import is_study, read_study
+
+    if len(paths) == 1 and is_study(paths[0]) and not find_inputs(paths, progress=progress).inputs:
+        return Project(read_study(paths[0], progress), {"review": True})
+    found = find_images(paths, progress)
+    entries = tuple(Entry(ImageFile(each.path)) for each in found.inputs)
+    index, image = first_readable(entries)
+    document = Document(image, settings, entries=entries if len(entries) > 1 else (), index=index)
+    return Project(document, {"subfolders": list(paths) if found.has_subfolders else []})
 
 
-def _refuse_huge(image: Image) -> None:
-    if image.is_lazy:
-        info = image.info
+def find_images(paths: Sequence[Path], progress: Progress, recursive: bool = False) -> Found:
+    """Subfolders are searched unasked where there is nothing else."""
+    found = find_inputs(paths, recursive, progress=progress)
+    images = [
+        each for each in found.inputs if not each.problem and each.path.suffix.lower() != PROJECT_SUFFIX
+    ]
+    if not images and found.has_subfolders:
+        return find_images(paths, progress, recursive=True)
+    if not images:
         raise InputError(
-            f"At {info.width:,} × {info.height:,} pixels this image is too large for the window; "
-            f'segment it in blocks with: fcm-seg segment "{info.path}" -o results'
+            next((each.problem for each in found.inputs if each.problem), "There are no images there.")
         )
+    return found._replace(inputs=images)
 
 
 def _view_of(saved: dict[str, Any], earlier: View) -> View:

@@ -1,8 +1,8 @@
 """Saving projects, and asking before unsaved work is left."""
 
-import operator
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import msgspec
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from fcm_seg.errors import InputError
 from fcm_seg.files.project import PROJECT_SUFFIX, save_project
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
@@ -34,7 +35,11 @@ class Saver(QObject):
         super().__init__(parent)
         self.file: ProjectFile | None = None
         self._parent, self._session, self._jobs, self._messages = parent, session, jobs, messages
-        self._saved: Document | None = None
+        self._saved: object = None  # the session's revision
+        self._written: object = None  # the revision that the user last saved from this window
+        self._saved_work: list[object] | None = None
+        # More for the file to hold, from a part that has it. A crash copy goes without.
+        self.extras: Callable[[], dict[str, Any]] = dict
         self._saves: deque[Callable[[], object]] = deque()  # the first is under way
         self._leave: Callable[[], object] | None = None  # waits for them
         add = partial(commands.add, when=session.has_result)
@@ -54,35 +59,41 @@ class Saver(QObject):
     @property
     def name(self) -> str:
         document = self._session.document
-        path = self.path or (document and document.image.info.path)
-        return path.name if path else "Pasted image" if document else ""
+        if self.path or not document:
+            return self.path.name if self.path else ""
+        if document.entries:
+            return next((path.parent.name for each in document.entries if (path := each.file.path)), "")
+        return document.listed[0].name
 
     @property
     def has_work(self) -> bool:
         """Whether anything has been done by hand, saved or not."""
         document = self._session.document
-        return self._session.is_editing or bool(document and any(_by_hand(document)))
+        return self._session.is_editing or bool(document and _by_hand(document))
 
     @property
     def has_unsaved_work(self) -> bool:
         """Whether to ask before leaving. Changed settings alone count only once there is a project."""
         document = self._session.document
-        if document is None or not self._session.refits:
+        if document is None:
             return False
         if self._session.is_editing:
             return True
-        return document is not self._saved and bool(self.has_work or self.path)
+        return self._session.revision is not self._saved and bool(self.has_work or self.path)
 
     def overlook_settings(self) -> None:
         """Count a project as saved if only its settings have changed, so that a script is not asked."""
         self.scripted.emit()
-        document, saved = self._session.document, self._saved
-        if document and saved and all(map(operator.is_, _by_hand(document), _by_hand(saved))):
-            self._saved = document
+        if self._session.document and _by_hand(self._session.document) == self._saved_work:
+            self._saved = self._session.revision
 
     def suggestion(self, ending: str) -> Path:
-        """A name for a new file, after the image."""
-        return Path(self.name.removesuffix(".gz").rsplit(".", 1)[0] + ending)
+        """A name for a new file, after the image, or for a project of several after their folder."""
+        document = self._session.document
+        if document and document.entries and ending == PROJECT_SUFFIX:
+            return Path(self.name + ending)
+        name = document.entries[document.index].name if document and document.entries else self.name
+        return Path(name.removesuffix(".gz").rsplit(".", 1)[0] + ending)
 
     def view(self) -> dict[str, Any]:
         return {"panes": msgspec.to_builtins(self._session.view)}
@@ -92,8 +103,6 @@ class Saver(QObject):
         if self.is_saving:
             self._leave = leave
             return None
-        if not self._session.refits and self._session.result:
-            return self._session.with_result(lambda _: leave())  # whoever listens hears of every stroke
         answer: str | None = "Discard"
         if self.has_unsaved_work:
             answer = dialogs.ask(self._parent, f"Save your work on {self.name}?", ("Save", "Discard"))
@@ -129,7 +138,7 @@ class Saver(QObject):
             self._saves[0]()
 
     def _write_result(self, path: Path, result: Segmentation, overwrite: bool = False) -> None:
-        document, view = self._session.document, self.view()
+        revision, view = self._session.revision, self.view() | self.extras()
         file = self.file if self.file and self.file.path == path else ProjectFile(path)
 
         def write(progress: object) -> None:
@@ -138,7 +147,8 @@ class Saver(QObject):
                 save_project(result, path, view)
 
         def done(_: object) -> None:
-            self.file, self._saved = file, document
+            self.file, self._saved, self._saved_work = file, revision, _by_hand(result.document)
+            self._written = revision
             self.changed.emit()
             remember_file(path)
             self._messages.done(f"Saved {path.name}.")
@@ -159,6 +169,23 @@ class Saver(QObject):
                 self.save_as(leave)
 
         self._jobs.submit("save", write, done, failed, label="Saving", patient=True)
+
+    def complete(self) -> None:
+        """Write the `extras` again, if the work is as it was saved and nobody else has changed the file."""
+        file, result, view = self.file, self._session.result, self.view() | self.extras()
+
+        def write(progress: object) -> None:
+            assert file and result
+            with suppress(InputError), file.writing():
+                save_project(result, file.path, view)
+
+        if (
+            file
+            and self._session.is_current
+            and self._session.revision is self._written
+            and not self.is_saving
+        ):
+            self._jobs.submit("save", write, patient=True)
 
     def _go_on(self) -> None:
         self._saves.popleft()
@@ -181,9 +208,12 @@ class Saver(QObject):
             path = saved["recovered"]
             project = ProjectFile(Path(path), saved.get("digest", "")) if path else None
         self.file = project
-        self._saved = None if is_recovered or saved["unsaved"] else self._session.document
+        is_saved = not (is_recovered or saved["unsaved"]) and self._session.document
+        self._saved = self._session.revision if is_saved else None
+        self._saved_work = _by_hand(is_saved) if is_saved else None
         self.changed.emit()
 
 
-def _by_hand(document: Document) -> tuple[object, ...]:
-    return document.marks, document.excluded, document.classes, document.corrected_pixel_size
+def _by_hand(document: Document) -> list[object]:
+    work = [list(filter(None, each.own_work.values())) for each in document.listed]
+    return list(filter(None, (*work, document.classes, document.common)))

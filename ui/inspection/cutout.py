@@ -147,7 +147,7 @@ class CutoutDrawer(Drawer):
         self.strokes.begun.connect(lambda: self._open_on(OBJECT))
         # A moment later, since a number key picks its class first and takes up the brush after.
         self._session.classPicked.connect(self._follow_pick, Qt.ConnectionType.QueuedConnection)
-        self._session.imageOpened.connect(lambda: self._choose(1))
+        self._session.projectOpened.connect(lambda: self._choose(1))
         self.visibilityChanged.connect(self._rejoin_pick)
         self._exporter.paneMenuFilled.connect(self._extend_menu)
 

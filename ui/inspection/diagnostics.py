@@ -1,6 +1,5 @@
 """The Diagnostics dock. Figures are drawn on a worker thread, one at a time, and shown as pictures."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -192,10 +191,10 @@ class DiagnosticsDrawer(Drawer):
 
     def _can_refit(self) -> bool:
         result = self._session.result
-        return bool(self._session.refits and result and not (result.training or result.predictor.uses_walker))
+        return bool(result and not (result.training or result.predictor.uses_walker))
 
     def _refit(self) -> None:
-        self._session.change("fitting again", lambda document: replace(document, model=None))
+        self._session.refit()
 
     def _save(self) -> None:
         """Save the plot of the finished fit, whatever step the replay shows."""

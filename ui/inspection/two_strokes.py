@@ -46,7 +46,7 @@ class TwoStrokes(QWidget):
 
     def _is_possible(self) -> bool:
         document = self._session.document
-        return bool(document and self._session.refits and not document.marks)
+        return bool(document and not document.marks)
 
     def _begin(self) -> None:
         self._session.change_settings("preset", preset="regions", clusters=None)

@@ -28,6 +28,7 @@ class Renderer(QObject):
         self._announce = False
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._request)
+        session.projectOpened.connect(self._start_afresh)
         session.imageOpened.connect(self._clear)
         session.documentChanged.connect(self._make_way)
         for signal in (session.shownChanged, session.viewChanged):
@@ -48,6 +49,12 @@ class Renderer(QObject):
         self.frame = self._overview = None
         for pane in self._board.panes:
             pane.canvas.picture = pane.canvas.overview = None
+        info, bounds = self._session.result.image.info, self._viewport.bounds
+        if (info.width, info.height) != (bounds.width(), bounds.height()):  # like images keep the zoom
+            self._viewport.reset(info.width, info.height)
+
+    def _start_afresh(self) -> None:
+        assert self._session.result
         info = self._session.result.image.info
         self._viewport.reset(info.width, info.height)
         self._board.toggle_enlarged(None)

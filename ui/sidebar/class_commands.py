@@ -73,14 +73,12 @@ class ClassCommands(QObject):
             keys="N",
             icon="add",
             tip="Add a class by marking an example of it",
-            when=lambda: session.refits and 0 < self._count < MAX_CLASSES,
+            when=lambda: 0 < self._count < MAX_CLASSES,
         )
 
     def _add_editing(self) -> None:
         session, add = self._session, partial(self._commands.add, when=self._style)
-        add(
-            "rename_class", "&Rename", "class/style", keys="F2", when=lambda: session.refits and self._style()
-        )
+        add("rename_class", "&Rename", "class/style", keys="F2")
         add("recolour_class", "&Colour…", "class/style", self._recolour)
         add(
             "hide_class",
@@ -107,7 +105,6 @@ class ClassCommands(QObject):
             lambda: session.edit("split", partial(edits.split, number=session.picked)),
             icon="split",
             tip="Split the chosen class in two",
-            when=lambda: session.refits and self._style(),
         )
         add(
             "expand_class",
@@ -161,4 +158,4 @@ class ClassCommands(QObject):
         self._commands["hide_class"].setChecked(bool(style and style.hidden))
         self._commands["ignore_class"].setChecked(bool(style and style.ignored))
         self._commands["expand_class"].setChecked(session.picked in session.expanded)
-        self.merge_menu.menuAction().setEnabled(bool(style) and session.refits and self._count > 2)
+        self.merge_menu.menuAction().setEnabled(bool(style) and self._count > 2)

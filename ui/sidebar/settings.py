@@ -87,7 +87,7 @@ class SettingsControls(QObject):
 
     def _add_commands(self, commands: Commands) -> None:
         session = self._session
-        add = partial(commands.add, when=lambda: session.has_result() and session.refits)
+        add = partial(commands.add, when=session.has_result)
         self._presets = {
             preset: add(
                 f"preset_{preset}",
@@ -156,7 +156,5 @@ class SettingsControls(QObject):
             field.show_value(getattr(settings, name))
         self._fields["texture"].setEnabled(settings.grouping == "patches")
         for name, switch in self.switches.items():
-            switch.control.setEnabled(self._session.refits and applies(name, settings))
+            switch.control.setEnabled(applies(name, settings))
         self._presets[settings.preset].setChecked(True)
-        for part in (self.main, self.folded):
-            part.setEnabled(self._session.refits)

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Qt, SignalInstance
 from PySide6.QtWidgets import QComboBox, QMenu, QToolButton, QWidget
 
+from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.settings import MAX_CLASSES
@@ -17,7 +18,7 @@ from ..panes.board import Board
 from ..panes.viewport import Viewport
 from ..session import Session
 from ..widgets import ElidedLabel, action_button, having, label, row, tooltip
-from .drawing import Brush, Erase, ExcludeBrush, ExcludePolygon, ExcludeRectangle, Mark
+from .drawing import Brush, Erase, ExcludeBrush, ExcludePolygon, ExcludeRectangle, Fix, Mark
 from .toolbox import Toolbox
 
 _BRUSHES_ACROSS = 160
@@ -68,7 +69,7 @@ class ToolStrip(QWidget):
         self.setFixedHeight(34)
 
         self._tools.changed.connect(self._show_tool)
-        self._session.imageOpened.connect(self._suit_image)
+        self._session.projectOpened.connect(self._suit_image)
         self._session.resultChanged.connect(self._show_classes)
         self._session.classPicked.connect(self._show_classes)
         viewport.moved.connect(self._show_zoom)
@@ -76,7 +77,7 @@ class ToolStrip(QWidget):
         self._show_tool()
 
     def _add_tools(self, result_shown: SignalInstance) -> None:
-        kinds = (Mark, Erase, ExcludeRectangle, ExcludePolygon, ExcludeBrush)
+        kinds = (Mark, Fix, Erase, ExcludeRectangle, ExcludePolygon, ExcludeBrush)
         tools = [kind(self._session, self._viewport, self._radius) for kind in kinds]
         actions = [self._tools.add(tool, in_toolbar=isinstance(tool, Mark)) for tool in tools]
         for tool in tools:
@@ -84,9 +85,9 @@ class ToolStrip(QWidget):
             self._session.imageOpened.connect(tool.forget_strokes)
             self._session.imageOpened.connect(tool.abandon)
         # The three ways to exclude share one button, which keeps the last one used.
-        button = self._commands.show_in_toolbar(actions[2], "tools", "Exclude")
+        button = self._commands.show_in_toolbar(actions[3], "tools", "Exclude")
         menu = QMenu(button)
-        for action in actions[2:]:
+        for action in actions[3:]:
             action.setIconText("Exclude")
             action.setIconVisibleInMenu(True)
             menu.addAction(action)
@@ -99,18 +100,18 @@ class ToolStrip(QWidget):
         brush = self._tools.all["mark"]
         add("larger_brush", "&Larger brush", "tools/brush", partial(brush.scroll, 1), keys="]")
         add("smaller_brush", "&Smaller brush", "tools/brush", partial(brush.scroll, -1), keys="[")
-        for layer, text in (("marks", "Clear &marks"), ("excluded", "Clear e&xcluded areas")):
+        for layer, text, clear, drawn in (
+            ("marks", "Clear &marks", edits.clear_marks, "marks"),
+            ("fixes", "Clear &fixes", partial(replace, fixes=Drawing()), "fixes"),
+            ("excluded", "Clear e&xcluded areas", edits.clear_excluded, "all_excluded"),
+        ):
             add(
                 f"clear_{layer}",
                 text,
                 "edit/clear",
-                partial(self._clear, layer),
-                when=lambda layer=layer: getattr(session.document, layer, None),  # type: ignore[misc]
+                partial(session.change, "clearing", clear),
+                when=lambda drawn=drawn: getattr(session.document, drawn, None),  # type: ignore[misc]
             )
-
-    def _clear(self, layer: str) -> None:
-        emptied = {layer: Drawing()} | ({"model": None} if self._session.refits else {})
-        self._session.change("clearing", lambda document: replace(document, **emptied))  # type: ignore[arg-type]
 
     def _suit_image(self) -> None:
         bounds = self._viewport.bounds
@@ -120,7 +121,7 @@ class ToolStrip(QWidget):
         tool = self._tools.current
         self._hint.setText(tool.tip)
         self._hint.setToolTip(tooltip(tool.tip))  # for when it is cut short
-        self._classes.setVisible(type(tool) is Mark)
+        self._classes.setVisible(type(tool) in (Mark, Fix))
         for widget in (self._radius, self._radius_label):
             widget.setVisible(isinstance(tool, Brush))
 
@@ -128,7 +129,7 @@ class ToolStrip(QWidget):
         if self._session.result is None:
             return
         model = self._session.result.model
-        count = min(max(len(model.classes) + self._session.refits, self._session.picked), MAX_CLASSES)
+        count = min(max(len(model.classes) + 1, self._session.picked), MAX_CLASSES)
         with QSignalBlocker(self._classes):
             self._classes.clear()
             for number, style in enumerate(completed(model.classes, count), 1):

@@ -1,4 +1,4 @@
-"""Tools that mark classes and exclude areas."""
+"""Tools that mark classes, fix pixels and exclude areas."""
 
 from dataclasses import replace
 from functools import partial
@@ -71,7 +71,7 @@ class DrawingTool(Tool):
             self._apply(Stroke(self._value, points, ink.radius or 0, filled=ink.radius is None))
 
     def _apply(self, stroke: Stroke) -> None:
-        self._session.change("exclusion", partial(edits.exclude, stroke=stroke, refit=self._session.refits))
+        self._session.change("exclusion", partial(edits.exclude, stroke=stroke))
 
 
 class Brush(DrawingTool):
@@ -107,7 +107,8 @@ class Brush(DrawingTool):
 
 class Mark(Brush):
     name, text, icon, key = "mark", "&Mark", "mark", "M"
-    tip = "Click or drag over examples of a class. Number keys pick the class; Shift erases."
+    tip = "Teach: click or drag over examples of a class. Number keys pick the class; Shift erases."
+    undo_label = "mark"
 
     def _paint_in_use(self) -> tuple[int, QColor]:
         assert self._session.result
@@ -115,34 +116,35 @@ class Mark(Brush):
         return number, QColor(completed(self._session.result.model.classes, number)[number - 1].colour)
 
     def _apply(self, stroke: Stroke) -> None:
-        draw = partial(self._drawn, replace(stroke, plane=self._plane), self._session.refits)
-        label = "erasing" if self.always_erases else "mark"
-        self._session.edit(label, lambda result: draw(result.document, result), draft=draw)
+        draw = partial(self._drawn, replace(stroke, plane=self._plane))
+        self._session.edit(self.undo_label, lambda result: draw(result.document, result), draft=draw)
 
-    @staticmethod
-    def _drawn(
-        stroke: Stroke, refit: bool, document: Document, shown: Segmentation | None = None
-    ) -> Document:
+    def _drawn(self, stroke: Stroke, document: Document, shown: Segmentation | None = None) -> Document:
+        change = edits.erase if self.always_erases else edits.add_mark
         try:
-            return edits.add_mark(document, stroke, shown, refit)
+            return change(document, stroke, shown)
         except InputError:  # the plane can no longer be read, which must not cost the stroke
-            return edits.add_mark(document, stroke, None, refit)
+            return change(document, stroke, None)
+
+
+class Fix(Mark):
+    name, text, icon, key = "fix", "&Fix", "fix", "V"
+    tip = "Paint a class over a mistake. Only these pixels of this image change, and nothing is learned."
+    undo_label = "fix"
+
+    def _drawn(self, stroke: Stroke, document: Document, shown: Segmentation | None = None) -> Document:
+        if shown is None:
+            return edits.fix(document, stroke)
+        if stroke.value > len(shown.numbers):
+            raise InputError("A fix cannot add a class; teach it with Mark first.")
+        return replace(edits.fix(document, stroke), model=shown.model)
 
 
 class Erase(Mark):
     name, text, icon, key = "erase", "&Erase", "erase", "E"
-    tip = "Drag over marks or excluded areas to take them back."
+    tip = "Drag over marks, fixes or excluded areas to take them back."
+    undo_label = "erasing"
     always_erases = True
-
-    @staticmethod
-    def _drawn(
-        stroke: Stroke, refit: bool, document: Document, shown: Segmentation | None = None
-    ) -> Document:
-        if document.marks:
-            document = Mark._drawn(stroke, refit, document, shown)
-        if document.excluded:
-            document = edits.exclude(document, replace(stroke, plane=None), refit)
-        return document
 
 
 class ExcludeBrush(Brush):

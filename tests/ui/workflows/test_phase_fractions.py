@@ -10,8 +10,6 @@ from PySide6.QtWidgets import QApplication
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from tests.files.helpers import table
-from tests.ui.batch.test_batch_window import Batch
-from tests.ui.driving import Driver
 
 PHASES = {"Pore": 9000, "Ferrite": 27000, "Carbide": 40000}
 HEIGHT, WIDTH, BAR, MICRONS_PER_PIXEL = 300, 400, 32, 0.125
@@ -53,7 +51,7 @@ def middle_of(area):
     return np.unravel_index(depth.argmax(), depth.shape)[::-1]
 
 
-def test_from_one_micrograph_to_the_table(new_driver, tmp_path, monkeypatch):
+def test_from_one_micrograph_to_the_table(new_driver, answers, tmp_path, monkeypatch):
     folder = tmp_path / "steel"
     truths = {number: micrograph(folder, number) for number in STUDY}
     app = new_driver().open(folder / "steel 1.tif")
@@ -69,31 +67,27 @@ def test_from_one_micrograph_to_the_table(new_driver, tmp_path, monkeypatch):
         QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Return)
         app.settle()
 
-    batch = Batch(app)
-    QTest.keyClick(batch.window.focusWidget(), Qt.Key.Key_Return)
-    batch.wait(lambda: batch.window.study)
-    assert batch.settle().find("detail").text() == "1 worth a second look" and batch.names[0] == "steel 10"
+    app.press("Ctrl+Shift+R")
+    app.settle().press("Ctrl+R")
+    assert app.settle().find("headline").text() == "5 of 5 segmented"
 
-    QTest.keyClick(batch.window.focusWidget(), Qt.Key.Key_Return)
-    batch.wait(lambda: batch.window.corrections.editor)
-    editor = Driver(app.qtbot, batch.window.corrections.editor).settle()
-    for number in (1, 2, 3):
-        QTest.keyClick(editor.board.leading, str(number))
-        editor.drag(middle_of(truths[10] == number))
-        editor.settle()
-    editor.window.close()
-    batch.wait(lambda: batch.window.corrections.editor is None)
-    assert batch.settle().find("detail").text() == "1 corrected"
+    # The overexposed image is either right, or first in the review.
+    overexposed = app.window.results.outcome(4).classes
+    is_right = [row.fraction for row in overexposed] == pytest.approx(
+        [(truths[10] == phase).mean() for phase in (1, 2, 3)], abs=0.004
+    )
+    assert app.window.results.flagged == ([] if is_right else [4])
 
     opened = []
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url.toLocalFile()) or True)
-    batch.settle().click("open_table")
+    answers.append(tmp_path / "results")
+    app.press("Ctrl+E")
+    app.settle().take_offer("Open table")
     rows = table(tmp_path / opened[0])
     assert [(row["file"], row["name"]) for row in rows] == [
         (f"steel {number}.tif", name) for number in STUDY for name in PHASES
     ]
     shares = [(truth == phase).mean() for truth in truths.values() for phase in (1, 2, 3)]
-    assert [float(row["fraction"]) for row in rows] == pytest.approx(shares, abs=0.004)
-    assert [row["corrected"] for row in rows[::3]] == ["no"] * 4 + ["yes"]
+    assert [float(row["fraction"]) for row in rows[:12]] == pytest.approx(shares[:12], abs=0.004)
     area = sum(float(row["area"]) for row in rows[:3])
     assert (area, rows[0]["unit"]) == (pytest.approx(HEIGHT * WIDTH * MICRONS_PER_PIXEL**2, rel=0.01), "µm²")

@@ -138,6 +138,8 @@ class Commands(QObject):
                     button.setToolButtonStyle(
                         styles.ToolButtonIconOnly if place < dropped else styles.ToolButtonTextBesideIcon
                     )
+            if layout := self.toolbar.layout():
+                layout.invalidate()  # or the hint is that of the labels before
             if self.toolbar.sizeHint().width() <= width:
                 return
 

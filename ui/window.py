@@ -76,7 +76,7 @@ class MainWindow(QMainWindow):
         self.exporter = Exporter(self, session, jobs, commands, messages, self.board, self.saver)
         self.images = ProjectImages(self, session, jobs, commands, messages, self.opener)
         self.results = Results(session, jobs)
-        self.review = Review(session, commands, self.results, self.images)
+        self.review = Review(session, commands, messages, self.results, self.images)
         Sharing(session, commands, messages)
         self.welcome = Welcome()
         self.status = StatusBar(session, jobs, self.viewport, self.renderer.resultShown)
@@ -125,6 +125,14 @@ class MainWindow(QMainWindow):
             partial(correct_pixel_size, self, session),
             when=session.has_result,
         )
+        add(
+            "refit",
+            "Fit a&gain",
+            "segment/job",
+            session.refit,
+            tip="Find the classes afresh, from the marks or else from all the images",
+            when=session.has_result,
+        )
         add("cancel", "Ca&ncel\tEsc", "segment/job", self.jobs.cancel)
         menu = self.commands.submenu("&Theme", "view/theme")
         chosen = theme.chosen_theme()
@@ -148,14 +156,16 @@ class MainWindow(QMainWindow):
         self._workspace = workspace = QWidget()
         self.strip = ImageStrip(session, commands, self.results, self.images)
         strip = ToolStrip(session, commands, tools, board, self.viewport, self.renderer.resultShown)
-        layout = column(strip, board, PlaneStrip(session, commands), self.strip, spacing=0)
+        layout = column(strip, board, PlaneStrip(session, commands), spacing=0)
         layout.setStretch(1, 1)
         workspace.setLayout(layout)
         PaneControls(session, self.jobs, commands, tools, board, self.renderer, self.fractions)
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(workspace)
         self._pages.addWidget(self.review)
-        self.setCentralWidget(self._pages)
+        centre = QWidget()  # messages float over the pages, and so stay clear of the strip
+        centre.setLayout(column(self._pages, self.strip, spacing=0))
+        self.setCentralWidget(centre)
         self.setStatusBar(self.status)
         self.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
         settings = SettingsControls(session, self.jobs, commands)
@@ -203,8 +213,9 @@ class MainWindow(QMainWindow):
         session.fitted.connect(lambda: self.messages.dismiss("unfitted"))
         session.projectOpened.connect(self._show_page)
         session.projectOpened.connect(lambda: self.messages.dismiss("unfitted", "hint"))
-        session.imageOpened.connect(self._notices.start_afresh)
+        session.projectOpened.connect(self._notices.start_afresh)
         self.review.action.toggled.connect(self._show_page)
+        self.tools.changed.connect(lambda: self.review.action.setChecked(False))
         self.results.finished.connect(self.saver.complete)
         self.opener.opened.connect(lambda _, saved: self.results.restore(saved))
         self.opener.opened.connect(lambda _, saved: self.review.restore(saved))
@@ -238,8 +249,10 @@ class MainWindow(QMainWindow):
         (self.review if is_review else self.board.leading).setFocus()
 
     def _show_title(self) -> None:
-        name = self.saver.name.replace("[*]", "[*][*]")
-        self.setWindowTitle(f"{name}[*] — fcm-seg" if name else "fcm-seg[*]")
+        document = self.session.document
+        image = f" — {document.entries[document.index].name}" if document and document.entries else ""
+        name, image = (text.replace("[*]", "[*][*]") for text in (self.saver.name, image))
+        self.setWindowTitle(f"{name}[*]{image} — fcm-seg" if name else "fcm-seg[*]")
         self.setWindowModified(self.saver.has_unsaved_work)
 
     def _show_commands(self) -> None:

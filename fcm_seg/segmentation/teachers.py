@@ -116,7 +116,8 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
             return self._document.showing(index, hold)
         except InputError as error:
             if self._document.listed[index].marks:
-                raise type(error)(f"{error} Its marks are needed to teach the model.") from error
+                advice = "Its marks are needed to teach the model, so find it or remove it from the project."
+                raise InputError(f"{error} {advice}") from error
             return None
 
     def _note_marks(self, document: Document, planes: list[int]) -> None:

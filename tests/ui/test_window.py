@@ -132,3 +132,11 @@ def test_one_class_works_in_every_dock_and_export(new_driver, tmp_path):
     assert (np.asarray(Image.open(tmp_path / "out/mask_01.png")) > 0).all()
     app.press("Ctrl+Up")
     assert len(app.settle().session.result.numbers) == 2
+
+
+def test_the_tools_keep_their_names_while_there_is_room(app):
+    button = app.window.commands.toolbar.widgetForAction(app.window.commands["fix"])
+    app.window.commands.fit_toolbar(600)
+    assert button.toolButtonStyle() == Qt.ToolButtonStyle.ToolButtonIconOnly
+    app.window.commands.fit_toolbar(1366)
+    assert button.toolButtonStyle() == Qt.ToolButtonStyle.ToolButtonTextBesideIcon

@@ -152,7 +152,10 @@ class Saver(QObject):
             self.changed.emit()
             remember_file(path)
             self._messages.done(f"Saved {path.name}.")
+            is_leaving = self._leave is not None
             self._go_on()
+            if not is_leaving and view != self.view() | self.extras():  # more came while it was written
+                self.complete()
 
         def failed(error: Exception) -> None:
             answer = None

@@ -99,9 +99,11 @@ class FractionChart(QWidget):
                 painter.drawLine(QLineF(plot.left(), height(mean), plot.right(), height(mean)))
                 painter.setPen(QPen(colour.darker(130), 0.8))
                 painter.setBrush(colour)
+                apart = min(0.6 / len(series), 7 / pitch)  # so that no dot hides another
+                across = 0.5 + (place - (len(series) - 1) / 2) * apart
                 for row, share in points:
                     painter.drawEllipse(
-                        QPointF(plot.left() + (row + 0.5) * pitch, height(share)), radius, radius
+                        QPointF(plot.left() + (row + across) * pitch, height(share)), radius, radius
                     )
                 self._paint_key(painter, place, results.model.names[index], mean)
 
@@ -113,7 +115,9 @@ class FractionChart(QWidget):
         has_names = pitch > metrics.height()
         for row, place in enumerate(listing.order):
             if place in alarming:
-                painter.fillRect(QRectF(plot.left() + row * pitch, plot.top(), pitch, plot.height()), band)
+                painter.fillRect(
+                    QRectF(plot.left() + row * pitch, plot.top(), max(pitch - 2, 1), plot.height()), band
+                )
             if has_names:
                 painter.save()
                 painter.setPen(theme.colour("danger" if place in alarming else "muted"))
@@ -123,6 +127,11 @@ class FractionChart(QWidget):
                 flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
                 painter.drawText(QRectF(-_NAMES, -10, _NAMES, 20), flags, name)
                 painter.restore()
+        if alarming:
+            key = QRectF(self.width() - _LEGEND + 16, plot.bottom() - 14, 12, 14)
+            painter.fillRect(key, band)
+            painter.setPen(theme.colour("muted"))
+            painter.drawText(key.bottomRight() + QPointF(6, -2), "To check, or failed")
         if not has_names:
             painter.setPen(theme.colour("muted"))
             below = QRectF(plot.left(), plot.bottom(), plot.width(), 34)

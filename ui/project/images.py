@@ -155,7 +155,9 @@ class ProjectImages(QObject):
                 text = f"Added {count:,} image{'s' * (count > 1)}. Marks on any image teach them all."
                 if before == 1 and document.shared.excluded:
                     text += " The excluded area holds for every image of this size."
-                self._messages.done(text)
+                is_taught = document.marks_correct_model or any(each.marks for each in document.listed)
+                offers: list[Offer] = [] if is_taught else [("&Fit to all images", self._session.refit)]
+                self._messages.done(text, offers)
             self._offer_subfolders(None, {"subfolders": list(paths) if found.has_subfolders else []})
 
         before = len(self._session.document.listed) if self._session.document else 0

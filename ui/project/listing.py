@@ -46,16 +46,9 @@ class Listing(QAbstractTableModel):
         return FIRST_CLASS + len(self._classes) + len(_LAST)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        titles, number = ("Image", "Status", *self._classes, *_LAST), section - FIRST_CLASS
+        titles = "Image", "Status", *self._classes, *_LAST
         if orientation == Qt.Orientation.Vertical or section >= len(titles):
             return None
-        model = self.results.model
-        if (
-            role == Role.DecorationRole
-            and model
-            and 0 <= number < min(len(self._classes), len(model.classes))
-        ):
-            return theme.swatch(model.classes[number].colour)
         if role == Role.TextAlignmentRole:
             return self._alignment(section)
         texts: dict[int, Any] = {
@@ -97,6 +90,16 @@ class Listing(QAbstractTableModel):
         outcome = self.results.outcome(place)
         reason = "It fits the classes far worse than the others do." * (place in self.results.flagged)
         return " ".join(filter(None, (reason, outcome.message if outcome else "")))
+
+    def sheet(self) -> tuple[list[str], list[list[Any]]]:
+        """The header and the rows as they stand, with numbers as numbers."""
+        outcomes, rows = self.results.outcomes(), []
+        for place in self.order:
+            cells: list[Any] = self._cells(place)
+            for column in range(FIRST_CLASS, FIRST_CLASS + len(self._classes) + 1):
+                cells[column] = self._value(place, column, outcomes.get(place), {})
+            rows.append(cells)
+        return ["Image", "Status", *self._classes, *_LAST], rows
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         """Images without a value come last. The status sorts the worst first."""

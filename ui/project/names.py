@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
@@ -12,7 +13,7 @@ _HEAD = 4  # letters that are kept before a cut
 
 
 class ShortName(NamedTuple):
-    whole: str
+    whole: str  # without the suffix, if all have the same
     own: str  # without the words that every name starts or ends with
     telling: int  # where in `own` it first differs from the name that is most like it
 
@@ -31,6 +32,8 @@ class ShortName(NamedTuple):
 
 
 def short_names(names: Sequence[str]) -> list[ShortName]:
+    if len({PurePath(name).suffix for name in names}) == 1:
+        names = [name.removesuffix(PurePath(name).suffix) for name in names]
     start = re.sub(r"[^\W_]*$", "", _shared_start(names))
     end = re.sub(r"^[^\W_]*", "", _shared_start([name[len(start) :][::-1] for name in names])[::-1])
     owns = [name[len(start) : len(name) - len(end)] or name for name in names]

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, QPoint, QSignalBlocker, Qt
-from PySide6.QtGui import QKeyEvent, QShowEvent
+from PySide6.QtCore import QEvent, QModelIndex, QObject, QPoint, QSignalBlocker, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
+    QApplication,
     QComboBox,
     QProgressBar,
     QStackedWidget,
@@ -14,7 +15,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from fcm_seg.files.writing.tables import clipboard_text
+
 from ..commands import Commands
+from ..messages import Messages
+from ..number_boxes import decimal_mark
 from ..session import Session
 from ..widgets import ElidedLabel, column, having, row, rule
 from .cards import Gallery
@@ -28,9 +33,16 @@ _WIDEST_NAME = 420
 
 
 class Review(QWidget):
-    def __init__(self, session: Session, commands: Commands, results: Results, images: ProjectImages) -> None:
+    def __init__(
+        self,
+        session: Session,
+        commands: Commands,
+        messages: Messages,
+        results: Results,
+        images: ProjectImages,
+    ) -> None:
         super().__init__()
-        self._session, self._results, self._images = session, results, images
+        self._session, self._messages, self._results, self._images = session, messages, results, images
         self.action = commands.add(
             "review",
             "&Review all",
@@ -84,7 +96,6 @@ class Review(QWidget):
         table.setModel(self.listing)
         table.setSelectionModel(self.gallery.selectionModel())
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         table.verticalHeader().hide()
         table.horizontalHeader().setStretchLastSection(True)
         table.horizontalHeader().setHighlightSections(False)
@@ -103,6 +114,7 @@ class Review(QWidget):
         self._session.imageAsked.connect(lambda: self.action.setChecked(False))
         self.chart.chosen.connect(self._images.show)
         for view in (self.gallery, self.table):
+            view.installEventFilter(self)
             view.doubleClicked.connect(self._open)
             view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
             view.customContextMenuRequested.connect(lambda point, view=view: self._pop_up(view, point))
@@ -128,6 +140,8 @@ class Review(QWidget):
     def _show_tab(self, tab: int) -> None:
         self._pages.setCurrentIndex(tab)
         self.setFocusProxy((self.gallery, self.table, self._tabs)[tab])
+        if not self._tabs.hasFocus():
+            self.setFocus()
 
     def _suit_classes(self) -> None:
         names = self._results.model.names if self._results.model else ()
@@ -142,7 +156,7 @@ class Review(QWidget):
                 if place == NAME
                 else max(title, "Marked, fixed" if title == "Your work" else "100.0%", key=len)
             )
-            self.table.setColumnWidth(place, min(metrics.horizontalAdvance(text) + 58, _WIDEST_NAME))
+            self.table.setColumnWidth(place, min(metrics.horizontalAdvance(text) + 44, _WIDEST_NAME))
         self._show_order()
 
     def _show_order(self) -> None:
@@ -175,6 +189,20 @@ class Review(QWidget):
             self._results.recheck()
             self.listing.sort(*self.listing.sorting)
             self.gallery.setCurrentIndex(self.listing.index(0, 0))  # so that Enter opens the worst
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Here the keys for copying and paging are the list's, and not the hidden panes'."""
+        if isinstance(event, QKeyEvent):
+            is_copy = event.matches(QKeySequence.StandardKey.Copy)
+            is_paging = event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+            if event.type() == QEvent.Type.ShortcutOverride and (is_copy or is_paging):
+                event.accept()
+                return True
+            if event.type() == QEvent.Type.KeyPress and is_copy:
+                QApplication.clipboard().setText(clipboard_text(*self.listing.sheet(), decimal_mark()))
+                self._messages.done("Copied the table.")
+                return True
+        return False
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):

@@ -51,7 +51,7 @@ class ImageStrip(QWidget):
         super().__init__()
         self.setObjectName("strip")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._session, self._results = session, results
+        self._session, self._results, self._review = session, results, commands["review"]
         self.cards = _SmallCards(Listing(results, self))
         self.cards.clicked.connect(lambda index: images.show(index.row()))
         self.cards.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -76,15 +76,19 @@ class ImageStrip(QWidget):
         session.resultChanged.connect(self._show_place)
         session.imageAsked.connect(self._show_place)
         session.imageRefused.connect(self._show_place)
+        self._review.toggled.connect(self._show_place)
+        self.setFixedHeight(self.cards.height())
         self.hide()
 
     def _show_place(self) -> None:
         session, count = self._session, len(self._results.entries)
-        self.setVisible(count > 1)
+        was_visible = self.isVisible()
+        self.setVisible(count > 1 and not self._review.isChecked())
         if count > 1 and session.result:
             place = session.result.document.index if session.wanted_image is None else session.wanted_image
             self._place.setText(f"{place + 1:,} of {count:,}")
-            if (index := self.cards.listing.index(place, 0)) != self.cards.currentIndex():
+            index = self.cards.listing.index(place, 0)
+            if index != self.cards.currentIndex() or not was_visible:
                 self.cards.setCurrentIndex(index)
                 self.cards.scrollTo(index, CardView.ScrollHint.PositionAtCenter)
 

@@ -10,7 +10,7 @@ from fcm_seg.ui.project.names import short_names
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QApplication, QComboBox
 
 from fcm_seg.batch import running
 from fcm_seg.batch.outcome import summary_table
@@ -190,3 +190,12 @@ def test_short_names_can_be_told_apart(app, names):
     metrics = app.window.fontMetrics()
     fitted = [each.fitted(metrics, 110) for each in short_names(names)]
     assert len(set(fitted)) == len(names) and max(map(metrics.horizontalAdvance, fitted)) <= 110
+
+
+def test_copying_in_the_review_gives_its_table_with_names_as_text(app):
+    app.session.edit("name", lambda result: restyle(result, 1, name="=Rust"))
+    app.settle().press("Ctrl+R")
+    app.window.review.table.sortByColumn(2, Qt.SortOrder.DescendingOrder)
+    app.press("PgDown", "Ctrl+C")
+    rows = [line.split("\t")[:3] for line in QApplication.clipboard().text().splitlines()]
+    assert rows[:2] == [["Image", "Status", "'=Rust"], ["c.png", "Done", "0.5"]] and shown(app) == "a"

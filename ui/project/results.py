@@ -19,6 +19,7 @@ from fcm_seg.files.fingerprints import work_fingerprint
 from fcm_seg.files.image_file import version_now
 from fcm_seg.files.reading.file_source import Version
 from fcm_seg.progress import Progress
+from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.entries import Entry, ImageHandle
 from fcm_seg.segmentation.fitting import solve
@@ -132,16 +133,21 @@ class Results(QObject):
             self._queue()
             self.recheck()
 
+    @property
+    def _styles(self) -> tuple[ClassInfo, ...]:
+        return self.model.classes if self.model else ()
+
     def _current(self, index: int) -> _Measured | None:
         known = self._measured.get(self.entries[index].file)
         return known if known and known.key == self._keys[index] else None
 
     def _look(self, index: int) -> object:
-        return self._keys[index], self.model and [(each.colour, each.hidden) for each in self.model.classes]
+        return self._keys[index], [(each.colour, each.hidden) for each in self._styles]
 
     def _forget(self) -> None:
         self._measured.clear()
         self._pictures.clear()
+        self._stop()
         self._awaits_saved = True
         QTimer.singleShot(0, self, partial(self.restore, {}))  # for a project that comes from no file
 
@@ -157,7 +163,7 @@ class Results(QObject):
     def _follow(self) -> None:
         result = self._session.result
         assert result
-        document, earlier, keys = result.document, self.entries, self._keys
+        document, earlier, keys, styles = result.document, self.entries, self._keys, self._styles
         if not (document.entries or earlier):
             return
         self.entries, self.model = (document.listed, result.model) if document.entries else ((), None)
@@ -168,7 +174,7 @@ class Results(QObject):
             (shared, works[each] if each in works else work_fingerprint(each)) for each in self.entries
         ]
         is_same_list = [each.file for each in earlier] == [each.file for each in self.entries]
-        if not is_same_list or keys != self._keys:
+        if has_changed := not is_same_list or keys != self._keys or styles != self._styles:
             self._stop()
         if not is_same_list:
             self._wanted.clear()
@@ -180,7 +186,9 @@ class Results(QObject):
             if version_now(file.path) != known.version or known.outcome.status != "ok":
                 del self._measured[file]
                 self._pictures.pop(file, None)
-        self._queue()
+                has_changed = True
+        if has_changed:
+            self._queue()
 
     def _queue(self) -> None:
         """From the image on show onwards."""

@@ -1,6 +1,7 @@
 """Small images whose right answers are known."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 from scipy.special import ndtr
 
 SIGMAS_FROM_10_TO_90 = 2.5631
@@ -32,3 +33,17 @@ def edge(width, degrees=0.0, shape=(120, 200)):
 def blend(cover, outside, inside):
     colours = np.asarray(outside) + np.multiply.outer(cover, np.subtract(inside, outside))
     return colours.round().astype(np.uint8)
+
+
+def micrograph(levels, shares, seed=0, gain=1.0, offset=0.0, noise=5.0, shape=(160, 160), grain=4.0):
+    """Blurred phases of these greys or colours in these shares, as uint8, and their labels from 1."""
+    rng = np.random.default_rng(seed)
+    field = gaussian_filter(rng.normal(size=shape), grain)
+    ranks = field.ravel().argsort().argsort().reshape(shape) / field.size
+    truth = np.searchsorted(np.cumsum(shares)[:-1], ranks, side="right")
+    pixels = gaussian_filter(np.array(levels, float)[truth], 0.6, axes=(0, 1)) * gain + offset
+    return (pixels + rng.normal(0, noise, pixels.shape)).round().clip(0, 255).astype(np.uint8), truth + 1
+
+
+def fractions(result):
+    return np.bincount(result.labels.ravel(), minlength=len(result.numbers) + 1)[1:] / result.labels.size

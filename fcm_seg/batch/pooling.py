@@ -1,7 +1,7 @@
 """One model fitted on a sample pooled from many files, of which only a few are in memory at a time."""
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+import zlib
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -9,52 +9,72 @@ from pathlib import Path
 from threading import Lock, get_ident
 from typing import Any
 
+import numpy as np
+
 from fcm_seg.batch.configuration import StudyConfiguration
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import fit_model, solve
 from fcm_seg.segmentation.result import Model
-from fcm_seg.segmentation.suitability import check_depth, is_another_depth, own_white
+from fcm_seg.segmentation.suitability import check_depth, is_another_depth
 from fcm_seg.threads import thread_count
 
+_MOST_FILES = 64
 _PLANES_IN_ALL, _FEWEST_PLANES = 32, 3
-_READ_AHEAD_BYTES = 2**28
+_HELD_BYTES = 2**28  # of decoded files, since a fit goes through them twice
+_LOT_BYTES = 2**16
 
 
 def fit_pooled(paths: Sequence[Path], configuration: StudyConfiguration, progress: Progress) -> Model | None:
-    """The model of the commonest kind of image among the files; None if none of them can be read.
+    """The model of the files, or of a draw from many; None if none of them can be read.
 
-    Which files are unreadable or of another kind shows only on reading them all. The fit is then made again
-    without them, so that they leave no trace in it.
+    The draw goes by the files' contents, so neither their order nor their names matter. Which of them are
+    unreadable or do not suit the rest shows only on reading. The fit is then made again without those.
     """
+    waiting = sorted(paths, key=_lot)
     with ThreadPoolExecutor(thread_count(), thread_name_prefix="fcm-seg-read") as readers:
-        while paths:
-            pool = _Pool(paths, configuration, readers, progress)
-            if not len(pool):
-                return None
-            try:
-                model = fit_model(pool, configuration.settings, lambda _: progress(pool.fraction))  # noqa: B023
-            except InputError as error:
-                pool.blame(error)
-                if pool.suited() == list(paths):
-                    raise
-            else:
-                if pool.suited() == list(paths) and (odd := pool.at_other_depths(model)):
-                    # They are judged without themselves, or they would fit the classes that they took.
-                    usual = [path for index, path in enumerate(paths) if index not in odd]
-                    of_usual = fit_pooled(usual, configuration, lambda _: progress(pool.fraction))  # noqa: B023
-                    pool.blame_depths(odd, of_usual or model)
-                    if pool.suited() == usual:
-                        return of_usual
-                if pool.suited() == list(paths):
-                    return replace(model, training=None)
-            paths, progress = pool.suited(), portion(progress, pool.fraction, 1)
+        while drawn := waiting[:_MOST_FILES]:
+            files = _Files(drawn, configuration, readers, progress)
+            model = _fit(files, configuration)
+            if not files.unsuited:
+                return model
+            waiting = [path for path in waiting if path not in files.unsuited]
+            progress = portion(progress, files.fraction, 1)
     return None
 
 
-class _Pool(Sequence[AnnotatedPlane]):
+def _lot(path: Path) -> tuple[int, Path]:
+    with suppress(OSError), path.open("rb") as file:
+        size = file.seek(0, 2)
+        file.seek(max(0, size - _LOT_BYTES) // 2)
+        return zlib.crc32(file.read(_LOT_BYTES), size % 2**32), path
+    return 0, path
+
+
+def _fit(files: "_Files", configuration: StudyConfiguration) -> Model | None:
+    """The model, which counts only if none of the files turned out to be unsuited."""
+    if not len(files):
+        return None
+    try:
+        model = fit_model(files, configuration.settings, lambda _: files.report())
+    except InputError as error:
+        files.blame(error)
+        if not files.unsuited:
+            raise
+        return None
+    files.blame_kinds(model)
+    if not files.unsuited and (odd := files.at_other_depths(model)):
+        # They are judged without themselves, or they would fit the classes that they took.
+        usual = [path for path in files.paths if path not in odd]
+        files.blame_depths(odd, fit_pooled(usual, configuration, lambda _: files.report()) or model)
+    return replace(model, training=None)
+
+
+class _Files(Sequence[AnnotatedPlane]):
     """A few planes of each file, decoded when asked for. The first good file stands in for any bad one."""
 
     def __init__(
@@ -64,94 +84,91 @@ class _Pool(Sequence[AnnotatedPlane]):
         readers: ThreadPoolExecutor,
         progress: Progress,
     ) -> None:
-        self._paths, self._configuration, self._readers, self._progress = (
-            paths,
-            configuration,
-            readers,
-            progress,
-        )
-        self._kinds: dict[int, Hashable] = {}  # None for a file that cannot be read
-        self._whites: dict[int, float] = {}
-        self._recent: dict[int, Future[Document | None]] = {}
+        self.paths = paths
+        self.unsuited: set[Path] = set()
+        self._configuration, self._readers, self._progress = configuration, readers, progress
+        self._seen: dict[Path, tuple[ImageInfo, np.ndarray]] = {}  # each with a sample of its pixels
+        self._held: dict[int, Future[Document | None]] = {}
         self._lock, self._owner = Lock(), get_ident()
-        self._last = -1
-        self._slots = self._ahead = 0
+        self._slots = self._ahead = self._kept = 0
         self._first = next(filter(None, map(self._document, range(len(paths)))), None)
         if self._first:
-            info = self._first.image.info
-            self._slots = min(info.planes, max(_FEWEST_PLANES, _PLANES_IN_ALL // len(paths)))
-            size = info.height * info.width * info.channels * info.dtype.itemsize
-            self._ahead = min(thread_count(), _READ_AHEAD_BYTES // size)
+            self._slots = min(self._first.image.planes, max(_FEWEST_PLANES, _PLANES_IN_ALL // len(paths)))
+            size = _decoded_bytes(self._first.image.info)
+            self._ahead = min(thread_count() * (thread_count() > 1), _HELD_BYTES // size)
+            self._kept = _HELD_BYTES - size * self._ahead
 
     @property
     def fraction(self) -> float:
-        return 0.9 * len(self._kinds) / len(self._paths)
+        return 0.9 * len(self._seen.keys() | self.unsuited) / len(self.paths)
 
-    def suited(self) -> list[Path]:
-        """The files that are not known to be unreadable or of a rarer kind."""
-        counts = Counter(filter(None, self._kinds.values()))
-        commonest = max(counts, key=counts.__getitem__, default="unknown")
-        return [
-            path for index, path in enumerate(self._paths) if self._kinds.get(index, commonest) == commonest
-        ]
+    def report(self) -> None:
+        if get_ident() == self._owner:
+            self._progress(self.fraction)
 
     def blame(self, error: InputError) -> None:
         """Mark the file that an error names as unreadable, since a stack may fail only in a later plane."""
-        for index in self._kinds:
-            if str(error).startswith(f"{self._paths[index].name} "):
-                self._kinds[index] = None
+        self.unsuited.update(path for path in self.paths if str(error).startswith(f"{path.name} "))
 
-    def at_other_depths(self, model: Model) -> list[int]:
-        return [index for index, white in self._whites.copy().items() if is_another_depth(white, model)]
+    def blame_kinds(self, model: Model) -> None:
+        for path, (info, sample) in self._seen.copy().items():
+            try:
+                model.recipe.colour.suited_to(info, sample)
+            except InputError:
+                self.unsuited.add(path)
 
-    def blame_depths(self, suspects: Sequence[int], model: Model) -> None:
+    def at_other_depths(self, model: Model) -> list[Path]:
+        seen = self._seen.copy().items()
+        return [path for path, each in seen if len(each[1]) > 1 and is_another_depth(*each, model)]
+
+    def blame_depths(self, suspects: Sequence[Path], model: Model) -> None:
         """Mark images of another bit depth as unsuited: a 12-bit one among 16-bit ones would take a class."""
-        for index in suspects:
-            document = self._document(index)
+        for path in suspects:
+            document = self._document(self.paths.index(path))
             with suppress(InputError):
                 if document and not check_depth(solve(replace(document, model=model))):
                     continue
-            self._kinds[index] = None
+            self.unsuited.add(path)
 
     def __len__(self) -> int:
-        return len(self._paths) * self._slots
+        return len(self.paths) * self._slots
 
     def __getitem__(self, index: Any) -> Any:
         file, slot = divmod(range(len(self))[index], self._slots)
-        document = self._document(file)
-        assert self._first
-        if document is None or _kind(document) != _kind(self._first):
-            document = self._first
+        document = self._document(file) or self._first
+        assert document
         return document.at((2 * slot + 1) * document.image.planes // (2 * self._slots)).annotated()
 
     def _document(self, index: int) -> Document | None:
-        if get_ident() == self._owner:
-            self._progress(self.fraction)
+        self.report()
         with self._lock:
-            # One thread asks for files at a steady stride, so the next can be decoded meanwhile. Several
-            # threads, for each of which the count is 1, keep the cores busy as it is.
-            stride, self._last = max(index - self._last, 1), index
-            wanted = range(index, len(self._paths), stride)[: 1 + self._ahead * (thread_count() > 1)]
+            # The first time through, files are asked for in order, so the next can be decoded meanwhile.
+            later = range(index + 1, len(self.paths))[: self._ahead]
+            wanted = [index, *(each for each in later if self.paths[each] not in self._seen)]
             for each in wanted:
-                known = self._recent.pop(each) if each in self._recent else None
-                self._recent[each] = known or self._readers.submit(self._read, each)
-            future = self._recent[index]
-            for oldest in list(self._recent)[: -1 - self._ahead]:
-                del self._recent[oldest]
+                self._held[each] = self._held.get(each) or self._readers.submit(self._read, self.paths[each])
+            future, room = self._held[index], self._kept
+            for each in sorted(self._held.keys() - {index, *later}):
+                seen = self._seen.get(self.paths[each])
+                room -= _decoded_bytes(seen[0]) if seen else 0
+                if room < 0:
+                    del self._held[each]
         document = future.result()
-        self._kinds[index] = document and _kind(document)
+        if document is None:
+            self.unsuited.add(self.paths[index])
         return document
 
-    def _read(self, index: int) -> Document | None:
+    def _read(self, path: Path) -> Document | None:
         try:
-            document = self._configuration.document(self._paths[index])[0]
-            if index not in self._whites and not document.image.is_lazy:
-                self._whites[index] = own_white(document.annotated())
+            document = self._configuration.document(path)[0]
+            if path not in self._seen:
+                sample = draw_sample(document.annotated(), 1 if document.image.is_lazy else 4096)
+                self._seen[path] = document.image.info, sample.pixels
         except InputError:
             return None
         return document
 
 
-def _kind(document: Document) -> Hashable:
-    info = document.image.info
-    return info.channels, info.dtype, info.is_srgb, info.white_level
+def _decoded_bytes(info: ImageInfo) -> int:
+    planes = min(info.planes, _PLANES_IN_ALL)
+    return info.height * info.width * info.channels * info.dtype.itemsize * planes

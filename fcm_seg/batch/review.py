@@ -53,7 +53,7 @@ def worth_a_look(outcomes: Mapping[Key, Outcome], model: Model | None) -> list[K
     misfits = {job: each.misfit for job, each in outcomes.items() if each.misfit is not None}
     # Corrected ones count as the worst, which they were, so that correcting does not lower the bar.
     usual = float(np.median([np.inf if outcomes[job].corrected else misfits[job] for job in misfits] or 0))
-    bar = max(POOR_MISFIT, min(2 * usual, _harmful_misfit(model)))
+    bar = max(POOR_MISFIT, min(3 * usual, _harmful_misfit(model)))
     unusual = [job for job, misfit in misfits.items() if misfit >= bar and not outcomes[job].corrected]
     return sorted(unusual, key=misfits.__getitem__, reverse=True)
 

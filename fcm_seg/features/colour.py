@@ -6,7 +6,13 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.colour import LUMA, channel_names, mix, rgb_to_hsv_cylinder, srgb_to_lab
-from fcm_seg.imaging.levels import inferred_black, inferred_white, scaled_planes, stated_white
+from fcm_seg.imaging.levels import (
+    eight_bit_white,
+    inferred_black,
+    inferred_white,
+    scaled_planes,
+    stated_white,
+)
 from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.settings import Settings
 
@@ -66,7 +72,8 @@ class ColourRecipe:
         mixing = None
         if space == "grey":
             mixing = np.array([LUMA if is_colour else [1 / len(channels)] * len(channels)])
-        is_stated = white == stated
+        is_dark = white == 255 and info.dtype.kind != "f"  # as a deeper image may be
+        is_stated = white == stated or (not (stated or is_dark) and white == eight_bit_white(sample))
         recipe = cls(
             space, channels, names, source_channels, info.dtype.name, white, is_stated, black, mixing
         )
@@ -98,6 +105,12 @@ class ColourRecipe:
         stated = stated_white(info.dtype, info.white_level)
         if stated and self.white_is_stated:
             return replace(self, white_level=stated)
+        if (
+            self.white_is_stated
+            and info.dtype.name != self.source_dtype
+            and (white := eight_bit_white(sample))
+        ):
+            return replace(self, white_level=white)
         if info.dtype.name == self.source_dtype or info.dtype.kind == np.dtype(self.source_dtype).kind == "f":
             return self
         raise InputError(

@@ -111,9 +111,14 @@ class TrainingSample:
     """
 
     def __init__(
-        self, planes: Sequence[AnnotatedPlane], settings: Settings, kinds: Sequence[type[Step]]
+        self,
+        planes: Sequence[AnnotatedPlane],
+        settings: Settings,
+        kinds: Sequence[type[Step]],
+        colours: dict[int, ColourRecipe] | None = None,
     ) -> None:
-        """Goes through the planes once, and keeps none of several."""
+        """Takes the planes that `colours` names, in its order; without it, there is one plane."""
+        self.planes = planes
         self.steps: tuple[Any, ...] = ()
         self.parts: list[Part] = []
         self._probes: list[Probes] = []
@@ -121,14 +126,18 @@ class TrainingSample:
             getattr(settings, each) == "off" for each in CORRECTIONS if each != "exposure"
         )
         self._even: list[np.ndarray] = []  # stored pixels, not weighted
-        for index, annotated in enumerate(planes):
+        for index in colours or [0]:
+            annotated = planes[index]
             measured = {kind: kind.survey(annotated, settings) for kind in kinds}
-            self._draw(index, annotated, len(planes), measured, settings.seed)
-        self.colour = ColourRecipe.choose(annotated.info, np.concatenate(self._even), settings)
+            self._draw(index, annotated, len(colours or [0]), measured, settings.seed)
+        self._colours = colours or {
+            0: ColourRecipe.choose(annotated.info, np.concatenate(self._even), settings)
+        }
+        self.colour = next(iter(self._colours.values()))
         weights = np.concatenate([part.weights for part in self.parts])
         self.weights = weights / weights.sum()
-        self._blocks = [part.features(self.colour, ()) for part in self.parts]
-        self.is_even = self.is_plain and len(planes) == 1  # every pixel then weighs the same
+        self._blocks = [part.features(self._colours[part.plane], ()) for part in self.parts]
+        self.is_even = self.is_plain and len(self._colours) == 1  # every pixel then weighs the same
         self._clusters = settings.clusters
 
     def _draw(self, index: int, annotated: AnnotatedPlane, among: int, measured: dict, seed: int) -> None:
@@ -158,7 +167,7 @@ class TrainingSample:
 
         key = ("sample", annotated.exclusion_key, among, self.is_plain, self.grain, seed)
         even, sample, weights = annotated.image.remember(key, draw)
-        keep(even, sample, weights / max(1, len(even)), 0, key if among == 1 else None)
+        keep(even, sample, weights / max(1, len(even)), 0, key if len(self.planes) == 1 else None)
         for number, marked in draw_marks(annotated, _most_marked(len(annotated.marked))).items():
             keep(marked.pixels, marked, np.full(len(marked.rows), 1e-6, np.float32), number, None)
 
@@ -167,7 +176,7 @@ class TrainingSample:
         for name in "_values", "extent", "evidence":
             vars(self).pop(name, None)
         if step.halo:
-            self._blocks = [part.features(self.colour, self.steps) for part in self.parts]
+            self._blocks = [part.features(self._colours[part.plane], self.steps) for part in self.parts]
             return
         for part, block in zip(self.parts, self._blocks, strict=True):
             if step.added_features:
@@ -208,7 +217,10 @@ class TrainingSample:
     def filtered(self, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """(colours, n): the pixels as a 3 x 3 filter would leave them, before any step."""
         squares = [part.surroundings.squares(1) for part in self.parts if part.surroundings]
-        planes = (with_gaps(self.colour.planes(each.block), each.block.valid) for each in squares)
+        planes = (
+            with_gaps(self._colours[part.plane].planes(each.block), each.block.valid)
+            for part, each in zip(self.parts, squares, strict=True)
+        )
         return np.hstack([each.values(work(values)) for each, values in zip(squares, planes, strict=True)])
 
     def evenly(self, count: int) -> np.ndarray:
@@ -224,10 +236,14 @@ class TrainingSample:
     @cached_property
     def noises(self) -> Noise:
         """Before any step."""
-        pixels = [each.pixels for each in self._probes if len(each.pixels)]
-        if not pixels:
+        planes = [
+            colour.planes(Block(each.pixels, None))
+            for each, colour in zip(self._probes, self._colours.values(), strict=False)
+            if len(each.pixels)
+        ]
+        if not planes:
             return Noise(0.0, np.zeros(len(self.colour.names)), 0.0)
-        probes = self.colour.planes(Block(np.concatenate(pixels), None))
+        probes = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=1)
         extent = extent_of(np.sort(probes[:, ::5], axis=2)[..., 2])  # of medians, which no spike reaches
         deviations = channel_noise(probes, extent)
         return Noise(noise_level(probes, extent, deviations), deviations, extent)

@@ -29,6 +29,16 @@ def inferred_white(sample: np.ndarray) -> float:
     return next(white for white in _CAMERA_WHITES if top <= white)
 
 
+def eight_bit_white(sample: np.ndarray) -> float | None:
+    """The white level of an 8-bit picture that is stored at another depth; None for any other values."""
+    values = sample.ravel()[:: max(1, sample.size // 1021)].astype(float)
+    for white in (1.0, 255.0, 65535.0, 65280.0)[sample.dtype.kind != "f" :]:
+        levels = values * (255 / white)
+        if np.abs(levels - levels.round().clip(0, 255)).max(initial=0) < 1e-3 and len(values):
+            return white
+    return None
+
+
 def inferred_black(sample: np.ndarray) -> float:
     """0, unless the values ride on an offset so large that float32 would lose their differences."""
     if sample.dtype.itemsize <= 2:

@@ -50,6 +50,7 @@ class ImageInfo:
     is_srgb: bool = False  # three channels of display colour, as against stains or bands
     white_level: float | None = None  # only where the file states it
     channel_names: tuple[str, ...] = ()
+    is_calibrated: bool = False  # the file gives its values a unit, as CT numbers have
     plane_axes: tuple[tuple[str, int], ...] = ()  # slowest first, such as (("time", 2), ("z", 24))
     pixel_size: PixelSize | None = None
     plane_spacing: float | None = None  # along z, in the unit of `pixel_size`

@@ -14,6 +14,8 @@ def from_format_1(text: bytes) -> bytes:
     try:
         for record in filter(None, (saved, model)):
             record["version"] = 2
+            if record["settings"].get("preset") == "plain":
+                record["settings"]["exposure"] = "off"
             record["settings"] = implied_corrections(record["settings"]) | record["settings"]
         if model and model["settings"]["grouping"] == "pixels":
             model["recipe"] = _pixel_recipe(model["recipe"], model["settings"])

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fcm_seg.errors import InputError
-from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.features.exposure import Exposure, Match
 from fcm_seg.imaging.levels import inferred_white, stated_white
 from fcm_seg.imaging.sampling import draw_sample, spread_places
+from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
 POOR_MISFIT = 2.0  # twice as far from the classes as the images that they were fitted on
+POOR_RESIDUAL = 0.3
 _SIDE = 96
 _PLANES = 5
 _PATCHES, _PATCH_SIDE = 24, 32
@@ -45,18 +47,26 @@ def sampled_misfit(result: SegmentedPlane) -> Misfit | None:
     return Misfit(round(float(squares / counts.sum()) ** 0.5, 3), counts.max() > _NEARLY_ALL * counts.sum())
 
 
-def own_white(annotated: AnnotatedPlane) -> float:
-    """The white level that an image would be given on its own."""
-    stated = stated_white(annotated.info.dtype, annotated.info.white_level)
-    if stated:
-        return stated
-    sample = draw_sample(annotated, 4096).pixels
-    return inferred_white(sample) if len(sample) else 1.0
+def exposure_of(result: SegmentedPlane) -> Match | None:
+    """None where exposure was not looked at."""
+    predictor: Any = result.predictor
+    match: Match | None = (
+        predictor.pipeline.measured.get(Exposure) if hasattr(predictor, "pipeline") else predictor.exposure
+    )
+    return match
 
 
-def is_another_depth(white: float, model: FittedModel) -> bool:
-    recipe: Any = model.recipe
-    return not 1 / 3 < white / recipe.colour.white_level < 3  # cameras' depths are two bits apart
+def is_another_depth(info: ImageInfo, sample: np.ndarray, model: FittedModel) -> bool:
+    """Whether an image on its own would get a white level far from the one that the model reads it with."""
+    try:
+        colour = model.recipe.colour.suited_to(info, sample)
+    except InputError:
+        return False
+    return not 1 / 3 < _own_white(info, sample) / colour.white_level < 3  # cameras' depths are two bits apart
+
+
+def _own_white(info: ImageInfo, sample: np.ndarray) -> float:
+    return stated_white(info.dtype, info.white_level) or (inferred_white(sample) if len(sample) else 1.0)
 
 
 def check_depth(result: SegmentedPlane, misfit: Misfit | None = None) -> list[str]:
@@ -69,14 +79,21 @@ def check_depth(result: SegmentedPlane, misfit: Misfit | None = None) -> list[st
     stated = stated_white(info.dtype, info.white_level)
     if (stated and colour.white_is_stated) or result.image.is_lazy:
         return []
-    misfit = misfit or sampled_misfit(result)
-    if not misfit or not (misfit.value >= POOR_MISFIT or misfit.is_one_class):
+    sample = draw_sample(result.annotated, 4096).pixels
+    if not is_another_depth(info, sample, result.model):
         return []
-    white = own_white(result.annotated)
-    if not is_another_depth(white, result.model):
+    misfit, match = misfit or sampled_misfit(result), exposure_of(result)
+    is_unmatched = bool(match and match.residual > POOR_RESIDUAL)
+    if not misfit or not (misfit.value >= POOR_MISFIT or misfit.is_one_class or is_unmatched):
         return []
-    model = replace(result.model, recipe=replace(recipe, colour=replace(colour, white_level=white)))
-    rescaled = sampled_misfit(SegmentedPlane(replace(result.document, model=model), model))
+    white = _own_white(info, sample)
+
+    def misfit_at(white: float) -> Misfit | None:
+        changed = replace(recipe, colour=replace(colour, white_level=white))
+        model = replace(result.model, recipe=changed, settings=replace(result.model.settings, exposure="off"))
+        return sampled_misfit(SegmentedPlane(replace(result.document, model=model), model))
+
+    misfit, rescaled = misfit_at(colour.white_level) or misfit, misfit_at(white)
     if not rescaled or rescaled.is_one_class or rescaled.value >= max(POOR_MISFIT, misfit.value / 2):
         return []
     cause = f"its values run to {white:g}, and the model's to {colour.white_level:g}"

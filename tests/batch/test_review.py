@@ -26,7 +26,6 @@ def outcomes_of(folder, images, **request):
     [
         (deep(), deep(16)),
         (deep(16), deep()),
-        (deep(), deep(64)),
         (deep() / np.float32(65535), deep() / np.float32(257)),
     ],
 )
@@ -38,6 +37,13 @@ def test_a_depth_that_the_file_does_not_state_is_refused_by_name(tmp_path, fitte
     assert not (tmp_path / "in" / "out" / "other").exists()
 
 
+def test_two_bits_less_are_only_another_exposure(tmp_path):
+    (found,) = outcomes_of(tmp_path / "in", {"other": deep(64)}, model=segment(deep(), 3)).values()
+    assert [row.fraction for row in found.classes] == pytest.approx([1 / 3] * 3)
+    (found,) = outcomes_of(tmp_path / "off", {"other": deep(64)}, model=segment(deep(), 3, "plain")).values()
+    assert found.status == "failed" and "another depth" in found.message
+
+
 def test_another_depth_leaves_no_trace_in_a_pooled_model(tmp_path):
     images = {"a": deep(), "b": deep(16), "c": deep(seed=1), "d": deep(seed=2)}
     found = outcomes_of(tmp_path / "in", images)
@@ -45,11 +51,11 @@ def test_another_depth_leaves_no_trace_in_a_pooled_model(tmp_path):
     assert found["b"].status == "failed" and "another depth" in found["b"].message
 
 
-def test_a_dark_field_stays_in_a_pooled_model(tmp_path):
+def test_a_dark_field_takes_no_class_of_a_pooled_model(tmp_path):
     images = {"a": deep(levels=(120, 220)), "b": deep(levels=(120, 220), seed=1), "dark": deep(levels=(5,))}
-    found = outcomes_of(tmp_path / "in", images, clusters=3)
-    assert [row.fraction for row in found["dark"].classes] == [1, 0, 0]
-    assert [row.fraction for row in found["a"].classes] == pytest.approx([0, 0.5, 0.5], abs=0.01)
+    found = outcomes_of(tmp_path / "in", images, clusters=2)
+    assert [row.fraction for row in found["dark"].classes] == [1, 0]
+    assert [row.fraction for row in found["a"].classes] == [0.5, 0.5]
 
 
 def test_a_dark_field_is_not_mistaken_for_another_depth(tmp_path):
@@ -62,7 +68,7 @@ def test_a_dark_field_is_not_mistaken_for_another_depth(tmp_path):
 def test_only_what_stands_out_from_the_study_is_worth_a_look(tmp_path, capsys):
     for index, gain in enumerate((250, 251, 252, 260, 261, 262, 290)):
         save(tmp_path / "in" / f"{index}.png", deep(gain, seed=index))
-    segment(deep(), 3).model.save(tmp_path / "model.json")
+    segment(deep(), 3, exposure="off").model.save(tmp_path / "model.json")
     study = run_study(tmp_path / "in", tmp_path / "out", model=tmp_path / "model.json")
     assert sum(outcome.misfit > 2 for outcome in study.outcomes.values()) > 1
     assert [job.input.path.name for job in worth_a_look(study.outcomes, study.model)] == ["6.png"]
@@ -94,5 +100,5 @@ def test_a_refusal_says_what_has_changed(tmp_path):
 def test_a_study_that_fits_badly_throughout_is_flagged_throughout(tmp_path):
     for seed in range(3):
         save(tmp_path / "in" / f"{seed}.png", bands((70, 160, 180), seed=seed)[0])
-    study = run_study(tmp_path / "in", tmp_path / "out", model=segment(bands()[0], 3))
+    study = run_study(tmp_path / "in", tmp_path / "out", model=segment(bands()[0], 3, exposure="off"))
     assert len(worth_a_look(study.outcomes, study.model)) == 3

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from fcm_seg import InputError, PixelSize, load_model, read_image, segment
-from fcm_seg.batch import configuration
+from fcm_seg.batch import configuration, pooling
 from fcm_seg.batch.job import run_job
 from fcm_seg.batch.planning import plan_study, run_study
 from fcm_seg.errors import Cancelled
@@ -261,6 +261,7 @@ def test_few_images_are_in_memory_at_a_time(tmp_path, out, monkeypatch):
         save(tmp_path / "many" / f"{index}.png", blobs((40, 40), index))
     run_study(tmp_path / "many" / "1?.png", tmp_path / "warm", clusters=3)
     monkeypatch.setattr(configuration, "read_image", read)
+    monkeypatch.setattr(pooling, "_HELD_BYTES", 5 * 40 * 40)
     gc.disable()  # a cycle would keep an image until the collector happened to run
     try:
         with thread_limit(2):

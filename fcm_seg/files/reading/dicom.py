@@ -19,6 +19,7 @@ from fcm_seg.imaging.source import Block, PixelSize
 from fcm_seg.imaging.window import Window
 
 _PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_QUANTITATIVE = ("CT", "PT", "RTDOSE")
 
 
 def open_dicom(path: Path) -> Stored:
@@ -59,7 +60,8 @@ def open_dicom(path: Path) -> Stored:
         inverted=stated == "MONOCHROME1",
         white=2**bits - 1 if states_white else None,
     )
-    return Stored(height, width, decode, photometric, frames, facts=_geometry(data, frames))
+    facts = _geometry(data, frames) | {"is_calibrated": data.get("Modality") in _QUANTITATIVE}
+    return Stored(height, width, decode, photometric, frames, facts=facts)
 
 
 def _frame_decoder(data: Any, frames: int) -> Any:

@@ -4,23 +4,10 @@ from math import isfinite
 from typing import Any, NamedTuple
 
 from fcm_seg.imaging.source import PixelSize, Resolution
+from fcm_seg.imaging.units import METRES, UNITS
 
-# Each unit's symbol, its size in metres, and other names for it in lower case and singular.
-_UNITS = (
-    ("pm", 1e-12, "picometer picometre"),
-    ("Å", 1e-10, "a å \\u00c5 \\u212b angstrom ångström"),
-    ("nm", 1e-9, "nanometer nanometre"),
-    ("µm", 1e-6, "um μm \\u00b5m \\u03bcm âµm micron micrometer micrometre"),
-    ("mm", 1e-3, "millimeter millimetre"),
-    ("cm", 1e-2, "centimeter centimetre"),
-    ("in", 0.0254, "inch inche"),
-    ("ft", 0.3048, "foot feet"),
-    ("m", 1.0, "meter metre"),
-    ("km", 1e3, "kilometer kilometre"),
-)
-_SYMBOLS = {name: symbol for symbol, _, names in _UNITS for name in (symbol, *names.split())}
+_SYMBOLS = {name: symbol for symbol, _, names in UNITS for name in (symbol, *names.split())}
 RESOLUTION_UNITS = {2: "in", 3: "cm"}  # by their codes in TIFF and EXIF
-_METRES = {symbol: metres for symbol, metres, _ in _UNITS}
 
 
 class Length(NamedTuple):
@@ -30,7 +17,7 @@ class Length(NamedTuple):
     def to(self, unit: str) -> "Length":
         if unit == self.unit:
             return self
-        return Length(float(f"{self.value * _METRES[self.unit] / _METRES[unit]:.12g}"), unit)
+        return Length(float(f"{self.value * METRES[self.unit] / METRES[unit]:.12g}"), unit)
 
 
 def length(value: Any, unit: Any) -> Length | None:

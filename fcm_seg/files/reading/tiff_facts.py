@@ -79,7 +79,9 @@ def _imagej(tiff: Any, page: Any) -> dict[str, Any]:
         return {}
     labels = metadata.get("Labels")
     names = tuple(label.partition("\n")[0] for label in labels) if isinstance(labels, list) else ()
-    facts = {"channel_names": names} if len(names) == metadata.get("channels") else {}
+    facts: dict[str, Any] = {"channel_names": names} if len(names) == metadata.get("channels") else {}
+    # Every signed 16-bit image gets a calibration in "Gray Value".
+    facts["is_calibrated"] = str(metadata.get("vunit", "gray value")).lower() != "gray value"
     across, down = page.resolution
     unit = metadata.get("unit", "cm" if page.resolutionunit == _CENTIMETRE else None)
     # Micro-Manager counts pixels to the centimetre under this unit, and ImageJ knows it.

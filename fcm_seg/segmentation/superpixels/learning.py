@@ -12,6 +12,7 @@ from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.clustering.solver import fit
 from fcm_seg.clustering.statistics import spread
 from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.exposure_pool import Pool
 from fcm_seg.features.noise import extent_of
 from fcm_seg.features.position import position_spread
 from fcm_seg.imaging.annotated import AnnotatedPlane
@@ -26,12 +27,11 @@ from fcm_seg.segmentation.superpixels.graph import superpixel_graph
 from fcm_seg.segmentation.superpixels.grid import GUIDE_SPREAD, colour_weights
 from fcm_seg.segmentation.superpixels.marks import marked_cells
 from fcm_seg.segmentation.superpixels.mixtures import marks_show_phases
-from fcm_seg.segmentation.superpixels.recipe import SuperpixelRecipe
+from fcm_seg.segmentation.superpixels.recipe import SuperpixelRecipe, exposed
 from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
 
 _COLOUR_SAMPLE = 4096
-_SAMPLED_PLANES = 8
 _MOST_COLOURS = 32  # more channels are reduced to principal components; the cost grows with their cube
 _MORE_STARTS = 2  # a few large regions give many optima, and few points make a start cheap
 
@@ -45,18 +45,17 @@ class TrainingSet(NamedTuple):
 
 
 def learn(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
-    annotated, sample, colour, marked_classes = _sample_planes(annotated_planes, settings)
+    annotated, sample, pool, marked_classes = _sample_planes(annotated_planes, settings)
+    colour = pool.colour
     if len(annotated.marked) > 1:
-        as_pixels = replace(
-            settings.changed(preset="classes"), smoothing=settings.smoothing, lighting=settings.lighting
-        )
-        if marks_show_phases(annotated, sample, colour, as_pixels):
+        kept = {name: getattr(settings, name) for name in ("smoothing", "lighting", "exposure")}
+        as_pixels = replace(settings.changed(preset="classes"), **kept)
+        if marks_show_phases(annotated, sample, colour.suited_to(annotated.info, sample.pixels), as_pixels):
             return _by_pixel(annotated_planes, as_pixels, progress)
     lightly = free_cluster_count(settings, marked_classes) == 0
-    superpixels, marks = _gather(annotated_planes, colour, settings, lightly, portion(progress, 0, 0.8))
-    recipe = SuperpixelRecipe(
-        colour, _scales(annotated.info, colour, superpixels, settings), lightly, tuple(marks)
-    )
+    superpixels, marks = _gather(annotated_planes, pool, settings, lightly, portion(progress, 0, 0.8))
+    scales = _scales(annotated.info, colour, superpixels, settings)
+    recipe = SuperpixelRecipe(colour, scales, lightly, tuple(marks), exposure=pool.exposure)
     points, weights = recipe.points(superpixels.smoothed), as_float32(superpixels.areas)
 
     held, marked, overall = np.empty((0, len(points))), [], spread(points, superpixels.areas)
@@ -95,7 +94,7 @@ def _by_pixel(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, pr
 
 def _gather(
     annotated_planes: Sequence[AnnotatedPlane],
-    colour: ColourRecipe,
+    pool: Pool,
     settings: Settings,
     lightly: bool,
     progress: Progress,
@@ -104,14 +103,15 @@ def _gather(
 
     def gather_one(index: int) -> tuple[TrainingSet, dict[int, tuple[np.ndarray, ...]]]:
         annotated = annotated_planes[index]
-        graph = superpixel_graph(annotated, colour, settings)
-        smoothed = graph.smoothed_features(settings.smoothing, lightly)
-        return TrainingSet(*(each[..., graph.valid] for each in (graph.features, smoothed, graph.areas))), {
+        graph, match = superpixel_graph(annotated, pool.colours[index], settings), pool.matches.get(index)
+        features = exposed(graph.features, match)
+        smoothed = exposed(graph.smoothed_features(settings.smoothing, lightly), match)
+        return TrainingSet(*(each[..., graph.valid] for each in (features, smoothed, graph.areas))), {
             number: (smoothed[:, cells > 0], cells[cells > 0])
             for number, cells in marked_cells(annotated, graph).items()
         }
 
-    parts, marks = zip(*run_parallel(gather_one, range(len(annotated_planes)), progress), strict=True)
+    parts, marks = zip(*run_parallel(gather_one, list(pool.colours), progress), strict=True)
     return TrainingSet(*_joined(parts)), {
         number: _joined([each[number] for each in marks if number in each])
         for number in sorted(set().union(*marks))
@@ -124,25 +124,20 @@ def _joined(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
 
 def _sample_planes(
     annotated_planes: Sequence[AnnotatedPlane], settings: Settings
-) -> tuple[AnnotatedPlane, Sample, ColourRecipe, set[int]]:
-    """A first look at a few of the planes, since superpixels cannot be found until colours are known.
+) -> tuple[AnnotatedPlane, Sample, Pool, set[int]]:
+    """A first look at the planes, since superpixels cannot be found until colours are known.
 
-    It returns the one with the most marked classes and its sample, the colours, and all the marked classes.
+    It returns the one with the most marked classes and its sample, the pool, and all the marked classes.
     """
-    samples: list[np.ndarray] = []
-    marked_classes: set[int] = set()
-    stride, most = -(-len(annotated_planes) // _SAMPLED_PLANES), -1
-    for index in sorted(range(len(annotated_planes)), key=lambda index: index % stride):
-        if index % stride and any(map(len, samples)):
-            break
-        annotated = annotated_planes[index]
-        sample = draw_sample(annotated, _COLOUR_SAMPLE)
-        samples.append(sample.pixels)
-        marked_classes.update(annotated.marked)
-        if len(annotated.marked) >= most:
-            most, best = len(annotated.marked), (annotated, sample)
     reduced = replace(settings, components=settings.components or _MOST_COLOURS)
-    return *best, ColourRecipe.choose(annotated.info, np.concatenate(samples), reduced), marked_classes
+    pool = Pool.of(annotated_planes, reduced) if len(annotated_planes) > 1 else None
+    marked = pool.marked if pool else {0: tuple(annotated_planes[0].marked)}
+    annotated = annotated_planes[max(marked, key=lambda index: len(marked[index]))]
+    sample = draw_sample(annotated, _COLOUR_SAMPLE)
+    pool = pool or Pool.of_one(
+        annotated, ColourRecipe.choose(annotated.info, sample.pixels, reduced), settings
+    )
+    return annotated, sample, pool, set().union(*marked.values())
 
 
 def _scales(

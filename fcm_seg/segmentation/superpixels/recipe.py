@@ -8,6 +8,7 @@ from fcm_seg.cached import cached_property
 from fcm_seg.clustering.prototypes import Prototypes, as_float32, leaders
 from fcm_seg.clustering.statistics import spread
 from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.exposure import Exposure, Match
 from fcm_seg.features.lighting import Lighting
 from fcm_seg.features.position import POSITION_NAMES
 from fcm_seg.imaging.annotated import AnnotatedPlane
@@ -29,6 +30,7 @@ class SuperpixelRecipe:
     smooths_lightly: bool  # where marks held every centre: their spread keeps regions whole
     taught: tuple[int, ...] = ()  # the classes whose centres were held by marks
     pixels: PixelRecipe | None = None  # takes over for a mixture that is finer than superpixels
+    exposure: Exposure | None = None
 
     @classmethod
     def around(cls, pixels: PixelRecipe) -> "SuperpixelRecipe":
@@ -61,6 +63,17 @@ class SuperpixelRecipe:
         return SuperpixelPredictor(self, annotated, prototypes, settings)
 
 
+def exposed(features: np.ndarray, match: Match | None) -> np.ndarray:
+    """Superpixels' features at the model's exposure. The superpixels themselves do not depend on it."""
+    if not (match and match.is_needed):
+        return features
+    features, colours = features.copy(), len(match.colour.names)
+    match.correct(features)
+    slopes = np.mean([each.fine_scale for each in match.changes])
+    features[colours : colours + len(TEXTURE_NAMES)] *= slopes**0.5  # texture is their root
+    return features
+
+
 class SuperpixelPredictor:
     halo = 0
 
@@ -70,7 +83,10 @@ class SuperpixelPredictor:
         self._colour, self._annotated, self._prototypes = recipe.colour, annotated, prototypes
         self.graph = graph = superpixel_graph(annotated, recipe.colour, settings)
         smoothing = settings.smoothing, recipe.smooths_lightly
-        self._points = recipe.points(graph.smoothed_features(*smoothing))
+        self.exposure = (
+            recipe.exposure.measure(annotated, recipe.colour, settings) if recipe.exposure else None
+        )
+        self._points = recipe.points(exposed(graph.smoothed_features(*smoothing), self.exposure))
         distances = prototypes.distances(self._points) / (spread(self._points, graph.areas) ** 2 or 1)
         marks, self._settings = marked_cells(annotated, graph), settings
         self.uses_walker = uses_walker(marks, recipe.taught)
@@ -105,6 +121,7 @@ class SuperpixelPredictor:
         smoothed = f"evened out up to strong boundaries at strength {settings.smoothing:g}, and "
         sentences = {
             "lighting": Lighting().describe(self.graph.lighting),
+            "exposure": self.exposure.describe() if self.exposure else None,
             "grouping": (
                 f"The image was cut{grid} into {self.graph.valid.sum():,} superpixels. Their colour, texture "
                 f"(weight {settings.texture:g}) and position (weight {settings.position_weight:g}) were "

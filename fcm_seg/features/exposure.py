@@ -1,0 +1,246 @@
+"""Matching exposure: each image's gain and offset against the fitted images are found and undone."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import ClassVar, NamedTuple
+
+import msgspec
+import numpy as np
+
+from fcm_seg.errors import InputError
+from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.exposure_fit import BINS, SPANNED, Matcher, Mixture, Trial, bulk
+from fcm_seg.features.exposure_sample import Band, ExposureSample, Tones, bands_of
+from fcm_seg.features.step import FeatureBlock, Step
+from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.settings import Settings
+
+_POINTS, _PER_BIN = 1024, 5  # of a reference, and the steps in which their places are kept
+# A correction must divide the residual by e to this power, and by more the greater its penalty. Residuals
+# are counted from that of sampling alone.
+_EVIDENT, _PER_PENALTY, _SAMPLING = 0.25, 3.0, 0.01
+_ODDNESS = 0.5
+_SLIGHT_JUMP, _LONG_JUMP = 0.001, 0.25  # a third of a component's width, and six
+_AT_THE_END = 0.3  # per cent of white: an image that comes so near to black or white is clipped there
+_NEGATIVE = 0.1  # of the highest values: no light is so far below black
+
+
+class Reference(msgspec.Struct, frozen=True):
+    """Equally weighted colours of one band of the fitted images. Their mixture is fitted on first use."""
+
+    origins: tuple[float, ...]
+    step: float
+    noise: float
+    places: bytes  # (features, n) uint8, in fifths of a step from the origins
+    pure: int  # how many of them come first and are no blends
+
+    def __post_init__(self) -> None:
+        is_whole = len(self.origins) in (1, 3) and self.places and not len(self.places) % len(self.origins)
+        if not (is_whole and self.step > 1e-30 and max(self.step, *map(abs, self.origins)) < 1e30):
+            raise ValueError("The reference for exposure is out of range.")
+
+    @classmethod
+    def of(cls, images: Sequence[Tones]) -> "Reference":
+        count = _POINTS * min(len(images), 2)
+        totals = np.concatenate([each.weights for each in images]).cumsum()
+        chosen = totals.searchsorted((np.arange(count) + 0.5) * (totals[-1] / count))
+        is_blend = np.concatenate([each.is_blend for each in images])[chosen]
+        points = np.hstack([each.points for each in images]).take(
+            chosen[is_blend.argsort(kind="stable")], axis=1
+        )
+        low, high = np.transpose([bulk(row) for row in points])
+        noise = sorted(each.noise for each in images)[len(images) // 2]
+        step = float(max((high - low).max() / SPANNED, noise / 2, 1e-5 * np.abs(high).max(), 1e-12))
+        origins = (low + high) / 2 - step * (BINS - 1) / 2
+        places = ((points - origins[:, np.newaxis]) * (_PER_BIN / step) + 0.5).clip(0, BINS * _PER_BIN)
+        return cls(
+            tuple(origins.tolist()),
+            step,
+            noise,
+            places.astype(np.uint8).tobytes(),
+            int(count - is_blend.sum()),
+        )
+
+    @property
+    def bins(self) -> np.ndarray:
+        return np.frombuffer(self.places, np.uint8).reshape(len(self.origins), -1) / _PER_BIN
+
+    def mixture(self) -> Mixture:
+        return Mixture.of(self.bins, self.pure, np.array(self.origins), self.step)
+
+    def residual_in(self, other: "Reference") -> float:
+        """How badly the other's materials account for these colours, as they are."""
+        points = self.bins * self.step + np.array(self.origins)[:, np.newaxis]
+        weights = np.full(points.shape[1], 1 / points.shape[1])
+        return Matcher(
+            other.mixture(), points, weights, np.arange(len(weights)) >= self.pure
+        ).as_it_is.residual
+
+
+_mixture = lru_cache(32)(Reference.mixture)
+
+
+class Change(msgspec.Struct, frozen=True):
+    """What one band of an image needs: its lightness x becomes `scale * x + shift`."""
+
+    scale: float = 1.0
+    shift: float = 0.0
+    residual: float = 0.0  # in nats: what no mixture of the reference's materials accounts for after that
+    fine_scale: float = 1.0  # for the finest detail, of which some is noise that does not fade with the light
+
+    def __post_init__(self) -> None:
+        if not (1e-3 < self.scale < 1e3 and 1e-3 < self.fine_scale < 1e3 and abs(self.shift) < 1e30):
+            raise ValueError("The change of exposure is out of range.")
+
+    @property
+    def is_needed(self) -> bool:
+        return (self.scale, self.shift) != (1, 0)
+
+    def applied_to(self, tones: Tones) -> Tones:
+        points = tones.points * self.scale
+        points[0] += self.shift
+        return tones._replace(points=points, noise=tones.noise * self.scale)
+
+
+class Drift(NamedTuple):
+    """An image's stored values are about `gain` times those of the fitted images, plus `offset`."""
+
+    channel: str  # empty where all share it
+    gain: float
+    offset: float
+
+
+class Match(NamedTuple):
+    """What exposure found in one image."""
+
+    colour: ColourRecipe
+    changes: tuple[Change, ...]  # for each band
+
+    @property
+    def is_needed(self) -> bool:
+        return any(change.is_needed for change in self.changes)
+
+    @property
+    def residual(self) -> float:
+        return max(change.residual for change in self.changes)
+
+    def correct(self, colours: np.ndarray) -> None:
+        """Change (d, ...) colour features in place."""
+        for band, change in zip(bands_of(self.colour), self.changes, strict=True):
+            for feature in np.flatnonzero(band.scaled) if change.is_needed else ():
+                colours[feature] *= np.float32(change.scale)
+                colours[feature] += np.float32(change.shift * band.grey[feature])
+
+    def drifts(self) -> tuple[Drift, ...]:
+        colour, drifts = self.colour, []
+        names = colour.names if len(self.changes) > 1 else ("",)
+        for name, change in zip(names, self.changes, strict=True):
+            usual = np.array([30.0, 70.0])
+            usual, seen = (
+                _stored_grey(each, colour) for each in (usual, (usual - change.shift) / change.scale)
+            )
+            gain = float(np.ptp(seen) / np.ptp(usual))
+            offset = float(seen[0] - gain * usual[0]) * change.is_needed
+            drifts.append(Drift(name, round(gain, 3), float(f"{offset:.3g}") + 0.0))
+        return tuple(drifts)
+
+    def describe(self) -> str | None:
+        undone = "; ".join(
+            f"a gain of {gain:.3g} and an offset of {offset:g}{f' in {channel}' * bool(channel)}"
+            for channel, gain, offset in self.drifts()
+            if (gain, offset) != (1, 0)
+        )
+        return (
+            f"Exposure was matched to that of the fitted images by undoing {undone}, which best fitted a "
+            "mixture of their colours in free proportions. Measured intensities are the file's own."
+            if undone
+            else None
+        )
+
+
+class Exposure(Step, frozen=True, tag="exposure"):
+    """Brings each image to the exposure of the fitted ones, whatever the shares of its materials."""
+
+    setting: ClassVar[str] = "exposure"
+    references: tuple[Reference, ...]  # for each band
+    # By the digest of its sample: the one image that was fitted, or those whose marks settled their change.
+    settled: dict[int, tuple[Change, ...]] = msgspec.field(default_factory=dict)
+    least_lighting: float = 0.0  # that of the `Lighting` before it, whose colours it must judge
+
+    def __post_init__(self) -> None:
+        if not self.references or any(len(each) != len(self.references) for each in self.settled.values()):
+            raise ValueError("The changes of exposure do not match their references.")
+
+    def suits(self, colour: ColourRecipe) -> bool:
+        return [len(each.origins) for each in self.references] == [
+            len(each.axes) for each in bands_of(colour)
+        ]
+
+    def measure(self, annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> Match | None:
+        if settings.exposure == "off":
+            return None
+        if not self.suits(colour):
+            raise InputError("The model is damaged: its reference for exposure does not match its colours.")
+        sample = ExposureSample.of(annotated, settings, self.least_lighting)
+        if sample.digest in self.settled:
+            return Match(colour, self.settled[sample.digest])
+        if not sample.layers or (settings.exposure == "auto" and is_calibrated(sample, colour)):
+            return None
+        return self.match(sample.tones(colour), colour, settings.exposure == "on")
+
+    def match(self, tones: Sequence[Tones], colour: ColourRecipe, is_forced: bool = False) -> Match:
+        bands = zip(self.references, tones, bands_of(colour), strict=True)
+        return Match(colour, tuple(_change(*each, is_forced) for each in bands))
+
+    def apply(self, block: FeatureBlock, measured: Match | None) -> None:
+        if measured and measured.is_needed:
+            measured.correct(block.values)
+
+    def describe(self, measured: Match | None) -> str | None:
+        return measured.describe() if measured else None
+
+
+def is_calibrated(sample: ExposureSample, colour: ColourRecipe) -> bool:
+    """Whether values are quantities, such as CT numbers or heights, and not amounts of light."""
+    info = sample.info
+    if info.is_calibrated or colour.black_level or (info.geo_tags and info.dtype.itemsize > 1):
+        return True
+    if info.dtype.kind in "ub":
+        return False
+    # Means, which the noise about a subtracted background hardly takes below 0.
+    low, high = bulk(
+        np.concatenate([layer.pixels.mean(axis=1, dtype=float).ravel() for layer in sample.layers])
+    )
+    return low < -_NEGATIVE * abs(high)
+
+
+def _change(reference: Reference, tones: Tones, band: Band, is_forced: bool) -> Change:
+    low, high = bulk(tones.points[0])
+    floor = 0 if band.is_bounded and 0 <= low < _AT_THE_END else -1e30
+    ceiling = 100 if band.is_bounded and abs(high - 100) < _AT_THE_END else 1e30
+    matcher = Matcher(
+        _mixture(reference), tones.points, tones.weights, tones.is_blend, (floor, ceiling), band.black
+    )
+    before, after = matcher.as_it_is, matcher.best(has_gain=not tones.is_blank)
+    if is_forced or (
+        _is_evident(before, after)
+        # An image that shows all the reference's colours where they were has only gained a new material.
+        and (after.jump < _LONG_JUMP or reference.residual_in(Reference.of([tones])) > after.residual)
+    ):
+        fine_scale = np.median([1, after.scale, reference.noise / (tones.noise or 1e-30)])
+        return Change(after.scale, after.shift, after.residual, float(fine_scale))
+    return Change(residual=before.residual)
+
+
+def _is_evident(before: Trial, after: Trial) -> bool:
+    """Composition alone is never evidence, but a poor fit counts for more if it also takes an odd one."""
+    gained = np.log((max(before.residual, 0) + _SAMPLING) / (max(after.residual, 0) + _SAMPLING))
+    oddness = 1 + _ODDNESS * max(before.recomposition - after.recomposition, 0)
+    is_worth_it = (before.residual - after.residual) * oddness > after.jump > _SLIGHT_JUMP
+    return bool(is_worth_it and gained > _EVIDENT + _PER_PENALTY * after.penalty)
+
+
+def _stored_grey(lightness: np.ndarray, colour: ColourRecipe) -> np.ndarray:
+    if colour.space == "lab":
+        lightness = 105.5 * ((lightness + 16).clip(1) / 116) ** 1.25 - 5.5
+    return colour.black_level + lightness * (colour.white_level - colour.black_level) / 100

@@ -1,0 +1,251 @@
+"""Choosing the images that one fit learns from, and bringing them to one exposure.
+
+Nothing here depends on the order of the images: they are sorted by what they show.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from fcm_seg.errors import InputError
+from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.exposure import Change, Exposure, Match, Reference, is_calibrated
+from fcm_seg.features.exposure_sample import ExposureSample, Tones, bands_of
+from fcm_seg.features.magnification import Magnification, odd_magnifications
+from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.sampling import draw_marks
+from fcm_seg.settings import Settings
+
+Stored = TypeVar("Stored", "_Candidate", "_Member")
+_QUANTILES = np.array([0.02, 0.25, 0.5, 0.75, 0.98])
+_FOREIGN, _BEYOND_USUAL = 0.4, 3.0  # an odd image's residual, in nats and as a multiple of the median
+_FEW = 1 / 3  # more odd images than this are a kind of their own, which the fit must cover
+_MARKS_READ = 256
+
+
+class Pool(NamedTuple):
+    colours: dict[int, ColourRecipe]  # of the planes that count, by index, in the order to take them
+    marked: dict[int, tuple[int, ...]]  # the classes that are marked in each of those
+    matches: dict[int, Match]
+    exposure: Exposure | None
+
+    @property
+    def colour(self) -> ColourRecipe:
+        return next(iter(self.colours.values()))
+
+    @classmethod
+    def of_one(cls, annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> "Pool":
+        """An image is its own reference."""
+        sample = None if settings.exposure == "off" else ExposureSample.of(annotated, settings)
+        if not (sample and sample.layers) or (settings.exposure == "auto" and is_calibrated(sample, colour)):
+            return cls({0: colour}, {0: tuple(annotated.marked)}, {}, None)
+        references = tuple(Reference.of([tones]) for tones in sample.tones(colour))
+        return cls(
+            {0: colour},
+            {0: tuple(annotated.marked)},
+            {},
+            Exposure(references, {sample.digest: (Change(),) * len(references)}),
+        )
+
+    @classmethod
+    def of(cls, planes: Sequence[AnnotatedPlane], settings: Settings) -> "Pool":
+        """Marked planes always count. Of the others, the blank, the unsuited and a few odd ones do not.
+
+        What is left out leaves no trace, since all is worked out again without it.
+        """
+        candidates = [_Candidate.of(index, annotated, settings) for index, annotated in enumerate(planes)]
+        if not any(each.sample.layers for each in candidates):
+            raise InputError(
+                "Nothing can be segmented: every pixel is transparent, excluded or without data."
+            )
+        members = _members([each for each in candidates if each.sample.layers], settings)
+        if lively := [each for each in members if each.marks or not all(t.is_blank for t in each.tones)]:
+            members = (
+                _members([each.candidate for each in lively], settings) if lively != members else members
+            )
+        changes = {each.digest: (Change(),) * len(each.tones) for each in members}
+        is_fixed = settings.exposure == "off" or (
+            settings.exposure == "auto"
+            and 2 * sum(is_calibrated(each.candidate.sample, each.colour) for each in members) >= len(members)
+        )
+        if len(changes) > 1 and lively:
+            central, first, matches = _roughly_matched(members, settings)
+            if len(usual := _without_odd(members, matches, first)) < len(members):
+                members = _members([each.candidate for each in usual], settings)
+                central, first, matches = _roughly_matched(members, settings)
+            changes = _as_marks_allow(members, matches, central)
+            members.sort(key=lambda each: each is not central)  # the first sets the grain of the noise
+        kind = _commonest(members).kind
+        members.sort(key=lambda each: each.kind != kind)  # and gives the model its colours
+        colours = {each.candidate.plane: each.colour for each in members}
+        marked = {each.candidate.plane: tuple(each.marks) for each in members}
+        if is_fixed:
+            return cls(colours, marked, {}, None)
+
+        distinct = {each.digest: each for each in members}.values()
+        evened = [map(Change.applied_to, changes[each.digest], each.tones) for each in distinct]
+        is_settled = len(distinct) == 1 or not lively
+        settled = {each.digest: changes[each.digest] for each in members if is_settled or each.marks}
+        exposure = Exposure(tuple(map(Reference.of, zip(*evened, strict=True))), settled)
+        matches = _matches(exposure, members, settings)
+        return cls(
+            colours, marked, {each.candidate.plane: matches[each.digest] for each in members}, exposure
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    plane: int
+    sample: ExposureSample
+    magnification: Magnification | None
+    marks: dict[int, np.ndarray]  # (n, C) stored pixels, by class
+
+    @classmethod
+    def of(cls, plane: int, annotated: AnnotatedPlane, settings: Settings) -> "_Candidate":
+        marks = {number: each.pixels for number, each in draw_marks(annotated, _MARKS_READ).items()}
+        return cls(plane, ExposureSample.of(annotated, settings), Magnification.of(annotated), marks)
+
+    @property
+    def kind(self) -> tuple[int, str, bool, float]:
+        info = self.sample.info
+        return info.channels, info.dtype.name, info.is_srgb, info.white_level or 0
+
+
+@dataclass(frozen=True, eq=False)
+class _Member:
+    candidate: _Candidate
+    colour: ColourRecipe
+    tones: list[Tones]
+
+    @property
+    def digest(self) -> int:
+        return self.candidate.sample.digest
+
+    @property
+    def marks(self) -> dict[int, np.ndarray]:
+        return self.candidate.marks
+
+    @property
+    def kind(self) -> tuple[int, str, bool, float]:
+        return self.candidate.kind
+
+
+def _commonest(images: Sequence[Stored]) -> Stored:
+    """One of those that are stored as most are; if any are marked, as most of those are."""
+    voters = [each for each in images if each.marks] or images
+    counts = Counter(each.kind for each in voters)
+    return max(voters, key=lambda each: (counts[each.kind], each.kind))
+
+
+def _members(candidates: list[_Candidate], settings: Settings) -> list[_Member]:
+    """Those that can be read on the scale of the commonest kind."""
+    usual = _commonest(candidates)
+    alike = sorted(
+        (each.sample for each in candidates if each.kind == usual.kind), key=lambda each: each.digest
+    )
+    colour = ColourRecipe.choose(usual.sample.info, np.concatenate([each.pixels for each in alike]), settings)
+    members = []
+    for each in candidates:
+        try:
+            own = (
+                colour if each.kind == usual.kind else colour.suited_to(each.sample.info, each.sample.pixels)
+            )
+        except InputError:
+            if each.marks:
+                raise
+        else:
+            members.append(_Member(each, own, each.sample.tones(own)))
+    # By colour first, so that the same picture stored otherwise takes the same place.
+    return sorted(members, key=lambda each: (round(each.tones[0].points[0].mean(), 3), each.digest))
+
+
+def _roughly_matched(
+    members: list[_Member], settings: Settings
+) -> tuple[_Member, Exposure, dict[int, Match]]:
+    central = _central([each for each in members if each.marks] or members)
+    references = tuple(Reference.of([tones]) for tones in central.tones)
+    exposure = Exposure(references, {central.digest: (Change(),) * len(references)})
+    return central, exposure, _matches(exposure, members, settings)
+
+
+def _central(members: list[_Member]) -> _Member:
+    """The medoid of the images' quantiles, so that the usual exposure is kept."""
+
+    def quantiles(tones: Tones) -> np.ndarray:
+        order = tones.points[0].argsort()
+        return np.asarray(np.interp(_QUANTILES, tones.weights[order].cumsum(), tones.points[0, order]))
+
+    table = np.array([np.concatenate([quantiles(tones) for tones in each.tones]) for each in members])
+    distances = np.abs(table[:, np.newaxis] - table).sum(axis=(1, 2))
+    return members[len(members) - 1 - int(distances.round(3)[::-1].argmin())]  # of two, the brighter
+
+
+def _matches(exposure: Exposure, members: list[_Member], settings: Settings) -> dict[int, Match]:
+    return {
+        digest: Match(each.colour, exposure.settled[digest])
+        if digest in exposure.settled
+        else exposure.match(each.tones, each.colour, settings.exposure == "on")
+        for digest, each in {each.digest: each for each in members}.items()
+    }
+
+
+def _without_odd(members: list[_Member], matches: dict[int, Match], central: Exposure) -> list[_Member]:
+    bar = max(_FOREIGN, _BEYOND_USUAL * float(np.median([each.residual for each in matches.values()])))
+
+    def is_foreign(member: _Member) -> bool:
+        """An image that holds the usual materials and one more is no stranger."""
+        bands = zip(matches[member.digest].changes, member.tones, central.references, strict=True)
+        return any(
+            change.residual > bar and usual.residual_in(Reference.of([change.applied_to(tones)])) > bar / 2
+            for change, tones, usual in bands
+        )
+
+    def is_odd(member: _Member) -> bool:
+        is_known = matches[member.digest].residual <= bar
+        return not member.marks and (member.candidate.plane in rescaled if is_known else is_foreign(member))
+
+    is_stack = all(each.candidate.sample.info is members[0].candidate.sample.info for each in members)
+    rescaled = (
+        {}
+        if is_stack
+        else odd_magnifications({each.candidate.plane: each.candidate.magnification for each in members})
+    )
+    usual = [each for each in members if not is_odd(each)]
+    return usual if len(usual) >= (1 - _FEW) * len(members) else members
+
+
+def _as_marks_allow(
+    members: list[_Member], matches: dict[int, Match], central: _Member
+) -> dict[int, tuple[Change, ...]]:
+    """A marked image keeps a change only if that brings its classes nearer to their marks in the others.
+
+    Two images that each show one material look like one material at two exposures, but for their marks.
+    """
+    changes = {digest: match.changes for digest, match in matches.items()}
+    marked = [each for each in members if each.marks]
+    known = [_marked_lightness(central)]
+    for member in sorted(marked, key=lambda each: -len(each.marks)):
+        own, allowed = _marked_lightness(member), []
+        pairs = np.array(
+            [(own[number], other[number]) for other in known for number in own if number in other]
+        )
+        for band, change in enumerate(changes[member.digest]):
+            seen, usual = pairs[..., band].T if len(pairs) else np.zeros((2, 0))
+            is_nearer = (
+                np.square(change.scale * seen + change.shift - usual).sum() < np.square(seen - usual).sum()
+            )
+            allowed.append(change if is_nearer else Change())
+        changes[member.digest] = tuple(allowed)
+        scales, shifts = np.transpose([(change.scale, change.shift) for change in allowed])
+        known += [{number: scales * each + shifts for number, each in own.items()}] * (member is not central)
+    return changes
+
+
+def _marked_lightness(member: _Member) -> dict[int, np.ndarray]:
+    """For each marked class, its median lightness in each band."""
+    axes = np.array([band.axes[0] for band in bands_of(member.colour)])
+    marks = member.marks.items()
+    return {number: np.median(axes @ member.colour.points(pixels), axis=1) for number, pixels in marks}

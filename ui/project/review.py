@@ -53,6 +53,7 @@ class Review(QWidget):
             when=lambda: session.has_several,
             checked=False,
         )
+        self._offered: list[int] = []
         self.listing = Listing(results, self)
         self.gallery, self.chart = Gallery(self.listing), FractionChart(self.listing)
         self.table = self._table()
@@ -109,6 +110,7 @@ class Review(QWidget):
         )
         self.listing.modelReset.connect(self._suit_classes)
         self.listing.layoutChanged.connect(self._show_order)
+        self._results.finished.connect(self._follow_first)
         self._results.changed.connect(self._show_state)
         self._results.listChanged.connect(lambda: self.restore(self.saved()))
         self._session.imageAsked.connect(lambda: self.action.setChecked(False))
@@ -188,7 +190,16 @@ class Review(QWidget):
         if not event.spontaneous():
             self._results.recheck()
             self.listing.sort(*self.listing.sorting)
-            self.gallery.setCurrentIndex(self.listing.index(0, 0))  # so that Enter opens the worst
+            self._offer_first()
+
+    def _offer_first(self) -> None:
+        """Select the first image, so that Enter opens the worst."""
+        self.gallery.setCurrentIndex(self.listing.index(0, 0))
+        self._offered = self._chosen
+
+    def _follow_first(self) -> None:
+        if self._chosen in ([], self._offered):  # the user has chosen no other
+            self._offer_first()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Here the keys for copying and paging are the list's, and not the hidden panes'."""

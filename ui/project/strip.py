@@ -76,6 +76,9 @@ class ImageStrip(QWidget):
         session.resultChanged.connect(self._show_place)
         session.imageAsked.connect(self._show_place)
         session.imageRefused.connect(self._show_place)
+        self._wanted = commands.add(
+            "show_strip", "Strip of ima&ges", "view/docks", self._show_place, when=lambda: session.has_several, checked=True
+        )
         self._review.toggled.connect(self._show_place)
         self.setFixedHeight(self.cards.height())
         self.hide()
@@ -83,7 +86,7 @@ class ImageStrip(QWidget):
     def _show_place(self) -> None:
         session, count = self._session, len(self._results.entries)
         was_visible = self.isVisible()
-        self.setVisible(count > 1 and not self._review.isChecked())
+        self.setVisible(count > 1 and self._wanted.isChecked() and not self._review.isChecked())
         if count > 1 and session.result:
             place = session.result.document.index if session.wanted_image is None else session.wanted_image
             self._place.setText(f"{place + 1:,} of {count:,}")

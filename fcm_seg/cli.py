@@ -72,7 +72,9 @@ def _window_parser() -> _Parser:
         description="Segment images with fuzzy c-means. On its own, fcm-seg opens the window.",
         epilog="fcm-seg segment works without a window; see fcm-seg segment --help.",
     )
-    parser.add_argument("file", nargs="?", metavar="FILE", help="an image or a project (default: a sample)")
+    parser.add_argument(
+        "file", nargs="?", metavar="FILE", help="an image, a folder or a project (default: a sample)"
+    )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     return parser
 

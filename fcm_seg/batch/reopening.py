@@ -1,4 +1,4 @@
-"""A finished study's folder as a project: its images, its model, and the corrections of version 0.1."""
+"""A finished study's folder as a project: its images, its model, and what was drawn on them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +11,7 @@ from fcm_seg.batch.corrections import correction_files, find_correction
 from fcm_seg.batch.job import recorded_outcome
 from fcm_seg.batch.matching import same_labels
 from fcm_seg.batch.outcome import Outcome
-from fcm_seg.batch.summary import SUMMARY_NAME, earlier_folders
+from fcm_seg.batch.summary import SUMMARY_NAME, earlier_folders, earlier_work
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.folders import read_record
@@ -35,7 +35,7 @@ def is_study(folder: Path) -> bool:
 
 
 def read_study(folder: Path, progress: Progress = no_progress) -> Document:
-    """Corrections become marks that speak for their own image, as they did, so the fractions are the same."""
+    """The corrections of version 0.1 become marks that speak for their own image, as they did then."""
     places = {path: folder / name for path, name in earlier_folders(folder).items() if not is_project(path)}
     if not places:
         raise InputError(f"The study in {folder.name} has no results of images.")
@@ -47,34 +47,46 @@ def read_study(folder: Path, progress: Progress = no_progress) -> Document:
             f"Each image in {folder.name} was fitted on its own, so they cannot be one project. "
             "Open one image, and then the model.json in its folder."
         )
-    # The folder does not record the excluded areas and the scale, which show only in the results.
+    work = earlier_work(folder)
+    drawn = {
+        path: work.entries[place.name].entry(path)
+        for path, place in places.items()
+        if place.name in work.entries
+    }
+    plain = [path for path in plain if path not in drawn]
+    # Version 0.1 did not record the excluded areas and the scale, which show only in the results.
     counts = {
         sum(row.pixels for row in outcome.classes): path for path in plain if (outcome := outcomes[path])
     }
-    common: dict[tuple[int, int], Common] = {}
+    common = {each.shape: each.common() for each in work.common}
     for path in counts.values():
         progress(0.0)
         with suppress(InputError):
             if (shape := _shape_of(places[path])) not in common:
                 found = _common(read_image(path), places[path], outcomes[path])
                 common[shape or found.shape] = found
-    entries = [_entry(path, place, model, progress) for path, place in places.items()]
+    entries = [
+        _corrected(path, place, model, progress) or drawn.get(path) or Entry(ImageFile(path))
+        for path, place in places.items()
+    ]
     index, image = first_readable(entries)
     shared = tuple(each for each in common.values() if each.excluded or each.pixel_size)
     applied = apply_model(Document(image, common=shared), model)
+    if not work.marks_correct_model and any(each.marks for each in drawn.values()):  # they taught the model
+        applied = replace(applied, settings=model.settings, marks_correct_model=False)
     return replace(
         applied, entries=tuple(entries) if len(entries) > 1 else (), index=index, **entries[index].own_work
     )
 
 
-def _entry(path: Path, place: Path, model: Model, progress: Progress) -> Entry:
+def _corrected(path: Path, place: Path, model: Model, progress: Progress) -> Entry | None:
     progress(0.0)
     configuration = StudyConfiguration(model=model)
     corrected = None
     if correction_files(place) and path.exists():
         corrected, _ = find_correction(place, configuration, configuration.document(path)[0])
     if corrected is None:
-        return Entry(ImageFile(path))
+        return None
     return Entry(ImageFile(path, reference_to(corrected.image, (0,))), **corrected.own_work)
 
 

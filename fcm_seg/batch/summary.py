@@ -1,6 +1,6 @@
 """The files at the top of a study's folder: `summary.csv`, and `model.json` where one was pooled."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -12,8 +12,10 @@ from fcm_seg.batch.outcome import Outcome, summary_table
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.fingerprints import fingerprint
 from fcm_seg.files.folders import Delivery, Identity, absolute, read_record, relative, untouched
+from fcm_seg.files.project import SavedWork
 from fcm_seg.files.versions import FileVersion
 from fcm_seg.files.writing.tables import write_table
+from fcm_seg.segmentation.entries import Common
 from fcm_seg.segmentation.result import Model
 
 SUMMARY_NAME, WORKBOOK_NAME = "summary.csv", "summary.xlsx"
@@ -24,6 +26,7 @@ class _Note(msgspec.Struct):
     folders: list[tuple[bytes, str]] = []
     frame: str | None = None  # as a job's; version 0.1 recorded none
     pool: list[tuple[bytes, FileVersion]] = []
+    work: SavedWork = msgspec.field(default_factory=SavedWork)  # so that the window can open the study
 
 
 def _read_note(folder: Path) -> _Note:
@@ -40,6 +43,10 @@ def earlier_folders(folder: Path) -> dict[Path, str]:
         for path, name in _read_note(folder).folders
         if Path(name).name == name.strip(".") == name and read_record(folder / name).files
     }
+
+
+def earlier_work(folder: Path) -> SavedWork:
+    return _read_note(folder).work
 
 
 def earlier_pool(folder: Path) -> dict[Path, FileVersion]:
@@ -95,13 +102,19 @@ class Summary:
         tables = self._tables()
         delivery = self._delivery(tables + [MODEL_NAME] * bool(model))
         folders = [(relative(job.input.path, self._folder), job.folder.name) for job in outcomes]
-        delivery.note = _Note(folders, self.frame, self._pool)
+        delivery.note = _Note(folders, self.frame, self._pool, self._work(outcomes))
         rows = [(job.input.name, job.folder.name, each) for job, each in outcomes.items()]
         with delivery.staged() as scratch:
             for name in tables:
                 write_table(scratch / name, *summary_table(rows))
             if model:
                 model.save(scratch / MODEL_NAME)
+
+    def _work(self, jobs: Iterable[Job]) -> SavedWork:
+        given = self._configuration
+        entries = {job.folder.name: entry for job in jobs if (entry := given.entries.get(job.input.path))}
+        sized = [Common(given.shape, given.excluded, given.usual_pixel_size)] if given.shape else []
+        return SavedWork.of(entries, (*sized, *given.common), given.marks_correct_model)
 
     def _tables(self) -> list[str]:
         """An earlier run's workbook is kept up to date, or it would contradict the CSV file."""

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
@@ -15,7 +15,7 @@ import numpy as np
 from fcm_seg.atomic import atomic_path, explained
 from fcm_seg.errors import InputError
 from fcm_seg.files.folders import file_identity, identities
-from fcm_seg.files.image_file import ImageFile, accepted, first_readable, handle_reference, relinked
+from fcm_seg.files.image_file import ImageFile, accepted, detached, first_readable, handle_reference, relinked
 from fcm_seg.files.references import ImageChanged as ImageChanged
 from fcm_seg.files.references import ImageMissing as ImageMissing
 from fcm_seg.files.references import (
@@ -74,6 +74,21 @@ class _SavedEntry(msgspec.Struct, kw_only=True, omit_defaults=True):
     def __post_init__(self) -> None:
         _check_size(self.pixel_size)
 
+    @staticmethod
+    def of(entry: Entry, image: ImageReference) -> "_SavedEntry":
+        return _SavedEntry(
+            image=msgspec.structs.replace(image, plane=entry.plane),
+            marks=_layer(entry.marks),
+            fixes=_layer(entry.fixes),
+            excluded=_layer(entry.excluded),
+            pixel_size=entry.corrected_pixel_size,
+            object_edits=entry.object_edits,
+            rois=entry.rois,
+        )
+
+    def entry(self, path: Path | None) -> Entry:
+        return Entry(ImageFile(path, self.image), self.image.plane, **self.work().own_work)
+
     def work(self) -> OwnWork:
         shape = self.image.height, self.image.width
         return OwnWork(
@@ -94,6 +109,30 @@ class _SavedCommon(msgspec.Struct):
     def __post_init__(self) -> None:
         _check_size(self.pixel_size)
 
+    @staticmethod
+    def of(common: Common) -> "_SavedCommon":
+        return _SavedCommon(common.shape, _layer(common.excluded), common.pixel_size)
+
+    def common(self) -> Common:
+        return Common(self.shape, _drawing(self.excluded, self.shape, 1), self.pixel_size)
+
+
+class SavedWork(msgspec.Struct):
+    """What was drawn on a study's images, for its record. It holds none of their pixels."""
+
+    entries: dict[str, _SavedEntry] = {}  # by the name of the image's folder
+    common: tuple[_SavedCommon, ...] = ()
+    marks_correct_model: bool = False
+
+    @staticmethod
+    def of(entries: Mapping[str, Entry], common: Iterable[Common], marks_correct_model: bool) -> "SavedWork":
+        bare = {name: detached(each, keeps_pixels=False) for name, each in entries.items() if each.file.path}
+        saved = {
+            name: _SavedEntry.of(each, handle_reference(each.file, each.is_drawn))
+            for name, each in bare.items()
+        }
+        return SavedWork(saved, tuple(map(_SavedCommon.of, common)), marks_correct_model)
+
 
 class _SavedProject(_SavedEntry, omit_defaults=False):
     """The image on show is at the top, as in a project of one, and belongs at `index` among the `others`."""
@@ -112,10 +151,7 @@ class _SavedProject(_SavedEntry, omit_defaults=False):
     common: tuple[_SavedCommon, ...] = ()
 
     def shared(self) -> tuple[Common, ...]:
-        return tuple(
-            Common(each.shape, _drawing(each.excluded, each.shape, 1), each.pixel_size)
-            for each in self.common
-        )
+        return tuple(each.common() for each in self.common)
 
     def entries(self, project: Path) -> list[Entry]:
         if not 0 <= self.index <= len(self.others):
@@ -126,7 +162,7 @@ class _SavedProject(_SavedEntry, omit_defaults=False):
             if image.plane < 0 or (image.path is None and image.pixels is None):
                 raise ValueError("one of its images is missing")
             path = None if image.path is None else Path(os.path.normpath(folder / image.path))
-            entries.append(Entry(ImageFile(path, image), image.plane, **each.work().own_work))
+            entries.append(each.entry(path))
         return entries
 
 
@@ -142,15 +178,7 @@ def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, 
         references = [reference_to(document.image, _used_planes(document))]
     name = _namer(path.parent.resolve())
     entries = [
-        _SavedEntry(
-            image=msgspec.structs.replace(reference, path=name(each.file.path), plane=each.plane),
-            marks=_layer(each.marks),
-            fixes=_layer(each.fixes),
-            excluded=_layer(each.excluded),
-            pixel_size=each.corrected_pixel_size,
-            object_edits=each.object_edits,
-            rois=each.rois,
-        )
+        _SavedEntry.of(each, msgspec.structs.replace(reference, path=name(each.file.path)))
         for each, reference in zip(listed, references, strict=True)
     ]
     shown = entries.pop(document.index)
@@ -166,7 +194,7 @@ def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, 
         view or {},
         tuple(entries),
         document.index,
-        tuple(_SavedCommon(each.shape, _layer(each.excluded), each.pixel_size) for each in document.common),
+        tuple(map(_SavedCommon.of, document.common)),
         **msgspec.structs.asdict(shown),
     )
     with atomic_path(path, durable=True) as scratch:

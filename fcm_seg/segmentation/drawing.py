@@ -89,10 +89,13 @@ class Drawing:
     def added(self, stroke: Stroke) -> "Drawing":
         return replace(self, strokes=(*self.strokes, stroke))
 
-    def unless_blank(self, whole: Window) -> "Drawing":
-        """An empty drawing, if all of this one has been erased."""
-        painted = (self.raster(whole, plane) for plane in self.planes or {0})
-        return self if any(each is not None and each.any() for each in painted) else Drawing()
+    def painted(self, stroke: Stroke, whole: Window) -> "Drawing":
+        """As `added`, but empty if the stroke erases the last of it."""
+        drawing = self.added(stroke)
+        rasters = (drawing.raster(whole, plane) for plane in drawing.planes or {0})
+        return (
+            drawing if stroke.value or any(each is not None and each.any() for each in rasters) else Drawing()
+        )
 
     def renumbered(self, numbers: list[int]) -> "Drawing":
         """Value `v` becomes `numbers[v]`."""

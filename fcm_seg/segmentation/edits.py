@@ -53,7 +53,7 @@ def add_mark(document: Document, stroke: Stroke, shown: Segmentation | None = No
         document = replace(
             document, classes=now.classes, footprint=now.footprint, footprint_plane=now.footprint_plane
         )
-    document = replace(document, marks=document.marks.added(stroke))
+    document = replace(document, marks=document.marks.painted(stroke, document.image.info.window))
     if untaught_classes(document):
         return document
     clusters = document.settings.clusters
@@ -80,8 +80,7 @@ def apply_model(document: Document, model: FittedModel) -> Document:
 
 def fix(document: Document, stroke: Stroke) -> Document:
     """Paint a class over this image's result, or with the value 0 take that back. The model stays."""
-    fixes = document.fixes.added(stroke)
-    return replace(document, fixes=fixes if stroke.value else fixes.unless_blank(document.image.info.window))
+    return replace(document, fixes=document.fixes.painted(stroke, document.image.info.window))
 
 
 def exclude(document: Document, stroke: Stroke) -> Document:
@@ -100,7 +99,6 @@ def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None)
 
     if is_touched(document.marks):
         document = add_mark(document, stroke, shown)
-        document = replace(document, marks=document.marks.unless_blank(whole))
     if is_touched(document.fixes):
         document = fix(document, stroke)
     if is_touched(document.all_excluded):

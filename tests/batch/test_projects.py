@@ -11,6 +11,7 @@ import pytest
 from fcm_seg import InputError, PixelSize, load_project, read_image, run_study, save_project, segment
 from fcm_seg.batch.job import run_job
 from fcm_seg.batch.measuring import measure
+from fcm_seg.batch.reopening import read_study
 from fcm_seg.cli import main
 from fcm_seg.files import references
 from fcm_seg.files.image_file import ImageFile
@@ -185,3 +186,11 @@ def test_an_impossible_list_is_called_damaged(project, damage):
     project.write_text(json.dumps(saved))
     with pytest.raises(InputError, match="damaged"):
         load_project(project)
+
+
+def test_its_study_opens_again_as_the_same_project(result, tmp_path):
+    study = run_study(result, tmp_path / "out")
+    again = solve(read_study(tmp_path / "out"))
+    assert [measure(go_to(again, index)) for index in range(3)] == list(study.outcomes.values())
+    assert [len(each.marks.strokes) for each in again.document.listed] == [1, 0, 1]
+    assert not again.document.marks_correct_model

@@ -77,7 +77,12 @@ class ImageStrip(QWidget):
         session.imageAsked.connect(self._show_place)
         session.imageRefused.connect(self._show_place)
         self._wanted = commands.add(
-            "show_strip", "Strip of ima&ges", "view/docks", self._show_place, when=lambda: session.has_several, checked=True
+            "show_strip",
+            "Strip of ima&ges",
+            "view/docks",
+            self._show_place,
+            when=lambda: session.has_several,
+            checked=True,
         )
         self._review.toggled.connect(self._show_place)
         self.setFixedHeight(self.cards.height())

@@ -71,12 +71,11 @@ def test_from_one_micrograph_to_the_table(new_driver, answers, tmp_path, monkeyp
     app.settle().press("Ctrl+R")
     assert app.settle().find("headline").text() == "5 of 5 segmented"
 
-    # The overexposed image is either right, or first in the review.
-    overexposed = app.window.results.outcome(4).classes
-    is_right = [row.fraction for row in overexposed] == pytest.approx(
-        [(truths[10] == phase).mean() for phase in (1, 2, 3)], abs=0.004
-    )
-    assert app.window.results.flagged == ([] if is_right else [4])
+    # The overexposed image gets a click on each phase too, which must not spoil the others.
+    app.window.images.show(4)
+    for number in (1, 2, 3):
+        app.settle().press(str(number))
+        app.drag(middle_of(truths[10] == number))
 
     opened = []
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url.toLocalFile()) or True)
@@ -88,6 +87,6 @@ def test_from_one_micrograph_to_the_table(new_driver, answers, tmp_path, monkeyp
         (f"steel {number}.tif", name) for number in STUDY for name in PHASES
     ]
     shares = [(truth == phase).mean() for truth in truths.values() for phase in (1, 2, 3)]
-    assert [float(row["fraction"]) for row in rows[:12]] == pytest.approx(shares[:12], abs=0.004)
+    assert [float(row["fraction"]) for row in rows] == pytest.approx(shares, abs=0.004)
     area = sum(float(row["area"]) for row in rows[:3])
     assert (area, rows[0]["unit"]) == (pytest.approx(HEIGHT * WIDTH * MICRONS_PER_PIXEL**2, rel=0.01), "µm²")

@@ -106,6 +106,19 @@ def _segment_parser() -> _Parser:
     add("--include", metavar="PNG", help="count only what is white or painted in this picture")
     add("--exclude", metavar="PNG", help="leave out what is white or painted in this picture")
 
+    add = parser.add_argument_group("objects").add_argument
+    add("--split", metavar="CLASS,...", help="count these classes with touching objects separated, such as 2")
+    add("--connected", metavar="CLASS,...", help="count these classes as connected areas, such as pores")
+    add("--splitting", type=_number, metavar="X", help="from 0 for few splits to 1 for many (default: 0.5)")
+    for name, side in (("smallest", "below"), ("largest", "above")):
+        add(
+            f"--{name}",
+            type=_diameter,
+            metavar="SIZE",
+            help=f"leave out diameters {side} this, in px or as 2um",
+        )
+    add("--without-edge", action="store_true", help="leave out the objects that the edge cuts")
+
     add = parser.add_argument_group("files").add_argument
     kinds = f"any of {', '.join(KINDS)} (default: {','.join(DEFAULT_KINDS)})"
     add("--export", dest="kinds", metavar="KIND,...", help=kinds)
@@ -178,9 +191,39 @@ def _pixel_size(text: str) -> tuple[float, float, str]:
         return parse_length(height or width), parse_length(width), unit
 
 
+def _diameter(text: str) -> tuple[float, str]:
+    if text.strip()[-1:].isdigit():
+        text += "px"
+    _, size, unit = _pixel_size(text)
+    return size, unit
+
+
+def _counting(request: dict[str, Any]) -> dict[int | str, Any]:
+    """Take the options about objects out of a request."""
+    from fcm_seg.objects.counting import Counting
+
+    limits = {name: request.pop(name) for name in ("smallest", "largest") if name in request}
+    units = {unit for _, unit in limits.values()}
+    if len(units) > 1:
+        raise InputError("Give --smallest and --largest in the same unit.")
+    choices = {name: size for name, (size, _) in limits.items()} | ({"unit": units.pop()} if units else {})
+    choices |= {"splitting": request.pop("splitting")} if "splitting" in request else {}
+    choices |= {"at_edge": False} if request.pop("without_edge", False) else {}
+    counting = {
+        int(name) if name.isdecimal() else name: Counting(method == "split", **choices)
+        for method in ("connected", "split")
+        if method in request
+        for name in map(str.strip, request.pop(method).split(","))
+    }
+    if choices and not counting:
+        raise InputError("Say which class to count, with --split or --connected.")
+    return counting
+
+
 def _segment(request: dict[str, Any]) -> int:
     from fcm_seg.batch.planning import run_study
 
+    request["counting"] = _counting(request)
     is_quiet = request.pop("quiet", False)
     line = _ProgressLine(is_quiet)
     try:
@@ -200,6 +243,7 @@ def _segment(request: dict[str, Any]) -> int:
 
 def _report(study: "Study") -> None:
     from fcm_seg.batch.review import worth_a_look
+    from fcm_seg.measuring.headings import count_text
 
     done = {job: outcome for job, outcome in study.outcomes.items() if outcome.status == "ok"}
     notices = [f"{job.input.name}: {outcome.message}" for job, outcome in done.items() if outcome.message]
@@ -212,7 +256,10 @@ def _report(study: "Study") -> None:
     if len(study.outcomes) == 1:
         for row in next(iter(done.values())).classes:
             share = "ignored" if row.fraction is None else f"{row.fraction:.2%}"
-            print(f"{row.number:3}  {share:>7}  {row.name}")
+            print(
+                f"{row.number:3}  {share:>7}  {row.name}"
+                + (f": {count_text(row.objects or 0, row.counted)}" * bool(row.sizes))
+            )
     if unusual := [job.input.name for job in worth_a_look(study.outcomes, study.model)]:
         more = f" and {len(unusual) - _MOST_NAMED} more" if len(unusual) > _MOST_NAMED else ""
         print(f"Worth a second look, by misfit: {', '.join(unusual[:_MOST_NAMED])}{more}")

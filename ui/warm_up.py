@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QObject, QProcess, Qt, SignalInstance
 
+from fcm_seg.display.outlines import outline_picture
 from fcm_seg.display.panes import View, render_panes
+from fcm_seg.measuring.finding import find_objects
 from fcm_seg.measuring.table import class_table
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.fitting import segment
@@ -89,6 +91,7 @@ def warm_everything() -> None:
     class_table(result)
     with TemporaryDirectory() as folder:
         result.export(Path(folder), ("masks", "labels", "memberships", "entropy", "cutouts", "objects"))
+    outline_picture(find_objects(result, 2, split=True).runs, 0, (0.0, 0.0), 1.0, (8, 8))
     _show(segment(picture, 3, method="gustafson-kessel"), no_progress)
 
 

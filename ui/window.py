@@ -25,6 +25,8 @@ from .inspection.uncertainty import UncertaintyTour, add_uncertainty_switch
 from .jobs import JobRunner
 from .messages import Messages, Notices
 from .navigation import PlaneStrip, add_view_commands
+from .objects.count import CountDrawer
+from .objects.regions import RegionsDrawer
 from .panes.board import Board
 from .panes.controls import PaneControls
 from .panes.renderer import Renderer
@@ -185,6 +187,8 @@ class MainWindow(QMainWindow):
         common = session, jobs, commands, self.renderer, self.exporter
         ProfileDrawer(*common, self.tools)
         TableDrawer(*common)
+        CountDrawer(*common, self.tools, board, self.viewport)
+        RegionsDrawer(*common, self.tools, board, self.viewport)
         CutoutDrawer(*common, self.tools, board, self.viewport)
         DiagnosticsDrawer(*common, board.segmentation.note, self.themeChanged)
 

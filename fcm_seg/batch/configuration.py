@@ -15,6 +15,7 @@ from fcm_seg.files.kinds import ExportOptions
 from fcm_seg.files.project import PROJECT_SUFFIX, ImageChanged, ImageMissing, read_project
 from fcm_seg.files.reading import read_image
 from fcm_seg.imaging.source import PixelSize
+from fcm_seg.objects.counting import Counting
 from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.entries import Common, Entry
@@ -45,6 +46,7 @@ class StudyConfiguration:
     common: tuple[Common, ...] = ()
     marks_correct_model: bool = False
     is_of_project: bool = False  # whether the inputs are the project's images
+    counting: Mapping[int | str, Counting] = field(default_factory=dict)  # by a class's number or name
 
     @cached_property
     def settings(self) -> Settings:
@@ -60,7 +62,20 @@ class StudyConfiguration:
         """Of all but the model and the settings, so that it stays the same in a later version."""
         sizes = [size and tuple(size) for size in (self.usual_pixel_size, self.pixel_size)]
         drawn = (self.marks, drawing_fingerprint(self.excluded), *common_fingerprint(self.common))
-        return fingerprint(self.model is None, *drawn, self.shape, sizes, self.options.softness)
+        counting = sorted(map(repr, self.counting.items()))
+        return fingerprint(self.model is None, *drawn, self.shape, sizes, self.options.softness, *counting)
+
+    def counted(self, model: Model) -> Model:
+        """The model with the classes that were asked for chosen for counting."""
+        classes = list(model.classes)
+        for key, counting in self.counting.items():
+            number = model.names.index(key) + 1 if key in model.names else key
+            if not isinstance(number, int) or not 1 <= number <= len(classes):
+                raise InputError(
+                    f"There is no class {key} to count: the classes are {', '.join(model.names)}."
+                )
+            classes[number - 1] = replace(classes[number - 1], counting=counting)
+        return replace(model, classes=tuple(classes))
 
     def document(self, path: Path) -> tuple[Document, list[str]]:
         """Read an image or a project, and say what could not be carried over to it."""

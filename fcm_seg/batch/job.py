@@ -126,6 +126,7 @@ class Job:
     ) -> Outcome:
         """Write the folder's files, all or none."""
         job, image, options = self.checked(), result.image, self.configuration.options
+        result.model = self.configuration.counted(result.model)  # which changes no label
         files = Export(result, options)
         plane_tables = options.file_names(PLANES_NAME) if image.planes > 1 else []
         names = files.names + plane_tables
@@ -167,7 +168,7 @@ class Job:
     def _has_files_of(self, note: _Note) -> bool:
         """Asking for workbooks changes nothing in a folder that holds no table."""
         wanted = self.configuration.options
-        has_table = note.outcome.planes > 1 or "objects" in wanted.kinds
+        has_table = note.outcome.planes > 1 or not {"objects", "regions"}.isdisjoint(wanted.kinds)
         return note.options == (wanted if has_table else replace(wanted, xlsx=note.options.xlsx))
 
     def _has_input_of(self, note: _Note) -> bool:

@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 
 from fcm_seg.errors import InputError
-from fcm_seg.files.writing.tiff import plane_spacing
-from fcm_seg.measuring.table import ClassRow, class_rows, mean_names
+from fcm_seg.measuring.stacks import plane_spacing
+from fcm_seg.measuring.table import ClassRow, class_rows, mean_names, stack_rows
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.suitability import check_depth, sampled_misfit
@@ -50,7 +50,7 @@ def outcome_of(
     return Outcome(
         "ok",
         " ".join([*notices, *(info.notices if is_frozen else result.notices)]),
-        tuple(class_rows(result, totals.sum(axis=0))),
+        tuple(stack_rows(result, totals)),
         tuple(style.colour for style in result.model.classes),
         len(totals),
         plane_spacing(result) if is_volume else None,
@@ -61,8 +61,8 @@ def outcome_of(
 
 
 def is_corrected(document: Document) -> bool:
-    """Whether pixels were given a class by hand for this image alone."""
-    return bool(document.fixes or (document.marks_correct_model and document.marks))
+    """Whether pixels were given a class, or objects were cut or joined, by hand for this image alone."""
+    return bool(document.fixes or document.object_edits or (document.marks_correct_model and document.marks))
 
 
 def summary_table(outcomes: Iterable[tuple[str, str, Outcome]]) -> Table:

@@ -1,7 +1,7 @@
 """Checking a request for a study, and running it."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -18,6 +18,7 @@ from fcm_seg.files.kinds import DEFAULT_KINDS, ExportOptions
 from fcm_seg.files.project import PathLike, Template, holds_several, load_template, read_project
 from fcm_seg.files.reading.layers import read_area, read_marks
 from fcm_seg.imaging.source import PixelSize
+from fcm_seg.objects.counting import Counting
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.entries import Entry
@@ -85,6 +86,7 @@ def plan_study(
     include: Any = None,
     exclude: Any = None,
     pixel_size: PixelSize | None = None,
+    counting: Mapping[int | str, Counting] | None = None,
     named_from: Path | None = None,
     progress: Progress = no_progress,
     **settings: Any,
@@ -106,6 +108,9 @@ def plan_study(
         Marks are for a single image. Areas apply to every image of their size.
     pixel_size : PixelSize, optional
         In place of what the files state.
+    counting : dict, optional
+        How to count some classes, by number or name, such as `{2: Counting(split=True)}`. It adds `objects`
+        to the kinds. Other classes are counted as the model says.
     named_from : Path, optional
         The summary names the files within this folder from there. Others stand as they were given.
     **settings
@@ -114,10 +119,14 @@ def plan_study(
     Settings.of(**settings)
     if not os.fspath(folder):
         raise InputError("The folder for the results has no name.")
+    options = ExportOptions.of(kinds, file_format, softness, xlsx)
     configuration = StudyConfiguration(
         settings,
         pixel_size=_checked(pixel_size),
-        options=ExportOptions.of(kinds, file_format, softness, xlsx),
+        options=ExportOptions.of((*options.kinds, "objects"), file_format, softness, xlsx)
+        if counting
+        else options,
+        counting=dict(counting or {}),
     )
     given: list[Any] = [inputs] if isinstance(inputs, str | os.PathLike | Segmentation) else list(inputs)
     project = given[0] if len(given) == 1 and _is_whole_project(given[0]) else None
@@ -130,6 +139,8 @@ def plan_study(
         configuration = _with_template(configuration, _template(model))
     if own:
         configuration = _of_project(configuration, own)
+    if configuration.model:
+        configuration = replace(configuration, model=configuration.counted(configuration.model))
     if marks is not None:
         configuration = replace(
             configuration, marks=read_marks(marks) if _is_path(marks) else np.asarray(marks)

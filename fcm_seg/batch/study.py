@@ -22,8 +22,7 @@ from fcm_seg.files.fingerprints import fingerprint
 from fcm_seg.files.folders import WouldOverwrite, file_identity, identities
 from fcm_seg.files.locking import FolderLock
 from fcm_seg.files.versions import FileVersion, version_of
-from fcm_seg.files.writing.turns import in_turn
-from fcm_seg.progress import Progress, portion
+from fcm_seg.progress import Progress, in_turn, portion
 from fcm_seg.segmentation.result import Model
 
 UNFINISHED = Outcome("unfinished", "The run ended before this one; run it again to go on.")
@@ -121,7 +120,8 @@ class Study:
         if not overwrite:
             self._refuse_losses(jobs, earlier.keys() - {job.input.path for job in jobs})
         if self._is_pooled and self.model is None:
-            self.model = fit_pooled(self._pool, self.configuration, self._stage("fitting", watch))
+            pooled = fit_pooled(self._pool, self.configuration, self._stage("fitting", watch))
+            self.model = pooled and self.configuration.counted(pooled)
             jobs = self._with_pooled_model(jobs)
         if self.model:
             self.notices += [notice for notice in self.model.notices if notice not in self.notices]
@@ -131,14 +131,14 @@ class Study:
             outcomes[job] = job.finished() or UNFINISHED
         waiting = [job for job in jobs if outcomes[job] is UNFINISHED]
         self.outcomes, self.resumed = outcomes, len(jobs) - len(waiting)
-        self._summary.write(outcomes, self.model if self._is_pooled else None)
+        self._summary.write(outcomes, self.model if self._is_pooled else None, is_last=not waiting)
         if not waiting:
             return
         try:
             self._segment(waiting, watch, runner)
         finally:
             try:
-                self._summary.write(outcomes)
+                self._summary.write(outcomes, is_last=True)
             except FileInUse as error:
                 raise FileInUse(f"{error} The images that are done are kept.") from None
 
@@ -172,7 +172,7 @@ class Study:
         self, earlier: dict[Path, str], pool: dict[Path, FileVersion], overwrite: bool, progress: Progress
     ) -> list[Job]:
         present = [path.name for path in self.folder.iterdir() if not path.is_dir()]
-        reserved = [SUMMARY_NAME, WORKBOOK_NAME, MODEL_NAME, *present]
+        reserved = [SUMMARY_NAME, WORKBOOK_NAME, MODEL_NAME, *self._summary.object_tables, *present]
         names = output_names([each.path for each in self.inputs], earlier, reserved)
         jobs = []
         for (each, name), report in in_turn(list(zip(self.inputs, names, strict=True)), progress):

@@ -1,10 +1,11 @@
-"""The files at the top of a study's folder: `summary.csv`, and `model.json` where one was pooled."""
+"""The files at the top of a study's folder: its tables, and `model.json` where one was pooled."""
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import msgspec
 
+from fcm_seg.batch.all_objects import OBJECTS_NAME, write_all_objects
 from fcm_seg.batch.configuration import StudyConfiguration
 from fcm_seg.batch.job import Job
 from fcm_seg.batch.matching import readable_model, same_settings
@@ -77,6 +78,11 @@ class Summary:
         files = read_record(self._folder).files
         return bool(files) and SUMMARY_NAME not in files
 
+    @property
+    def object_tables(self) -> list[str]:
+        options = self._configuration.options
+        return options.file_names(OBJECTS_NAME) if "objects" in options.kinds else []
+
     def earlier_model(self, inputs: Collection[Path], trusting: bool) -> Model | None:
         """The model that an earlier run of this study pooled, which a resumed run must go on with.
 
@@ -95,18 +101,25 @@ class Summary:
 
     def refuse_losses(self, is_continued: bool) -> None:
         """Our own summary is replaced unasked by a run that takes in all its images, unless it was edited."""
-        delivery = self._delivery(self._tables() + [MODEL_NAME] * bool(self._pool))
+        delivery = self._delivery(self._tables() + self.object_tables + [MODEL_NAME] * bool(self._pool))
         delivery.refuse_losses(but=delivery.ours if is_continued and not self.replaces_an_export else ())
 
-    def write(self, outcomes: Mapping[Job, Outcome], model: Model | None = None) -> None:
-        tables = self._tables()
-        delivery = self._delivery(tables + [MODEL_NAME] * bool(model))
+    def write(
+        self, outcomes: Mapping[Job, Outcome], model: Model | None = None, is_last: bool = False
+    ) -> None:
+        """The table of all objects may be long, so it waits for the run's last writing."""
+        tables, object_tables = self._tables(), self.object_tables * is_last
+        delivery = self._delivery(tables + object_tables + [MODEL_NAME] * bool(model))
+        delivery.drop(OBJECTS_NAME, OBJECTS_NAME.replace(".csv", ".xlsx"))  # they may be out of date
         folders = [(relative(job.input.path, self._folder), job.folder.name) for job in outcomes]
         delivery.note = _Note(folders, self.frame, self._pool, self._work(outcomes))
         rows = [(job.input.name, job.folder.name, each) for job, each in outcomes.items()]
         with delivery.staged() as scratch:
             for name in tables:
                 write_table(scratch / name, *summary_table(rows))
+            for name in object_tables:
+                done = [(job.input.name, job.folder) for job, each in outcomes.items() if each.status == "ok"]
+                write_all_objects(scratch / name, done)
             if model:
                 model.save(scratch / MODEL_NAME)
 

@@ -14,8 +14,8 @@ from fcm_seg.files.folders import Delivery, expanded, identities, refuse_unwrita
 from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions, Raster, Report, automatic_formats
 from fcm_seg.files.locking import FolderLock
 from fcm_seg.files.writing.streaming import Encoder, Output, encode_on_threads, write_rasters
-from fcm_seg.files.writing.turns import in_turn
-from fcm_seg.progress import Progress, no_progress, portion
+from fcm_seg.measuring.finding import counted_classes
+from fcm_seg.progress import Progress, in_turn, no_progress, portion
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
@@ -44,7 +44,8 @@ def export(
     Parameters
     ----------
     kinds : sequence of str
-        Any of masks, labels, memberships, entropy, misfit, float, cutouts, upright, objects and figure.
+        Any of masks, labels, memberships, entropy, misfit, float, cutouts, upright, objects, ids, outlines,
+        sizes, regions and figure.
     overwrite : bool
         Whether files may be replaced. The image itself never is.
     file_format : {"auto", "png", "tiff", "nifti"}
@@ -89,6 +90,8 @@ def save_one(
 ) -> Path:
     """Write one file for the result's own plane, replacing any of that name but the image itself.
 
+    Objects are those of the whole stack.
+
     `what` is the stem of a file in `KINDS`, such as "mask", with a class `number` where each class has one.
     The suffix picks PNG or TIFF, for the figure also SVG or PDF, and for a table CSV or Excel.
     """
@@ -104,6 +107,7 @@ def save_one(
     if file.per_class:
         result.check_class(number)
     file = file.of(result.image.info, (number or 0) * file.per_class)
+    planes = list(range(result.image.planes)) if file.shows == "ids" else planes
     if not file_format or not file.fits(file_format):
         suffixes = ".png or .tif" if file.fits("png") else ".tif"
         raise InputError(f"Cannot write {path.name}: its name must end in {suffixes}.")
@@ -129,7 +133,7 @@ class Export:
             output
             for file in files
             if isinstance(file, Raster)
-            for number in (result.numbers if file.per_class else [0])
+            for number in _numbers(result, file)
             for output in _outputs(file.of(result.image.info, number), formats)
         ]
         self.names = [*(each.path.name for each in self._outputs), *self._reports, METHODS_NAME, MODEL_NAME]
@@ -155,6 +159,11 @@ class Export:
         (folder / MODEL_NAME).write_bytes(encode_model(result.model))
         progress(1.0)
         return totals
+
+
+def _numbers(result: SegmentedPlane, raster: Raster) -> Iterable[int]:
+    """The classes that each get a file of this kind, or 0 for one file."""
+    return counted_classes(result) if raster.shows == "ids" else result.numbers if raster.per_class else [0]
 
 
 def _formats(result: SegmentedPlane, asked: str) -> tuple[str, ...]:

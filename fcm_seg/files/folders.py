@@ -129,6 +129,11 @@ class Delivery:
             name for name in present if name not in earlier.files or (folder / name).lstat().st_size
         ]
 
+    def drop(self, *names: str) -> None:
+        """Remove these earlier files of ours although they show the same result."""
+        self._stale += [name for name in names if name in self.kept and name not in self.names]
+        self.kept = {name: value for name, value in self.kept.items() if name not in names}
+
     def refuse_losses(self, but: Collection[str] = ()) -> None:
         """Raise `WouldOverwrite` if any file but these would be replaced or removed."""
         if lost := [name for name in self._replaced + self._stale if name not in but]:

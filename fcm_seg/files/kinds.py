@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fcm_seg.errors import InputError
-from fcm_seg.files.writing.figures import write_figure
+from fcm_seg.files.writing.figures import write_figure, write_sizes
 
 if TYPE_CHECKING:
     from fcm_seg.imaging.source import ImageInfo
@@ -17,18 +18,18 @@ class Raster(NamedTuple):
     """An image file, which is written block by block in any format that can hold it."""
 
     stem: str
-    shows: Literal["map", "mask", "labels", "palette", "cutout", "image"]
+    shows: Literal["map", "mask", "labels", "palette", "cutout", "image", "ids"]
     soft: Callable[["Tile", int], Any] | None = None  # a map's float32 values, given the class number
     levels: int = 0  # the 16-bit value of a map's 1; with none, the file holds floats
     per_class: bool = False  # a file for each class
     layered: bool = False  # a layer for each class, or for each channel of the image
     samples: int = 1  # 3 for RGB, 4 for RGBA
     number: int = 0  # the class, once that is chosen
-    image_type: str = ""  # the image's own, once that is known
+    own_type: str = ""  # where it is not implied; for the image itself, once that is known
 
     @property
     def dtype(self) -> str:
-        return self.image_type or ("uint8" if not self.soft else "uint16" if self.levels else "float32")
+        return self.own_type or ("uint8" if not self.soft else "uint16" if self.levels else "float32")
 
     def layers(self, result: "SegmentedPlane") -> int:
         if self.layered and self.shows == "image":
@@ -40,13 +41,13 @@ class Raster(NamedTuple):
         if self.shows != "image":
             return self._replace(number=number)
         samples = 3 if info.is_srgb else 1
-        return self._replace(image_type=info.dtype.name, samples=samples, layered=info.channels > samples)
+        return self._replace(own_type=info.dtype.name, samples=samples, layered=info.channels > samples)
 
     def fits(self, file_format: str) -> bool:
         """TIFF holds anything."""
         if file_format == "png":
             return not self.layered and self.dtype in ("uint8", "uint16")
-        return file_format == "tiff" or self.shows in ("map", "mask", "labels")
+        return file_format == "tiff" or self.shows in ("map", "mask", "labels", "ids")
 
 
 class Report(NamedTuple):
@@ -57,10 +58,9 @@ class Report(NamedTuple):
     write: Callable[..., None]
 
 
-def _write_objects(*arguments: Any) -> None:
-    from fcm_seg.files.writing.tables import write_objects
-
-    write_objects(*arguments)
+def _writer(module: str, name: str) -> Callable[..., None]:
+    """A function of `files.writing`, imported on first use."""
+    return lambda *arguments: getattr(import_module(f"fcm_seg.files.writing.{module}"), name)(*arguments)
 
 
 class Kind:
@@ -118,8 +118,29 @@ KINDS = {
     ),
     "objects": Kind(
         "Objects table",
-        "The area, place and shape of every connected object.",
-        Report("objects", ".csv", _write_objects),
+        "The size, place, shape and brightness of every object.",
+        Report("objects", ".csv", _writer("tables", "write_objects")),
+    ),
+    "ids": Kind(
+        "Object numbers",
+        "A picture in which each object's pixels hold its number in the table.",
+        Raster("ids", "ids", per_class=True, own_type="uint32"),
+    ),
+    "outlines": Kind(
+        "Object outlines",
+        "As ROIs for ImageJ, and as GeoJSON for QuPath.",
+        Report("imagej_rois", ".zip", _writer("outlines", "write_imagej_rois")),
+        Report("outlines", ".geojson", _writer("outlines", "write_geojson")),
+    ),
+    "sizes": Kind(
+        "Size distribution",
+        "A histogram of the objects' diameters, with D10, D50 and D90.",
+        Report("sizes", ".png", write_sizes),
+    ),
+    "regions": Kind(
+        "Regions table",
+        "Fractions and counts within each region of interest.",
+        Report("regions", ".csv", _writer("tables", "write_regions")),
     ),
     "figure": Kind("Figure", "The panes side by side, for a report.", Report("figure", ".png", write_figure)),
 }

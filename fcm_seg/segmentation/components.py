@@ -1,5 +1,6 @@
 """Connected areas of a label image, found on runs of equal pixels so that no wider image is needed."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,14 @@ class Components(NamedTuple):
         sizes = np.zeros(len(self.labels), np.int32)
         _add_lengths(self.first_runs, self.stops, self.areas, sizes)
         return sizes
+
+    def runs_of(self, label: int) -> np.ndarray:
+        """(runs, 4) int32 for one label: each run's row, start, stop, and area among the label's from 1."""
+        is_own = self.labels == label
+        numbers = np.cumsum(is_own, dtype=np.int32) * is_own
+        table = np.empty((np.count_nonzero(is_own[self.areas]), 4), np.int32)
+        _select_runs(self.first_runs, self.stops, self.areas, numbers, table)
+        return table
 
 
 def find_components(labels: np.ndarray, diagonal: bool = True) -> Components:
@@ -48,6 +57,91 @@ def find_components(labels: np.ndarray, diagonal: bool = True) -> Components:
     for top in tops[1:]:
         _join_rows(first_runs[top - 1 : top + 2], stops, values, parents, diagonal)
     return Components(first_runs, stops, parents, values[: _number_areas(parents, values)].copy())
+
+
+class PlaneJoiner:
+    """Joins areas across the planes of a volume, by faces, edges or corners. It holds one plane at a time."""
+
+    def __init__(self) -> None:
+        self.parents = np.empty(0, np.int32)  # union-find over the areas of all planes so far
+        self.count = 0
+        self._last: Components | None = None
+
+    def add(self, plane: Components) -> np.ndarray:
+        """For each label up to 255, by how many the volume's areas have grown with this plane."""
+        first, last, self._last = self.count, self._last, plane
+        self.count += len(plane.labels)
+        if self.count > len(self.parents):
+            self.parents = np.r_[self.parents, np.arange(len(self.parents), 2 * self.count, dtype=np.int32)]
+        growth = np.bincount(plane.labels, minlength=256)
+        if last:
+            _join_planes(tuple(last), tuple(plane), first - len(last.labels), first, self.parents, growth)
+        return growth
+
+
+def join_planes(planes: Sequence[Components]) -> Components:
+    """The areas of a volume, whose rows are those of its planes in turn."""
+    if len(planes) == 1:
+        return planes[0]
+    joiner, first_runs, areas = PlaneJoiner(), [np.zeros(1, np.int64)], []
+    for plane in planes:
+        first_runs.append(plane.first_runs[1:] + first_runs[-1][-1])
+        areas.append(plane.areas + joiner.count)
+        joiner.add(plane)
+    numbers, labels = joiner.parents[: joiner.count], np.concatenate([plane.labels for plane in planes])
+    labels = labels[: _number_areas(numbers, labels)]
+    stops = np.concatenate([plane.stops for plane in planes])
+    return Components(
+        np.concatenate(first_runs), stops, np.concatenate([numbers[own] for own in areas]), labels
+    )
+
+
+@kernel
+def _select_runs(
+    first_runs: np.ndarray, stops: np.ndarray, areas: np.ndarray, numbers: np.ndarray, table: np.ndarray
+) -> None:
+    count = 0
+    for row in range(first_runs.size - 1):
+        start = 0
+        for run in range(first_runs[row], first_runs[row + 1]):
+            number = numbers[areas[run]]
+            if number:
+                table[count, 0], table[count, 1], table[count, 2], table[count, 3] = (
+                    row,
+                    start,
+                    stops[run],
+                    number,
+                )
+                count += 1
+            start = stops[run]
+
+
+@kernel
+def _join_planes(
+    back: tuple[np.ndarray, ...],
+    front: tuple[np.ndarray, ...],
+    first_back: int,
+    first_front: int,
+    parents: np.ndarray,
+    growth: np.ndarray,
+) -> None:
+    (back_runs, back_stops, back_areas, back_labels), (first_runs, stops, areas, labels) = back, front
+    height = first_runs.size - 1
+    for row in range(height):
+        for near in range(max(row - 1, 0), min(row + 2, height)):
+            behind, start = back_runs[near], 0
+            for run in range(first_runs[row], first_runs[row + 1]):
+                while back_stops[behind] < start:
+                    behind += 1
+                for other in range(behind, back_runs[near + 1]):
+                    if back_labels[back_areas[other]] == labels[areas[run]]:
+                        one = _root(parents, first_back + back_areas[other])
+                        two = _root(parents, first_front + areas[run])
+                        parents[max(one, two)] = min(one, two)
+                        growth[labels[areas[run]]] -= one != two
+                    if back_stops[other] > stops[run]:
+                        break
+                start = stops[run]
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 
 from fcm_seg.atomic import atomic_path
 from fcm_seg.files.export import export
+from fcm_seg.measuring.finding import describe_counting, object_ids
 from fcm_seg.segmentation.description import describe
 from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.model import FittedModel
@@ -63,6 +64,8 @@ class Segmentation(SegmentedPlane):
     def methods(self) -> dict[str, str]:
         is_cut = self.annotated.excluded is not None
         sentences = describe(self.model, self.predictor.describe(), self._marked, is_cut)
+        sentences |= describe_counting(self)
         return sentences | ({"fixes": _FIXED} if self.document.fixes else {})
 
     export = export  # as a method, with its signature and documentation
+    objects = object_ids

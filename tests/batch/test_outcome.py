@@ -26,7 +26,10 @@ def test_a_study_has_the_windows_table(tmp_path, monkeypatch, settings, kinds):
     np.testing.assert_array_equal(pixels_of(tmp_path / "out" / "a" / "labels.png"), result.labels)
     assert (tmp_path / "out" / "a" / "methods.txt").read_text("utf-8") == result.describe()
     for written, row in zip(table(study.summary_path), outcome.classes, strict=True):
-        assert ",".join(written) == f"{RELEASED},message,objects,undecided,mean_red,mean_green,mean_blue"
+        assert (
+            ",".join(written) == f"{RELEASED},message,objects,undecided,counted,mean_red,mean_green,mean_blue"
+        )
+        assert written.pop("counted") == row.counted == "connected"
         numbers = [float(cell) for cell in list(written.values())[-5:]]
         assert numbers == pytest.approx([row.objects, row.undecided, *row.means])
 
@@ -36,7 +39,7 @@ def test_a_stack_has_each_planes_table_and_their_totals(tmp_path):
     path = save_stack(tmp_path / "z.tif", pixels)
     study = run_study(path, tmp_path / "out", clusters=2)
     bright = table(study.summary_path)[1]
-    assert (float(bright["mean_grey"]), bright["objects"]) == (pytest.approx(pixels[truth].mean()), "5")
+    assert (float(bright["mean_grey"]), bright["objects"]) == (pytest.approx(pixels[truth].mean()), "1")
     planes = table(tmp_path / "out" / "z" / "planes.csv")[1::2]
     assert [row["objects"] for row in planes] == list("011111") and planes[0]["mean_grey"] == ""
     assert float(planes[3]["mean_grey"]) == pytest.approx(pixels[3][truth[3]].mean())

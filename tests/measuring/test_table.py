@@ -29,7 +29,9 @@ def test_discs_read_their_area_count_and_colour(discs):
     assert found.area == pytest.approx(0.5 * np.pi * (400 + 144 + 64), rel=0.01)
     assert found.fraction == found.pixels / (120 * 140)
     assert (ground.means, found.means, found.undecided) == (BLUE, CREAM, 0)
-    assert class_table(discs, detailed=False)[1] == replace(found, means=None, objects=None, undecided=None)
+    assert class_table(discs, detailed=False)[1] == replace(
+        found, means=None, objects=None, undecided=None, counted=None
+    )
 
 
 def test_oblong_pixels_make_discs_into_upright_ellipses(discs):

@@ -30,7 +30,8 @@ class ExportDialog(QDialog):
         self._images.addItems([f"All {images:,} images, with one table", "Only the image on show"])
         self._images.setCurrentIndex(images == 1)
         self._images.currentIndexChanged.connect(self._offer_workbook)
-        self._boxes["objects"].toggled.connect(self._offer_workbook)
+        for table in ("objects", "regions"):
+            self._boxes[table].toggled.connect(self._offer_workbook)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._go = buttons.addButton("Choose a folder…", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
@@ -60,7 +61,7 @@ class ExportDialog(QDialog):
         return self._images.currentIndex() == 0
 
     def _offer_workbook(self) -> None:
-        self._xlsx.setEnabled(self.all_images or self._boxes["objects"].isChecked())
+        self._xlsx.setEnabled(self.all_images or not {"objects", "regions"}.isdisjoint(self.kinds))
 
     @property
     def kinds(self) -> tuple[str, ...]:

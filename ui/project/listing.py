@@ -6,6 +6,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersisten
 
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.review import concern
+from fcm_seg.measuring.headings import count_text
+from fcm_seg.measuring.table import ClassRow
 from fcm_seg.segmentation.entries import Entry
 
 from .. import theme
@@ -80,9 +82,7 @@ class Listing(QAbstractTableModel):
 
     def description(self, place: int) -> str:
         outcome = self.results.outcome(place)
-        shares = [
-            f"{each.name}: {percentage(each.fraction)}" for each in (outcome.classes if outcome else ())
-        ]
+        shares = [f"{each.name}: {_share(each)}" for each in (outcome.classes if outcome else ())]
         lines = self.results.names[place], *shares, own_work(self.results.entries[place]), self.notes(place)
         return "\n".join(filter(None, lines))
 
@@ -134,7 +134,7 @@ class Listing(QAbstractTableModel):
 
     def _cells(self, place: int) -> list[str]:
         outcome = self.results.outcome(place)
-        shares = [percentage(each.fraction) for each in (outcome.classes if outcome else ())]
+        shares = list(map(_share, outcome.classes if outcome else ()))
         shares = (shares + [""] * len(self._classes))[: len(self._classes)]
         misfit = "" if outcome is None or outcome.misfit is None else f"{outcome.misfit:.2f}"
         work = own_work(self.results.entries[place])
@@ -166,3 +166,8 @@ def badges(entry: Entry) -> list[str]:
 
 def own_work(entry: Entry) -> str:
     return ", ".join(badges(entry)).capitalize()
+
+
+def _share(row: ClassRow) -> str:
+    """With the count of a class that is chosen for counting."""
+    return percentage(row.fraction) + (f", {count_text(row.sizes.count, row.counted)}" if row.sizes else "")

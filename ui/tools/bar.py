@@ -18,7 +18,7 @@ from ..panes.board import Board
 from ..panes.viewport import Viewport
 from ..session import Session
 from ..widgets import ElidedLabel, action_button, having, label, row, tooltip
-from .drawing import Brush, Erase, ExcludeBrush, ExcludePolygon, ExcludeRectangle, Fix, Mark
+from .drawing import Brush, Erase, ExcludeBrush, ExcludePolygon, ExcludeRectangle, Fix, KeepOnly, Mark
 from .toolbox import Toolbox
 
 _BRUSHES_ACROSS = 160
@@ -77,18 +77,22 @@ class ToolStrip(QWidget):
         self._show_tool()
 
     def _add_tools(self, result_shown: SignalInstance) -> None:
-        kinds = (Mark, Fix, Erase, ExcludeRectangle, ExcludePolygon, ExcludeBrush)
-        tools = [kind(self._session, self._viewport, self._radius) for kind in kinds]
+        shared = self._session, self._viewport
+        tools = [
+            *(kind(*shared, self._radius) for kind in (Mark, Fix, Erase)),
+            ExcludeRectangle(*shared),
+            ExcludePolygon(*shared),
+            ExcludeBrush(*shared, self._radius),
+            KeepOnly(*shared),
+        ]
         actions = [self._tools.add(tool, in_toolbar=isinstance(tool, Mark)) for tool in tools]
         for tool in tools:
             result_shown.connect(tool.forget_strokes)
-            self._session.imageOpened.connect(tool.forget_strokes)
-            self._session.imageOpened.connect(tool.abandon)
-        # The three ways to exclude share one button, which keeps the last one used.
+        # The ways to exclude share one button, which keeps the last one used.
         button = self._commands.show_in_toolbar(actions[3], "tools", "Exclude")
         menu = QMenu(button)
         for action in actions[3:]:
-            action.setIconText("Exclude")
+            action.setIconText("Keep" if action.objectName() == KeepOnly.name else "Exclude")
             action.setIconVisibleInMenu(True)
             menu.addAction(action)
             action.triggered.connect(lambda _=False, action=action: button.setDefaultAction(action))

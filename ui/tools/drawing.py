@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QSpinBox
 
 from fcm_seg.errors import InputError
+from fcm_seg.objects.rois import all_but
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
@@ -30,13 +31,15 @@ class DrawingTool(Tool):
 
     always_erases = False
 
-    def __init__(self, session: Session, viewport: Viewport, radius: QSpinBox) -> None:
+    def __init__(self, session: Session, viewport: Viewport) -> None:
         super().__init__()
-        self._session, self._viewport, self._radius = session, viewport, radius
+        self._session, self._viewport = session, viewport
         self._ink: Ink | None = None
         self._value = 0
         self._plane = 0  # on which the stroke began
         self._unshown: list[Ink] = []
+        session.imageOpened.connect(self.forget_strokes)
+        session.imageOpened.connect(self.abandon)
 
     def forget_strokes(self) -> None:
         if self._unshown:
@@ -74,9 +77,8 @@ class DrawingTool(Tool):
         self._session.change("exclusion", partial(edits.exclude, stroke=stroke))
 
 
-class Brush(DrawingTool):
-    def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
-        self._begin(place, modifiers, self._radius.value())
+class LineTool(DrawingTool):
+    """Follows the pointer while its button is down."""
 
     def move(self, place: QPointF, canvas: ViewportWidget) -> None:
         if self._ink and QLineF(self._ink.points[-1], place).length() * canvas.scale >= _SHORTEST_SEGMENT:
@@ -87,6 +89,15 @@ class Brush(DrawingTool):
             if place != self._ink.points[-1]:
                 self._ink.points.append(place)
             self._commit(self._ink)
+
+
+class Brush(LineTool):
+    def __init__(self, session: Session, viewport: Viewport, radius: QSpinBox) -> None:
+        super().__init__(session, viewport)
+        self._radius = radius
+
+    def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
+        self._begin(place, modifiers, self._radius.value())
 
     def scroll(self, notches: float) -> bool:
         radius = self._radius.value()
@@ -152,30 +163,28 @@ class ExcludeBrush(Brush):
     tip = "Paint over what should not count. Shift takes it back."
 
 
-class ExcludeRectangle(DrawingTool):
-    name, text, icon, key = "exclude_rectangle", "Exclude a &rectangle", "exclude-rectangle", "X"
-    tip = "Drag over what should not count, such as an info bar. Shift takes it back."
-
+class RectangleTool(DrawingTool):
     def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
         if self._ink is None:
+            self._corner = place
             self._begin(place, modifiers)
 
     def move(self, place: QPointF, canvas: ViewportWidget) -> None:
         if self._ink:
-            self._ink.points = _corners(self._ink.points[0], place)
+            self._ink.points = self._between(self._corner, place)
 
     def release(self, place: QPointF, canvas: ViewportWidget) -> None:
         # After a mere click it waits for the other corner, which is how the keyboard draws one.
-        if self._ink and QLineF(self._ink.points[0], place).length() * canvas.scale > 3:
-            ends = (_snapped(end, canvas, self._viewport.bounds) for end in (self._ink.points[0], place))
-            self._ink.points = _corners(*ends)
+        if self._ink and QLineF(self._corner, place).length() * canvas.scale > 3:
+            ends = (_snapped(end, canvas, self._viewport.bounds) for end in (self._corner, place))
+            self._ink.points = self._between(*ends)
             self._commit(self._ink)
 
+    def _between(self, one: QPointF, other: QPointF) -> list[QPointF]:
+        return [one, QPointF(other.x(), one.y()), other, QPointF(one.x(), other.y())]
 
-class ExcludePolygon(DrawingTool):
-    name, text, icon, key = "exclude_polygon", "Exclude a p&olygon", "exclude-polygon", "G"
-    tip = "Click each corner of what should not count, then double-click or click the first again."
 
+class PolygonTool(DrawingTool):
     def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
         if self._ink is None:
             self._begin(place, modifiers)
@@ -202,8 +211,48 @@ class ExcludePolygon(DrawingTool):
             painter.drawEllipse(canvas.transform.map(self._ink.points[0]), 4, 4)
 
 
-def _corners(one: QPointF, other: QPointF) -> list[QPointF]:
-    return [one, QPointF(other.x(), one.y()), other, QPointF(one.x(), other.y())]
+class OutlineTool(PolygonTool):
+    """A drag draws freehand, and clicks draw a polygon, which is how the keyboard does it."""
+
+    _is_dragging = False
+
+    def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
+        self._is_dragging = self._ink is None
+        super().press(place, canvas, modifiers)
+
+    def move(self, place: QPointF, canvas: ViewportWidget) -> None:
+        if self._ink and self._is_dragging:
+            least = _SHORTEST_SEGMENT if len(self._ink.points) > 1 else _CLOSE_ENOUGH
+            if QLineF(self._ink.points[-1], place).length() * canvas.scale >= least:
+                self._ink.points.append(place)
+
+    def release(self, place: QPointF, canvas: ViewportWidget) -> None:
+        if self._is_dragging:
+            self._is_dragging = False
+            self.finish()
+
+
+class ExcludeRectangle(RectangleTool):
+    name, text, icon, key = "exclude_rectangle", "Exclude a &rectangle", "exclude-rectangle", "X"
+    tip = "Drag over what should not count, such as an info bar. Shift takes it back."
+
+
+class ExcludePolygon(PolygonTool):
+    name, text, icon, key = "exclude_polygon", "Exclude a p&olygon", "exclude-polygon", "G"
+    tip = "Click each corner of what should not count, then double-click or click the first again."
+
+
+class KeepOnly(OutlineTool):
+    name, text, icon, key = "keep_only", "&Keep only this area", "keep", "Shift+X"
+    tip = "Drag around what should count, or click its corners. Shift keeps a further area."
+
+    def _paint_in_use(self) -> tuple[int, QColor]:
+        return 1, _RUBBING
+
+    def _apply(self, stroke: Stroke) -> None:
+        assert self._session.document
+        whole = self._session.document.image.info.window
+        super()._apply(replace(stroke, points=all_but(stroke.points, whole)) if stroke.value else stroke)
 
 
 def _is_near(one: QPointF, other: QPointF, canvas: ViewportWidget) -> bool:

@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QAction, QPainter
+from PySide6.QtWidgets import QMenu
 
 from ..commands import Commands
 from ..panes.viewport import ViewportWidget
@@ -68,7 +69,7 @@ class Toolbox(QObject):
         self.current = Tool()
         self.add(self.current).setChecked(True)
 
-    def add(self, tool: Tool, in_toolbar: bool = True) -> QAction:
+    def add(self, tool: Tool, in_toolbar: bool = True, place: str | QMenu = "tools/tools") -> QAction:
         """Give a tool its key, its menu entry and its button."""
         tool.setParent(self)
         tool.redrawn.connect(self.redrawn)
@@ -76,9 +77,9 @@ class Toolbox(QObject):
         action = self._commands.add(
             tool.name,
             tool.text,
-            "tools/tools",
+            place,
             lambda: self.choose(tool.name),
-            keys=tool.key,
+            keys=tool.key or (),
             icon=tool.icon,
             tip=tool.tip,
             checked=False,

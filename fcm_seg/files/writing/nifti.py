@@ -24,7 +24,7 @@ def write(path: Path, raster: Raster, result: SegmentedPlane, layers: Sequence[I
     header = _placed_header(info, to_voxel_order(planes, info).shape, len(layers))
     header.set_data_dtype(raster.dtype)
     header.set_slope_inter(1 / (raster.levels or 1), 0)
-    if raster.shows == "labels":
+    if raster.shows in ("labels", "ids"):
         header.set_intent("label")
     header.set_data_offset(header.single_vox_offset)
     with path.open("wb") as raw, igzip.IGzipFile("", "wb", 1, raw, mtime=0) as file:

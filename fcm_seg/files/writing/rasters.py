@@ -1,6 +1,6 @@
 """The pixels of exported rasters, one window at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from fcm_seg.files.kinds import Raster
 from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.masks import class_mask
 from fcm_seg.measuring.table import measure_tile
+from fcm_seg.objects.runs import Runs
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.segmentation.tile import Tile
 
@@ -25,8 +26,9 @@ class RasterBlock:
         window: Window,
         softness: float,
         measures: bool,
+        ids: Mapping[int, Runs],
     ) -> None:
-        self._result, self._window = result, window
+        self._result, self._window, self._ids = result, window, ids
         self._soft = {
             each: np.empty((each.layers(result), *window.shape()), each.dtype)
             for each in rasters
@@ -57,6 +59,8 @@ class RasterBlock:
         if raster.shows == "image":
             pixels = self._result.image.read(self._window).pixels
             return pixels[np.newaxis] if raster.samples > 1 else np.moveaxis(pixels, 2, 0)
+        if raster.shows == "ids":
+            return self._ids[raster.number].painted(self._result.image.plane, self._window)[np.newaxis]
         if raster.shows == "mask":
             return np.negative(self._mask(raster.number).view(np.uint8))[np.newaxis]  # True becomes 255
         return (next(self._cutouts) if raster.shows == "cutout" else self.labels)[np.newaxis]

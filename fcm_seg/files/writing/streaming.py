@@ -5,7 +5,7 @@ from which each file is then written in order.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import filterfalse, product
 from pathlib import Path
@@ -19,9 +19,10 @@ from fcm_seg.display.cutout import DEFAULT_SOFTNESS
 from fcm_seg.files.kinds import Raster
 from fcm_seg.files.writing import png, tiff
 from fcm_seg.files.writing.rasters import RasterBlock
-from fcm_seg.files.writing.turns import in_turn
-from fcm_seg.measuring.table import OBJECTS, count_objects
-from fcm_seg.progress import Progress, no_progress, portion
+from fcm_seg.measuring.finding import find_objects
+from fcm_seg.measuring.table import OBJECTS, AreaCounter, chosen_objects
+from fcm_seg.objects.runs import Runs
+from fcm_seg.progress import Progress, in_turn, no_progress, portion
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.threads import run_parallel, thread_count, thread_limit
 
@@ -59,8 +60,9 @@ class Plan:
         planes: Sequence[int],
         softness: float | None,
         measures: bool,
+        ids: Mapping[int, Runs],
     ) -> None:
-        self.outputs, self.planes, self.measures = outputs, planes, measures
+        self.outputs, self.planes, self.measures, self._ids = outputs, planes, measures, ids
         self._softness = DEFAULT_SOFTNESS if softness is None else softness
         info = result.image.info
         self.tiled = result.image.is_lazy and all(output.file_format == "tiff" for output in outputs)
@@ -73,7 +75,9 @@ class Plan:
 
     def encode(self, result: SegmentedPlane, index: int) -> Encoded:
         """One block of the result's own plane."""
-        block = RasterBlock(result, self._rasters, self.blocks[index], self._softness, self.measures)
+        block = RasterBlock(
+            result, self._rasters, self.blocks[index], self._softness, self.measures, self._ids
+        )
         pixels = lru_cache(maxsize=1)(block.pixels)  # the formats of one raster follow each other
         deflated: dict[object, list[bytes]] = {}  # files that differ only in their palette share pieces
         pieces = []
@@ -122,8 +126,8 @@ def encode_on_threads(
 
 
 class _Spool:
-    def __init__(self, file: IO[bytes], plan: Plan, classes: int) -> None:
-        self._file, self._plan, self._classes = file, plan, classes
+    def __init__(self, file: IO[bytes], plan: Plan, counter: AreaCounter) -> None:
+        self._file, self._plan, self._counter = file, plan, counter
         self._lock = Lock()
         self._places: dict[tuple[int, int, int, int], tuple[int, int]] = {}
         self._waiting: dict[int, list[Encoded]] = defaultdict(list)  # the blocks of unfinished planes
@@ -143,7 +147,8 @@ class _Spool:
             blocks.sort(key=lambda each: each.block)  # so that sums of floats do not depend on the threads
             self.totals[encoded.plane] = totals = np.sum([each.totals for each in blocks], axis=0)
             strips = [each.labels for each in blocks if each.labels is not None]
-            totals[:, OBJECTS] = count_objects(np.vstack(strips), self._classes) if strips else np.nan
+            if strips:
+                self._counter.add(encoded.plane, np.vstack(strips), totals)
             blocks.clear()
 
     def pieces(self, output: int, layers: Sequence[int], progress: Progress) -> Iterator[bytes]:
@@ -167,18 +172,28 @@ def write_rasters(
     measures: bool = False,
 ) -> np.ndarray:
     """Write the outputs. If it `measures`, return each plane's class totals, found in the same pass."""
+    # Objects need every label, so they are found first, and not by whichever block asks.
+    numbered = [output.raster.number for output in outputs if output.raster.shows == "ids"]
+    chosen = chosen_objects(result, portion(progress, 0, 0.4)) if measures else {}
+    ids = {
+        number: find_objects(result, number, progress=portion(progress, 0.4, 0.4)).runs for number in numbered
+    }
+    progress = portion(progress, 0.4, 1) if chosen or ids else progress
     # Cut-outs want tall strips, in which the other maps would take too much memory.
     cutouts, others = list(filter(_is_cutout, outputs)), list(filterfalse(_is_cutout, outputs))
-    plans = [Plan(result, cutouts, planes, softness, False)] if cutouts else []
-    plans += [Plan(result, others, planes, softness, measures)] if others or measures else []
+    plans = [Plan(result, cutouts, planes, softness, False, {})] if cutouts else []
+    plans += [Plan(result, others, planes, softness, measures, ids)] if others or measures else []
     totals = []
     for plan, report in in_turn(plans, progress):
         with SpooledTemporaryFile(_SPOOL_IN_MEMORY, dir=str(scratch_folder)) as file:
-            spool = _Spool(file, plan, len(result.numbers))
+            spool = _Spool(file, plan, AreaCounter(result))
             encoder(result, plan, spool.keep, portion(report, 0, _ENCODING_SHARE))
             for index, writing in in_turn(range(len(plan.outputs)), portion(report, _ENCODING_SHARE, 1)):
                 _write(result, plan, spool, index, writing)
         totals += [spool.totals[plane] for plane in sorted(spool.totals)]
+    for number, found in chosen.items():
+        for plane, own in zip(planes, totals, strict=True):
+            own[number, OBJECTS] = len(found.runs.ids_on(plane))
     return np.array(totals)
 
 

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from fcm_seg.atomic import atomic_path
-from fcm_seg.files.writing.turns import in_turn
 from fcm_seg.measuring.objects import object_table_parts
+from fcm_seg.measuring.rois import ROI_COLUMNS, roi_table
+from fcm_seg.objects.shapes import Columns
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
@@ -58,30 +59,37 @@ def clipboard_text(header: Sequence[str], rows: Rows, decimal_mark: str = ".") -
 
 
 def write_objects(
-    result: SegmentedPlane, path: Path, planes: Sequence[int], view: object, progress: Progress
+    result: SegmentedPlane, path: Path, planes: object, view: object, progress: Progress
 ) -> None:
-    """A stack's table starts with a column for the plane; objects do not join across planes."""
-    is_stack = result.image.planes > 1
+    parts = object_table_parts(result, progress)
+    first = next(parts)
+    save_table(path, list(first), chain.from_iterable(map(rows_of, chain([first], parts))))
 
-    def lines() -> Iterator[Sequence[Any]]:
-        for plane, report in in_turn(planes, progress):
-            for number, table in enumerate(object_table_parts(result.at(plane), report)):
-                count = len(table["class"])
-                table = {"plane": np.full(count, plane)} | table if is_stack else table
-                if plane == planes[0] and not number:
-                    yield list(table)
-                for start in range(0, count, _ROWS_AT_ONCE):
-                    columns = (column[start : start + _ROWS_AT_ONCE].tolist() for column in table.values())
-                    yield from zip(*columns, strict=True)
 
-    rows = lines()
-    save_table(path, next(rows), rows)
+def write_regions(
+    result: SegmentedPlane, path: Path, planes: object, view: object, progress: Progress
+) -> None:
+    rows = roi_table(result, progress=progress)
+    save_table(path, list(rows[0]) if rows else ROI_COLUMNS, (list(row.values()) for row in rows))
+
+
+def rows_of(columns: Columns) -> Iterator[Sequence[Any]]:
+    for start in range(0, len(columns["object"]), _ROWS_AT_ONCE):
+        yield from zip(
+            *(each[start : start + _ROWS_AT_ONCE].tolist() for each in columns.values()), strict=True
+        )
+
+
+def escaped(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
+    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def unescaped(cell: str) -> str:
+    return cell[1:] if cell[1:] and escaped(cell[1:]) == cell else cell
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, _FLOATS):
         return f"{value:.9g}" if math.isfinite(value) else ""
-    if isinstance(value, str):
-        # A leading apostrophe keeps a spreadsheet from running the text as a formula.
-        return "'" + value if value.lstrip().startswith(_FORMULA_STARTS) else value
-    return value
+    return escaped(value) if isinstance(value, str) else value

@@ -12,6 +12,7 @@ from fcm_seg.files.kinds import Raster
 from fcm_seg.files.reading.scale import RESOLUTION_UNITS, length, readable, scale_facts
 from fcm_seg.files.writing.rasters import palette
 from fcm_seg.imaging.source import PixelSize, Resolution
+from fcm_seg.measuring.stacks import plane_spacing
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _CLASSIC_LIMIT = 2**32 - 2**26  # bytes of pixels that leave room for the tags
@@ -54,7 +55,10 @@ def write(
     tags, scale = _calibration(result)
     options |= tags
     if info.geo_tags:
-        options["extratags"] = [*info.geo_tags, *[_ZERO_IS_NO_DATA] * (raster.shows in ("labels", "palette"))]
+        options["extratags"] = [
+            *info.geo_tags,
+            *[_ZERO_IS_NO_DATA] * (raster.shows in ("labels", "palette", "ids")),
+        ]
         if layers > 1:  # map software wants bands in one page
             options["planarconfig"] = "separate"
     elif planes * layers > 1 or result.pixel_size or info.origin:  # else ImageJ goes by the tags
@@ -130,9 +134,3 @@ def _storable(pixel: PixelSize | None) -> PixelSize | None:
         return pixel
     facts = scale_facts(length(pixel.height, pixel.unit), readable(length(pixel.width, pixel.unit)))
     return facts.get("pixel_size")
-
-
-def plane_spacing(result: SegmentedPlane) -> float | None:
-    """The distance between planes in the result's unit; unknown once the user has changed the unit."""
-    stated, used = result.image.pixel_size, result.pixel_size
-    return result.image.info.plane_spacing if stated and used and stated.unit == used.unit else None

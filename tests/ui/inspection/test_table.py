@@ -43,7 +43,7 @@ def test_discs_are_counted_at_full_size_in_real_units(new_driver, answers, tmp_p
     app.settle()
     assert app.window.renderer.frame.request.step > 1
     assert column(app, "Pixels")[0] == f"{int(cover.sum()):,}"
-    assert column(app, "Area (µm²)")[0] == f"{cover.sum() / 8:,.1f}"
+    assert column(app, "Area (µm²)")[0] == f"{cover.sum() / 8:,.0f}"
     assert column(app, "Objects") == ["3", "1"]
     assert column(app, "Mean blue") == ["110.0", "200.0"]
 

@@ -1,0 +1,59 @@
+"""How the planes of a stack make up volumes, and the size of a voxel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.imaging.source import ImageInfo
+from fcm_seg.segmentation.segmented import SegmentedPlane
+
+
+class Layout(NamedTuple):
+    volumes: np.ndarray  # (frames, depth): the planes of each volume. A time series of pictures has depth 1.
+    axes: dict[str, np.ndarray]  # each plane's index along every other named axis, such as time
+
+    @classmethod
+    def of(cls, info: ImageInfo) -> "Layout":
+        """Planes that the file does not name are taken for a volume's, unless it has a z axis too."""
+        names, sizes = zip(*info.plane_axes or [("plane", info.planes)], strict=True)
+        planes, places = np.arange(info.planes).reshape(sizes), np.indices(sizes).reshape(len(sizes), -1)
+        axes = {name: own for name, own in zip(names, places, strict=True) if name not in ("z", "plane")}
+        depth = next((names.index(name) for name in ("z", "plane") if name in names), None)
+        if depth is None:
+            return cls(planes.reshape(-1, 1), axes)
+        return cls(np.moveaxis(planes, depth, -1).reshape(-1, sizes[depth]), axes)
+
+    @property
+    def is_volume(self) -> bool:
+        return self.volumes.shape[1] > 1
+
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each plane's frame, and its index along z."""
+        return np.divmod(np.argsort(self.volumes, axis=None), self.volumes.shape[1])
+
+
+class Voxel(NamedTuple):
+    depth: float  # 1 where objects lie in one plane
+    height: float
+    width: float
+    unit: str  # of length
+
+    @classmethod
+    def of(cls, result: SegmentedPlane) -> "Voxel":
+        """A volume whose planes' spacing is unknown is measured in pixels, as if its voxels were cubes."""
+        depth = plane_spacing(result) if Layout.of(result.image.info).is_volume else 1
+        return cls(depth, *result.pixel_size) if depth and result.pixel_size else cls(1, 1, 1, "px")
+
+    @property
+    def spacing(self) -> tuple[float, float, float]:
+        return self.depth, self.height, self.width
+
+    @property
+    def size(self) -> float:
+        return self.depth * self.height * self.width
+
+
+def plane_spacing(result: SegmentedPlane) -> float | None:
+    """The distance between planes in the result's unit; unknown once the user has changed the unit."""
+    stated, used = result.image.pixel_size, result.pixel_size
+    return result.image.info.plane_spacing if stated and used and stated.unit == used.unit else None

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+from skimage.draw import ellipse
+
+from fcm_seg.objects import relief
+from fcm_seg.objects.splitting import splitter
+from fcm_seg.threads import thread_limit
+from tests.objects.pictures import DISCS, balls, matches, photographed, runs_of
+
+
+def split(truth, pixels=None, spacing=(1, 1, 1), splitting=0.5):
+    pixels = (photographed(truth) if pixels is None else pixels).reshape(-1, *truth.shape[-2:], 1)
+    made = splitter(runs_of(truth > 0), lambda plane, rows: (pixels[plane, rows], None), spacing)
+    return made.objects(splitting)[0].array().reshape(truth.shape)
+
+
+@pytest.mark.parametrize("scale", [0.4, 1, 6])
+def test_touching_discs_come_apart_at_any_size_and_lose_no_pixel(scale):
+    truth = balls((int(120 * scale), int(140 * scale)), np.array(DISCS) * scale, 12 * scale)
+    ids = split(truth)
+    assert matches(ids, truth)
+    np.testing.assert_array_equal(ids > 0, truth > 0)
+
+
+def test_the_outline_alone_is_enough():
+    truth = balls((120, 140), DISCS)
+    assert matches(split(truth, np.zeros(truth.shape)), truth)
+
+
+def test_edges_in_the_image_part_what_the_outline_does_not():
+    truth = np.pad(np.kron(np.arange(1, 13).reshape(3, 4), np.ones((24, 24), int)), 10)
+    pixels = np.array([20, 120, 200, 150, 220, 210, 140, 230, 130, 125, 205, 145, 215])[truth]
+    assert matches(split(truth, pixels + np.random.default_rng(0).normal(0, 3, truth.shape)), truth, 0.7)
+
+
+def test_long_objects_rings_and_squares_stay_whole():
+    truth = np.zeros((160, 200), int)
+    truth[ellipse(40, 50, 9, 36, rotation=0.5)] = 1
+    truth[ellipse(110, 50, 20, 20)] = 2
+    truth[ellipse(110, 50, 7, 7)] = 0
+    truth[20:52, 130:162] = 3
+    truth[100:112, 100:180] = 4
+    assert matches(split(truth), truth, 0.99)
+
+
+def test_specks_go_and_small_objects_beside_a_huge_one_stay():
+    small = [(15 + 25 * row, 215 + 25 * column) for row in range(7) for column in range(6)]
+    truth = balls((200, 380), [(100, 100), *small], [80] + [7] * 42)
+    specked = truth.copy()
+    specked[190:198:3, 200:370:3] = 99
+    assert matches(split(specked), truth, 0.99)
+
+
+def test_the_slider_goes_from_fewer_objects_to_more():
+    truth = balls((60, 400), [(30, x) for x in np.cumsum([20, *range(8, 24)])], 13)
+    counts = [split(truth, splitting=amount).max() for amount in (0, 0.25, 0.5, 0.75, 1)]
+    assert counts == sorted(counts) and counts[0] < counts[2] < counts[4]
+
+
+def test_neither_mirror_exposure_nor_polarity_matters():
+    truth = balls((120, 140), DISCS)
+    pixels, ids = photographed(truth), split(truth)
+    assert matches(split(truth[:, ::-1], pixels[:, ::-1])[:, ::-1], ids, 0.97)
+    assert matches(split(truth, 60000 - 200.0 * pixels), ids, 0.99)
+
+
+def test_balls_come_apart_along_z_with_the_planes_spacing():
+    truth = balls((22, 40, 64), [(20, 20, 18), (42, 20, 18), (30, 20, 48)], spacing=(3, 1, 1))
+    assert ndimage.label(truth)[1] == 2
+    assert matches(split(truth, spacing=(0.6, 0.2, 0.2)), truth)
+
+
+@pytest.mark.parametrize("shape", [(90, 70), (30, 40, 30)])
+def test_blocks_and_threads_leave_no_trace(shape, monkeypatch):
+    field = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=shape), 2.5)
+    whole = split(field > 0, field)
+    monkeypatch.setattr(relief, "_BLOCK_ROWS", 1)
+    monkeypatch.setattr(relief, "_BLOCK_PLANES", 1)
+    with thread_limit(1):
+        np.testing.assert_array_equal(split(field > 0, field), whole)
+
+
+def test_a_mask_without_an_outline_has_nothing_to_split():
+    assert splitter(runs_of(np.zeros((5, 5))), None) is splitter(runs_of(np.ones((5, 5))), None) is None

@@ -1,0 +1,352 @@
+"""The Count dock: one class's objects as outlines, a table and a histogram."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import QPointF, QSignalBlocker
+from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QApplication, QComboBox, QToolButton, QWidget
+
+from fcm_seg.files.export import save_one
+from fcm_seg.files.writing.tables import clipboard_text, rows_of
+from fcm_seg.measuring.finding import Objects, find_objects, likeliest_class
+from fcm_seg.measuring.headings import Measure, count_text, measures
+from fcm_seg.measuring.objects import class_objects
+from fcm_seg.measuring.stacks import Layout, Voxel
+from fcm_seg.objects.counting import Counting
+from fcm_seg.objects.shapes import Columns
+from fcm_seg.progress import Progress, portion
+from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.edits import restyle
+from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.result import Segmentation
+
+from .. import theme
+from ..charts import chart_job
+from ..commands import Commands
+from ..files.exporting import TABLES, Exporter
+from ..inspection.drawer import Drawer
+from ..jobs import JobRunner
+from ..number_boxes import decimal_mark
+from ..panes.board import Board
+from ..panes.renderer import Renderer
+from ..panes.viewport import Viewport
+from ..session import Session
+from ..tools.toolbox import Toolbox
+from ..widgets import ElidedLabel, action_button, column, having, label, row, tooltip
+from .controls import CountingControls
+from .object_list import CopyKey, ObjectList
+from .overlay import OutlineOverlay
+from .tools import Cut, Join, change_drawn
+
+_CONTROLS_WIDTH = 250
+# What `save_one` calls each file, its entry in the menu, and the ending and filter of its name.
+_FILES = (
+    ("objects", "&Table…", "_objects.csv", TABLES),
+    ("ids", "&Picture of the objects' numbers…", "_ids.tif", "TIFF (*.tif)"),
+    ("imagej_rois", "Outlines for &ImageJ…", "_rois.zip", "ImageJ ROIs (*.zip)"),
+    ("outlines", "Outlines for &QuPath…", "_outlines.geojson", "GeoJSON (*.geojson)"),
+)
+
+
+class _Counted(NamedTuple):
+    found: Objects
+    columns: Columns
+    measures: dict[str, Measure]
+
+
+class _Chart(QWidget):
+    def __init__(self, resized: Any) -> None:
+        super().__init__()
+        self.picture, self._resized = QImage(), resized
+        self.setMinimumSize(170, 110)
+
+    def show_picture(self, picture: QImage) -> None:
+        self.picture = picture
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.drawImage(0, 0, self.picture)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._resized()
+
+
+class CountDrawer(Drawer):
+    name, title, icon, key = "count", "Count", "count", "O"
+    tip = "Separate, count and measure the objects of a class"
+    share, least = 0.28, 230
+    lanes = ("count", "histogram")
+
+    def __init__(
+        self,
+        session: Session,
+        jobs: JobRunner,
+        commands: Commands,
+        renderer: Renderer,
+        exporter: Exporter,
+        tools: Toolbox,
+        board: Board,
+        viewport: Viewport,
+    ) -> None:
+        super().__init__(session, jobs, commands, renderer)
+        self._exporter, self._tools, self._board, self._viewport = exporter, tools, board, viewport
+        self._number = self._guess = self._chosen = 0  # the class on show, one that we chose, and an object
+        self._counted: _Counted | None = None
+        self._is_open = self._has_enlarged = False
+        self._strokes = Cut(session, viewport), Join(session, viewport)
+        self._overlay = OutlineOverlay(session, tools, (board.image.canvas, board.segmentation.canvas), self)
+        self._classes = having(QComboBox(), objectName="count_class", accessibleName="Class to count")
+        having(self._classes, minimumWidth=150, maximumWidth=200, toolTip="The class to count")
+        self.headline, self.details = label(role="title"), ElidedLabel(role="muted")
+        buttons = [action_button(tools.add(tool, False), tool.action.title()) for tool in self._strokes]
+        self._controls, self.table, self.chart = CountingControls(*buttons), ObjectList(), _Chart(self._plot)
+        self._controls.setFixedWidth(_CONTROLS_WIDTH)
+        self._plotted = having(QComboBox(), objectName="histogram_of", accessibleName="Histogram of")
+        self._plotted.setToolTip("What the histogram shows. D10, D50 and D90 are percentiles by number.")
+        chart = column(self._plotted, self.chart, spacing=0)
+        body = row(self._controls, self.table, chart, spacing=14, margins=(12, 2, 10, 6))
+        for layout, place, stretch in ((chart, 1, 1), (body, 1, 2), (body, 2, 1)):
+            layout.setStretch(place, stretch)
+        self.fill([self._classes, self.headline, self.details, *self._add_commands(commands)], body)
+
+        CopyKey(self.table, self._copy)
+        self._classes.activated.connect(lambda place: self._count_class(place + 1))
+        self._controls.changed.connect(self._change)
+        self._plotted.activated.connect(self._plot)
+        self._overlay.clicked.connect(self._choose)
+        self.table.chosen.connect(self._go_to)
+        self.action.triggered.connect(self._begin)
+        self.visibilityChanged.connect(self._open_or_close)
+        tools.changed.connect(self._open_for_tool)
+        session.imageOpened.connect(self._forget)
+        session.resultChanged.connect(self._show_controls)
+
+    def _add_commands(self, commands: Commands) -> list[QWidget]:
+        commands.show_in_toolbar(self.action, "docks", "Count")
+        add = partial(commands.add, when=lambda: self._counting)
+        menu = commands.submenu("Save the &counted objects", "file/export")
+        for what, text, ending, filters in _FILES:
+            add(f"save_counted_{what}", text, menu, partial(self._save, what, ending, filters))
+        add("save_histogram", "&Histogram…", menu, self._save_histogram)
+        tip = "Copy the table, for a spreadsheet"
+        copy = add("copy_objects", "Copy the &objects", "edit/clipboard", self._copy, icon="copy", tip=tip)
+        commands.add(
+            "clear_object_edits",
+            "Clear cuts and &joins",
+            "edit/clear",
+            partial(change_drawn, self._session, "clearing", partial(replace, object_edits=())),
+            when=lambda: self._session.document and self._session.document.object_edits,
+        )
+        save = action_button(menu.menuAction(), "Save")
+        save.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        theme.set_icon(menu.menuAction(), "export")
+        return [action_button(copy, "Copy"), save]
+
+    @property
+    def _counting(self) -> Counting | None:
+        result = self._session.result
+        return (
+            result.model.classes[self._number - 1].counting
+            if result and self._number in result.numbers
+            else None
+        )
+
+    def follow(self, result: Segmentation) -> None:
+        self._show_controls()
+        number, earlier = self._number, self._counted
+        if not self._counting:
+            return self._show(None)
+
+        def work(progress: Progress) -> _Counted:
+            found = find_objects(result, number, progress=portion(progress, 0, 0.8))
+            if earlier and earlier.found is found:  # as on another plane
+                return earlier
+            columns = class_objects(result, number, portion(progress, 0.8, 1))
+            return _Counted(found, columns, measures(columns, Voxel.of(result).unit))
+
+        def failed(error: Exception) -> None:
+            self._show(None)
+            self._jobs.report(error)
+
+        self._jobs.submit("count", work, self._show, failed, label="Counting")
+
+    def let_go(self) -> None:
+        if self._counted:
+            self.headline.setText("Counting…")
+
+    def _begin(self) -> None:
+        """The user has opened the dock, and so wants a count without another click."""
+        if not self.isVisible():
+            return
+
+        def choose(result: Segmentation) -> None:
+            if any(each.counting for each in result.model.classes):
+                return self._show_controls()
+            self._count_class(number := likeliest_class(result))
+            self._guess = number
+
+        self._session.with_result(choose)
+        if not self._board.enlarged:  # outlines need the room
+            self._board.toggle_enlarged(self._board.image)
+            self._has_enlarged = True
+
+    def _count_class(self, number: int) -> None:
+        guess, self._guess, self._number = self._guess, 0, number
+
+        def edit(result: Segmentation) -> Document:
+            if result.image.is_lazy:
+                find_objects(result, number)  # says why not
+            if guess in result.numbers and guess != number:  # it was wrong
+                result = solve(restyle(result, guess, counting=None))
+            is_counted = result.model.classes[number - 1].counting
+            return result.document if is_counted else restyle(result, number, counting=Counting())
+
+        self._session.edit("counting", edit)
+
+    def _change(self, counting: Counting | None, gesture: bool) -> None:
+        self._guess = 0
+        self._session.edit("counting", partial(restyle, number=self._number, counting=counting), gesture)
+
+    def _open_for_tool(self) -> None:
+        if self._tools.current in self._strokes and not self.isVisible():
+            self.action.trigger()
+
+    def _open_or_close(self) -> None:
+        was_open, self._is_open = self._is_open, self.isVisible()
+        if was_open and not self._is_open:
+            self._overlay.show(None)
+            if self._tools.current in self._strokes:
+                self._tools.choose("pan")
+            if self._has_enlarged and self._board.enlarged is self._board.image:
+                self._board.toggle_enlarged(None)
+            self._has_enlarged = False
+
+    def _forget(self) -> None:
+        self._guess = 0
+        self._show(None)
+
+    def _show_controls(self) -> None:
+        if (result := self._session.result) is None:
+            return
+        chosen = [number for number in result.numbers if result.model.classes[number - 1].counting]
+        if self._session.is_editing:
+            return
+        if self._number not in result.numbers or (chosen and self._number not in chosen):
+            self._number = chosen[0] if chosen else len(result.numbers)
+        with QSignalBlocker(self._classes):
+            self._classes.clear()
+            for style, name in zip(result.model.classes, result.model.names, strict=True):
+                self._classes.addItem(theme.swatch(style.colour), name)
+            self._classes.setCurrentIndex(self._number - 1)
+        unit = self._counted.measures["diameter"].unit if self._counted else Voxel.of(result).unit
+        self._controls.show_counting(self._counting, unit)
+
+    def _show(self, counted: _Counted | None) -> None:
+        is_new, self._counted = counted is not self._counted, counted
+        self._chosen = 0 if is_new else self._chosen
+        for tool in self._strokes:
+            tool.forget_strokes()
+        self._show_controls()
+        self._overlay.show(counted.found.runs if counted else None, self._chosen)
+        self.headline.setText(
+            count_text(counted.found.runs.count, counted.found.counting.method) if counted else ""
+        )
+        self.details.setText(
+            self._details(counted.found) if counted else "Choose a class, and how to count it."
+        )
+        self.details.setToolTip(tooltip(self.details.text()))  # for when it is cut short
+        if is_new:
+            self.table.fill(_listed(counted) if counted else ())
+            plotted = self._plotted.currentData()
+            self._plotted.clear()
+            for name, measure in counted.measures.items() if counted else ():
+                self._plotted.addItem(measure.heading, name)
+            self._plotted.setCurrentIndex(max(self._plotted.findData(plotted), 0))
+        self._plot()
+
+    def _details(self, found: Objects) -> str:
+        assert self._session.result
+        image, parts = self._session.result.image, []
+        if image.planes > 1:
+            layout = Layout.of(image.info)
+            frames = f"in {len(layout.volumes):,} frames" if len(layout.volumes) > 1 else "in the volume"
+            parts.append(f"{frames}, {len(found.runs.ids_on(image.plane)):,} on this plane")
+            if layout.is_volume and Voxel.of(self._session.result).unit == "px":
+                parts.append("the planes' spacing is unknown, so sizes are in pixels")
+        parts += [f"{found.specks:,} speck{'s' * (found.specks > 1)} left out"] * bool(found.specks)
+        parts += [f"{found.filtered:,} filtered out"] * bool(found.filtered)
+        return "   ·   ".join(parts)
+
+    def _choose(self, number: int) -> None:
+        self._chosen = number
+        self.table.choose(number)
+        self._overlay.show(self._counted.found.runs if self._counted else None, number)
+
+    def _go_to(self, number: int) -> None:
+        assert self._counted
+        self._chosen, columns = number, self._counted.columns
+        self._overlay.show(self._counted.found.runs, number)
+        place = QPointF(columns["centroid_x"][number - 1] + 0.5, columns["centroid_y"][number - 1] + 0.5)
+        if not self._board.leading.rect().contains(self._board.leading.transform.map(place).toPoint()):
+            self._viewport.look_at(place)
+        self._viewport.point_at(place)
+        if "plane" in columns and number not in self._counted.found.runs.ids_on(self._session.plane):
+            self._session.show_plane(int(columns["plane"][number - 1]))
+
+    def _plot(self) -> None:
+        if not (self._counted and self._session.result and self._counting and self.isVisible()):
+            self._jobs.drop("histogram")
+            return self.chart.show_picture(QImage())
+        colour = self._session.result.model.classes[self._number - 1].colour
+        chart = "", self._counted.measures[self._plotted.currentData()], colour
+        self._jobs.submit(
+            "histogram", chart_job(self.chart, partial(_histogram, chart)), self.chart.show_picture
+        )
+
+    def _copy(self) -> None:
+        def text(number: int, result: Segmentation, progress: Progress) -> str:
+            columns = class_objects(result, number, progress)
+            return clipboard_text(list(columns), rows_of(columns), decimal_mark())
+
+        def put(text: str) -> str:
+            QApplication.clipboard().setText(text)
+            return "Copied the objects."
+
+        self._exporter.copy(partial(text, self._number), put, "Counting")
+
+    def _save(self, what: str, ending: str, filters: str) -> None:
+        def write(number: int, result: Segmentation, path: Path, progress: Progress) -> None:
+            save_one(result, what, path, number, progress=progress)
+
+        self._exporter.save_file(ending, filters, partial(write, self._number))
+
+    def _save_histogram(self) -> None:
+        number, name = self._number, self._plotted.currentData() or "diameter"
+
+        def make(result: Segmentation) -> Any:
+            found, model = find_objects(result, number), result.model
+            title = f"{model.names[number - 1]}: {count_text(found.runs.count, found.counting.method)}"
+            measure = measures(class_objects(result, number), Voxel.of(result).unit)[name]
+            return _histogram((title, measure, model.classes[number - 1].colour))
+
+        self._exporter.save_plot("histogram", make)
+
+
+def _listed(counted: _Counted) -> list[Measure]:
+    columns = counted.columns
+    words = (
+        Measure(title, columns[name])
+        for name, title in (("touches_edge", "At edge"), ("region", "Region"))
+        if name in columns
+    )
+    return [Measure("Object", columns["object"]), *counted.measures.values(), *words]
+
+
+def _histogram(chart: tuple[str, Measure, str], figure: Any = None) -> Any:
+    from fcm_seg.plots.histogram import histogram_figure
+
+    return histogram_figure([chart], figure)

@@ -18,7 +18,7 @@ from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.entries import Entry, ImageHandle
-from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.fitting import model_of, solve
 from fcm_seg.segmentation.interfaces import fit_options
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.result import Model, Segmentation
@@ -133,6 +133,21 @@ def opened_at(document: Document, index: int, progress: Progress = no_progress) 
     if document.classes:
         result.document = pinned(result)
     return result
+
+
+def opened_anywhere(document: Document, without: Collection[int] = (), progress: Progress = no_progress) -> Segmentation:
+    """As `opened_at` for the first image, from its own on, that fits in memory and suits the model."""
+    document, count = replace(document, model=model_of(document, progress)), len(document.listed)
+    errors = []
+    for index in (*range(document.index, count), *range(document.index)[::-1]):
+        progress(1.0)
+        try:
+            if index not in without and not (result := opened_at(document, index)).image.is_lazy:
+                return result
+        except InputError as error:
+            errors.append(str(error))
+        document.listed[index].file.release(document.listed[index].is_drawn)
+    raise InputError(errors[0] if errors else "A project needs at least one image that the window can show.")
 
 
 def add_images(result: Segmentation, files: Sequence[ImageHandle]) -> Document:

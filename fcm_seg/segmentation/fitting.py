@@ -18,9 +18,10 @@ from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.groupings import GROUPINGS
 from fcm_seg.segmentation.interfaces import Learned, Training
+from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.numbering import number_classes
 from fcm_seg.segmentation.result import Model, Segmentation
-from fcm_seg.segmentation.teachers import TrainingPlanes, check_same_kind, planes_to_fit
+from fcm_seg.segmentation.teachers import TrainingPlanes, planes_to_fit
 from fcm_seg.settings import MAX_CLASSES, Settings
 
 _SAME_COLOUR = 2.0  # per cent of white
@@ -74,7 +75,7 @@ def teach(examples: Iterable[tuple[Any, Any]], *, progress: Progress = no_progre
     ----------
     examples : iterable of (image, marks)
         Each as in `segment`. A number means the same class in all of them, and no image needs every class.
-        The images may differ in size, but not in their channels or depth.
+        The images may differ in size, and in depth where their files state it.
     progress, **settings
         As in `segment`, with `clusters` and `preset`.
 
@@ -94,7 +95,6 @@ def teach(examples: Iterable[tuple[Any, Any]], *, progress: Progress = no_progre
             raise InputError("Each example must be a pair of an image and its marks.")
         try:
             documents.append(document_for(example[0], chosen, example[1]))
-            check_same_kind(documents[-1].image.info, documents[0].image.info)
         except InputError as error:
             raise InputError(f"Example {place}: {error}") from None
     annotated_planes = [annotated for document in documents for annotated in _annotated(document)]
@@ -105,9 +105,13 @@ def teach(examples: Iterable[tuple[Any, Any]], *, progress: Progress = no_progre
 
 def solve(document: Document, progress: Progress = no_progress) -> Segmentation:
     """The result of a document: its own model if it has one, or else a new fit."""
-    model = document.model or _fit_document(document, progress)
+    model = model_of(document, progress)
     # In a project of several, the image on show is segmented just as the others are.
     return Segmentation(replace(document, model=model) if document.entries else document, model)
+
+
+def model_of(document: Document, progress: Progress = no_progress) -> FittedModel:
+    return document.model or _fit_document(document, progress)
 
 
 def fit_model(

@@ -1,7 +1,6 @@
 """Which of a project's images and planes a fit learns from, and which stay in memory for the next fit."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +9,6 @@ import numpy as np
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
-from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.entries import Entry
@@ -48,26 +46,17 @@ def planes_to_fit(document: Document, among: int = 1) -> list[int]:
     return sorted({*_spread(document.image.planes, most), *document.marks.planes})
 
 
-def check_same_kind(info: ImageInfo, first: ImageInfo) -> None:
-    """Refuse an image whose stored values cannot be pooled with those of the first."""
-    if _kind(info) != _kind(first):
-        kinds = [
-            f"{each.channels} channel{'s' * (each.channels > 1)} of {each.dtype}" for each in (info, first)
-        ]
-        raise InputError(f"It has {kinds[0]}, and the first marked image has {kinds[1]}.")
-
-
 class _Teacher(NamedTuple):
     place: int  # in the project
-    info: ImageInfo
     planes: list[int]
     held: Document | None
 
 
 class TrainingPlanes(Sequence[AnnotatedPlane]):
-    """The planes of a project's `teachers`. Unmarked images that cannot be read or pooled are left out.
+    """The planes of a project's `teachers`. Unmarked images that cannot be read are left out.
 
     A class whose marks all lie in excluded areas would vanish, so there the exclusion is lifted for the fit.
+    That is for classes that the user has drawn or named, and not for an array that came with its exclusion.
     """
 
     def __init__(self, document: Document, progress: Progress) -> None:
@@ -79,13 +68,13 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
             progress(0.0)
             if opened := self._open(index, hold=room > 0):
                 info, planes = opened.image.info, planes_to_fit(opened, len(indices))
-                found.append(_Teacher(index, info, planes, opened if room > 0 else None))
+                found.append(_Teacher(index, planes, opened if room > 0 else None))
                 if room <= 0 and index != document.index:
                     opened.listed[index].file.release(opened.is_drawn)
                 room -= info.height * info.width * len(planes)
                 self._note_marks(opened, planes)
-        found = found or [_Teacher(document.index, document.image.info, planes_to_fit(document), document)]
-        self._planes = [(each, plane) for each in self._of_one_kind(found) for plane in each.planes]
+        found = found or [_Teacher(document.index, planes_to_fit(document), document)]
+        self._planes = [(each, plane) for each in found for plane in each.planes]
         self._lifted = sorted(self._excluded - self._counting)
 
     def __len__(self) -> int:
@@ -121,28 +110,14 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
             return None
 
     def _note_marks(self, document: Document, planes: list[int]) -> None:
-        if not document.marks or not (self._document.entries or document.all_excluded):
+        if not document.marks or not (document.entries or document.all_excluded):
             return
         for plane in planes:
             annotated = document.at(plane).annotated()
             self._counting.update(draw_marks(annotated, 4096))
             if annotated.excluded is not None and annotated.marked.keys() - self._counting:
-                self._excluded.update(draw_marks(replace(annotated, excluded=None), 4096))
-
-    def _of_one_kind(self, found: list[_Teacher]) -> list[_Teacher]:
-        listed = self._document.listed
-        marked = [each for each in found if listed[each.place].marks]
-        for each in marked:
-            try:
-                check_same_kind(each.info, marked[0].info)
-            except InputError as error:
-                raise InputError(f"The marks on {listed[each.place].name} cannot teach. {error}") from None
-        (kind, _), *_ = Counter(_kind(each.info) for each in marked or found).most_common(1)
-        return [each for each in found if _kind(each.info) == kind]
-
-
-def _kind(info: ImageInfo) -> Hashable:
-    return info.channels, info.dtype
+                known = {*(each.value for each in document.marks.strokes), *range(len(document.classes) + 1)}
+                self._excluded.update(known & draw_marks(replace(annotated, excluded=None), 4096).keys())
 
 
 def _spread(count: int, most: int) -> list[int]:

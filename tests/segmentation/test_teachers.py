@@ -141,3 +141,14 @@ def test_classes_whose_marks_are_all_excluded_stay_and_the_user_is_told(right):
     assert cut.model.names == result.model.names and not cut.labels[42:, :right].any()
     assert cut.labels[5, [15, 45, 75, 105]].tolist() == [2, 3, 1, 1]
     assert any("Red" in notice and "excluded" in notice for notice in cut.notices)
+
+
+def test_images_stored_in_other_ways_teach_together_and_an_unsuited_one_is_refused(tmp_path):
+    greys = [bands(levels)[0] for levels in ((30, 120), (120, 220), (220, 30, 120))]
+    stored = [greys[0], np.dstack([greys[1]] * 3), greys[2], bands((RED, BLUE))[0]]
+    paths = [save(tmp_path / f"{number}.png", pixels) for number, pixels in enumerate(stored)]
+    first = marked(project_of(paths), line(1, 30), line(2, 90))
+    taught = marked(go_to(first, 1), line(2, 30), line(3, 90))
+    assert across(go_to(taught, 2)) == [3, 1, 2]
+    with pytest.raises(InputError, match="channel"):
+        solve(edits.add_mark(taught.document.showing(3), line(1, 30)))

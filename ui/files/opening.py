@@ -33,7 +33,7 @@ from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import ArraySource
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
-from fcm_seg.segmentation.edits import apply_model, opened_at, pinned
+from fcm_seg.segmentation.edits import apply_model, opened_anywhere, pinned
 from fcm_seg.segmentation.entries import Entry
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
@@ -315,12 +315,11 @@ class Opener(QObject):
             file = ProjectFile.as_it_is(project) if project else None
             document, view = read(progress)
             version = version_now(document.image.info.path)
-            refuse_huge(document.image)
+            if not document.entries:
+                refuse_huge(document.image)
             progress(0.0)
             compiling.watch()
-            return opened_at(document, document.index, progress) if document.entries else solve(
-                document, progress
-            ), view
+            return (opened_anywhere(document, (), progress) if document.entries else solve(document, progress)), view
 
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
             self._sample_preset = result.document.settings.preset if is_sample else ""

@@ -111,12 +111,7 @@ class ProjectImages(QObject):
             document = result.document
             gone = {index for index, each in enumerate(document.entries) if each.file in files}
             if document.index in gone:
-                rest = [index for index in range(len(document.entries)) if index not in gone]
-                if not rest:
-                    raise InputError("A project needs at least one image.")
-                start = sum(index < document.index for index in rest) % len(rest)
-                found, _ = first_readable([document.listed[index] for index in rest], start)
-                document = edits.opened_at(document, rest[found]).document
+                document = edits.opened_anywhere(document, gone).document
             return edits.remove_images(document, gone)
 
         self._session.edit("removing images", without)
@@ -199,7 +194,8 @@ class ProjectImages(QObject):
         if isinstance(error, ImageChanged | ImageMissing) and entry.file.path:
             offers.append(("Find the &image…", partial(self._find, entry.file, entry.file.path)))
         offers.append(("&Remove it", partial(self._remove_file, entry.file)))
-        self._messages.show("error", str(error), offers)
+        text = str(error) if entry.name in str(error) else f"{entry.name}: {error}"
+        self._messages.show("error", text, offers)
 
     def _place_of(self, file: ImageHandle) -> list[int]:
         entries = self._session.document.entries if self._session.document else ()

@@ -158,3 +158,12 @@ def test_one_stroke_after_applying_a_model_keeps_its_three_classes(app, tmp_path
     model = app.open(tmp_path / "three.json").session.result.model
     assert len(stroke(app, "2", 8).session.result.numbers) == 3 and app.session.result.model is model
     assert "until you also mark Class 1, Class 3" in app.window.messages.text("reach")
+
+
+def test_a_folder_opens_although_its_first_image_suits_no_model(new_driver, leaves):
+    save(leaves / "0 overview.png", leaf(30)[..., 0])
+    app = new_driver().open(leaves)
+    assert shown(app) == "a" and shares(app) == [None, 0.2, 0, 0.5]
+    app.press("PgUp")
+    assert app.settle().error.startswith("0 overview.png: ")
+    assert shares(app.take_offer("Remove it")) == [0.2, 0, 0.5]

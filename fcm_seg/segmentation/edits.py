@@ -135,7 +135,9 @@ def opened_at(document: Document, index: int, progress: Progress = no_progress) 
     return result
 
 
-def opened_anywhere(document: Document, without: Collection[int] = (), progress: Progress = no_progress) -> Segmentation:
+def opened_anywhere(
+    document: Document, without: Collection[int] = (), progress: Progress = no_progress
+) -> Segmentation:
     """As `opened_at` for the first image, from its own on, that fits in memory and suits the model."""
     document, count = replace(document, model=model_of(document, progress)), len(document.listed)
     errors = []

@@ -319,7 +319,9 @@ class Opener(QObject):
                 refuse_huge(document.image)
             progress(0.0)
             compiling.watch()
-            return (opened_anywhere(document, (), progress) if document.entries else solve(document, progress)), view
+            return (
+                opened_anywhere(document, (), progress) if document.entries else solve(document, progress)
+            ), view
 
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
             self._sample_preset = result.document.settings.preset if is_sample else ""

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from fcm_seg.batch.inputs import Found, project_inputs
 from fcm_seg.errors import Cancelled, InputError
-from fcm_seg.files.image_file import ImageFile, accepted, first_readable, relinked
+from fcm_seg.files.image_file import ImageFile, accepted, relinked
 from fcm_seg.files.project import ImageChanged, ImageMissing
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.document import Document

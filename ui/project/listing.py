@@ -1,6 +1,6 @@
 """A project's images as a table model, which the strip, the gallery, the table and the chart all show."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 
@@ -9,6 +9,7 @@ from fcm_seg.batch.review import concern
 from fcm_seg.measuring.headings import count_text
 from fcm_seg.measuring.table import ClassRow
 from fcm_seg.segmentation.entries import Entry
+from fcm_seg.segmentation.result import Model
 
 from .. import theme
 from ..fractions import percentage
@@ -19,12 +20,44 @@ from .results import Results
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 NAME, STATUS, FIRST_CLASS = 0, 1, 2
-_LAST = ("Misfit", "Your work", "Notes")
-_HELP = {
-    "Status": "Sorts the worst first",
-    "Misfit": "How far an image lies from the classes; 1 is typical",
-    "Your work": "Marks teach every image. Fixes and excluded areas change only their own.",
-}
+_WORK_HELP = "Marks teach every image. Fixes and excluded areas change only their own."
+
+
+class _Figure(NamedTuple):
+    """A column of numbers: a field of one class's row, or with no class, of the outcome."""
+
+    title: str
+    help: str
+    field: str
+    place: int | None = None
+
+    def value(self, outcome: Outcome | None) -> float | None:
+        if outcome is None or len(outcome.classes) <= (self.place or 0):
+            return None
+        value: float | None = getattr(
+            outcome if self.place is None else outcome.classes[self.place], self.field
+        )
+        return value
+
+    def text(self, outcome: Outcome | None) -> str:
+        value = self.value(outcome)
+        if self.field == "fraction" and outcome and outcome.classes:
+            return percentage(value)
+        return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+
+
+def _figures(model: Model | None) -> list[_Figure]:
+    """Each class's fraction, the count of those that are counted, and the misfit."""
+    classes = list(enumerate(zip(model.names, model.classes, strict=True))) if model else []
+    return [
+        *(_Figure(name, "Its fraction of the image", "fraction", place) for place, (name, _) in classes),
+        *(
+            _Figure(f"{name}, count", "Its objects, as set under Count", "objects", place)
+            for place, (name, style) in classes
+            if style.counting
+        ),
+        _Figure("Misfit", "How far an image lies from the classes; 1 is typical", "misfit"),
+    ]
 
 
 class Listing(QAbstractTableModel):
@@ -36,7 +69,7 @@ class Listing(QAbstractTableModel):
         self.order: list[int] = []
         self.names = short_names([])
         self.sorting = NAME, Qt.SortOrder.AscendingOrder
-        self._classes: tuple[str, ...] = ()
+        self._set_columns()
         results.listChanged.connect(self._relist)
         results.changed.connect(self._refresh)
         results.finished.connect(lambda: self.sort(*self.sorting))
@@ -45,18 +78,15 @@ class Listing(QAbstractTableModel):
         return len(self.order)
 
     def columnCount(self, parent: Index | None = None) -> int:
-        return FIRST_CLASS + len(self._classes) + len(_LAST)
+        return len(self._headings)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        titles = "Image", "Status", *self._classes, *_LAST
-        if orientation == Qt.Orientation.Vertical or section >= len(titles):
+        if orientation == Qt.Orientation.Vertical or section >= len(self._headings):
             return None
         if role == Role.TextAlignmentRole:
             return self._alignment(section)
-        texts: dict[int, Any] = {
-            Role.DisplayRole: titles[section],
-            Role.ToolTipRole: _HELP.get(titles[section]),
-        }
+        title, tip = self._headings[section]
+        texts: dict[int, str] = {Role.DisplayRole: title, Role.ToolTipRole: tip}
         return texts.get(role)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
@@ -96,10 +126,9 @@ class Listing(QAbstractTableModel):
         outcomes, rows = self.results.outcomes(), []
         for place in self.order:
             cells: list[Any] = self._cells(place)
-            for column in range(FIRST_CLASS, FIRST_CLASS + len(self._classes) + 1):
-                cells[column] = self._value(place, column, outcomes.get(place), {})
+            cells[FIRST_CLASS:-2] = [each.value(outcomes.get(place)) for each in self._figures]
             rows.append(cells)
-        return ["Image", "Status", *self._classes, *_LAST], rows
+        return [title for title, _ in self._headings], rows
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         """Images without a value come last. The status sorts the worst first."""
@@ -119,41 +148,43 @@ class Listing(QAbstractTableModel):
         self.layoutChanged.emit()
 
     def _value(self, place: int, column: int, outcome: Outcome | None, ranks: dict[int, int]) -> Any:
-        number = column - FIRST_CLASS
         if column == NAME:
             return place
-        if number > len(self._classes):
-            return self._cells(place)[column] or None
-        if outcome is None:
-            return None
         if column == STATUS:
-            return outcome.status == "ok", ranks.get(place, len(ranks)), -concern(outcome)
-        if number == len(self._classes):
-            return outcome.misfit
-        return outcome.classes[number].fraction if number < len(outcome.classes) else None
+            return outcome and (outcome.status == "ok", ranks.get(place, len(ranks)), -concern(outcome))
+        if column - FIRST_CLASS < len(self._figures):
+            return self._figures[column - FIRST_CLASS].value(outcome)
+        return self._cells(place)[column] or None
 
     def _cells(self, place: int) -> list[str]:
         outcome = self.results.outcome(place)
-        shares = list(map(_share, outcome.classes if outcome else ()))
-        shares = (shares + [""] * len(self._classes))[: len(self._classes)]
-        misfit = "" if outcome is None or outcome.misfit is None else f"{outcome.misfit:.2f}"
-        work = own_work(self.results.entries[place])
-        return [self.results.names[place], self.status(place)[0], *shares, misfit, work, self.notes(place)]
+        figures, work = [each.text(outcome) for each in self._figures], own_work(self.results.entries[place])
+        return [self.results.names[place], self.status(place)[0], *figures, work, self.notes(place)]
+
+    def _set_columns(self) -> None:
+        self._figures = _figures(self.results.model)
+        self._headings = [
+            ("Image", "Sorts in the project's order"),
+            ("Status", "Sorts the worst first"),
+            *((each.title, each.help) for each in self._figures),
+            ("Your work", _WORK_HELP),
+            ("Notes", "Why an image failed or needs a look"),
+        ]
 
     def _alignment(self, column: int) -> Qt.AlignmentFlag:
-        is_number = 0 <= column - FIRST_CLASS <= len(self._classes)
+        is_number = 0 <= column - FIRST_CLASS < len(self._figures)
         side = Qt.AlignmentFlag.AlignRight if is_number else Qt.AlignmentFlag.AlignLeft
         return side | Qt.AlignmentFlag.AlignVCenter
 
     def _relist(self) -> None:
         self.beginResetModel()
         self.order, self.names = list(range(len(self.results.entries))), short_names(self.results.names)
-        self._classes = self.results.model.names if self.results.model else ()
+        self._set_columns()
         self.endResetModel()
         self.sort(*self.sorting if self.sorting[0] < self.columnCount() else (STATUS, self.sorting[1]))
 
     def _refresh(self) -> None:
-        if self._classes != (self.results.model.names if self.results.model else ()):
+        if self._figures != _figures(self.results.model):
             self._relist()
         elif self.order:
             self.dataChanged.emit(self.index(0, 0), self.index(len(self.order) - 1, self.columnCount() - 1))

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication, QComboBox
 
 from fcm_seg.batch import running
 from fcm_seg.batch.outcome import summary_table
+from fcm_seg.objects.counting import Counting
 from fcm_seg.segmentation.edits import restyle
 from tests.batch.test_study import leaf, lesions
 from tests.files.helpers import contents, save, table, visible
@@ -199,3 +200,13 @@ def test_copying_in_the_review_gives_its_table_with_names_as_text(app):
     app.press("PgDown", "Ctrl+C")
     rows = [line.split("\t")[:3] for line in QApplication.clipboard().text().splitlines()]
     assert rows[:2] == [["Image", "Status", "'=Rust"], ["c.png", "Done", "0.5"]] and shown(app) == "a"
+
+
+def test_a_counted_class_gets_a_column_of_its_own(app):
+    app.session.edit("counting", lambda result: restyle(result, 1, counting=Counting()))
+    header, rows = app.settle().window.review.listing.sheet()
+    assert {row[0]: row[header.index("Class 1, count")] for row in rows} == {
+        "a.png": 1,
+        "b.png": 0,
+        "c.png": 1,
+    }

@@ -19,7 +19,7 @@ from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.groupings import GROUPINGS
 from fcm_seg.segmentation.interfaces import Learned, Training
 from fcm_seg.segmentation.model import FittedModel
-from fcm_seg.segmentation.numbering import number_classes
+from fcm_seg.segmentation.numbering import new_numbers, number_classes
 from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.teachers import TrainingPlanes, planes_to_fit
 from fcm_seg.settings import MAX_CLASSES, Settings
@@ -106,8 +106,25 @@ def teach(examples: Iterable[tuple[Any, Any]], *, progress: Progress = no_progre
 def solve(document: Document, progress: Progress = no_progress) -> Segmentation:
     """The result of a document: its own model if it has one, or else a new fit."""
     model = model_of(document, progress)
+    if document.model is None and (renumbered := _with_fixes_following(document, model)):
+        result = Segmentation(renumbered, model)
+        result.document = replace(renumbered, footprint=result.footprint, footprint_plane=result.image.plane)
+        return result
     # In a project of several, the image on show is segmented just as the others are.
     return Segmentation(replace(document, model=model) if document.entries else document, model)
+
+
+def _with_fixes_following(document: Document, model: FittedModel) -> Document | None:
+    """The document under a new fit that gave a fixed class another number; None if no fit did."""
+    numbers = new_numbers(document.classes, model.classes)
+    fixed = set().union(*(entry.fixes.values for entry in document.listed if entry.fixes))
+    if all(numbers[number] == number for number in fixed):
+        return None
+    entries = [
+        replace(each, fixes=each.fixes.renumbered(numbers)) if each.fixes else each
+        for each in document.listed
+    ]
+    return replace(document.with_entries(entries), classes=model.classes, model=model)
 
 
 def model_of(document: Document, progress: Progress = no_progress) -> FittedModel:

@@ -6,6 +6,7 @@ import numpy as np
 
 from fcm_seg.segmentation.classes import ClassInfo, unused_colour
 from fcm_seg.segmentation.interfaces import Learned
+from fcm_seg.settings import MAX_CLASSES
 
 
 def number_classes(
@@ -54,6 +55,20 @@ def number_classes(
     return tuple(owners[centre] for centre in sorted(owners)), tuple(
         styles[number] for number in sorted(styles)
     )
+
+
+def new_numbers(earlier: tuple[ClassInfo, ...], classes: tuple[ClassInfo, ...]) -> list[int]:
+    """For each earlier number, that of the class which took its name and colour, or 0 if another has it."""
+    numbers = list(range(MAX_CLASSES + 1))
+    for number, style in enumerate(earlier, 1):
+        heirs = [
+            now
+            for now, each in enumerate(classes, 1)
+            if (each.name, each.colour) == (style.name, style.colour)
+        ]
+        if number not in heirs:
+            numbers[number] = heirs[0] if heirs else number * (number > len(classes))
+    return numbers
 
 
 def _match(

@@ -152,3 +152,11 @@ def test_images_stored_in_other_ways_teach_together_and_an_unsuited_one_is_refus
     assert across(go_to(taught, 2)) == [3, 1, 2]
     with pytest.raises(InputError, match="channel"):
         solve(edits.add_mark(taught.document.showing(3), line(1, 30)))
+
+
+def test_a_fix_follows_its_class_to_another_number():
+    two = segment(bands((20, 70, 240, 240))[0], 2)
+    fixed = solve(edits.fix(edits.pinned(two), box(2, 0, 5)))
+    three = solve(fixed.document.with_settings(clusters=3))
+    assert three.labels[5, [2, 20, 45, 100]].tolist() == [3, 1, 2, 3]
+    assert solve(three.document.with_settings(clusters=2)).labels[5, [2, 20, 100]].tolist() == [2, 1, 2]

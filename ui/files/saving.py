@@ -62,7 +62,11 @@ class Saver(QObject):
         if self.path or not document:
             return self.path.name if self.path else ""
         if document.entries:
-            return next((path.parent.name for each in document.entries if (path := each.file.path)), "")
+            ends = [
+                path for each in (*document.entries[:2], document.entries[-1]) if (path := each.file.path)
+            ]
+            shared = (folder for folder in ends[0].parents if ends[-1].is_relative_to(folder))
+            return next(shared, ends[0].parent).name or "Images"
         return document.listed[0].name
 
     @property

@@ -148,7 +148,7 @@ class Fix(Mark):
             return edits.fix(document, stroke)
         if stroke.value > len(shown.numbers):
             raise InputError("A fix cannot add a class; teach it with Mark first.")
-        return replace(edits.fix(document, stroke), model=shown.model)
+        return edits.fix(edits.pinned(shown), stroke)  # so that it follows its class through a refit
 
 
 class Erase(Mark):

@@ -15,7 +15,8 @@ from fcm_seg.segmentation.entries import Entry
 
 HELD_PIXELS = 40_000_000  # of the images that a fit learns from; the rest are read again for each fit
 _MOST_PLANES, _FEWEST_PLANES = 32, 3
-_MOST_UNMARKED = 24  # images
+_FEWEST_UNMARKED, _MOST_UNMARKED = 4, 24  # images
+_UNMARKED_COST = 1 / 3  # of a marked pixel's memory, since no features are kept for it
 _AROUND_MARKS = 24  # pixels
 
 
@@ -28,7 +29,10 @@ def teachers(document: Document) -> list[int]:
     named = len(set().union(*(listed[index].marks.values for index in marked)))
     if named >= (document.settings.clusters or 2):
         return marked
-    return marked + [index for index in _spread(len(listed), _MOST_UNMARKED) if index not in marked]
+    info = document.image.info  # as many as stay in memory, or every change would decode them again
+    room = int(HELD_PIXELS / _UNMARKED_COST / (info.height * info.width * min(info.planes, _FEWEST_PLANES)))
+    spread = _spread(len(listed), min(max(room, _FEWEST_UNMARKED), _MOST_UNMARKED))
+    return marked + [index for index in spread if index not in marked]
 
 
 def release_unneeded(document: Document, earlier: Iterable[Entry] = ()) -> None:
@@ -63,7 +67,7 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
         self._document = document
         self._counting: set[int] = set()  # the classes with marks that count
         self._excluded: set[int] = set()
-        indices, room, found = teachers(document), HELD_PIXELS, list[_Teacher]()
+        indices, room, found = teachers(document), float(HELD_PIXELS), list[_Teacher]()
         for index in indices:
             progress(0.0)
             if opened := self._open(index, hold=room > 0):
@@ -71,7 +75,7 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
                 found.append(_Teacher(index, planes, opened if room > 0 else None))
                 if room <= 0 and index != document.index:
                     opened.listed[index].file.release(opened.is_drawn)
-                room -= info.height * info.width * len(planes)
+                room -= info.height * info.width * len(planes) * (1 if opened.marks else _UNMARKED_COST)
                 self._note_marks(opened, planes)
         found = found or [_Teacher(document.index, planes_to_fit(document), document)]
         self._planes = [(each, plane) for each in found for plane in each.planes]

@@ -15,6 +15,7 @@ _HOMES = {
     "Segmentation": "segmentation.result",
     "Settings": "settings",
     "Window": "imaging.window",
+    "compare": "report.references",
     "load_model": "files.project",
     "load_project": "files.project",
     "read_image": "files.reading",
@@ -22,6 +23,7 @@ _HOMES = {
     "save_project": "files.project",
     "segment": "segmentation.fitting",
     "teach": "segmentation.fitting",
+    "write_report": "report.page",
 }
 __all__ = [
     "FuzzyCMeans",
@@ -32,6 +34,7 @@ __all__ = [
     "Segmentation",
     "Settings",
     "Window",
+    "compare",
     "load_model",
     "load_project",
     "read_image",
@@ -39,6 +42,7 @@ __all__ = [
     "save_project",
     "segment",
     "teach",
+    "write_report",
 ]
 
 if TYPE_CHECKING:
@@ -50,6 +54,8 @@ if TYPE_CHECKING:
     from fcm_seg.imaging.image import Image
     from fcm_seg.imaging.source import PixelSize
     from fcm_seg.imaging.window import Window
+    from fcm_seg.report.page import write_report
+    from fcm_seg.report.references import compare
     from fcm_seg.segmentation.fitting import segment, teach
     from fcm_seg.segmentation.result import Model, Segmentation
     from fcm_seg.settings import Settings

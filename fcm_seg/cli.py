@@ -6,8 +6,9 @@ import re
 import sys
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from fcm_seg.errors import InputError
@@ -124,6 +125,9 @@ def _segment_parser() -> _Parser:
     add("--export", dest="kinds", metavar="KIND,...", help=kinds)
     formats = "auto is PNG for pictures, and TIFF or NIfTI for stacks and to keep a scale or place"
     add("--format", dest="file_format", choices=FILE_FORMATS, help=formats)
+    add("--report", action="store_true", help="write DIR/report.html, one page to hand over")
+    masks = "score against this mask, or a folder of masks named after the images"
+    add("--reference", metavar="MASK", help=masks)
     add("--xlsx", action="store_true", help="write each table as an Excel workbook too")
     add("--softness", type=_number, metavar="X", help="of the cut-outs' edges, from 0 (hard) to 1")
     sizes = "in place of what the files state, such as 0.65um, or 0.5x2mm for width and height"
@@ -224,8 +228,10 @@ def _segment(request: dict[str, Any]) -> int:
     from fcm_seg.batch.planning import run_study
 
     request["counting"] = _counting(request)
-    is_quiet = request.pop("quiet", False)
-    line = _ProgressLine(is_quiet)
+    is_quiet, wants_report, reference = (request.pop(name, None) for name in ("quiet", "report", "reference"))
+    if reference and not Path(reference).expanduser().exists():
+        raise InputError(f"There is no file or folder {reference}.")
+    line = _ProgressLine(bool(is_quiet))
     try:
         study = run_study(**request, watch=line.show)
     finally:
@@ -238,11 +244,35 @@ def _segment(request: dict[str, Any]) -> int:
             _say(message if job.input.name in message else f"{job.input.name}: {message}")
     if not is_quiet:
         _report(study)
-    return FAILED if study.count("ok") < len(study.outcomes) else 0
+    overwrite, say = request.get("overwrite", False), (lambda _: None) if is_quiet else print
+    is_compared = not (reference and study.count("ok")) or _compare(study, reference, overwrite, say)
+    if wants_report and study.count("ok"):
+        from fcm_seg.report.page import REPORT_NAME, write_report
+
+        path = write_report(study, study.folder / REPORT_NAME, reference=reference, overwrite=overwrite)
+        say(f"The report is {path}")
+    return 0 if is_compared and study.count("ok") == len(study.outcomes) else FAILED
+
+
+def _compare(study: "Study", reference: str, overwrite: bool, say: Callable[[str], None]) -> bool:
+    """Whether every mask could be used."""
+    from fcm_seg.report.study_comparison import compare_study
+
+    table, scores = compare_study(study, reference, overwrite)
+    for place, (name, found) in enumerate(scores.items()):
+        if isinstance(found, str):
+            _say(f"{name}: {found}")
+        elif place < _MOST_NOTICES:
+            say(
+                f"{name}: IoU "
+                + ", ".join(f"{each.iou:.3f} {each.name}" for each in found if each.iou is not None)
+            )
+    say(f"Compared {len(scores)} of {len(study.outcomes)} with a mask; see {table}")
+    return not any(isinstance(found, str) for found in scores.values())
 
 
 def _report(study: "Study") -> None:
-    from fcm_seg.batch.review import worth_a_look
+    from fcm_seg.batch.review import doubts
     from fcm_seg.measuring.headings import count_text
 
     done = {job: outcome for job, outcome in study.outcomes.items() if outcome.status == "ok"}
@@ -260,9 +290,11 @@ def _report(study: "Study") -> None:
                 f"{row.number:3}  {share:>7}  {row.name}"
                 + (f": {count_text(row.objects or 0, row.counted)}" * bool(row.sizes))
             )
-    if unusual := [job.input.name for job in worth_a_look(study.outcomes, study.model)]:
-        more = f" and {len(unusual) - _MOST_NAMED} more" if len(unusual) > _MOST_NAMED else ""
-        print(f"Worth a second look, by misfit: {', '.join(unusual[:_MOST_NAMED])}{more}")
+    reasons = list(doubts(study.outcomes).items())
+    for job, reason in reasons[:_MOST_NAMED]:
+        print(f"Worth a second look: {job.input.name}. {reason}")
+    if len(reasons) > _MOST_NAMED:
+        print(f"So are {len(reasons) - _MOST_NAMED} more; see the summary's column check.")
     earlier = f" ({study.resumed} by an earlier run)" if study.resumed else ""
     images = "image" if len(study.outcomes) == 1 else "images"
     print(f"Segmented {len(done)} of {len(study.outcomes)} {images}{earlier}; see {study.summary_path}")

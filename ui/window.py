@@ -20,6 +20,8 @@ from .inspection.cutout import CutoutDrawer
 from .inspection.diagnostics import DiagnosticsDrawer
 from .inspection.overlays import OverlayControls
 from .inspection.profile import ProfileDrawer
+from .inspection.reference import ReferenceDrawer
+from .inspection.report import add_report_command
 from .inspection.table import TableDrawer
 from .inspection.uncertainty import UncertaintyTour, add_uncertainty_switch
 from .jobs import JobRunner
@@ -191,6 +193,7 @@ class MainWindow(QMainWindow):
         RegionsDrawer(*common, self.tools, board, self.viewport)
         CutoutDrawer(*common, self.tools, board, self.viewport)
         DiagnosticsDrawer(*common, board.segmentation.note, self.themeChanged)
+        add_report_command(session, commands, self.exporter, self.results, ReferenceDrawer(*common, board))
 
     def _fill_toolbar(self) -> None:
         show = self.commands.show_in_toolbar
@@ -200,6 +203,7 @@ class MainWindow(QMainWindow):
         show(self.commands["redo"], "undo")
         self.images.show_in_toolbar()
         show(self.review.action, "export", "Review")
+        show(self.commands["save_report"], "export", "Report…")
         show(self.exporter.action, "export", "Export…")
         show(self.exporter.masks_action, "export", "Export masks").setProperty("role", "primary")
         theme.set_icon(self.exporter.masks_action, "masks", "white")

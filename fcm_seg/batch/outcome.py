@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 
 from fcm_seg.errors import InputError
+from fcm_seg.features.exposure import Drift
 from fcm_seg.measuring.stacks import plane_spacing
 from fcm_seg.measuring.table import ClassRow, class_rows, mean_names, stack_rows
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.segmentation.suitability import check_depth, sampled_misfit
+from fcm_seg.segmentation.suitability import Suitability, assess, check_depth, exposure_of, sampled_misfit
 
 _MEASURES = ("class", "name", "pixels", "fraction", "area", "unit")
 _SUMMARY_COLUMNS = (
@@ -35,6 +36,7 @@ class Outcome(msgspec.Struct, frozen=True):
     misfit: float | None = None  # root mean square; 1 is typical of the images that the model was fitted on
     corrected: bool = False
     channels: tuple[str, ...] = ()  # the names of each class's `means`
+    suitability: Suitability | None = None  # to a model that was not fitted on this image alone
 
 
 def outcome_of(
@@ -57,6 +59,7 @@ def outcome_of(
         misfit.value if misfit else None,
         corrected,
         mean_names(info),
+        assess(result) if is_frozen else None,
     )
 
 
@@ -65,16 +68,17 @@ def is_corrected(document: Document) -> bool:
     return bool(document.fixes or document.object_edits or (document.marks_correct_model and document.marks))
 
 
-def summary_table(outcomes: Iterable[tuple[str, str, Outcome]]) -> Table:
-    """From each input's name, folder and outcome: a row for each class, or one if it has none."""
+def summary_table(outcomes: Iterable[tuple[str, str, Outcome, str]]) -> Table:
+    """From each input's name, folder, outcome and doubt: a row for each class, or one if it has none."""
     rows: list[Cells] = []
-    for file, folder, each in outcomes:
+    for file, folder, each, doubt in outcomes:
         shared: Cells = {"file": file, "status": each.status, "message": each.message}
         done = {"planes": each.planes, "misfit": each.misfit, "corrected": "yes" if each.corrected else "no"}
         done["folder"] = f"{folder}/"  # the slash keeps a spreadsheet from reading 001 as 1, or 3-4 as a date
-        rows += [shared | done | _cells(row, each.channels, each.thickness) for row in each.classes] or [
-            shared
-        ]
+        last = {"check": doubt} | _exposure_cells(each.suitability.drifts if each.suitability else ())
+        rows += [
+            shared | done | _cells(row, each.channels, each.thickness) | last for row in each.classes
+        ] or [shared]
     return _table(_SUMMARY_COLUMNS, rows)
 
 
@@ -85,8 +89,9 @@ def plane_table(result: Segmentation, totals: np.ndarray) -> Table:
     rows = []
     for plane, of_plane in enumerate(totals):
         place = dict(zip(axes, np.unravel_index(plane, tuple(axes.values())), strict=True)) if named else {}
+        exposure = _exposure_cells(match.drifts() if (match := exposure_of(result, plane)) else ())
         rows += [
-            place | {"plane": plane} | _cells(row, channels, thickness)
+            place | {"plane": plane} | _cells(row, channels, thickness) | exposure
             for row in class_rows(result, of_plane)
         ]
     return _table(["plane", *named, *_MEASURES, "volume", "volume_unit"], rows)
@@ -95,6 +100,14 @@ def plane_table(result: Segmentation, totals: np.ndarray) -> Table:
 def _cells(row: ClassRow, channels: Sequence[str], thickness: float | None) -> Cells:
     volume = {"volume": row.area * thickness, "volume_unit": row.unit.replace("²", "³")} if thickness else {}
     return row.cells(channels) | volume
+
+
+def _exposure_cells(drifts: Sequence[Drift]) -> Cells:
+    return {
+        "_".join(filter(None, ("exposure", name, each.channel))): getattr(each, name)
+        for each in drifts
+        for name in ("gain", "offset")
+    }
 
 
 def _table(first: Sequence[str], rows: list[Cells]) -> Table:

@@ -10,6 +10,7 @@ from fcm_seg.batch.configuration import StudyConfiguration
 from fcm_seg.batch.job import Job
 from fcm_seg.batch.matching import readable_model, same_settings
 from fcm_seg.batch.outcome import Outcome, summary_table
+from fcm_seg.batch.review import doubts
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.fingerprints import fingerprint
 from fcm_seg.files.folders import Delivery, Identity, absolute, read_record, relative, untouched
@@ -113,7 +114,10 @@ class Summary:
         delivery.drop(OBJECTS_NAME, OBJECTS_NAME.replace(".csv", ".xlsx"))  # they may be out of date
         folders = [(relative(job.input.path, self._folder), job.folder.name) for job in outcomes]
         delivery.note = _Note(folders, self.frame, self._pool, self._work(outcomes))
-        rows = [(job.input.name, job.folder.name, each) for job, each in outcomes.items()]
+        reasons = doubts(outcomes)
+        rows = [
+            (job.input.name, job.folder.name, each, reasons.get(job, "")) for job, each in outcomes.items()
+        ]
         with delivery.staged() as scratch:
             for name in tables:
                 write_table(scratch / name, *summary_table(rows))

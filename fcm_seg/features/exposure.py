@@ -1,8 +1,9 @@
 """Matching exposure: each image's gain and offset against the fitted images are found and undone."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import ClassVar, NamedTuple
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from fcm_seg.errors import InputError
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.exposure_fit import BINS, SPANNED, Matcher, Mixture, Trial, bulk
-from fcm_seg.features.exposure_sample import Band, ExposureSample, Tones, bands_of
+from fcm_seg.features.exposure_sample import Band, ExposureSample, Tones, bands_of, sampled_planes
 from fcm_seg.features.step import FeatureBlock, Step
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.source import PixelSource
 from fcm_seg.settings import Settings
 
 _POINTS, _PER_BIN = 1024, 5  # of a reference, and the steps in which their places are kept
@@ -22,6 +24,7 @@ _EVIDENT, _PER_PENALTY, _SAMPLING = 0.25, 3.0, 0.01
 _ODDNESS = 0.5
 _SLIGHT_JUMP, _LONG_JUMP = 0.001, 0.25  # a third of a component's width, and six
 _AT_THE_END = 0.3  # per cent of white: an image that comes so near to black or white is clipped there
+_MOST_REMEMBERED = 2**16
 _NEGATIVE = 0.1  # of the highest values: no light is so far below black
 
 
@@ -109,12 +112,17 @@ class Drift(NamedTuple):
     gain: float
     offset: float
 
+    @property
+    def is_change(self) -> bool:
+        return (self.gain, self.offset) != (1, 0)
+
 
 class Match(NamedTuple):
     """What exposure found in one image."""
 
     colour: ColourRecipe
     changes: tuple[Change, ...]  # for each band
+    is_blank: bool = False  # the image is nothing but noise
 
     @property
     def is_needed(self) -> bool:
@@ -146,9 +154,10 @@ class Match(NamedTuple):
 
     def describe(self) -> str | None:
         undone = "; ".join(
-            f"a gain of {gain:.3g} and an offset of {offset:g}{f' in {channel}' * bool(channel)}"
-            for channel, gain, offset in self.drifts()
-            if (gain, offset) != (1, 0)
+            f"a gain of {each.gain:.3g} and an offset of {each.offset:g}"
+            + f" in {each.channel}" * bool(each.channel)
+            for each in self.drifts()
+            if each.is_change
         )
         return (
             f"Exposure was matched to that of the fitted images by undoing {undone}, which best fitted a "
@@ -181,6 +190,15 @@ class Exposure(Step, frozen=True, tag="exposure"):
             return None
         if not self.suits(colour):
             raise InputError("The model is damaged: its reference for exposure does not match its colours.")
+        step, known = _found.get(annotated.image.source, (None, {}))
+        if step is not self or len(known) > _MOST_REMEMBERED:
+            _, known = _found[annotated.image.source] = self, {}
+        key = sampled_planes(annotated), annotated.exclusion_key, colour.white_level, settings
+        if key not in known:
+            known[key] = self._measure(annotated, colour, settings)
+        return known[key]
+
+    def _measure(self, annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> Match | None:
         sample = ExposureSample.of(annotated, settings, self.least_lighting)
         if sample.digest in self.settled:
             return Match(colour, self.settled[sample.digest])
@@ -190,7 +208,8 @@ class Exposure(Step, frozen=True, tag="exposure"):
 
     def match(self, tones: Sequence[Tones], colour: ColourRecipe, is_forced: bool = False) -> Match:
         bands = zip(self.references, tones, bands_of(colour), strict=True)
-        return Match(colour, tuple(_change(*each, is_forced) for each in bands))
+        changes = tuple(_change(*each, is_forced) for each in bands)
+        return Match(colour, changes, all(each.is_blank for each in tones))
 
     def apply(self, block: FeatureBlock, measured: Match | None) -> None:
         if measured and measured.is_needed:
@@ -198,6 +217,10 @@ class Exposure(Step, frozen=True, tag="exposure"):
 
     def describe(self, measured: Match | None) -> str | None:
         return measured.describe() if measured else None
+
+
+# The last model's matches of a source's planes, so that the table of a long series need not read it again.
+_found: WeakKeyDictionary[PixelSource, tuple[Exposure, dict[Hashable, Match | None]]] = WeakKeyDictionary()
 
 
 def is_calibrated(sample: ExposureSample, colour: ColourRecipe) -> bool:

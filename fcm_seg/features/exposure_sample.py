@@ -101,7 +101,7 @@ class ExposureSample:
     def of(
         cls, annotated: AnnotatedPlane, settings: Settings, least_lighting: float = 0.0
     ) -> "ExposureSample":
-        image, planes = annotated.image, _volume(annotated)
+        image, planes = annotated.image, sampled_planes(annotated)
         key = (
             "exposure",
             annotated.exclusion_key,
@@ -144,7 +144,7 @@ class ExposureSample:
         ]
 
 
-def _volume(annotated: AnnotatedPlane) -> tuple[int, ...]:
+def sampled_planes(annotated: AnnotatedPlane) -> tuple[int, ...]:
     """The planes that are sampled for this one: a few along z, or else itself."""
     axes, plane = dict(annotated.info.plane_axes), annotated.image.plane
     if "z" not in axes or annotated.image.is_lazy:

@@ -58,6 +58,7 @@ class SegmentedPlane:
         if document.model is not None:
             sample = draw_sample(self.annotated, 1 if self.image.is_lazy else 4096).pixels
             recipe = replace(recipe, colour=recipe.colour.suited_to(self.image.info, sample))
+        self.colour = recipe.colour  # as it suits this image's depth
         if max(self.annotated.marked, default=0) > len(model.classes):
             # Marks on pixels without data say nothing.
             highest = max(draw_marks(self.annotated, 4096), default=0)

@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from fcm_seg.errors import InputError
-from fcm_seg.features.exposure import Exposure, Match
+from fcm_seg.features.exposure import Drift, Exposure, Match
+from fcm_seg.features.magnification import Magnification
 from fcm_seg.imaging.levels import inferred_white, stated_white
 from fcm_seg.imaging.sampling import draw_sample, spread_places
 from fcm_seg.imaging.source import ImageInfo
@@ -47,13 +49,36 @@ def sampled_misfit(result: SegmentedPlane) -> Misfit | None:
     return Misfit(round(float(squares / counts.sum()) ** 0.5, 3), counts.max() > _NEARLY_ALL * counts.sum())
 
 
-def exposure_of(result: SegmentedPlane) -> Match | None:
-    """None where exposure was not looked at."""
-    predictor: Any = result.predictor
-    match: Match | None = (
-        predictor.pipeline.measured.get(Exposure) if hasattr(predictor, "pipeline") else predictor.exposure
+class Suitability(msgspec.Struct, frozen=True):
+    """What a study's table and its flags need to know of one image, beside its misfit."""
+
+    drifts: tuple[Drift, ...] = ()  # of a series, those of its middle frame
+    residual: float | None = None  # in nats; see `exposure.Change`
+    is_blank: bool = False
+    magnification: Magnification | None = None
+
+
+def assess(result: SegmentedPlane) -> Suitability:
+    plane = result.image.planes // 2
+    magnification = Magnification.of(result.document.at(plane).annotated())
+    if not (match := exposure_of(result, plane)):
+        return Suitability(magnification=magnification)
+    return Suitability(match.drifts(), round(match.residual, 3), match.is_blank, magnification)
+
+
+def exposure_of(result: SegmentedPlane, plane: int | None = None) -> Match | None:
+    """In the result's plane or another; None where exposure is not looked at."""
+    recipe: Any = result.model.recipe
+    recipe = getattr(recipe, "pixels", None) or recipe
+    steps = getattr(recipe, "steps", None) or [getattr(recipe, "exposure", None)]
+    if not (step := next((each for each in steps if isinstance(each, Exposure)), None)):
+        return None
+    annotated = (
+        result.annotated
+        if plane in (None, result.image.plane)
+        else result.document.at(plane or 0).annotated()
     )
-    return match
+    return step.measure(annotated, result.colour, result.model.settings)
 
 
 def is_another_depth(info: ImageInfo, sample: np.ndarray, model: FittedModel) -> bool:

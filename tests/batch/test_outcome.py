@@ -26,6 +26,7 @@ def test_a_study_has_the_windows_table(tmp_path, monkeypatch, settings, kinds):
     np.testing.assert_array_equal(pixels_of(tmp_path / "out" / "a" / "labels.png"), result.labels)
     assert (tmp_path / "out" / "a" / "methods.txt").read_text("utf-8") == result.describe()
     for written, row in zip(table(study.summary_path), outcome.classes, strict=True):
+        assert [written.pop(name) for name in ("check", "exposure_gain", "exposure_offset")] == ["", "1", "0"]
         assert (
             ",".join(written) == f"{RELEASED},message,objects,undecided,counted,mean_red,mean_green,mean_blue"
         )

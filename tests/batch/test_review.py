@@ -3,7 +3,7 @@ import pytest
 import tifffile
 
 from fcm_seg import InputError, run_study, segment
-from fcm_seg.batch.review import worth_a_look
+from fcm_seg.batch.review import doubts
 from fcm_seg.cli import main
 from tests.files.helpers import save, table
 from tests.pictures import bands
@@ -71,10 +71,10 @@ def test_only_what_stands_out_from_the_study_is_worth_a_look(tmp_path, capsys):
     segment(deep(), 3, exposure="off").model.save(tmp_path / "model.json")
     study = run_study(tmp_path / "in", tmp_path / "out", model=tmp_path / "model.json")
     assert sum(outcome.misfit > 2 for outcome in study.outcomes.values()) > 1
-    assert [job.input.path.name for job in worth_a_look(study.outcomes, study.model)] == ["6.png"]
+    assert [job.input.path.name for job in doubts(study.outcomes)] == ["6.png"]
 
     main(["segment", str(tmp_path / "in"), "-o", str(study.folder), "--model", str(tmp_path / "model.json")])
-    assert f"second look, by misfit: {tmp_path / 'in' / '6.png'}\n" in capsys.readouterr().out
+    assert f"second look: {tmp_path / 'in' / '6.png'}. " in capsys.readouterr().out
 
 
 def test_a_refusal_says_what_has_changed(tmp_path):
@@ -101,4 +101,4 @@ def test_a_study_that_fits_badly_throughout_is_flagged_throughout(tmp_path):
     for seed in range(3):
         save(tmp_path / "in" / f"{seed}.png", bands((70, 160, 180), seed=seed)[0])
     study = run_study(tmp_path / "in", tmp_path / "out", model=segment(bands()[0], 3, exposure="off"))
-    assert len(worth_a_look(study.outcomes, study.model)) == 3
+    assert len(doubts(study.outcomes)) == 3

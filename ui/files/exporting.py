@@ -168,9 +168,13 @@ class Exporter(QObject):
         self.save_file(ending, _FIGURES if what == "figure" else _PICTURES, write)
 
     def save_file(
-        self, ending: str, filters: str, write: Callable[[Segmentation, Path, Progress], object]
+        self,
+        ending: str,
+        filters: str,
+        write: Callable[[Segmentation, Path, Progress], object],
+        opens: bool = False,
     ) -> None:
-        """Ask for a name, then `write(result, path, progress)` in the background."""
+        """Ask for a name, then `write(result, path, progress)` in the background. `opens` offers the file."""
         path = dialogs.file_to_save(self._parent, "Save", self._saver.suggestion(ending), filters)
 
         def work(result: Segmentation, progress: Progress) -> None:
@@ -183,7 +187,7 @@ class Exporter(QObject):
                 lambda result: self._jobs.submit(
                     f"{_LANE}{path}",
                     partial(work, result),
-                    lambda _: self._announce(f"Saved {path.name}.", path.parent),
+                    lambda _: self._announce(f"Saved {path.name}.", path.parent, path if opens else None),
                     self._fail,
                     label=f"Saving {path.name}",
                 )
@@ -291,8 +295,9 @@ class Exporter(QObject):
         self._guard.closes = False
         self._jobs.report(error)
 
-    def _announce(self, text: str, folder: Path) -> None:
-        self._messages.done(text, [("Show folder", partial(self._show_file, folder))])
+    def _announce(self, text: str, folder: Path, file: Path | None = None) -> None:
+        opening = [("&Open", partial(self._show_file, file))] if file else []
+        self._messages.done(text, [*opening, ("Show folder", partial(self._show_file, folder))])
 
     def _save_model(self) -> None:
         self.save_file(

@@ -118,7 +118,7 @@ class Listing(QAbstractTableModel):
 
     def notes(self, place: int) -> str:
         outcome = self.results.outcome(place)
-        reason = "It fits the classes far worse than the others do." * (place in self.results.flagged)
+        reason = self.results.flagged.get(place, "")
         return " ".join(filter(None, (reason, outcome.message if outcome else "")))
 
     def sheet(self) -> tuple[list[str], list[list[Any]]]:

@@ -13,7 +13,7 @@ from fcm_seg.batch.inputs import project_inputs
 from fcm_seg.batch.job import failure
 from fcm_seg.batch.measuring import measure, restyled, shared_fingerprint, thumbnail
 from fcm_seg.batch.outcome import Outcome
-from fcm_seg.batch.review import worth_a_look
+from fcm_seg.batch.review import doubts
 from fcm_seg.errors import Cancelled
 from fcm_seg.files.fingerprints import work_fingerprint
 from fcm_seg.files.image_file import version_now
@@ -55,7 +55,7 @@ class Results(QObject):
         super().__init__(session)
         self.entries: tuple[Entry, ...] = ()
         self.names: list[str] = []
-        self.flagged: list[int] = []  # worth a second look, worst first
+        self.flagged: dict[int, str] = {}  # worth a second look, worst first, and why
         self.model: Model | None = None
         self._session, self._jobs = session, jobs
         self._lanes = [f"measure {number}" for number in range(1 + (thread_count() > 2))]
@@ -179,7 +179,7 @@ class Results(QObject):
         if not is_same_list:
             self._wanted.clear()
             self.names = [each.name for each in project_inputs(self.entries)]
-            self.flagged = []
+            self.flagged = {}
             self.listChanged.emit()
         if self.entries and (known := self._current(document.index)):
             file = self.entries[document.index].file
@@ -238,7 +238,7 @@ class Results(QObject):
     def _announce(self) -> None:
         self._refresh.stop()
         outcomes = self.outcomes()
-        self.flagged = worth_a_look(outcomes, self.model)
+        self.flagged = doubts(outcomes)
         was_complete, self._was_complete = self._was_complete, len(outcomes) == len(self.entries)
         self.changed.emit()
         if self._was_complete and not was_complete:

@@ -82,7 +82,7 @@ def test_the_sidebar_the_review_and_the_exported_table_agree(app, answers, tmp_p
     export(app, answers, tmp_path / "out")
     review = app.window.results
     header, rows = summary_table(
-        (name, name[0], review.outcome(place)) for place, name in enumerate(review.names)
+        (name, name[0], review.outcome(place), "") for place, name in enumerate(review.names)
     )
     for expected, row in zip(rows, table(tmp_path / "out" / "summary.csv"), strict=True):
         for name in ("pixels", "fraction", "misfit", "undecided"):

@@ -1,0 +1,87 @@
+"""What a report is about: the images of a study, of a project or one alone, each with its outcome."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fcm_seg.batch.inputs import project_inputs
+from fcm_seg.batch.job import Job, failure
+from fcm_seg.batch.measuring import measure, restyled
+from fcm_seg.batch.outcome import Outcome
+from fcm_seg.batch.review import doubts
+from fcm_seg.batch.study import Study
+from fcm_seg.errors import InputError
+from fcm_seg.files.export import MODEL_NAME
+from fcm_seg.files.project import load_model
+from fcm_seg.progress import Progress, portion
+from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.result import Segmentation
+
+
+@dataclass(frozen=True, eq=False)
+class ReportedImage:
+    name: str
+    path: Path
+    outcome: Outcome
+    result: Callable[[], Segmentation]  # which reads the image again
+    doubt: str = ""  # why it is worth a second look
+    reference: Any = None  # a mask to compare it with
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    images: list[ReportedImage]
+    shares_classes: bool = True  # whether a number means the same class in all of them
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def done(self) -> list[ReportedImage]:
+        return [each for each in self.images if each.outcome.status == "ok"]
+
+    @classmethod
+    def of_study(cls, study: Study) -> "Contents":
+        # Named from the folder that they share, since a page that is handed over should not show its path.
+        names = _names_from_root([job.input.path for job in study.outcomes])
+        images = [
+            ReportedImage(name, job.input.path, outcome, partial(_result_of, job))
+            for name, (job, outcome) in zip(names, study.outcomes.items(), strict=True)
+        ]
+        is_shared = len(images) == 1 or all(job.configuration.model for job in study.outcomes)
+        return cls(_with_doubts(images), is_shared, study.notices)
+
+    @classmethod
+    def of_result(cls, result: Segmentation, known: Mapping[int, Outcome], progress: Progress) -> "Contents":
+        """One image, or every image of its project. Those whose outcome is not `known` are measured."""
+        document, images = replace(result.document, model=result.model), []
+
+        def result_at(index: int) -> Segmentation:
+            return result if index == document.index else solve(document.showing(index))
+
+        inputs = project_inputs(document.listed)
+        for index, each in enumerate(inputs):
+            part = portion(progress, index / len(inputs), (index + 1) / len(inputs))
+            try:
+                outcome = known.get(index) or measure(result_at(index), part)
+            except InputError as error:
+                outcome = failure(error)
+            outcome = restyled(outcome, result.model)
+            images.append(ReportedImage(each.name, each.path, outcome, partial(result_at, index)))
+        return cls(_with_doubts(images), notices=list(result.model.notices))
+
+
+def _names_from_root(paths: list[Path]) -> list[str]:
+    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))  # noqa: RUF071 (of parts)
+    return [str(Path(*path.parts[shared:])) for path in paths]
+
+
+def _result_of(job: Job) -> Segmentation:
+    document, _, _ = job.document()
+    return solve(replace(document, model=document.model or load_model(job.folder / MODEL_NAME)))
+
+
+def _with_doubts(images: list[ReportedImage]) -> list[ReportedImage]:
+    reasons = doubts({index: each.outcome for index, each in enumerate(images)})
+    return [replace(each, doubt=reasons.get(index, "")) for index, each in enumerate(images)]

@@ -29,7 +29,12 @@ from fcm_seg.threads import run_parallel
 
 Value = TypeVar("Value")
 MOST_VOXELS = 2**30  # that are split at once, at about 9 bytes each
-_LEAVE_LABELS_ALONE = ("image", "model", "classes", "footprint", "footprint_plane", "object_edits", "rois")
+# The fields of a document that do not decide its labels. None of the others refers to the pixels, so a
+# memory does not keep its own image alive.
+_LEAVE_LABELS_ALONE = (
+    *("image", "entries", "index", "model", "classes"),
+    *("footprint", "footprint_plane", "object_edits", "rois"),
+)
 
 
 class Objects(NamedTuple):

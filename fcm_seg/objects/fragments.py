@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fcm_seg.compiled import inlined, kernel
+from fcm_seg.objects.holes import filled
 from fcm_seg.objects.relief import Relief
-from fcm_seg.objects.runs import Runs
+from fcm_seg.objects.runs import ID, LINE, START, STOP, Runs
 
 # Columns of `Fragments.pieces`. Those before PEAK are sums, and the others maxima.
 SIZE, Z, Y, X, ZZ, YY, XX, ZY, ZX, YX, TONE, EDGE, PEAK, AT_EDGE = range(14)
@@ -22,15 +23,22 @@ class Fragments(NamedTuple):
     pieces: np.ndarray  # (count + 1, 14) float64, by id
     pairs: np.ndarray  # (borders, 2) int32: the ids on both sides
     borders: np.ndarray  # (borders, 4) float32
+    clumps: np.ndarray  # the size and moments of each connected area with its holes filled, by id
+    homes: np.ndarray  # each piece's clump
 
 
-def fragments(maps: Relief) -> Fragments:
+def fragments(maps: Relief, areas: Runs) -> Fragments:
+    """`areas` are the connected areas of the mask."""
     planes, height, width = maps.depth.shape
     offsets = (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ np.array([height * width, width, 1])
     ids = np.zeros(maps.depth.shape, np.int32)
     count = _climb(maps.depth.reshape(-1), maps.uphill.reshape(-1), offsets, ids.reshape(-1))
     runs, pieces = Runs.of(ids), np.zeros((count + 1, AT_EDGE + 1))
-    _add_up_pieces(runs.table, maps.depth, maps.tone, maps.edge, pieces)
+    clumps, homes = np.zeros((areas.count + 1, TONE)), np.zeros(count + 1, np.int32)
+    _add_moments(runs.table, height, pieces)
+    _add_moments(filled(areas)[0], height, clumps)
+    _add_up_maps(runs.table, maps.depth, maps.tone, maps.edge, pieces)
+    homes[runs.table[:, ID]] = areas.ids_at(runs.table)
 
     # Each piece has a linked list of its borders with earlier pieces: both ids, and the next border.
     heads, links, borders = (
@@ -43,7 +51,7 @@ def fragments(maps: Relief) -> Fragments:
         room = ((0, 2 * count + 4 * width), (0, 0))
         links, borders = np.pad(links, room), np.pad(borders, room)
         line, used = _add_up_borders(ids, maps.depth, maps.tone, maps.edge, line, used, heads, links, borders)
-    return Fragments(runs, pieces, links[:used, :2].copy(), borders[:used].copy())
+    return Fragments(runs, pieces, links[:used, :2].copy(), borders[:used].copy(), clumps, homes)
 
 
 @kernel
@@ -68,17 +76,24 @@ def _climb(depth: np.ndarray, uphill: np.ndarray, offsets: np.ndarray, ids: np.n
 
 
 @kernel
-def _add_up_pieces(
-    runs: np.ndarray, depth: np.ndarray, tone: np.ndarray, edge: np.ndarray, pieces: np.ndarray
-) -> None:
-    planes, height, width = depth.shape
+def _add_moments(runs: np.ndarray, height: int, pieces: np.ndarray) -> None:
     for run in range(len(runs)):
-        (z, y), start, stop = divmod(runs[run, 0], height), runs[run, 1], runs[run, 2]
-        piece, size, x = pieces[runs[run, 3]], float(stop - start), (start + stop - 1) / 2
+        (z, y), start, stop = divmod(runs[run, LINE], height), runs[run, START], runs[run, STOP]
+        piece, size, x = pieces[runs[run, ID]], float(stop - start), (start + stop - 1) / 2
         # Voxels count as filled boxes, so that a single one has a shape.
         moments = (1.0, float(z), float(y), x, z * z + 1 / 12, y * y + 1 / 12, x * x + size * size / 12)
         for column, value in enumerate((*moments, float(z * y), z * x, y * x)):
             piece[column] += size * value
+
+
+@kernel
+def _add_up_maps(
+    runs: np.ndarray, depth: np.ndarray, tone: np.ndarray, edge: np.ndarray, pieces: np.ndarray
+) -> None:
+    planes, height, width = depth.shape
+    for run in range(len(runs)):
+        (z, y), start, stop = divmod(runs[run, LINE], height), runs[run, START], runs[run, STOP]
+        piece = pieces[runs[run, ID]]
         tones = edges = peak = 0
         for column in range(start, stop):
             tones += tone[z, y, column]

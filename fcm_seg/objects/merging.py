@@ -33,17 +33,18 @@ from fcm_seg.objects.fragments import (
 )
 from fcm_seg.objects.relief import EDGE_STEP, TONE_STEP
 
-# The weights of the cues; see `_evidence`.
-_NECK, _EDGE, _SEAM, _STEP, _WORSE_SHAPE, _RAGGED, _SMALLER, _TOGETHER = (
-    3.2,
-    1.9,
-    3.5,
-    2.8,
-    4.5,
-    -3.5,
-    0.25,
-    0.3,
-)
+# The weights of the cues, which `_evidence` defines.
+_BIAS = 0.3
+_NECK = 2.5
+_EDGE = 2.0
+_SEAM = 3.3
+_STEP = 3.3
+_WORSE_SHAPE = 5.6
+_RAGGED = -3.7  # where the union is ragged too, so is the mask, and its shape says less
+_SMALLER = 0.4
+_TOGETHER = 0.3
+# A clump that is less ragged than this, and no larger than a few objects, counts against all its borders.
+_ROUND_CLUMP, _ROUND, _FEW = 2.6, 0.18, 6
 _FAINT_EDGE = 0.03  # edges well below this say nothing, whatever their ratio
 _SLIDER_REACH = 2.5  # the evidence that is added at most splitting, and taken at least
 # A speck has less than this share of the typical area. The limit rises with raggedness, but only so far.
@@ -80,8 +81,11 @@ def _area_power(found: Fragments) -> float:
 
 
 def _merged(found: Fragments, typical: float, bias: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    pieces, ends = found.pieces.copy(), found.pairs.flatten()
-    groups, ragged = _agglomerate(pieces, ends, found.borders.copy(), typical, _area_power(found), bias)
+    pieces, ends, power = found.pieces.copy(), found.pairs.flatten(), _area_power(found)
+    roundness = np.maximum(1 - _each_raggedness(found.clumps, power) / _ROUND, 0)
+    smallness = _FEW * typical / np.maximum(found.clumps[:, SIZE], _FEW * typical)
+    biases = (bias + _BIAS - _ROUND_CLUMP * roundness * smallness)[found.homes]
+    groups, ragged = _agglomerate(pieces, ends, found.borders.copy(), typical, power, biases)
     return groups, pieces, ragged
 
 
@@ -108,6 +112,14 @@ def _raggedness(a: np.ndarray, b: np.ndarray, power: float) -> float:
         determinant = zz * (yy * xx - yx * yx) - zy * (zy * xx - 2 * yx * zx) - yy * zx * zx
         squared = (4 * np.pi / 3) ** 2 * 5**3 * determinant
     return np.sqrt(np.log(max(squared / size**2, 1)) * power / 2 + 0.002)
+
+
+@kernel
+def _each_raggedness(pieces: np.ndarray, power: float) -> np.ndarray:
+    ragged = np.zeros(len(pieces))
+    for piece in range(1, len(pieces)):
+        ragged[piece] = _raggedness(pieces[piece], pieces[0], power)  # row 0 is empty
+    return ragged
 
 
 @inlined
@@ -137,23 +149,26 @@ def _evidence(
 
 @kernel
 def _agglomerate(
-    pieces: np.ndarray, ends: np.ndarray, borders: np.ndarray, typical: float, power: float, bias: float
+    pieces: np.ndarray,
+    ends: np.ndarray,
+    borders: np.ndarray,
+    typical: float,
+    power: float,
+    biases: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each piece's group and raggedness. A group's sums end up in its first piece, and the rest have size 0.
 
     Border i lies between the pieces `ends[2 * i]` and `ends[2 * i + 1]`. A piece keeps its ends in a list.
     """
     count = len(pieces)
-    groups, ragged = np.arange(count), np.zeros(count)
-    for piece in range(1, count):
-        ragged[piece] = _raggedness(pieces[piece], pieces[0], power)
+    groups, ragged = np.arange(count), _each_raggedness(pieces, power)
     heads, following = np.full(count, -1, np.int32), np.empty(len(ends), np.int32)
     for end in range(len(ends)):
         following[end], heads[ends[end]] = heads[ends[end]], end
     evidence = np.empty(len(borders))  # infinite once a border is gone
     for row in range(len(borders)):
         a, b = ends[2 * row], ends[2 * row + 1]
-        evidence[row] = bias + _evidence(
+        evidence[row] = biases[a] + _evidence(
             pieces[a], pieces[b], (ragged[a], ragged[b]), borders[row], typical, power
         )
     queue = [(evidence[row], row) for row in range(len(borders)) if evidence[row] < 0]
@@ -184,7 +199,7 @@ def _agglomerate(
         heads[a] = end = head
         while end >= 0:
             row, b = end // 2, ends[end ^ 1]
-            value = bias + _evidence(
+            value = biases[a] + _evidence(
                 pieces[a], pieces[b], (ragged[a], ragged[b]), borders[row], typical, power
             )
             met[b], evidence[row], end = -1, value, following[end]

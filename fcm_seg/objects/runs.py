@@ -65,6 +65,13 @@ class Runs:
         """The objects that a plane passes through."""
         return np.flatnonzero(np.bincount(self.on_plane(plane)[:, ID]))
 
+    def ids_at(self, table: np.ndarray) -> np.ndarray:
+        """The ids where other runs start, all of which must lie within these."""
+        own, other = (
+            each[:, LINE] * np.int64(self.shape[2]) + each[:, START] for each in (self.table, table)
+        )
+        return np.asarray(self.table[np.searchsorted(own, other, side="right") - 1, ID])
+
     def painted(self, plane: int, window: Window | None = None) -> np.ndarray:
         """(h, w) int32 ids."""
         window = window or Window(0, 0, *self.shape[1:])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fcm_seg.compiled import inlined, kernel
+from fcm_seg.objects.holes import filled
 from fcm_seg.objects.relief import Spacing
 from fcm_seg.objects.runs import ID, LINE, START, STOP, Runs
 from fcm_seg.threads import run_parallel
@@ -52,13 +53,14 @@ def outline_measures(runs: Runs, height: float, width: float) -> Columns:
     The perimeter is the outer one, by Crofton's formula. Solidity counts the pixels whose middles lie in the
     convex hull, by Pick's theorem, so that it is 1 for any convex shape.
     """
-    (table, places), out = runs.by_object, np.empty((runs.count, len(_OUTLINE)))
+    (table, places), out = filled(runs), np.empty((runs.count, len(_OUTLINE)))
     run_parallel(
         lambda first: _measure_outlines(
             table, places[first:], float(height), float(width), out[first : first + _OBJECTS_AT_ONCE]
         ),
         range(0, runs.count, _OBJECTS_AT_ONCE),
     )
+    out[:, 1] = runs.sizes() / out[:, 1]
     return dict(zip(_OUTLINE, out.T, strict=True))
 
 
@@ -90,11 +92,11 @@ def _add_moments(
 def _measure_outlines(
     table: np.ndarray, places: np.ndarray, height: float, width: float, out: np.ndarray
 ) -> None:
+    """The perimeter, the pixels in the convex hull, and both Feret diameters."""
     hull = np.empty((2 * np.diff(places[: len(out) + 1]).max() + 2, 2), np.int64)
     slant, diagonal = np.arctan2(height, width), height * width / np.hypot(height, width)
     for index in range(len(out)):
         own = table[places[index] : places[index + 1]]
-        area, own = (own[:, STOP] - own[:, START]).sum(), _without_holes(own)
         pixels, straight, slanted = _neighbours(own)
         # How often lines enter the object, times the gap between lines and the angle that they stand for.
         out[index, 0] = (
@@ -113,52 +115,8 @@ def _measure_outlines(
             )
             doubled += x * last_y - y * last_x
             rim += np.gcd(x - last_x, y - last_y)
-        out[index, 1] = area / ((abs(doubled) + rim) / 2 + 1)
+        out[index, 1] = (abs(doubled) + rim) / 2 + 1
         out[index, 2], out[index, 3] = _calipers(corners, height, width)
-
-
-@inlined
-def _without_holes(own: np.ndarray) -> np.ndarray:
-    """One object's runs with its holes filled. Union-find over the gaps before runs; gap 0 is the outside."""
-    parents, above, first = np.arange(len(own)), 0, 0
-    for run in range(1, len(own)):
-        if own[run, LINE] != own[run - 1, LINE]:
-            parents[run] = 0
-    for stop in range(1, len(own) + 1):  # each line's runs are first:stop, and the last line's above:first
-        if stop < len(own) and own[stop, LINE] == own[first, LINE]:
-            continue
-        is_next = first > 0 and own[above, LINE] == own[first, LINE] - 1
-        for low, high, near, end in ((first, stop, above, first), (above, first, first, stop)):
-            left, right, other = own[near, START], own[end - 1, STOP], near + 1
-            for gap in range(low + 1, high):
-                if not is_next or own[gap - 1, STOP] < left or own[gap, START] > right:
-                    _unite(parents, gap, 0)
-                while is_next and other < end and own[other - 1, STOP] < own[gap, START]:
-                    if own[other, START] > own[gap - 1, STOP]:
-                        _unite(parents, gap, other)
-                    if own[other, START] > own[gap, START]:
-                        break
-                    other += 1
-        above, first = first, stop
-    for gap in range(above + 1, len(own)):
-        _unite(parents, gap, 0)
-    filled, count = own.copy(), 0
-    for run in range(len(own)):
-        parents[run] = parents[parents[run]]
-        if not parents[run]:
-            filled[count, LINE], filled[count, START] = own[run, LINE], own[run, START]
-            count += 1
-        filled[count - 1, STOP] = own[run, STOP]
-    return filled[:count]
-
-
-@inlined
-def _unite(parents: np.ndarray, one: int, other: int) -> None:
-    """Rem's algorithm, after which each parent comes before its child."""
-    while parents[one] != parents[other]:
-        if parents[one] < parents[other]:
-            one, other = other, one
-        parents[one], one = parents[other], parents[one]
 
 
 @inlined

@@ -33,7 +33,7 @@ class Splitter(NamedTuple):
 def splitter(
     areas: Runs, read: Reader, spacing: Spacing = (1, 1, 1), progress: Progress = no_progress
 ) -> Splitter | None:
-    """For the mask that `areas` cover. None if it has no outline, since it is empty or covers everything."""
+    """From a mask's connected `areas`. None if it has no outline, since it is empty or covers everything."""
     mask = areas.mask()
     if mask.all() or not areas.count:
         return None
@@ -55,7 +55,7 @@ def splitter(
 
     depth, radius = depth_map(mask, spacing)
     del mask
-    found = fragments(relief(depth, radius, contrast, spacing, portion(progress, 0.2, 0.7)))
+    found = fragments(relief(depth, radius, contrast, spacing, portion(progress, 0.2, 0.7)), areas)
     progress(0.85)
     return Splitter(found, typical_size(found))
 

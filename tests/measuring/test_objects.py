@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from skimage.measure import label
@@ -13,6 +16,7 @@ from fcm_seg.measuring.table import class_table, stack_table
 from fcm_seg.measuring.units import rounded, suitable_unit
 from fcm_seg.objects.counting import Counting
 from fcm_seg.objects.drawn import ObjectEdit, Roi
+from fcm_seg.segmentation.drawing import Drawing, Stroke
 from tests.objects.pictures import DISCS, balls, counted, discs, drawn_on, matches, photographed, stack
 
 BALLS = balls((22, 40, 64), [(20, 20, 18), (42, 20, 18), (30, 20, 48)], spacing=(3, 1, 1))
@@ -47,6 +51,18 @@ def test_the_slider_and_strokes_redo_no_work_on_pixels(monkeypatch):
         counted(result, splitting=0.6), object_edits=(ObjectEdit("join", ((30, 30), (52, 30))),)
     )
     assert (joined.objects(2).max(), joined.objects(1).max()) == (5, 1)
+
+
+def test_what_is_remembered_follows_the_labels_and_goes_with_the_image():
+    result = counted(discs())
+    assert result.objects(2).max() == 6
+    painted_out = Drawing((Stroke(1, ((110, 40),), 20),))
+    assert drawn_on(result, fixes=painted_out).objects(2).max() == 5
+    assert drawn_on(result, entries=result.document.listed).objects(2).max() == 6
+    source = weakref.ref(result.image.source)
+    del result
+    gc.collect()
+    assert source() is None
 
 
 def test_limits_follow_their_unit_to_an_image_measured_in_another():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from skimage.draw import ellipse
+from skimage.measure import label
 
 from fcm_seg.objects import relief
 from fcm_seg.objects.splitting import splitter
@@ -11,7 +12,7 @@ from tests.objects.pictures import DISCS, balls, matches, photographed, runs_of
 
 def split(truth, pixels=None, spacing=(1, 1, 1), splitting=0.5):
     pixels = (photographed(truth) if pixels is None else pixels).reshape(-1, *truth.shape[-2:], 1)
-    made = splitter(runs_of(truth > 0), lambda plane, rows: (pixels[plane, rows], None), spacing)
+    made = splitter(runs_of(label(truth > 0)), lambda plane, rows: (pixels[plane, rows], None), spacing)
     return made.objects(splitting)[0].array().reshape(truth.shape)
 
 
@@ -42,6 +43,19 @@ def test_long_objects_rings_and_squares_stay_whole():
     truth[20:52, 130:162] = 3
     truth[100:112, 100:180] = 4
     assert matches(split(truth), truth, 0.99)
+
+
+def test_round_objects_with_a_pattern_stay_whole():
+    truth = balls((150, 200), [(y, x) for y in (25, 75, 125) for x in (25, 75, 125, 175)], 21)
+    pattern = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=truth.shape), 1.5)
+    pixels = (truth > 0) * (1 + 0.25 * pattern / pattern.std())
+    assert matches(split(truth * (pixels > 0.5), pixels), truth, 0.9)
+
+
+def test_close_packed_discs_come_apart_although_their_heap_is_round():
+    cells = [(row, column) for row in range(-3, 4) for column in range(-3, 4) if abs(row + column) <= 3]
+    truth = balls((180, 180), [(90 + 20.2 * row, 90 + 23.3 * (column + row / 2)) for row, column in cells])
+    assert matches(split(truth), truth)
 
 
 def test_specks_go_and_small_objects_beside_a_huge_one_stay():

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import QPointF, QSignalBlocker
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QPushButton, QToolButton, QWidget
 
 from fcm_seg.files.export import save_one
 from fcm_seg.files.writing.tables import clipboard_text, rows_of
@@ -111,7 +111,10 @@ class CountDrawer(Drawer):
         body = row(self._controls, self.table, chart, spacing=14, margins=(12, 2, 10, 6))
         for layout, place, stretch in ((chart, 1, 1), (body, 1, 2), (body, 2, 1)):
             layout.setStretch(place, stretch)
-        self.fill([self._classes, self.headline, self.details, *self._add_commands(commands)], body)
+        # For a dock that was open before the image was.
+        self._start = having(QPushButton("Count"), objectName="start_counting", toolTip=self.tip)
+        self._start.clicked.connect(lambda: self._count_class(self._number))
+        self.fill([self._classes, self._start, self.headline, self.details, *self._add_commands(commands)], body)
 
         CopyKey(self.table, self._copy)
         self._classes.activated.connect(lambda place: self._count_class(place + 1))
@@ -244,6 +247,7 @@ class CountDrawer(Drawer):
             self._classes.setCurrentIndex(self._number - 1)
         unit = self._counted.measures["diameter"].unit if self._counted else Voxel.of(result).unit
         self._controls.show_counting(self._counting, unit)
+        self._start.setVisible(not self._counting)
 
     def _show(self, counted: _Counted | None) -> None:
         is_new, self._counted = counted is not self._counted, counted
@@ -256,7 +260,7 @@ class CountDrawer(Drawer):
             count_text(counted.found.runs.count, counted.found.counting.method) if counted else ""
         )
         self.details.setText(
-            self._details(counted.found) if counted else "Choose a class, and how to count it."
+            self._details(counted.found) if counted else ""
         )
         self.details.setToolTip(tooltip(self.details.text()))  # for when it is cut short
         if is_new:

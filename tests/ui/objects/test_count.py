@@ -39,6 +39,9 @@ def test_one_click_counts_and_outlines_the_objects(particles):
     assert dock.headline.text() == "3 connected areas"
     particles.press("Ctrl+Z", "Ctrl+Z")
     assert particles.settle().session.result.model.classes[1].counting is None and not dock.headline.text()
+    particles.click("start_counting")
+    particles.settle()
+    assert dock.headline.text() == "6 separated objects"
     click_dock_button(particles, "count")
     assert particles.board.enlarged is None
 

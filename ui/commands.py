@@ -118,15 +118,15 @@ class Commands(QObject):
             group.addAction(action)
         return group
 
-    def show_in_toolbar(self, action: QAction, section: str, text: str = "") -> QToolButton:
-        """Put an action in a section of the toolbar, as an icon with `text` beside it."""
+    def show_in_toolbar(self, action: QAction, section: str, text: str = "", like: str = "") -> QToolButton:
+        """Put an action in a section of the toolbar, with `text` that shrinks `like` another section."""
         self.toolbar.insertAction(self._toolbar_ends[section], action)
         button = self.toolbar.widgetForAction(action)
         assert isinstance(button, QToolButton)
         if text:
             action.setIconText(text)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            self._labelled.setdefault(section, []).append(button)
+            self._labelled.setdefault(like or section, []).append(button)
         return button
 
     def fit_toolbar(self, width: int) -> None:

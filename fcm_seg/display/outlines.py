@@ -7,7 +7,7 @@ from fcm_seg.objects.runs import ID, START, STOP, Runs
 
 # Nothing, the shadow around an outline, an outline, and the inside and the outline of the chosen object.
 _COLOURS = np.array(
-    [(0, 0, 0, 0), (0, 0, 0, 110), (255, 235, 0, 255), (0, 220, 255, 110), (0, 220, 255, 255)], np.uint8
+    [(0, 0, 0, 0), (0, 0, 0, 170), (255, 235, 0, 255), (0, 220, 255, 110), (0, 220, 255, 255)], np.uint8
 )
 
 

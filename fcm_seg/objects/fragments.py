@@ -28,30 +28,35 @@ class Fragments(NamedTuple):
 
 
 def fragments(maps: Relief, areas: Runs) -> Fragments:
-    """`areas` are the connected areas of the mask."""
-    planes, height, width = maps.depth.shape
+    """`areas` are the connected areas of the mask. Each large array is let go as soon as it can be."""
+    (depth, tone, edge, uphill), (_, height, width) = maps, areas.shape
+    del maps
     offsets = (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ np.array([height * width, width, 1])
-    ids = np.zeros(maps.depth.shape, np.int32)
-    count = _climb(maps.depth.reshape(-1), maps.uphill.reshape(-1), offsets, ids.reshape(-1))
+    ids = np.zeros(depth.shape, np.int32)
+    count = _climb(depth.reshape(-1), uphill.reshape(-1), offsets, ids.reshape(-1))
+    del uphill
+    pairs, borders = _borders(ids, count, depth, tone, edge)
     runs, pieces = Runs.of(ids), np.zeros((count + 1, AT_EDGE + 1))
+    del ids
     clumps, homes = np.zeros((areas.count + 1, TONE)), np.zeros(count + 1, np.int32)
     _add_moments(runs.table, height, pieces)
     _add_moments(filled(areas)[0], height, clumps)
-    _add_up_maps(runs.table, maps.depth, maps.tone, maps.edge, pieces)
+    _add_up_maps(runs.table, depth, tone, edge, pieces)
     homes[runs.table[:, ID]] = areas.ids_at(runs.table)
+    return Fragments(runs, pieces, pairs, borders, clumps, homes)
 
+
+def _borders(
+    ids: np.ndarray, count: int, depth: np.ndarray, tone: np.ndarray, edge: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     # Each piece has a linked list of its borders with earlier pieces: both ids, and the next border.
-    heads, links, borders = (
-        np.full(count + 1, -1, np.int32),
-        np.empty((0, 3), np.int32),
-        np.empty((0, 4), "f"),
-    )
-    line = used = 0
-    while line < planes * height:
-        room = ((0, 2 * count + 4 * width), (0, 0))
+    heads, links = np.full(count + 1, -1, np.int32), np.empty((0, 3), np.int32)
+    borders, line, used = np.empty((0, 4), np.float32), 0, 0
+    while line < ids.shape[0] * ids.shape[1]:
+        room = ((0, 2 * count + 4 * ids.shape[2]), (0, 0))
         links, borders = np.pad(links, room), np.pad(borders, room)
-        line, used = _add_up_borders(ids, maps.depth, maps.tone, maps.edge, line, used, heads, links, borders)
-    return Fragments(runs, pieces, links[:used, :2].copy(), borders[:used].copy(), clumps, homes)
+        line, used = _add_up_borders(ids, depth, tone, edge, line, used, heads, links, borders)
+    return links[:used, :2].copy(), borders[:used].copy()
 
 
 @kernel

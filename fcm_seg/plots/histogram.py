@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fcm_seg.measuring.headings import Measure
 from fcm_seg.measuring.units import rounded
-from fcm_seg.plots.style import blank, finished, ink, literal, paper, titled
+from fcm_seg.plots.style import blank, finished, ink, paper, titled
 
 _FEWEST_BINS, _MOST_BINS = 8, 60
 
@@ -37,9 +37,9 @@ def _draw(axes: Axes, title: str, measure: Measure, colour: str) -> None:
     bins = int(np.clip(2 * len(values) ** 0.45, _FEWEST_BINS, _MOST_BINS))
     edges = MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
     axes.hist(values, list(edges), color=colour, edgecolor=paper(), linewidth=0.5)
-    for share, style in ((10, ":"), (50, "-"), (90, "--")):
-        value = float(np.percentile(values, share))
-        name = literal(f"D{share}  {rounded(value, 3)} {measure.unit}")
-        axes.axvline(value, color=ink(), linestyle=style, linewidth=1, label=name)
-    axes.set_ylim(top=1.25 * axes.get_ylim()[1])  # room for the legend
-    axes.legend(loc="upper right", frameon=True, edgecolor="none", fontsize="small", handlelength=1.4)
+    marks = dict(zip((10, 50, 90), np.percentile(values, (10, 50, 90)).tolist(), strict=True))
+    for share, value in marks.items():
+        axes.axvline(value, color=ink(), linestyle="-" if share == 50 else ":", linewidth=1)
+    # Above the chart, since a legend would hide the bars of a small one.
+    listed = ",  ".join(f"D{share}\N{NO-BREAK SPACE}{rounded(value, 3)}" for share, value in marks.items())
+    titled(axes, f"{title}\n{listed}".strip(), measure.heading, "Objects")

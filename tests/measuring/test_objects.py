@@ -100,6 +100,21 @@ def test_a_class_without_pixels_has_an_empty_table():
     assert class_table(result)[1].objects == 0 and result.objects(1, split=True).all()
 
 
+@pytest.mark.parametrize("shape", [(1, 40), (40, 1), (2, 2)])
+def test_the_thinnest_images_are_counted(shape):
+    pixels = (np.arange(np.prod(shape)).reshape(shape) % 20 >= min(10, max(shape))) * 200.0
+    result = counted(segment(pixels, 2, "plain", position_weight=0))
+    np.testing.assert_array_equal(result.objects(2), label(pixels))
+    assert object_table(result)["touches_edge"].all()
+
+
+def test_pixels_without_data_spoil_neither_objects_nor_their_values():
+    pixels = discs().image.pixels.astype(np.float32)
+    pixels[25:28, 25:28], pixels[0, :9] = np.nan, -3.4e38
+    table = object_table(counted(segment(pixels, 2)))
+    assert table["mean_grey"] == pytest.approx([185] * 6, rel=0.03)
+
+
 def test_objects_join_across_planes_and_have_volumes(tmp_path):
     result = stack(tmp_path, photographed(BALLS), spacing=1.5)
     assert result.objects(2).max() == 2 and matches(result.objects(2, split=True), BALLS)

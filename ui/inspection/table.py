@@ -110,7 +110,7 @@ class TableDrawer(Drawer):
 
     def _clear(self) -> None:
         self._scope.setVisible(bool(self._session.result and self._session.result.image.planes > 1))
-        self._measured = None
+        self._measured = self._basis = None
         self.table.setRowCount(0)
         self._state.setText("Measuring…")
 

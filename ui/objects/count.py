@@ -114,7 +114,9 @@ class CountDrawer(Drawer):
         # For a dock that was open before the image was.
         self._start = having(QPushButton("Count"), objectName="start_counting", toolTip=self.tip)
         self._start.clicked.connect(lambda: self._count_class(self._number))
-        self.fill([self._classes, self._start, self.headline, self.details, *self._add_commands(commands)], body)
+        self.fill(
+            [self._classes, self._start, self.headline, self.details, *self._add_commands(commands)], body
+        )
 
         CopyKey(self.table, self._copy)
         self._classes.activated.connect(lambda place: self._count_class(place + 1))
@@ -129,7 +131,7 @@ class CountDrawer(Drawer):
         session.resultChanged.connect(self._show_controls)
 
     def _add_commands(self, commands: Commands) -> list[QWidget]:
-        commands.show_in_toolbar(self.action, "docks", "Count")
+        commands.show_in_toolbar(self.action, "docks", "Count", like="tools")
         add = partial(commands.add, when=lambda: self._counting)
         menu = commands.submenu("Save the &counted objects", "file/export")
         for what, text, ending, filters in _FILES:
@@ -259,9 +261,7 @@ class CountDrawer(Drawer):
         self.headline.setText(
             count_text(counted.found.runs.count, counted.found.counting.method) if counted else ""
         )
-        self.details.setText(
-            self._details(counted.found) if counted else ""
-        )
+        self.details.setText(self._details(counted.found) if counted else "")
         self.details.setToolTip(tooltip(self.details.text()))  # for when it is cut short
         if is_new:
             self.table.fill(_listed(counted) if counted else ())

@@ -88,6 +88,7 @@ class RegionsDrawer(Drawer):
         self.action.triggered.connect(self._begin)
         self.visibilityChanged.connect(self._put_tool_down)
         tools.changed.connect(self._open_for_tool)
+        session.imageOpened.connect(self._forget)
         session.documentChanged.connect(self._redraw)
         for pane in (board.image, board.segmentation):
             pane.canvas.overlays.append(self._paint)
@@ -104,6 +105,10 @@ class RegionsDrawer(Drawer):
 
     def let_go(self) -> None:
         self._state.setText("Measuring…")
+
+    def _forget(self) -> None:
+        self._listed, self._measured = (), (None, [])
+        self.table.setRowCount(0)
 
     def _open_for_tool(self) -> None:
         if self._tools.current in self._shapes:

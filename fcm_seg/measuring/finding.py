@@ -75,9 +75,12 @@ def describe_counting(result: SegmentedPlane) -> dict[str, str]:
         for each, name in zip(result.model.classes, result.model.names, strict=True)
         if each.counting
     ]
-    if sentences and result.document.object_edits:
-        sentences.append("Some objects of this image were cut or joined by hand.")
-    return {"objects": " ".join(sentences)} if sentences else {}
+    by_hand = {"object_edits": "Some objects of this image were cut or joined by hand."}
+    return (
+        {"objects": " ".join(sentences)} | (by_hand if result.document.object_edits else {})
+        if sentences
+        else {}
+    )
 
 
 def object_ids(

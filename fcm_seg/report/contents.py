@@ -18,7 +18,7 @@ from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.project import load_model
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.fitting import solve
-from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.segmentation.result import Model, Segmentation
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,8 @@ def _names_from_root(paths: list[Path]) -> list[str]:
 
 def _result_of(job: Job) -> Segmentation:
     document, _, _ = job.document()
-    return solve(replace(document, model=document.model or load_model(job.folder / MODEL_NAME)))
+    model = Model.of(document.model or load_model(job.folder / MODEL_NAME))
+    return solve(replace(document, model=job.configuration.counted(model)))
 
 
 def _with_doubts(images: list[ReportedImage]) -> list[ReportedImage]:

@@ -19,11 +19,12 @@ from fcm_seg.measuring.cutoffs import LOOSE, STRICT, cutoff_ranges
 from fcm_seg.progress import Progress, in_turn
 from fcm_seg.report.contents import Contents, ReportedImage
 from fcm_seg.report.references import compare
+from fcm_seg.report.sizes import sizes
 
 Values = dict[str, Any] | None
 _MOST_PICTURES = 60
 _SIDE, _SINGLE_SIDE = 480, 1000
-_OF_ONE_IMAGE = ("excluded", "lighting", "exposure", "marks", "fixes", "spreading")
+_OF_ONE_IMAGE = ("excluded", "lighting", "exposure", "marks", "fixes", "spreading", "object_edits")
 
 
 class ClassMean(NamedTuple):
@@ -142,14 +143,14 @@ def methods(contents: Contents, progress: Progress) -> Values:
     }
     shared = [sentence for name, sentence in sentences.items() if name not in _OF_ONE_IMAGE]
     ending = [
-        f"In {fixed:,} of the images, some pixels were given their class by hand." * bool(fixed),
+        f"In {fixed:,} of the images, some pixels or objects were corrected by hand." * bool(fixed),
         "Fractions were averaged over images, with 95% intervals from Student's t." * (len(done) > 1),
     ]
     return {"paragraph": " ".join(filter(None, [*shared[:2], *general.values(), *shared[2:], *ending]))}
 
 
 SECTIONS: tuple[Callable[[Contents, Progress], Values], ...] = (
-    *(classes, means, table),
+    *(classes, means, table, sizes),
     *(cutoffs, reference, overlays, methods),
 )
 

@@ -68,7 +68,13 @@ _UNCORRECTED = dict.fromkeys(CORRECTIONS, "off") | {"resist_outliers": False}
 PRESETS: dict[str, dict[str, Any]] = {
     "classes": {},
     "regions": {"grouping": "patches", "position_weight": 0.5, **_UNCORRECTED, "exposure": "auto"},
-    "plain": {"position_weight": 0.25, "smoothing": 0.0, **_UNCORRECTED},
+    "textures": {
+        "learned_distance": "on",
+        "colour_balance": "off",
+        "tone_curve": "off",
+        "partial_volume": "off",
+    },
+    "plain": {"position_weight": 0.25, "smoothing": 0.0, "learned_distance": "off", **_UNCORRECTED},
 }
 
 
@@ -89,7 +95,8 @@ class Settings:
         "classes",
         "Preset",
         "Classes puts alike pixels together wherever they lie: materials, stains, land cover. "
-        "Regions finds coherent areas in photographs. Plain is the textbook method.",
+        "Regions finds coherent areas in photographs. Textures tells patterns apart, even of one colour. "
+        "Plain is the textbook method.",
         str,
         choices=tuple(PRESETS),
         advanced=False,
@@ -167,6 +174,11 @@ class Settings:
         "Share blurred edges",
         "Keeps the blurred edge between a dark and a light phase from counting as a third phase in between. "
         "Auto does so where such edges are seen.",
+    )
+    learned_distance: str = _correction(
+        "Learn texture",
+        "Learns which colours and textures tell the classes apart. Auto does so from the marks of two or "
+        "more classes, as far as colour alone fails. On also finds textures without marks.",
     )
     method: str = _setting(
         "fcm",

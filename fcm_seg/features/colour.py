@@ -1,5 +1,6 @@
 """The first step of the pipeline: which channels are clustered, and in which colour space."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -117,6 +118,11 @@ class ColourRecipe:
             f"The model was fitted on {self.source_dtype} images, and this one is {info.dtype.name}, "
             "so their brightness cannot be compared."
         )
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for equal recipes."""
+        return tuple(each.tobytes() if isinstance(each, np.ndarray) else each for each in vars(self).values())
 
     @property
     def has_tints(self) -> bool:

@@ -1,7 +1,7 @@
 """The one route from stored pixels to features, for tiles and samples alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,16 @@ class Pipeline:
     def over(
         cls, annotated: AnnotatedPlane, colour: ColourRecipe, steps: tuple[Step, ...], settings: Settings
     ) -> "Pipeline":
-        measured = {type(step): step.measure(annotated, colour, settings) for step in steps}
-        return cls(colour, steps, annotated.info, measured)
+        pipeline = cls(colour, (), annotated.info, {})
+        for step in steps:
+            measured = pipeline.measured | {type(step): step.measure_after(annotated, pipeline, settings)}
+            pipeline = cls(colour, (*pipeline.steps, step), annotated.info, measured)
+        return pipeline
+
+    @property
+    def pointwise(self) -> "Pipeline":
+        """Without the steps that need a pixel's neighbours."""
+        return replace(self, steps=tuple(step for step in self.steps if not step.halo))
 
     @property
     def halo(self) -> int:

@@ -22,7 +22,6 @@ class Position(Step, frozen=True, tag="position"):
     """Adds y and x, from the image's middle. Any image is `height` by `width` in the units of the colours."""
 
     setting: ClassVar[str] = "position_weight"
-    added_features: ClassVar[tuple[str, ...]] = POSITION_NAMES
     height: float
     width: float
 
@@ -40,9 +39,14 @@ class Position(Step, frozen=True, tag="position"):
         per_pixel = settings.position_weight * colour_spread / position_spread(info)
         return cls(info.height * per_pixel, info.width * per_pixel) if per_pixel else None
 
+    @property
+    def added_features(self) -> tuple[str, ...]:
+        return POSITION_NAMES
+
     def apply(self, block: FeatureBlock, measured: Any) -> None:
-        block.values[-2] = _coordinate(block.rows, block.info.height, self.height)
-        block.values[-1] = _coordinate(block.columns, block.info.width, self.width)
+        y, x = block.values[len(block.colour.names) :][:2]
+        y[:] = _coordinate(block.rows, block.info.height, self.height)
+        x[:] = _coordinate(block.columns, block.info.width, self.width)
 
     def describe(self, measured: Any) -> str:
         return (

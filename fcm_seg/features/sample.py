@@ -1,7 +1,7 @@
 """The training sample: what a fit keeps of its images, and its features under the steps found so far."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -79,7 +79,6 @@ class Part:
     surroundings: Neighbourhoods | None  # None where the textbook method needs none
     grain: int = 1
     number: int = 0
-    spine: Any = None  # for marks; see `AnnotatedPlane.on_spine`
 
     def features(self, colour: ColourRecipe, steps: tuple[Step, ...]) -> FeatureBlock:
         """(features, 1, n); or (features, 9, n), with the four adjacent and the four distant pixels."""
@@ -90,8 +89,7 @@ class Part:
         squares = around.squares(pipeline.halo // self.grain + 1)
         close = pipeline.features(squares.block, rows, columns, self.grain, squares.crosses)
         # Distant pixels are only compared in bulk, in which their noise cancels.
-        pointwise = replace(pipeline, steps=tuple(step for step in steps if not step.halo))
-        values = np.hstack([close, pointwise.features(around.distant, around.rows, around.columns)])
+        values = np.hstack([close, pipeline.pointwise.features(around.distant, around.rows, around.columns)])
         rows, columns = (
             np.vstack([[own] * 5, far]) for own, far in ((rows, around.rows), (columns, around.columns))
         )
@@ -160,16 +158,17 @@ class TrainingSample:
             self._even.append(even)
             if len(even):
                 around = None if self.is_plain else Neighbourhoods.of(annotated, sample, self.grain, key)
-                spine = annotated.on_spine(number, sample.rows, sample.columns) if number else None
-                self.parts.append(
-                    Part(index, info, measured, sample, weights, around, self.grain, number, spine)
-                )
+                self.parts.append(Part(index, info, measured, sample, weights, around, self.grain, number))
 
         key = ("sample", annotated.exclusion_key, among, self.is_plain, self.grain, seed)
         even, sample, weights = annotated.image.remember(key, draw)
         keep(even, sample, weights / max(1, len(even)), 0, key if len(self.planes) == 1 else None)
         for number, marked in draw_marks(annotated, _most_marked(len(annotated.marked))).items():
             keep(marked.pixels, marked, np.full(len(marked.rows), 1e-6, np.float32), number, None)
+
+    def colour_of(self, plane: int) -> ColourRecipe:
+        """That of the model, unless the plane is stored at another depth."""
+        return self._colours[plane]
 
     def add(self, step: Step) -> None:
         self.steps += (step,)
@@ -222,10 +221,6 @@ class TrainingSample:
             for part, each in zip(self.parts, squares, strict=True)
         )
         return np.hstack([each.values(work(values)) for each, values in zip(squares, planes, strict=True)])
-
-    def evenly(self, count: int) -> np.ndarray:
-        """The indices of `count` pixels, drawn by their weights."""
-        return self.weights.cumsum(dtype=float).searchsorted((np.arange(count) + 0.5) / count)
 
     @cached_property
     def extent(self) -> float:
@@ -282,17 +277,6 @@ class TrainingSample:
         if self._clusters is None and len(marked) > 1:
             return len(marked)
         return max([self._clusters or self.count.classes, *marked])
-
-    def marks(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        """For each marked class, the indices of its pixels and how near each is to its stroke's spine."""
-        numbers = np.concatenate([np.full(len(part.weights), part.number, np.uint8) for part in self.parts])
-        marked = sorted({part.number for part in self.parts} - {0})
-        marks = {}
-        for number in marked:
-            spine = np.concatenate([part.spine for part in self.parts if part.number == number])
-            few = slice(None, None, -(-len(spine) // _most_marked(len(marked))))
-            marks[number] = np.flatnonzero(numbers == number)[few], spine[few]
-        return marks
 
 
 def _most_marked(classes: int) -> int:

@@ -50,7 +50,6 @@ class Step(msgspec.Struct, frozen=True, eq=False, tag=True, tag_field="step"):
     """
 
     setting: ClassVar[str]
-    added_features: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def estimate(cls, sample: Any, settings: Settings) -> Self | None:
@@ -65,6 +64,20 @@ class Step(msgspec.Struct, frozen=True, eq=False, tag=True, tag_field="step"):
     def measure(self, annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> Any:
         """What has to be found again for each image, if anything. It is handed to the methods below."""
         return None
+
+    def measure_after(self, annotated: AnnotatedPlane, earlier: Any, settings: Settings) -> Any:
+        """As `measure`, given the `Pipeline` of the steps before this one."""
+        return self.measure(annotated, earlier.colour, settings)
+
+    @property
+    def added_features(self) -> tuple[str, ...]:
+        """The names of the features that it puts after those of the earlier steps."""
+        return ()
+
+    def can_follow(self, colours: int, features: int) -> bool:
+        """Whether it can follow steps that make so many features, the first of which are colours."""
+        arrays = (getattr(self, name) for name in self.__struct_fields__)
+        return all(side == colours for each in arrays if isinstance(each, np.ndarray) for side in each.shape)
 
     @property
     def halo(self) -> int:

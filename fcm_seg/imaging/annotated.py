@@ -7,26 +7,10 @@ import numpy as np
 from fcm_seg.cached import cached_property
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import Block, ImageInfo
+from fcm_seg.imaging.strokes import MarkedPixels, centralities
 from fcm_seg.imaging.window import Window
 
 _SCANNED_AT_ONCE = 2**19
-_AROUND = np.arange(-6, 7)
-_BLUR = np.exp(-np.square(np.arange(-3, 4)[:, np.newaxis] - _AROUND) / 8).astype(np.float32)
-
-
-class MarkedPixels:
-    """The flat indices of one class's marked pixels, in order. Kept as runs, since there may be millions."""
-
-    def __init__(self, starts: np.ndarray, stops: np.ndarray) -> None:
-        self._totals = np.cumsum(stops - starts)
-        self._offsets = stops - self._totals
-
-    def __len__(self) -> int:
-        return int(self._totals[-1])
-
-    def __getitem__(self, chosen: slice) -> np.ndarray:
-        ranks = np.arange(*chosen.indices(len(self)))
-        return np.asarray(ranks + self._offsets[np.searchsorted(self._totals, ranks, side="right")])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +36,16 @@ class AnnotatedPlane:
         block = self.image.source.gather(self.image.plane, rows, columns)
         return block if self.excluded is None else _without(block, self.excluded[rows, columns])
 
-    def on_spine(self, number: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """(n,): 1 for marked pixels along the middle of a stroke, falling to nearly 0 at its rim.
-
-        The middle is what the user pointed at. The rim of a click on something small lies on something else.
-        """
+    def strokes_at(self, number: int, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For a draw of a class's marks: each one's stroke, the area that it stands for, and centrality."""
         assert self.marks is not None
-        down = np.add.outer(rows, _AROUND).clip(0, self.info.height - 1)[:, :, np.newaxis]
-        across = np.add.outer(columns, _AROUND).clip(0, self.info.width - 1)[:, np.newaxis]
-        depths = _BLUR @ (self.marks[down, across] == number).astype(np.float32) @ _BLUR.T
-        return np.asarray((depths[:, 3, 3] / depths.max(axis=(1, 2))) ** 12 + 1e-3)
+        marked = self.marked[number]
+        strokes = marked.strokes_at(rows * self.info.width + columns)
+        return (
+            strokes,
+            marked.areas[strokes] / np.bincount(strokes)[strokes],
+            centralities(self.marks, rows, columns),
+        )
 
     @cached_property
     def marked(self) -> dict[int, MarkedPixels]:
@@ -75,7 +59,7 @@ class AnnotatedPlane:
         starts, stops = edges[:-1], edges[1:]
         numbers = flat[starts]
         return {
-            number: MarkedPixels(starts[numbers == number], stops[numbers == number])
+            number: MarkedPixels(starts[numbers == number], stops[numbers == number], self.info.width)
             for number in np.flatnonzero(np.bincount(numbers)).tolist()
             if number
         }

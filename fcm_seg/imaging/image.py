@@ -22,7 +22,7 @@ class Image:
 
     source: PixelSource
     plane: int = 0
-    _memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    _memory: dict[tuple[int, str, Hashable], Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if not 0 <= self.plane < self.planes:
@@ -68,14 +68,19 @@ class Image:
         with _memory_lock:
             self._memory.clear()
 
-    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Keep the last few things derived from this image, so that a changed control redoes little."""
-        key = (self.plane, key)
+    def remember(self, key: Hashable, compute: Callable[[], Value], large: str = "") -> Value:
+        """Keep the last few things derived from this image, so that a changed control redoes little.
+
+        Of those that are `large`, a plane keeps only the latest of each name.
+        """
+        key = (self.plane, large, key)
         with _memory_lock:
             if key in self._memory:
                 value: Value = self._memory.pop(key)
                 self._memory[key] = value
                 return value
+            for outdated in [each for each in self._memory if large and each[:2] == key[:2]]:
+                del self._memory[outdated]
         value = compute()
         with _memory_lock:
             self._memory[key] = value

@@ -87,7 +87,7 @@ def draw_marks(annotated: AnnotatedPlane, most: int) -> dict[int, Sample]:
     """For each marked class number, up to `most` of its valid marked pixels."""
     samples = {}
     for number, places in annotated.marked.items():
-        sample = sample_at(annotated, *np.divmod(places[:: -(-len(places) // most)], annotated.info.width))
+        sample = sample_at(annotated, *np.divmod(places.some(most), annotated.info.width))
         if len(sample.rows):
             samples[number] = sample
     return samples

@@ -9,6 +9,7 @@ import numpy as np
 
 from fcm_seg.clustering.statistics import weighted_quantiles
 from fcm_seg.errors import InputError
+from fcm_seg.features.learned import LIKENESS
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.progress import Progress, no_progress
@@ -46,8 +47,8 @@ def segment(
     clusters : int, optional
         The number of classes, 2 to 64. By default, the marked classes if there are at least two, and
         otherwise a count chosen from the image.
-    preset : {"classes", "regions", "plain"}
-        For materials and stains, for photographs, or the textbook method.
+    preset : {"classes", "regions", "textures", "plain"}
+        For materials and stains, for photographs, for patterns without marks, or the textbook method.
     marks : (H, W) array of integers, optional
         Class numbers where they are known, and 0 elsewhere.
     include : (H, W) array of bool, optional
@@ -207,11 +208,13 @@ def _model(
 def _look_alikes(learned: Learned, typical_distance: float) -> tuple[str, ...]:
     """A notice if all of one class's marks have a colour that another class was marked on too."""
     numbers, centres = np.array(learned.marked), learned.training.fit.prototypes.centres
+    centres = centres[:, [not name.startswith(LIKENESS) for name in learned.recipe.feature_names]]
     alike = np.square(centres[:, np.newaxis] - centres).sum(axis=2) < min(typical_distance, _SAME_COLOUR**2)
     for one, other in permutations(sorted(set(learned.marked) - {0}), 2):
         if alike[np.ix_(numbers == one, numbers == other)].any(axis=1).all():
             return (
-                f"Classes {one} and {other} are marked on the same colour, so noise decides between them.",
+                f"Classes {one} and {other} are marked on the same colour, so noise decides between them "
+                "unless their textures differ.",
             )
     return ()
 
@@ -220,6 +223,7 @@ def _typical_distance(training: Training) -> float:
     """The mean squared distance to the nearest centre, without the outliers that misfit is meant to show."""
     step = max(1, training.points.shape[1] // 4093)
     distances = training.fit.prototypes.nearest_distance(training.points[:, ::step])
+    distances = distances if training.misfits is None else training.misfits[::step]
     weights = np.ones(len(distances)) if training.weights is None else training.weights[::step]
     if training.fit_weights is not None:
         weights = weights * (training.fit_weights[::step] > 0)

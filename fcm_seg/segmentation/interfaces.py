@@ -100,6 +100,9 @@ class Training:
     fit: Fit
     fit_weights: np.ndarray | None  # what the fit gave them, which favours small and rare groups
     count: CountEstimate | None  # where the number of classes was chosen from the image
+    misfits: np.ndarray | None = (
+        None  # each point's, squared, unless that is the distance to its nearest centre
+    )
 
 
 class Learned(NamedTuple):

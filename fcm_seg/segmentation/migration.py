@@ -16,11 +16,14 @@ def from_format_1(text: bytes) -> bytes:
             record["version"] = 2
             if record["settings"].get("preset") == "plain":
                 record["settings"]["exposure"] = "off"
-            record["settings"] = implied_corrections(record["settings"]) | record["settings"]
+            learns = {"learned_distance": "off"} if record["settings"].get("preset") == "plain" else {}
+            record["settings"] = learns | implied_corrections(record["settings"]) | record["settings"]
         if model and model["settings"]["grouping"] == "pixels":
             model["recipe"] = _pixel_recipe(model["recipe"], model["settings"])
         elif model and model["recipe"].get("pixels"):
-            model["recipe"]["pixels"] = _pixel_recipe(model["recipe"]["pixels"], model["settings"])
+            # It grouped the pixels of a fine mixture, although patches were asked for.
+            model["recipe"] = _pixel_recipe(model["recipe"]["pixels"], model["settings"])
+            model["settings"]["grouping"] = "pixels"
     except (KeyError, AttributeError) as error:
         raise msgspec.DecodeError(f"a part is missing: {error}") from error
     return msgspec.json.encode(saved)

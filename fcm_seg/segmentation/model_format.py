@@ -9,6 +9,7 @@ from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.groupings import GROUPINGS
+from fcm_seg.segmentation.interfaces import Recipe
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.plain_data import FORMAT_VERSION, Header, decode, encode
 from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, Settings
@@ -35,20 +36,11 @@ class SavedModel(Header):
     def model(self) -> FittedModel:
         """Raises `msgspec.DecodeError` if the parts do not fit together, since kernels check no bounds."""
         recipe: Any = decode(msgspec.json.encode(self.recipe), GROUPINGS[self.settings.grouping].recipe_type)
-        centres, shapes, owners = self.prototypes.centres, self.prototypes.shapes, self.prototypes.owners
-        count, features = len(owners), len(recipe.feature_names)
-        if not (
-            count
-            and centres.shape == (count, features)
-            and self.prototypes.method in DECLARATIONS["method"].choices
-            and (shapes is None or shapes.shape == (count, features, features))
-            and self.prototypes.fuzziness > 1
-            and self.prototypes.classes == len(self.classes)
-            and set(owners) <= set(range(len(self.classes)))
-        ):
+        if self.prototypes.classes != len(self.classes):
             raise msgspec.DecodeError("its centres do not match its classes and features")
-        if not _is_sound(recipe.colour):
-            raise msgspec.DecodeError("its colours do not match its channels")
+        _check(recipe, self.prototypes)
+        if pixel_model := getattr(recipe, "pixel_model", None):
+            _check(pixel_model.recipe, pixel_model.prototypes)
         return FittedModel(
             self.settings,
             self.classes,
@@ -58,6 +50,22 @@ class SavedModel(Header):
             self.notices,
             self.fit_description,
         )
+
+
+def _check(recipe: Recipe, prototypes: Prototypes) -> None:
+    centres, shapes, owners = prototypes.centres, prototypes.shapes, prototypes.owners
+    count, features = len(owners), len(recipe.feature_names)
+    if not (
+        count
+        and centres.shape == (count, features)
+        and prototypes.method in DECLARATIONS["method"].choices
+        and (shapes is None or shapes.shape == (count, features, features))
+        and prototypes.fuzziness > 1
+        and set(owners) <= set(range(prototypes.classes))
+    ):
+        raise msgspec.DecodeError("its centres do not match its classes and features")
+    if not _is_sound(recipe.colour):
+        raise msgspec.DecodeError("its colours do not match its channels")
 
 
 def _is_sound(colour: ColourRecipe) -> bool:

@@ -30,6 +30,7 @@ from fcm_seg.threads import run_parallel
 Answer = TypeVar("Answer")
 _TILE_PIXELS = 2**17
 _NARROWEST = 512
+_MOST_FOR_HALO = 16  # times larger tiles, where texture is made for each
 _FOOTPRINT_SIDE = 128
 
 
@@ -248,7 +249,9 @@ class SegmentedPlane:
         width = window.shape(stride)[1]
         pixels = _TILE_PIXELS // max(1, max(len(self.numbers), self.image.info.channels) // 8)
         # Long rows are read fastest, but a halo or a block of means needs some height.
-        widest = max(_NARROWEST, pixels // max(32, multiple, 24 * self.predictor.halo))
+        halo = self.predictor.halo
+        pixels *= min(max(1, (2 * halo) ** 2 * 2 // _TILE_PIXELS), _MOST_FOR_HALO)
+        widest = max(_NARROWEST, 4 * halo, pixels // max(32, multiple, 24 * halo))
         width = -(-width // -(-width // widest))
         height = max(1, pixels // width)
         sides = (-(-side // multiple) * multiple * stride for side in (height, width))

@@ -167,4 +167,4 @@ def test_painting_stroke_by_stroke_equals_painting_at_once_and_draws_each_once(m
     marked = AnnotatedPlane(as_image(steps[-1]), steps[-1]).marked
     assert list(marked) == [1, 2, 3]
     for number, places in marked.items():
-        np.testing.assert_array_equal(places[::7], np.flatnonzero(steps[-1] == number)[::7])
+        np.testing.assert_array_equal(places.some(len(places)), np.flatnonzero(steps[-1] == number))

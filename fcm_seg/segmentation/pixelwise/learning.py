@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,94 +11,162 @@ from fcm_seg.clustering.counting import DISTINCT
 from fcm_seg.clustering.groups import fit_groups
 from fcm_seg.clustering.prototypes import Prototypes, as_float32
 from fcm_seg.clustering.solver import fit, refine
+from fcm_seg.clustering.statistics import Partition
 from fcm_seg.features.balance import tint_rarity
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.steps import estimate_steps
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, portion
-from fcm_seg.segmentation.interfaces import Learned, Training, fit_options
-from fcm_seg.segmentation.pixelwise.marks import held_centres, settled_on_phases
+from fcm_seg.segmentation.interfaces import Learned, Training, fit_options, free_cluster_count
+from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
+from fcm_seg.segmentation.pixelwise.marks import colour_errors, held_centres, without_spill
 from fcm_seg.segmentation.pixelwise.partial_volume import PartialVolume
 from fcm_seg.segmentation.pixelwise.recipe import PixelPredictor, PixelRecipe
-from fcm_seg.settings import Settings
+from fcm_seg.segmentation.pixelwise.teaching import teach_distance
+from fcm_seg.segmentation.pixelwise.texture_classes import find_textures
+from fcm_seg.settings import MAX_CLASSES, Settings
 from fcm_seg.threads import run_parallel
 
-_CLICK = 60  # pixels
 _LIKE_PIXELS = 255
+_COLOUR_BLIND = 0.35  # see `ColourErrors.marks`
 _BANDS = "no distinct groups of colour, so the classes are only bands of colour."
+
+
+class _Fitted(NamedTuple):
+    recipe: PixelRecipe
+    training: Training
+    sentences: dict[str, str]
+    notices: tuple[str, ...] = ()
 
 
 def learn(planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
     sample = estimate_steps(planes, settings)
     progress(0.4)
-    recipe = PixelRecipe(sample.colour, sample.steps)
-    points, marks = as_float32(sample.points), sample.marks()
-    free = sample.classes - len(marks) if settings.clusters or len(marks) < 2 else 0
-    held, owners = _held(sample, recipe, marks, free) if marks else (None, ())
-    clusters, options, progress = len(owners) + free, fit_options(settings), portion(progress, 0.5, 1)
+    free = free_cluster_count(settings, numbers := {part.number for part in sample.parts} - {0})
+    lesson = Lesson(sample, settings, free != 0) if numbers or settings.learned_distance == "on" else None
+    held, progress = (
+        held_centres(lesson, lesson.examples) if lesson and numbers else None,
+        portion(progress, 0.5, 1),
+    )
+    by_colour = cache(partial(_by_colour, sample, held, free, settings, progress))
+    fitted = (lesson and _taught(lesson, held, free, by_colour)) or by_colour()
+    recipe, training = fitted.recipe, fitted.training
+    if settings.exact and free != 0:
+        predictors = [recipe.predictor(each, training.fit.prototypes, settings) for each in planes]
+        weigh = None if sample.is_plain else _like_nearest(training)
+        training = replace(
+            training, fit=refine(training.fit, partial(_over_pixels, predictors, weigh), progress)
+        )
+    centres, owners = training.fit.prototypes.centres, held.owners if held else ()
+    marked = (*(owner + 1 for owner in owners), *[0] * (len(centres) - len(owners)))
+    if settings.partial_volume != "off" and len(set(owners)) + marked.count(0) > 2:
+        # The centres of one marked class are one phase.
+        _, phases = np.unique([number or -index for index, number in enumerate(marked)], return_inverse=True)
+        colours = (
+            training.fit.prototypes
+            if recipe.steps == sample.steps
+            else Prototypes.of(centres[:, : len(sample.points)])
+        )
+        classes = sample.evidence.partition(phases.take(colours.labels(sample.points)), phases.max() + 1)
+        edges = PartialVolume.estimate(sample, classes, planes, settings.partial_volume == "on")
+        recipe = replace(recipe, partial_volume=edges)
+    fitted_to = "every pixel" if settings.exact else f"{training.points.shape[1]:,} sampled pixels"
+    lightness = recipe.colour.lightness(recipe.colours_of(centres))
+    return Learned(recipe, training, marked, lightness, fitted_to, fitted.sentences, fitted.notices)
 
+
+def _by_colour(
+    sample: TrainingSample, held: Prototypes | None, free: int | None, settings: Settings, progress: Progress
+) -> _Fitted:
+    recipe, points, owners = (
+        PixelRecipe(sample.colour, sample.steps),
+        as_float32(sample.points),
+        held.owners if held else (),
+    )
+    count, options, centres = (
+        sample.count if free is None else None,
+        fit_options(settings),
+        held.centres if held else None,
+    )
+    clusters = len(owners) + (sample.classes - len(set(owners)) if free is None else free)
     weights, sentences, notices = sample.weights, {}, tuple[str, ...]()
     # Two clusters leave none to spare for a rare tint.
-    if settings.colour_balance != "off" and sample.colour.has_tints and clusters > 2:
+    if settings.colour_balance != "off" and sample.colour.has_tints and clusters > 2 and free != 0:
         weights = weights * tint_rarity(as_float32(recipe.colours_of(points.T).T[1:]), weights)
         name = "tints" if any(step.setting == "colour_balance" for step in sample.steps) else "colour_balance"
         sentences[name] = "Rare tints were weighted up in the fit, to count nearly as much as common ones."
-    if settings.resist_outliers:
-        grouped = fit_groups(sample.evidence, points, weights, clusters, options, held, progress)
+    if settings.resist_outliers and free != 0:
+        grouped = fit_groups(sample.evidence, points, weights, clusters, options, centres, progress)
         fitted, weights = grouped.fit, grouped.weights
         sentences["resist_outliers"] = grouped.describe()
-        is_divided = not marks and not fitted.notices and clusters > 1
+        is_divided = not held and not fitted.notices and clusters > 1
         if is_divided and sample.evidence.best_split(np.flatnonzero(grouped.is_kept)).depth < DISTINCT:
             sentences["bands"] = f"The fit found {_BANDS}"
             notices = (f"This image has {_BANDS} Mark an example of each thing that you want to tell apart.",)
     else:
         areas = None if sample.is_even else weights
-        fitted = fit(points, clusters, options, weights=areas, held=held, progress=progress)
-    if settings.exact:
-        predictors = [recipe.predictor(each, fitted.prototypes, settings) for each in planes]
-        weigh = None if sample.is_plain else _like_nearest(points, sample.weights, weights)
-        fitted = refine(fitted, partial(_over_pixels, predictors, weigh), progress)
-    centres = fitted.prototypes.centres
-    marked = (*owners, *[0] * (len(centres) - len(owners)))
-    if settings.partial_volume != "off":
-        # The centres of one marked class are one phase.
-        _, numbers = np.unique([number or -index for index, number in enumerate(marked)], return_inverse=True)
-        classes = sample.evidence.partition(numbers.take(fitted.prototypes.labels(points)), numbers.max() + 1)
-        edges = PartialVolume.estimate(sample, classes, planes, settings.partial_volume == "on")
-        recipe = replace(recipe, partial_volume=edges)
-
+        fitted = fit(points, clusters, options, weights=areas, held=centres, progress=progress)
     areas, weights = (None, None) if sample.is_even else (sample.weights, weights)
-    count = sample.count if settings.clusters is None and len(marks) < 2 else None
-    training = Training(points, areas, recipe.feature_names, fitted, weights, count)
-    fitted_to = "every pixel" if settings.exact else f"{points.shape[1]:,} sampled pixels"
-    return Learned(
-        recipe,
-        training,
-        marked,
-        recipe.colour.lightness(recipe.colours_of(centres)),
-        fitted_to,
-        sentences,
-        notices,
+    return _Fitted(
+        recipe, Training(points, areas, recipe.feature_names, fitted, weights, count), sentences, notices
     )
 
 
-def _held(
-    sample: TrainingSample, recipe: PixelRecipe, marks: dict[int, tuple[np.ndarray, np.ndarray]], free: int
-) -> tuple[np.ndarray, tuple[int, ...]]:
-    rest = sample.points[:, sample.evenly(256)] if free else None
-    held, owners = held_centres(sample.points, marks, len(sample.colours), sample.extent, sample.noise, rest)
-    if recipe.denoiser.level and (groups := sample.count.groups):
-        phases = sample.evidence.partition(groups.labels, len(groups.shares))
-        clicked = [number for number, (indices, _) in marks.items() if len(indices) < _CLICK]
-        return settled_on_phases(held, owners, phases, sample.noise, clicked)
-    return held, owners
+def _taught(
+    lesson: Lesson, held: Prototypes | None, free: int | None, by_colour: Callable[[], _Fitted]
+) -> _Fitted | None:
+    """The fit under a learned distance; None where colour is enough.
+
+    Free classes are looked for in what tells the marked ones apart, and are then taught like those.
+    """
+    setting, marked = lesson.settings.learned_distance, len(set(held.owners)) if held else 0
+    doubt, needs_texture = float(setting == "on"), setting == "on"
+    if held and marked > 1 and setting == "auto":
+        lesson.examples = without_spill(lesson, lesson.examples, held)
+        errors = colour_errors(lesson, lesson.examples, held)
+        doubt, needs_texture = errors.doubt, errors.marks > _COLOUR_BLIND
+    found = Examples.joined([])
+    if doubt and free != 0 and needs_texture:
+        found = lesson.examples_among(find_textures(lesson, free), marked)
+    elif doubt and free != 0:
+        clusters = by_colour().training.fit
+        found = lesson.examples_among(
+            clusters.prototypes.memberships(lesson.points[:, lesson.unmarked]), clusters.variant.held
+        )
+    return (
+        _by_learned_distance(lesson, held, found, doubt)
+        if doubt and marked + len(set(found.numbers)) > 1
+        else None
+    )
 
 
-def _like_nearest(
-    points: np.ndarray, areas: np.ndarray, weights: np.ndarray
-) -> Callable[[np.ndarray], np.ndarray]:
+def _by_learned_distance(lesson: Lesson, held: Prototypes | None, found: Examples, doubt: float) -> _Fitted:
+    """A centre is a colour and its class's corner. Each of the classes that were `found` starts with one."""
+    numbers, classes = np.unique(found.numbers, return_inverse=True)
+    parts = [held.centres] if held else []
+    if len(numbers):
+        parts.append(
+            Partition.of(lesson.points[:, found.members], found.weights(), classes, len(numbers)).means
+        )
+    owners = [*(owner + 1 for owner in (held.owners if held else ())), *numbers]
+    examples, colours = Examples.joined([lesson.examples, found]), np.vstack(parts)
+    step, points, misfits = teach_distance(lesson, examples, colours, doubt)
+    recipe = PixelRecipe(lesson.sample.colour, (*lesson.sample.steps, step))
+    start = np.hstack([colours, step.height * np.equal.outer(owners, np.unique(owners))])
+    weights = np.pad(lesson.weights, (0, len(lesson.examples.members)), constant_values=1e-6)
+    options = replace(fit_options(lesson.settings), method="fcm")
+    fitted = fit(
+        points, len(start), options, weights=weights, held=start[np.array(owners) <= MAX_CLASSES], start=start
+    )
+    return _Fitted(
+        recipe, Training(points, weights, recipe.feature_names, fitted, weights, None, misfits), {}
+    )
+
+
+def _like_nearest(training: Training) -> Callable[[np.ndarray], np.ndarray]:
     """A function that weighs any (d, n) features as the fit weighed the sampled points most like them."""
+    points, areas, weights = training.points, training.weights, training.fit_weights
     landmarks = Prototypes.of(points[:, :: -(-points.shape[1] // _LIKE_PIXELS)].T)
     labels = landmarks.labels(points)
     factors = np.bincount(labels, weights, _LIKE_PIXELS) / np.bincount(labels, areas, _LIKE_PIXELS).clip(

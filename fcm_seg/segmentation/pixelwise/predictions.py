@@ -15,19 +15,13 @@ class PixelPrediction:
     shape: tuple[int, int]
     valid: np.ndarray | None
     prototypes: Prototypes
-    with_spikes: Callable[
-        [], np.ndarray
-    ]  # the features without spike removal, since misfit is to show spikes
+    nearest_distance: Callable[[], np.ndarray]
 
     def labels(self) -> np.ndarray:
         return self.prototypes.labels(self.features, first=1).reshape(self.shape)
 
     def memberships(self) -> np.ndarray:
         return self.prototypes.memberships(self.features).reshape(-1, *self.shape)
-
-    def nearest_distance(self) -> np.ndarray:
-        features = self.with_spikes().reshape(self.features.shape)
-        return self.prototypes.nearest_distance(features).reshape(self.shape)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,15 @@
 """How the features of single pixels are made, and a model laid over one plane's."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
 from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.denoise import Denoiser
+from fcm_seg.features.learned import LearnedDistance
 from fcm_seg.features.lighting import Lighting
 from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.spikes import SpikeRemoval
@@ -33,9 +36,10 @@ class PixelRecipe:
 
     def __post_init__(self) -> None:
         order, colours = [STEPS.index(type(step)) for step in self.steps], len(self.colour.names)
-        arrays = (getattr(step, name) for step in self.steps for name in step.__struct_fields__)
-        sides = {side for each in arrays if isinstance(each, np.ndarray) for side in each.shape}
-        if order != sorted(set(order)) or sides - {colours}:
+        counts = accumulate((len(step.added_features) for step in self.steps), initial=colours)
+        if order != sorted(set(order)) or not all(
+            step.can_follow(colours, count) for step, count in zip(self.steps, counts, strict=False)
+        ):
             raise ValueError("The steps are out of order, or do not match the colours.")
 
     @property
@@ -72,7 +76,8 @@ class PixelPredictor:
 
     @property
     def halo(self) -> int:
-        return self.pipeline.halo + (self.recipe.partial_volume.halo if self.recipe.partial_volume else 0)
+        scores, edges = self.pipeline.measured.get(LearnedDistance), self.recipe.partial_volume
+        return max(self.pipeline.halo, scores.texture.halo if scores else 0) + (edges.halo if edges else 0)
 
     def predict(self, window: Window, step: int) -> PixelPrediction | PartialVolumePrediction:
         edges = self.recipe.partial_volume and self.recipe.partial_volume.previewed(step)
@@ -84,15 +89,28 @@ class PixelPredictor:
 
     def predict_by_colour(self, window: Window, step: int) -> PixelPrediction:
         features, valid = self.pipeline.tile(self.annotated, window, step)
-        others = tuple(each for each in self.pipeline.steps if not isinstance(each, SpikeRemoval))
-
-        def with_spikes() -> np.ndarray:
-            if len(others) == len(self.pipeline.steps):
-                return features
-            return replace(self.pipeline, steps=others).tile(self.annotated, window, step).pixels
-
         flat = features.reshape(len(features), -1)
-        return PixelPrediction(flat, window.shape(step), valid, self.prototypes, with_spikes)
+        return PixelPrediction(
+            flat, window.shape(step), valid, self.prototypes, partial(self._nearest, window, step, flat)
+        )
+
+    def _nearest(self, window: Window, step: int, features: np.ndarray) -> np.ndarray:
+        """(h, w) squared distances for misfit, which also shows spikes and untaught textures."""
+        steps, prototypes = self.pipeline.steps, self.prototypes
+        if any(isinstance(each, SpikeRemoval) for each in steps):
+            steps = tuple(each for each in steps if not isinstance(each, SpikeRemoval | LearnedDistance))
+            features = replace(self.pipeline, steps=steps).tile(self.annotated, window, step).pixels
+        novelty, count = 0, len(self.recipe.feature_names)
+        if scores := self.pipeline.measured.get(LearnedDistance):
+            count -= len(scores.step.added_features)
+            prototypes = Prototypes.of(prototypes.centres[:, :count])
+            novelty = scores.novelty(
+                np.arange(window.top, window.bottom, step), np.arange(window.left, window.right, step)
+            )
+        return (
+            prototypes.nearest_distance(features[:count].reshape(count, -1)).reshape(window.shape(step))
+            + novelty
+        )
 
     def lighting(self) -> np.ndarray | None:
         field = self.pipeline.measured.get(Lighting)
@@ -110,7 +128,10 @@ class PixelPredictor:
 
     def corrected(self) -> "PixelPredictor":
         marked = {
-            number: (self.features_at(sample), self.annotated.on_spine(number, sample.rows, sample.columns))
+            number: (
+                self.features_at(sample),
+                self.annotated.strokes_at(number, sample.rows, sample.columns)[2],
+            )
             for number, sample in draw_marks(self.annotated, _MARKS_READ).items()
         }
         return replace(self, prototypes=with_strange_colours(self.prototypes, marked))

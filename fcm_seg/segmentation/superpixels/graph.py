@@ -1,6 +1,6 @@
 """The region adjacency graph of an image's superpixels, and smoothing over it. It depends on no control."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -93,9 +93,7 @@ def superpixel_graph(annotated: AnnotatedPlane, colour: ColourRecipe, settings: 
     lighting = (
         None if colour.black_level or settings.lighting == "off" else Lighting.survey(annotated, settings)
     )
-    values = (getattr(colour, each.name) for each in fields(colour))
-    recipe = (value.tobytes() if isinstance(value, np.ndarray) else value for value in values)
-    key = "superpixels", annotated.exclusion_key, lighting and lighting.strength, *recipe
+    key = "superpixels", annotated.exclusion_key, lighting and lighting.strength, colour.key
     return annotated.image.remember(key, lambda: _build(annotated, colour, lighting))
 
 

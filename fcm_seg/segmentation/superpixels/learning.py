@@ -16,17 +16,15 @@ from fcm_seg.features.exposure_pool import Pool
 from fcm_seg.features.noise import extent_of
 from fcm_seg.features.position import position_spread
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.sampling import Sample, draw_sample
+from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.interfaces import Learned, Training, fit_options, free_cluster_count
-from fcm_seg.segmentation.pixelwise.learning import learn as learn_pixels
-from fcm_seg.segmentation.pixelwise.recipe import PixelRecipe
 from fcm_seg.segmentation.superpixels.centres import mark_centres
 from fcm_seg.segmentation.superpixels.graph import superpixel_graph
 from fcm_seg.segmentation.superpixels.grid import GUIDE_SPREAD, colour_weights
 from fcm_seg.segmentation.superpixels.marks import marked_cells
-from fcm_seg.segmentation.superpixels.mixtures import marks_show_phases
+from fcm_seg.segmentation.superpixels.pixel_evidence import PixelModel
 from fcm_seg.segmentation.superpixels.recipe import SuperpixelRecipe, exposed
 from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
@@ -45,16 +43,11 @@ class TrainingSet(NamedTuple):
 
 
 def learn(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
-    annotated, sample, pool, marked_classes = _sample_planes(annotated_planes, settings)
+    info, pool, marked_classes = _sample_planes(annotated_planes, settings)
     colour = pool.colour
-    if len(annotated.marked) > 1:
-        kept = {name: getattr(settings, name) for name in ("smoothing", "lighting", "exposure")}
-        as_pixels = replace(settings.changed(preset="classes"), **kept)
-        if marks_show_phases(annotated, sample, colour.suited_to(annotated.info, sample.pixels), as_pixels):
-            return _by_pixel(annotated_planes, as_pixels, progress)
     lightly = free_cluster_count(settings, marked_classes) == 0
     superpixels, marks = _gather(annotated_planes, pool, settings, lightly, portion(progress, 0, 0.8))
-    scales = _scales(annotated.info, colour, superpixels, settings)
+    scales = _scales(info, colour, superpixels, settings)
     recipe = SuperpixelRecipe(colour, scales, lightly, tuple(marks), exposure=pool.exposure)
     points, weights = recipe.points(superpixels.smoothed), as_float32(superpixels.areas)
 
@@ -63,6 +56,12 @@ def learn(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progre
         centres = mark_centres(recipe.points(features), cells, overall)
         held = np.vstack([held, centres])
         marked += [number] * len(centres)
+    if len(marks) > 1 and settings.learned_distance != "off":
+        anchors = dict(zip(marked[::-1], held[::-1], strict=True))
+        recipe = replace(
+            recipe,
+            pixel_model=PixelModel.learn(annotated_planes, settings, anchors, portion(progress, 0.8, 0.8)),
+        )
     free, count = free_cluster_count(settings, marks), None
     if free is None:
         # The colours before smoothing, which pales small things by differing amounts.
@@ -83,13 +82,6 @@ def learn(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progre
         f"{points.shape[1]:,} superpixels",
         {},
     )
-
-
-def _by_pixel(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
-    learned = learn_pixels(annotated_planes, settings, progress)
-    assert isinstance(learned.recipe, PixelRecipe)
-    notice = "The marks lie on the phases of a fine mixture, so pixels are grouped by colour, as in Classes."
-    return learned._replace(recipe=SuperpixelRecipe.around(learned.recipe), notices=(notice,))
 
 
 def _gather(
@@ -124,10 +116,10 @@ def _joined(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
 
 def _sample_planes(
     annotated_planes: Sequence[AnnotatedPlane], settings: Settings
-) -> tuple[AnnotatedPlane, Sample, Pool, set[int]]:
+) -> tuple[ImageInfo, Pool, set[int]]:
     """A first look at the planes, since superpixels cannot be found until colours are known.
 
-    It returns the one with the most marked classes and its sample, the pool, and all the marked classes.
+    It returns the facts of the one with the most marked classes, the pool, and all the marked classes.
     """
     reduced = replace(settings, components=settings.components or _MOST_COLOURS)
     pool = Pool.of(annotated_planes, reduced) if len(annotated_planes) > 1 else None
@@ -137,7 +129,7 @@ def _sample_planes(
     pool = pool or Pool.of_one(
         annotated, ColourRecipe.choose(annotated.info, sample.pixels, reduced), settings
     )
-    return annotated, sample, pool, set().union(*marked.values())
+    return annotated.info, pool, set().union(*marked.values())
 
 
 def _scales(

@@ -33,6 +33,7 @@ def uses_walker(marks: dict[int, np.ndarray], taught: tuple[int, ...]) -> bool:
 def spread_marks(
     graph: SuperpixelGraph,
     distances: np.ndarray,
+    learned: np.ndarray,
     marks: dict[int, np.ndarray],
     taught: tuple[int, ...],
     fuzziness: float,
@@ -42,7 +43,8 @@ def spread_marks(
     """(classes, n) memberships, from the marks and the superpixels' squared distances to each class.
 
     Distances are in units of the features' variance. A mark claims the region that it lies in. Where two or
-    more classes were `taught` by marks and all are marked here, a random walker divides their area.
+    more classes were `taught` by marks and all are marked here, a random walker divides their area,
+    guided by the memberships that were `learned` from single pixels.
     """
     # Smoothed once more, or superpixels that could lie on either side of a boundary would form a third class.
     memberships = graph.smoothed_memberships(memberships_from(distances, fuzziness), smoothing, lightly)
@@ -56,7 +58,7 @@ def spread_marks(
         memberships *= np.maximum(1 - claims.sum(axis=0), 0)
         memberships[rows] += claims
     if uses_walker(marks, taught):
-        chances = random_walker(graph, distances[rows], seeds, smoothing)
+        chances = random_walker(graph, distances[rows], learned[rows], seeds, smoothing)
         shares = memberships_from(chances**-_DECISIVENESS, fuzziness)
         memberships[rows] = memberships[rows].sum(axis=0) * shares
     return memberships

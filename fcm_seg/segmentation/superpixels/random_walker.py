@@ -15,11 +15,12 @@ _TINY = 1e-3
 _SLIGHT_DISTANCE = 0.025  # of the features' variance
 _STRENGTH_WEIGHT, _USUAL_CONTRAST = 0.75, 2.0
 _FRAME_CONDUCTANCE = 0.6
+_LEARNED_SAY, _UNLIKELY = 0.4, 0.02  # the power of the learned memberships, and the least that they count as
 _FIRST_HOLD, _SECOND_HOLD = 0.3, 3.0  # how readily a walk stops early, per unit of area
 
 
 def random_walker(
-    graph: SuperpixelGraph, distances: np.ndarray, seeds: np.ndarray, smoothing: float
+    graph: SuperpixelGraph, distances: np.ndarray, learned: np.ndarray, seeds: np.ndarray, smoothing: float
 ) -> np.ndarray:
     """Each class's probabilities, above 0; `seeds` is its share of the marks on each superpixel."""
     boundaries = graph.boundaries
@@ -36,6 +37,7 @@ def random_walker(
     # The areas won show more of each class's colours than its marks did. A second walk trusts those colours
     # and plain contrast more, which recovers thin parts that were merged into their surroundings.
     likeness = _likeness_to_areas(graph, _normalised(probabilities**6))
+    likeness = _normalised(likeness * (learned + _UNLIKELY) ** _LEARNED_SAY)
     resistance = 0.5 * strengths + 1.5 * contrasts + 2 * _changes(graph, likeness)
     return _walk(graph, seeds, _normalised(likeness * probabilities**2), _SECOND_HOLD, ease, resistance)
 

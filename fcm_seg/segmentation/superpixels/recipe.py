@@ -1,6 +1,6 @@
 """The features of superpixels, and the model's prediction on the pixels in them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,14 +12,16 @@ from fcm_seg.features.exposure import Exposure, Match
 from fcm_seg.features.lighting import Lighting
 from fcm_seg.features.position import POSITION_NAMES
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.interpolation import GridAxis, interpolated
 from fcm_seg.imaging.sampling import Sample
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.pixelwise.recipe import PixelPredictor, PixelRecipe
+from fcm_seg.segmentation.interfaces import Prediction
 from fcm_seg.segmentation.superpixels.graph import superpixel_graph
 from fcm_seg.segmentation.superpixels.marks import WALKED, marked_cells, spread_marks, uses_walker
+from fcm_seg.segmentation.superpixels.pixel_evidence import PixelEvidence, PixelModel
 from fcm_seg.segmentation.superpixels.texture import TEXTURE_NAMES
-from fcm_seg.segmentation.superpixels.upsampling import GridAxis, GuidedUpsampler, interpolated
+from fcm_seg.segmentation.superpixels.upsampling import GuidedUpsampler
 from fcm_seg.settings import Settings
 
 
@@ -29,18 +31,11 @@ class SuperpixelRecipe:
     scales: np.ndarray  # (d + 5,): the weight of each feature; 0 leaves it out
     smooths_lightly: bool  # where marks held every centre: their spread keeps regions whole
     taught: tuple[int, ...] = ()  # the classes whose centres were held by marks
-    pixels: PixelRecipe | None = None  # takes over for a mixture that is finer than superpixels
     exposure: Exposure | None = None
-
-    @classmethod
-    def around(cls, pixels: PixelRecipe) -> "SuperpixelRecipe":
-        names = pixels.colour.names + TEXTURE_NAMES + POSITION_NAMES
-        return cls(pixels.colour, np.zeros(len(names)), False, pixels=pixels)
+    pixel_model: PixelModel | None = None  # where two or more classes were marked
 
     @property
     def feature_names(self) -> tuple[str, ...]:
-        if self.pixels:
-            return self.pixels.feature_names
         names = self.colour.names + TEXTURE_NAMES + POSITION_NAMES
         return tuple(name for name, scale in zip(names, self.scales, strict=True) if scale)
 
@@ -48,8 +43,11 @@ class SuperpixelRecipe:
         count = len(self.colour.names) + len(TEXTURE_NAMES) + len(POSITION_NAMES)
         if not (self.scales.shape == (count,) and 0 <= self.scales.min() <= self.scales.max() < np.inf):
             raise ValueError("The scales of the superpixels' features are out of range.")
-        if self.pixels:  # only the outer colours are checked on loading, and suited to another depth
-            object.__setattr__(self, "pixels", replace(self.pixels, colour=self.colour))
+        if self.pixel_model and self.pixel_model.anchors.shape != (
+            self.pixel_model.prototypes.classes,
+            len(self.feature_names),
+        ):
+            raise ValueError("The classes of the pixels do not match those of the superpixels.")
 
     def points(self, features: np.ndarray) -> np.ndarray:
         """The scaled features that are clustered."""
@@ -57,9 +55,7 @@ class SuperpixelRecipe:
 
     def predictor(
         self, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
-    ) -> "SuperpixelPredictor | PixelPredictor":
-        if self.pixels:
-            return self.pixels.predictor(annotated, prototypes, settings)
+    ) -> "SuperpixelPredictor":
         return SuperpixelPredictor(self, annotated, prototypes, settings)
 
 
@@ -75,8 +71,6 @@ def exposed(features: np.ndarray, match: Match | None) -> np.ndarray:
 
 
 class SuperpixelPredictor:
-    halo = 0
-
     def __init__(
         self, recipe: SuperpixelRecipe, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
     ) -> None:
@@ -90,8 +84,18 @@ class SuperpixelPredictor:
         distances = prototypes.distances(self._points) / (spread(self._points, graph.areas) ** 2 or 1)
         marks, self._settings = marked_cells(annotated, graph), settings
         self.uses_walker = uses_walker(marks, recipe.taught)
-        memberships = spread_marks(graph, distances, marks, recipe.taught, prototypes.fuzziness, *smoothing)
+        self._evidence = recipe.pixel_model and PixelEvidence(
+            recipe.pixel_model, annotated, graph, prototypes, settings
+        )
+        learned = self._evidence.memberships if self._evidence else np.ones_like(distances)
+        memberships = spread_marks(
+            graph, distances, learned, marks, recipe.taught, prototypes.fuzziness, *smoothing
+        )
         self.upsampler = GuidedUpsampler(graph.guide, graph.superpixels, memberships, settings.smoothing)
+
+    @property
+    def halo(self) -> int:
+        return self._evidence.predictor.halo if self._evidence and self._evidence.say else 0
 
     @cached_property
     def nearest_distances(self) -> np.ndarray:
@@ -105,11 +109,12 @@ class SuperpixelPredictor:
             self.graph.lighting.even_out(colours, self._colour, rows, columns)
         return colours
 
-    def predict(self, window: Window, step: int) -> "SuperpixelPrediction":
+    def predict(self, window: Window, step: int) -> Prediction:
         side, (height, width) = self.graph.guide.side, self.graph.superpixels.shape
         rows = GridAxis.of(np.arange(window.top, window.bottom, step), side, height)
         columns = GridAxis.of(np.arange(window.left, window.right, step), side, width)
-        return SuperpixelPrediction(self, self._annotated.read(window, step), rows, columns)
+        regions = SuperpixelPrediction(self, self._annotated.read(window, step), rows, columns)
+        return self._evidence.blended(regions, window, step) if self._evidence else regions
 
     def lighting(self) -> np.ndarray | None:
         lighting = self.graph.lighting
@@ -132,6 +137,8 @@ class SuperpixelPredictor:
         }
         if self.uses_walker:
             sentences["spreading"] = WALKED
+        if self._evidence:
+            sentences["learned_distance"] = self._evidence.describe()
         return {name: sentence for name, sentence in sentences.items() if sentence}
 
     def notices(self) -> tuple[str, ...]:

@@ -7,7 +7,6 @@ soft one. Elsewhere they are interpolated, and labels need no look at the pixels
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from fcm_seg.cached import cached_property
 from fcm_seg.clustering.prototypes import leaders
 from fcm_seg.compiled import inlined, kernel
 from fcm_seg.imaging.colour import mix
+from fcm_seg.imaging.interpolation import GridAxis
 
 f32 = np.float32
 u32 = np.uint32
@@ -40,28 +40,6 @@ class Guide:
         return np.sqrt(np.einsum("khw,khw->hw", down, down)), np.sqrt(
             np.einsum("khw,khw->hw", across, across).T, order="C"
         )
-
-
-class GridAxis(NamedTuple):
-    """Pixels along one axis, each between the middles of two cells."""
-
-    pixels: np.ndarray
-    before: np.ndarray
-    after: np.ndarray
-    onward: np.ndarray  # float32: 0 at `before`, 1 at `after`
-
-    @classmethod
-    def of(cls, pixels: np.ndarray, side: int, cells: int) -> "GridAxis":
-        places = np.clip((pixels + 0.5) / side - 0.5, 0, cells - 1)
-        before = places.astype(np.uint32)
-        return cls(pixels, before, np.minimum(before + 1, cells - 1), (places - before).astype(np.float32))
-
-
-def interpolated(planes: np.ndarray, rows: GridAxis, columns: GridAxis) -> np.ndarray:
-    """(k, rows, columns) from (k, h, w) float32 planes of cells."""
-    values = np.empty((len(planes), len(rows.before), len(columns.before)), np.float32)
-    _interpolate(planes, rows[1:], columns[1:], np.empty((2, values.shape[2]), np.float32), values)
-    return values
 
 
 class GuidedUpsampler:
@@ -238,21 +216,3 @@ def _blended(
         stay * fits[upper, number, 2] + onward * fits[lower, number, 2],
         stay * high + onward * low,
     )
-
-
-@kernel
-def _interpolate(
-    planes: np.ndarray, rows: Arrays, columns: Arrays, lines: np.ndarray, values: np.ndarray
-) -> None:
-    (above, below, downward), (left, right, rightward) = rows, columns
-    for plane in range(planes.shape[0]):
-        for row in range(above.size):
-            if row == 0 or above[row] != above[row - 1]:
-                for line in range(2):
-                    cells = planes[plane, below[row] if line else above[row]]
-                    for column in range(left.size):
-                        start = cells[left[column]]
-                        lines[line, column] = start + rightward[column] * (cells[right[column]] - start)
-            onward = downward[row]
-            for column in range(left.size):
-                values[plane, row, column] = lines[0, column] + onward * (lines[1, column] - lines[0, column])

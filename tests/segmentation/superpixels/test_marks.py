@@ -98,7 +98,7 @@ def test_a_click_on_each_phase_of_a_fine_mixture_finds_all_of_it(fraction, tmp_p
         marks[disc(np.unravel_index(distance_transform_edt(phase).argmax(), pores.shape), 3)] = number
     result = segment(pixels, preset="regions", marks=marks)
     assert (result.labels == 1).mean() == pytest.approx(fraction, rel=0.1)
-    assert "fine mixture" in result.model.notices[-1]
+    assert "scattered so finely that 100%" in result.describe()
     result.model.save(tmp_path / "model.json")
     again = load_model(tmp_path / "model.json").apply(pixels)
     np.testing.assert_array_equal(again.labels[marks == 0], result.labels[marks == 0])

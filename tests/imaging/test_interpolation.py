@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from fcm_seg.segmentation.superpixels.upsampling import GridAxis, interpolated
+from fcm_seg.imaging.interpolation import GridAxis, interpolated
 
 
 def test_interpolation_is_bilinear_between_the_middles_of_cells():

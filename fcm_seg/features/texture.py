@@ -1,0 +1,388 @@
+"""Texture features: colour, shape and pooled filter energy on the six levels of a Gaussian pyramid.
+
+A pixel's features are interpolated from the cells around it. A linear map commutes with that, so it is taken
+on each level's own grid and the levels are added up, and no feature is ever made at full size.
+"""
+
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise, product, starmap
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image as Canvas
+
+from fcm_seg.features import texture_filters as filters
+from fcm_seg.features.pipeline import Pipeline
+from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.colour import mix
+from fcm_seg.imaging.interpolation import GridAxis, interpolated, interpolated_at
+from fcm_seg.imaging.source import PixelSize
+from fcm_seg.imaging.units import METRES
+from fcm_seg.imaging.window import Window
+from fcm_seg.threads import run_parallel
+
+LEVELS = range(1, 7)  # the cells of level l are 2 ** l apart
+MOST_AXES = 4
+SCALES = 1 / 4, 32
+_SOURCES, _POOLS = range(4), (2, 4)  # the levels whose energy is taken, and how much higher it is pooled
+_WIDEST_CELL = 2 ** LEVELS[-1]
+_REACH = 8 * _WIDEST_CELL  # of the filters, and of the context that a learned distance adds to them
+_TILE, _TILE_HALO = (256, 1024), 12
+_AREA = 2048  # the side of the parts in which an image beyond memory is filtered
+_SAME_SIZE = 1.1
+_FURTHEST = 4.0  # times the colours' range; beyond it lie hot pixels
+
+
+def metres_of(size: PixelSize | None) -> float | None:
+    return (
+        float(size.height * size.width) ** 0.5 * METRES[size.unit] if size and size.unit in METRES else None
+    )
+
+
+class Feature(NamedTuple):
+    kind: str  # "colour", or one of `SHAPES` or `TEXTURES`
+    source: int  # the level that it is measured on
+    level: int  # and that it is kept on
+
+
+@cache
+def features_of(axes: int) -> tuple[Feature, ...]:
+    features = []
+    for level in LEVELS:
+        features += [Feature(kind, level, level) for kind in ("colour",) * axes + filters.SHAPES]
+        textures = filters.TEXTURES[: filters.texture_count(axes)]
+        features += [Feature(kind, source, level) for source in _pooled_on(level) for kind in textures]
+    return tuple(features)
+
+
+def _pooled_on(level: int) -> list[int]:
+    return [source for source in _SOURCES if level - source in _POOLS]
+
+
+def _carried_to(level: int) -> list[int]:
+    """The sources whose energies are still needed on a level."""
+    return [each for each in _SOURCES if any(each < level <= each + pool <= LEVELS[-1] for pool in _POOLS)]
+
+
+@dataclass(frozen=True, eq=False)
+class Pyramid:
+    """The features of an image, or of a part of one with its surroundings."""
+
+    scale: float  # pixels to a cell of level 0
+    corner: tuple[int, int]  # in those cells
+    levels: dict[int, np.ndarray]  # (features, h, w) int16
+
+    def cells(self, rows: np.ndarray, columns: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
+        """Where pixels lie on a level."""
+        top, left = self.corner
+        down, across = ((places + 0.5) / self.scale - 0.5 for places in (rows, columns))
+        return (down - top) / 2**level, (across - left) / 2**level
+
+    def pixels(self, level: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns of the pixels nearest to a level's cells. The last may lie outside."""
+        rows, columns = (
+            ((start + np.arange(length) * 2**level + 0.5) * self.scale).astype(np.intp)
+            for start, length in zip(self.corner, self.levels[level].shape[1:], strict=True)
+        )
+        return rows, columns
+
+    def read(self, planes: np.ndarray, level: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """(k, n): (k, h, w) planes on a level's grid, at n pixels."""
+        return interpolated_at(planes, *map(GridAxis.at, self.cells(rows, columns, level), planes.shape[1:]))
+
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """(features, n) float32 of n pixels."""
+        values = np.vstack([self.read(self.levels[each], each, rows, columns) for each in LEVELS])
+        return np.multiply(values, np.float32(1 / filters.UNIT), out=values)
+
+    def on_cells(self, level: int, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+        """(features, h, w) float32 from a level up, on some rows and columns of its cells."""
+        parts = []
+        for each in LEVELS[level - 1 :]:
+            features, side = self.levels[each], 2 ** (each - level)
+            top, left = (
+                min(cells[0] // side, length - 1)
+                for cells, length in zip((down, across), features.shape[1:], strict=True)
+            )
+            near = features[:, top : down[-1] // side + 2, left : across[-1] // side + 2] * np.float32(
+                1 / filters.UNIT
+            )
+            parts.append(
+                interpolated(
+                    near, *map(GridAxis.at, (down / side - top, across / side - left), near.shape[1:])
+                )
+            )
+        return np.vstack(parts)
+
+    def summed(
+        self, level: int, down: np.ndarray, across: np.ndarray, terms: dict[int, np.ndarray]
+    ) -> np.ndarray:
+        """(k, rows, columns) at ascending places on a level: the sum of its term and all higher ones.
+
+        A term is (k, features) weights. The highest may instead be (k, h, w) values, summed beforehand.
+        """
+        features, term = self.levels[level], terms[level]
+        rows, columns = map(GridAxis.at, (down, across), features.shape[1:])
+        if term.ndim == 3:
+            return interpolated(term, rows, columns)
+        is_needed = np.zeros(features.shape[1], bool)
+        is_needed[rows.before] = is_needed[rows.after] = True
+        needed, left, right = np.flatnonzero(is_needed), columns.before[0], int(columns.after[-1]) + 1
+        if level + 1 in terms:
+            values = self.summed(level + 1, needed / 2, np.arange(left, right) / 2, terms)
+        else:
+            values = np.zeros((len(term), len(needed), right - left), np.float32)
+        filters.add_projection(features, term, needed, int(left), values)
+        ranks = is_needed.cumsum(dtype=np.uint32) - np.uint32(1)
+        rows = rows._replace(before=ranks[rows.before], after=ranks[rows.after])
+        return interpolated(
+            values, rows, columns._replace(before=columns.before - left, after=columns.after - left)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class TextureFilters:
+    """How a pyramid is made, frozen so that every image is filtered alike.
+
+    Attributes
+    ----------
+    axes : (axes, colours + 1)
+        From colours and a 1 to their main axes, in units of their range.
+    scale : float
+        Pixels to a cell of level 0: more than 1 for enlarged and oversampled images.
+    pixel_metres : float, optional
+        The side of the pixels that `scale` counts, so that other images are filtered at the same physical
+        scale.
+    """
+
+    axes: np.ndarray
+    scale: float = 1.0
+    pixel_metres: float | None = None
+
+    def __post_init__(self) -> None:
+        is_sound = self.axes.ndim == 2 and 0 < len(self.axes) <= min(MOST_AXES, self.axes.shape[1] - 1)
+        if not (is_sound and SCALES[0] <= self.scale <= SCALES[1]):
+            raise ValueError("The texture filters are out of range.")
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return features_of(len(self.axes))
+
+    def scale_for(self, size: PixelSize | None) -> float:
+        own = metres_of(size)
+        ratio = self.pixel_metres / own if own and self.pixel_metres else 1
+        return (
+            self.scale
+            if 1 / _SAME_SIZE < ratio < _SAME_SIZE
+            else min(max(self.scale * ratio, SCALES[0]), SCALES[1])
+        )
+
+    def by_level(self, weights: np.ndarray) -> dict[int, np.ndarray]:
+        """(k, features) weights as the terms of `Pyramid.summed`."""
+        levels = np.array([feature.level for feature in self.features])
+        scaled = (weights / filters.UNIT).astype(np.float32)
+        return {level: np.ascontiguousarray(scaled[:, levels == level]) for level in LEVELS}
+
+
+class ImageTexture:
+    """The texture of one plane: kept with an image that fits in memory, and otherwise made part by part."""
+
+    def __init__(self, bank: TextureFilters, annotated: AnnotatedPlane, earlier: Pipeline) -> None:
+        """Of the `earlier` steps only those count that undo an image's own faults, such as its lighting."""
+        self.annotated, self._axes, self.scale = (
+            annotated,
+            bank.axes.astype(np.float32),
+            bank.scale_for(annotated.info.pixel_size),
+        )
+        found = ((step, earlier.measured[type(step)]) for step in earlier.pointwise.steps)
+        steps = tuple(step for step, measured in found if measured and step.describe(measured))
+        self._pipeline = replace(earlier, steps=steps)
+        self.whole: Pyramid | None = None
+        if not annotated.image.is_lazy:
+            made_from = (
+                self._axes,
+                self.scale,
+                earlier.colour.key,
+                [earlier.measured[type(step)] for step in steps],
+            )
+            key = "texture", annotated.exclusion_key, pickle.dumps(made_from)
+            self.whole = annotated.image.remember(key, lambda: self.pyramid(annotated.info.window), "texture")
+
+    @property
+    def halo(self) -> int:
+        """How many pixels around them are read to answer for some."""
+        return 0 if self.whole else int((_REACH + _WIDEST_CELL + 4) * self.scale) + 4
+
+    def gridded(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[Pyramid, slice, slice]]:
+        """Pyramids that serve a grid of ascending rows and columns, each with its own of those."""
+        if self.whole:
+            yield self.whole, slice(None), slice(None)
+            return
+        starts = (
+            np.unique((each - each[0]) // int(_AREA * self.scale), return_index=True)[1]
+            for each in (rows, columns)
+        )
+        for down, across in product(*(starmap(slice, pairwise([*each, None])) for each in starts)):
+            yield self.pyramid(Window.around(rows[down], columns[across])), down, across
+
+    def scattered(
+        self, rows: np.ndarray, columns: np.ndarray
+    ) -> Iterator[tuple[Pyramid, np.ndarray | slice]]:
+        """Pyramids that serve n pixels, each with the indices of its own."""
+        if self.whole:
+            yield self.whole, slice(None)
+            return
+        areas = rows // int(_AREA * self.scale) << 32 | columns // int(_AREA * self.scale)
+        for area in np.unique(areas):
+            own = np.flatnonzero(areas == area)
+            yield self.pyramid(Window.around(rows[own], columns[own])), own
+
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """(features, n) float32 of n pixels."""
+        values = np.empty((len(features_of(len(self._axes))), len(rows)), np.float32)
+        for pyramid, own in self.scattered(rows, columns):
+            values[:, own] = pyramid.at(rows[own], columns[own])
+        return values
+
+    def pyramid(self, window: Window) -> Pyramid:
+        """A new one, which within the window equals that of the whole image."""
+        cells = Window(
+            0, 0, *(max(1, round(side / self.scale)) for side in self.annotated.info.window.shape())
+        )
+        top, left, bottom, right = Window(*(int(edge / self.scale) for edge in window)).grown(_REACH)
+        area = Window(top - top % _WIDEST_CELL, left - left % _WIDEST_CELL, bottom, right).clipped(cells)
+        shapes = [area.shape()]
+        for _ in LEVELS:
+            shapes.append((shapes[-1][0] // 2 + 1, shapes[-1][1] // 2 + 1))
+        counts = np.bincount([feature.level for feature in features_of(len(self._axes))])
+        levels = {level: np.empty((counts[level], *shapes[level]), np.int16) for level in LEVELS}
+
+        def read_image(tile: Window) -> _Level:
+            return self._base(Window(*np.add(tile, area[:2] * 2).tolist()))
+
+        read: Callable[[Window], _Level] = read_image
+        for level in LEVELS[::2]:
+            read = _climb(read, shapes[level - 1], level, len(self._axes), levels).part
+        return Pyramid(self.scale, (area.top, area.left), levels)
+
+    def _base(self, cells: Window) -> "_Level":
+        """Level 0. Gaps are filled from their surroundings, so that they make no edges."""
+        window = cells
+        if self.scale != 1:
+            wanted = Window(*(int(edge * self.scale) for edge in cells)).grown(int(2 * self.scale) + 3)
+            window = wanted.clipped(self.annotated.info.window)
+        colours, valid = self._pipeline.tile(self.annotated, window)
+        planes = np.empty((len(self._axes), *window.shape()), np.float32)
+        planes[:] = self._axes[:, -1, np.newaxis, np.newaxis]
+        mix(colours.reshape(len(colours), -1), self._axes[:, :-1].copy(), planes.reshape(len(planes), -1))
+        planes.clip(-_FURTHEST, _FURTHEST, out=planes)
+        cover = None if valid is None else valid.astype(np.float32)
+        if self.scale != 1 and cover is None:
+            planes = self._resampled(planes, window, cells)
+        elif self.scale != 1 and cover is not None:
+            (cover,) = self._resampled(cover[np.newaxis], window, cells).clip(0)
+            planes = self._resampled(planes * np.asarray(valid), window, cells) / np.maximum(cover, 0.25)
+            cover = (cover > 0.25).astype(np.float32)
+        if cover is not None:
+            around = (
+                _Level(planes, cover, len(planes)).halved_colours()[0].repeat(2, axis=1).repeat(2, axis=2)
+            )
+            np.copyto(planes, around[:, : cells.height, : cells.width], where=cover == 0)
+        return _Level(planes, cover, len(planes))
+
+    def _resampled(self, planes: np.ndarray, window: Window, cells: Window) -> np.ndarray:
+        top, left, bottom, right = np.multiply(cells, self.scale) - window[:2] * 2
+        beyond = [
+            (0, 0),
+            (0, max(0, int(bottom) + 1 - window.height)),
+            (0, max(0, int(right) + 1 - window.width)),
+        ]
+        size, box = (cells.width, cells.height), (left, top, right, bottom)
+        pictures = map(Canvas.fromarray, np.pad(planes, beyond, mode="edge"))
+        return np.array([each.resize(size, Canvas.Resampling.BICUBIC, box) for each in pictures])
+
+
+class _Level(NamedTuple):
+    """What the next level is made from."""
+
+    planes: np.ndarray  # the colours, and then each carried source's energies times the cover
+    cover: np.ndarray | None  # the share of each cell that counts, where there are gaps
+    axes: int
+
+    def part(self, window: Window) -> "_Level":
+        cover = None if self.cover is None else self.cover[window.slices()].copy()
+        return _Level(np.ascontiguousarray(self.planes[:, *window.slices()]), cover, self.axes)
+
+    def halved_colours(self, out: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray | None]:
+        """By normalised convolution, with the next level's cover."""
+        if self.cover is None:
+            return filters.halved(self.planes[: self.axes], out), None
+        (cover,) = filters.halved(self.cover[np.newaxis])
+        colours = filters.halved(self.planes[: self.axes] * self.cover, out)
+        return np.divide(colours, np.maximum(cover, 1e-20), out=colours), cover
+
+    def energies(self, level: int, source: int) -> np.ndarray:
+        count = filters.texture_count(self.axes)
+        return self.planes[self.axes + _carried_to(level).index(source) * count :][:count]
+
+    def next(self, level: int) -> "_Level":
+        """That of number `level`."""
+        sources, (_, height, width) = _carried_to(level), self.planes.shape
+        count = self.axes + len(sources) * filters.texture_count(self.axes)
+        planes = np.empty((count, height // 2 + 1, width // 2 + 1), np.float32)
+        higher = _Level(planes, self.halved_colours(planes[: self.axes])[1], self.axes)
+        for source in sources:
+            if source == level - 1:
+                filters.halved_energies(self.planes[: self.axes], self.cover, higher.energies(level, source))
+            else:
+                filters.halved(self.energies(level - 1, source), higher.energies(level, source))
+        return higher
+
+    def store(self, level: int, box: Window, corner: tuple[int, int], out: np.ndarray) -> None:
+        """The features of a box of cells, to a corner of the level's array."""
+        filters.store_shapes(self.planes[: self.axes], tuple(box), corner, out)  # type: ignore[arg-type]
+        for index, source in enumerate(_pooled_on(level)):
+            energies = self.energies(level, source)
+            if self.cover is not None:
+                energies = energies / np.maximum(self.cover, 1e-20)
+            first = self.axes + len(filters.SHAPES) + index * len(energies)
+            filters.store_textures(energies, tuple(box), corner, out[first:])  # type: ignore[arg-type]
+
+
+def _climb(
+    read: Callable[[Window], _Level],
+    shape: tuple[int, int],
+    first: int,
+    axes: int,
+    levels: dict[int, np.ndarray],
+) -> _Level:
+    """Fill in two levels, tile by tile, from the one of this `shape` below them. Returns the upper."""
+    whole, top_shape = Window(0, 0, *shape), levels[first + 1].shape[1:]
+    count = axes + len(_carried_to(first + 1)) * filters.texture_count(axes)
+    planes, gaps = np.empty((count, *top_shape), np.float32), []
+
+    def fill(tile: Window) -> None:
+        there = tile.grown(_TILE_HALO).clipped(whole)
+        state = read(there)
+        for level, side in (first, 2), (first + 1, 4):
+            state, (_, height, width) = state.next(level), levels[level].shape
+            bottom = height if tile.bottom == whole.bottom else tile.bottom // side
+            right = width if tile.right == whole.right else tile.right // side
+            own = Window(tile.top // side, tile.left // side, bottom, right)
+            top, left = there.top // side, there.left // side
+            box = Window(own.top - top, own.left - left, bottom - top, right - left)
+            state.store(level, box, (own.top, own.left), levels[level])
+        planes[:, *own.slices()] = state.planes[:, *box.slices()]
+        if state.cover is not None:
+            gaps.append((own, state.cover[box.slices()]))
+
+    # Tiles of even size, with sides that both levels divide.
+    sides = (-(-length // (4 * -(-length // most))) * 4 for length, most in zip(shape, _TILE, strict=True))
+    run_parallel(fill, whole.split(*sides))
+    cover = np.ones(top_shape, np.float32)
+    for window, part in gaps:
+        cover[window.slices()] = part
+    return _Level(planes, cover if gaps else None, axes)

@@ -1,0 +1,109 @@
+"""Marked pixels as strokes: which belong together, and how near each lies to its stroke's middle."""
+
+import numpy as np
+
+from fcm_seg.cached import cached_property
+from fcm_seg.compiled import kernel, read_only
+
+_WIDEST = 200  # steps, beyond which a stroke counts as an area
+
+
+class MarkedPixels:
+    """One class's marked pixels. Kept as runs of flat indices, since there may be millions."""
+
+    def __init__(self, starts: np.ndarray, stops: np.ndarray, width: int) -> None:
+        self._starts, self._stops, self._width = starts, stops, width
+
+    def __len__(self) -> int:
+        return int(self.areas.sum())
+
+    @cached_property
+    def _strokes(self) -> np.ndarray:
+        """For each run, the number of the connected stroke that it is part of."""
+        return np.unique(_first_linked(self._starts, self._stops, self._width), return_inverse=True)[1]
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        """Of each stroke, in pixels."""
+        return np.bincount(self._strokes, self._stops - self._starts).astype(np.int64)
+
+    def strokes_at(self, places: np.ndarray) -> np.ndarray:
+        return np.asarray(self._strokes[self._stops.searchsorted(places, side="right")])
+
+    def some(self, most: int) -> np.ndarray:
+        """Up to `most` flat indices, in order. Strokes share them by the roots of their areas."""
+        order = self._strokes.argsort(kind="stable")
+        totals, ends = np.cumsum((self._stops - self._starts)[order]), np.cumsum([0, *self.areas])
+        ranks = np.arange(min(most, ends[-1]))
+        if ends[-1] > most:
+            says = np.cumsum([0, *np.sqrt(self.areas)])
+            # The golden ratio keeps the draw from falling in step with a stroke's width.
+            ranks = np.interp((ranks + ranks * 0.618034 % 1) * (says[-1] / most), says, ends).astype(np.intp)
+        runs = totals.searchsorted(ranks, side="right")
+        return np.unique(ranks + self._stops[order[runs]] - totals[runs])
+
+
+def centralities(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(n,) float32: 1 for marked pixels along the middle of a stroke, falling to nearly 0 at its rim.
+
+    The middle is what the user pointed at. The rim of a click on something small lies on something else.
+    """
+    depths = np.empty((2, len(rows)), np.float32)
+    _across_strokes(read_only(marks), read_only(rows, np.intp), read_only(columns, np.intp), depths)
+    offsets, half_widths = (depths[1] - depths[0]) / 2, (depths[1] + depths[0]) / 2
+    central = np.exp(-np.square(offsets / (0.5 + 0.08 * half_widths)))
+    thin = np.interp(half_widths, (1.8, 2.8), (0.7, 1e-3))  # a fine brush is aimed with care
+    return np.asarray(np.maximum(central, thin), np.float32)
+
+
+@kernel
+def _across_strokes(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray, depths: np.ndarray) -> None:
+    """(2, n): the distance to the nearest rim, and to the one opposite it.
+
+    The image's edge is no rim: a stroke that ends there is taken to go on as its own mirror image.
+    """
+    (height, width), ends = marks.shape, np.empty(2, np.float32)
+    for index in range(rows.size):
+        row, column, shortest = rows[index], columns[index], np.inf
+        for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
+            cut = 0
+            for way in range(2):
+                steps, y, x = 0, row, column
+                while (
+                    0 <= y < height
+                    and 0 <= x < width
+                    and marks[y, x] == marks[row, column]
+                    and steps < _WIDEST
+                ):
+                    steps, y, x = steps + 1, y + down * (1 - 2 * way), x + across * (1 - 2 * way)
+                ends[way] = steps - 0.5
+                cut += 0 if 0 <= y < height and 0 <= x < width else 1 + way
+            if cut == 3:
+                ends[:] = _WIDEST
+            elif cut:
+                ends[cut - 1] = 2 * ends[cut - 1] - 1 + ends[2 - cut]
+            length = 1.4142 if down and across else 1.0
+            near, far = length * min(ends[0], ends[1]), length * max(ends[0], ends[1])
+            # Among equally near rims, the furthest opposite one: a bump on a stroke's side is no stroke
+            # itself.
+            if near - min(far, 16) / 64 < shortest:
+                shortest, depths[0, index], depths[1, index] = near - min(far, 16) / 64, near, far
+
+
+@kernel
+def _first_linked(starts: np.ndarray, stops: np.ndarray, width: int) -> np.ndarray:
+    """For each run, the first that it is joined to, through runs in neighbouring rows that touch."""
+    links, earliest = np.arange(starts.size), 0
+    for run in range(starts.size):
+        while stops[earliest] + width < starts[run]:
+            earliest += 1
+        other = earliest
+        while other < run and starts[other] + width <= stops[run]:
+            one, two = run, other
+            while links[one] != one or links[two] != two:
+                one, two = links[one], links[two]
+            links[one] = links[two] = links[run] = links[other] = min(one, two)
+            other += 1
+    for run in range(starts.size):
+        links[run] = links[links[run]]
+    return links

@@ -1,0 +1,144 @@
+"""What a distance is learned from: marked pixels and some others, with their colours and their texture."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.cached import cached_property
+from fcm_seg.clustering.prototypes import as_float32
+from fcm_seg.features.pipeline import Pipeline
+from fcm_seg.features.sample import TrainingSample
+from fcm_seg.features.texture import ImageTexture, TextureFilters
+from fcm_seg.features.texture_scale import filters_for
+from fcm_seg.settings import MAX_CLASSES, Settings
+
+_UNMARKED = 2048
+_IMAGE_AREA = 1e6  # pixels, for the weight of examples that were not marked
+_MOST_PLANES = 6  # without marks, since each needs its texture
+
+
+class Examples(NamedTuple):
+    """n pixels of a lesson whose class is known."""
+
+    members: np.ndarray  # their indices in it
+    numbers: np.ndarray  # their classes
+    strokes: np.ndarray  # which of them were drawn together
+    areas: np.ndarray  # how many pixels each stands for
+    centralities: np.ndarray  # see `imaging.strokes.centralities`
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        return cls(*map(np.concatenate, zip(_NO_EXAMPLES, *parts, strict=True)))
+
+    def select(self, chosen: np.ndarray) -> "Examples":
+        return Examples(*(each[chosen] for each in self))
+
+    def weights(self, trust: np.ndarray | float = 0.0) -> np.ndarray:
+        """Each class weighs 1, however much it was painted, and a stroke as the root of its area.
+
+        The rim of a stroke counts only as far as it is trusted.
+        """
+        weights = self.areas / np.sqrt(np.bincount(self.strokes, self.areas))[self.strokes]
+        weights *= self.centralities + (1 - self.centralities) * trust
+        return as_float32(weights / np.bincount(self.numbers, weights)[self.numbers])
+
+
+_NO_EXAMPLES = Examples(*np.empty((5, 0), np.intp))
+
+
+class Lesson:
+    """n pixels of a training sample. The `unmarked` ones come first, and stand for the area of their images.
+
+    Attributes
+    ----------
+    points : (d, n) float32
+    weights, pure_weights : (unmarked,)
+        Shares of the area. Blends of two materials count for less in the latter.
+    examples : Examples
+        The marked pixels.
+    """
+
+    def __init__(self, sample: TrainingSample, settings: Settings, has_rest: bool) -> None:
+        """Only where free clusters take the rest do planes without marks count."""
+        self.sample, self.settings, self.has_rest, self._planes = sample, settings, has_rest, sample.planes
+        ends = np.cumsum([len(part.weights) for part in sample.parts])
+        indexed = list(zip(sample.parts, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+        marked = {part.plane for part in sample.parts if part.number}
+        others = [part.plane for part in sample.parts if part.plane not in marked and has_rest]
+        taken = marked.union(others[:: len(others) // (_MOST_PLANES + 1) + 1])
+        indices = np.concatenate([own for part, own in indexed if not part.number and part.plane in taken])
+        chosen = [indices[:: -(-len(indices) // _UNMARKED)]]
+        self.unmarked = slice(0, len(chosen[0]))
+        self.weights = as_float32(sample.weights[chosen[0]] / sample.weights[chosen[0]].sum())
+        pure = self.weights * (1 if sample.is_plain else np.take(sample.evidence.purity, chosen[0]))
+        self.pure_weights = pure / pure.sum()
+
+        examples, strokes_before = [], 0
+        for part, own in (each for each in indexed if each[0].number):
+            strokes, areas, centralities = self._planes[part.plane].strokes_at(part.number, *part.pixels[:2])
+            members = sum(map(len, chosen)) + np.arange(len(own))
+            examples.append(
+                Examples(
+                    members, np.full(len(own), part.number), strokes + strokes_before, areas, centralities
+                )
+            )
+            strokes_before += strokes.max() + 1
+            chosen.append(own)
+        self.examples, indices = Examples.joined(examples), np.concatenate(chosen)
+        self.points = as_float32(sample.points.take(indices, axis=1))
+        self._places = np.hstack([part.pixels[:2] for part in sample.parts])[:, indices]
+        self._homes = np.array([part.plane for part in sample.parts])[
+            ends.searchsorted(indices, side="right")
+        ]
+
+    def examples_among(self, memberships: np.ndarray, held: int) -> Examples:
+        """The unmarked pixels, as examples of the clusters after the `held` ones.
+
+        Their numbers are above those of any class. Only clear members count for much.
+        """
+        labels = memberships.argmax(axis=0)
+        members = np.flatnonzero(labels >= held)
+        strokes = labels[members] + self.examples.strokes.max(initial=0) + 1
+        clarity = memberships.max(axis=0)[members] ** 8 + 1e-20
+        return Examples(
+            members, labels[members] + MAX_CLASSES + 1, strokes, self.weights[members] * _IMAGE_AREA, clarity
+        )
+
+    @cached_property
+    def bank(self) -> TextureFilters:
+        plane = int(self._homes[0])
+        annotated, colour = self._planes[plane], self.sample.colour_of(plane)
+        return annotated.image.remember(
+            ("filters", annotated.exclusion_key, colour.key), lambda: filters_for(annotated, colour)
+        )
+
+    @cached_property
+    def textures(self) -> np.ndarray:
+        """(features, n) float32."""
+        return self.textures_at(np.arange(len(self._homes)), np.zeros((1, 2)))[0][:, 0]
+
+    def textures_at(self, members: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(features, k, n) at (k, 2) shifts from n members, in cells of level 0, and which places count."""
+        textures = np.empty((len(self.bank.features), len(shifts), len(members)), np.float32)
+        is_valid, homes = np.ones(textures.shape[1:], bool), self._homes[members]
+        for plane in np.unique(homes).tolist():
+            annotated, own = self._planes[plane], homes == plane
+            earlier = Pipeline.over(annotated, self.sample.colour_of(plane), self.sample.steps, self.settings)
+            texture = ImageTexture(self.bank, annotated, earlier)
+            places = (
+                self._places[:, np.newaxis, members[own]]
+                + (shifts.T * texture.scale).astype(np.intp)[..., np.newaxis]
+            )
+            rows, columns = (
+                each.clip(0, side - 1).ravel()
+                for each, side in zip(places, annotated.info.window.shape(), strict=True)
+            )
+            values = texture.at(rows, columns).reshape(*textures.shape[:2], -1)
+            if own.all():
+                textures = values
+            else:
+                textures[..., own] = values
+            if shifts.any() and (valid := annotated.gather(rows, columns).valid) is not None:
+                is_valid[:, own] = valid.reshape(len(shifts), -1)
+        return textures, is_valid

@@ -1,0 +1,173 @@
+"""Learning a distance from examples: which of colour and texture tell their classes apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.clustering.logistic import chances_of, fit_logistic, products, scores_of
+from fcm_seg.clustering.prototypes import Prototypes, as_float32
+from fcm_seg.clustering.statistics import weighted_mean, weighted_quantiles
+from fcm_seg.features.learned import NOVELTY_LEVEL, LearnedDistance, palette_memberships
+from fcm_seg.features.texture_filters import SHAPES
+from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
+
+f32 = np.float32
+_PENALTY, _COLOUR_PENALTY = 0.005, 0.003
+_PALETTE_WEIGHT = 5.0
+_LEAST_SPREAD = 0.01  # of a feature, so that one that is flat is not magnified
+# Each level up counts for this share of the one below: where colour alone makes no error, and where it
+# guesses.
+_FADING = 0.55, 0.85
+_USUAL_ERROR = 0.3
+_RIM_TRUST = 0.2
+_PRIOR, _CONTEXT = 0.6, 0.5  # the powers of a class's share of the image, and of a pixel's surroundings
+_RAREST = 0.003
+_MOST_TEXTURES = 48  # that are kept for misfit
+_HEIGHT = 2.0  # of a chance of 1, in extents of the colours, where colour is in full doubt
+
+
+class Regression(NamedTuple):
+    """A multinomial logistic regression on palette memberships, colours and texture."""
+
+    palette: np.ndarray
+    softness: float
+    solution: np.ndarray  # (classes, features + 1)
+    spreads: np.ndarray  # of each feature, mostly within the classes
+    chances: np.ndarray  # (classes, n) of the lesson's pixels
+
+    def chances_at(self, points: np.ndarray, textures: np.ndarray) -> np.ndarray:
+        return chances_of(scores_of(self.solution, _features(points, textures, self.palette, self.softness)))
+
+
+class Taught(NamedTuple):
+    step: LearnedDistance
+    points: np.ndarray  # the features of the lesson's pixels under it
+    misfits: np.ndarray  # their squared distances from the examples
+
+
+def regress(lesson: Lesson, examples: Examples, palette: np.ndarray, doubt: float) -> Regression:
+    """Coarse features are penalised more, so that they count only as far as finer ones fail."""
+    numbers, classes = np.unique(examples.numbers, return_inverse=True)
+    targets, share = as_float32(classes == np.arange(len(numbers))[:, np.newaxis]), f32(1 / len(numbers))
+    least = (_LEAST_SPREAD * lesson.sample.extent) ** 2 + 1e-12
+    softness = (
+        float(Prototypes.of(palette).nearest_distance(lesson.points[:, examples.members]).mean()) + least
+    )
+    features = _features(lesson.points, lesson.textures, palette, softness)
+    middle = weighted_mean(features[:, lesson.unmarked], lesson.weights)
+    features -= middle[:, np.newaxis]
+    marked, others = features.take(examples.members, axis=1), features[:, lesson.unmarked]
+    shades, colours = len(palette), sum(palette.shape)
+    variances = np.einsum("fn,fn,n->f", others, others, lesson.weights) + f32(_LEAST_SPREAD**2)
+    variances[shades:colours] = np.sqrt(variances[shades:colours] * variances[shades:colours].max()) + least
+    variances[:shades] = _PALETTE_WEIGHT**-2
+
+    # Colour alone shows which rims of strokes have spilt, and how much is left for texture to do.
+    weights, by_colour = (
+        examples.weights() * share,
+        marked[:colours] / np.sqrt(variances[:colours, np.newaxis]),
+    )
+    chances = chances_of(scores_of(fit_logistic(by_colour, targets, weights, _COLOUR_PENALTY, 12), by_colour))
+    own = (chances * targets).sum(axis=0)
+    error = min(float(weights @ (1 - own)) / (1 - 1 / len(numbers)), 1.0)
+    weights = examples.weights(_RIM_TRUST * (own / chances.max(axis=0)) ** 10) * share
+
+    means = products(targets * (weights / share), marked)
+    within = np.einsum("fn,fn,n->f", marked, marked, weights) - np.square(means).mean(axis=0)
+    spreads = np.sqrt(within.clip(0) + 0.3 * variances)
+    scales, levels = 1 / spreads, np.array([feature.level for feature in lesson.bank.features])
+    scales[:shades] = _PALETTE_WEIGHT
+    scales[colours:] *= (error / _USUAL_ERROR) ** 0.25 * np.interp(error, (0, 1), _FADING) ** levels
+    solution = fit_logistic(marked * scales[:, np.newaxis], targets, weights, _PENALTY)
+    solution[:, :-1] *= scales
+
+    # Marks say nothing of how common a class is, so that is estimated (Saerens, Latinne and Decaestecker,
+    # 2002).
+    scores = scores_of(solution, features)
+    chances, shares = chances_of(scores[:, lesson.unmarked]), np.full(len(numbers), share)
+    for _ in range(5):
+        totals = np.einsum("k,kn->n", shares, chances)
+        shares = shares * np.einsum("kn,n->k", chances, lesson.weights / totals) + f32(_RAREST)
+    priors = doubt * _PRIOR * np.log(shares)
+    solution[:, -1] += priors - np.einsum("kf,f->k", solution[:, :-1], middle)
+    return Regression(palette, softness, solution, spreads, chances_of(scores + priors[:, np.newaxis]))
+
+
+def teach_distance(lesson: Lesson, examples: Examples, palette: np.ndarray, doubt: float) -> Taught:
+    """The less colour is in `doubt`, the less say the learned chances get beside it."""
+    regression, colours = regress(lesson, examples, palette, doubt), sum(palette.shape)
+    height = max(_HEIGHT * doubt * lesson.sample.extent, 1e-6)
+
+    # Misfit is the distance to the nearest colour and coarse texture that were taught, counting alike.
+    levels = np.array([feature.level for feature in lesson.bank.features])
+    is_coarse = levels >= NOVELTY_LEVEL
+    scales = (0.5**levels / regression.spreads[colours:])[is_coarse]
+    looks = lesson.textures[is_coarse] * as_float32(scales)[:, np.newaxis]
+    weights = examples.weights()
+    largest = np.argsort(-np.bincount(examples.strokes, weights), kind="stable")[
+        : min(_MOST_TEXTURES, len(set(examples.strokes)))
+    ]
+    shares = as_float32((examples.strokes == largest[:, np.newaxis]) * weights)
+    shown = products(shares / shares.sum(axis=1, keepdims=True), looks.take(examples.members, axis=1))
+    by_colour = Prototypes.of(palette).nearest_distance(lesson.points)
+    by_texture = Prototypes.of(shown).nearest_distance(looks)
+    usual = float(weighted_quantiles(by_texture[lesson.unmarked], lesson.weights, (0.5,))[0])
+    factor = regression.softness / (usual + 1e-3)
+
+    step = LearnedDistance(
+        lesson.bank,
+        palette,
+        regression.softness,
+        np.delete(regression.solution, np.s_[colours:-1], axis=1),
+        regression.solution[:, colours:-1].copy(),
+        doubt * _CONTEXT,
+        height,
+        as_float32(shown * factor**0.5),
+        as_float32(scales * factor**0.5),
+        _summary(lesson, regression, len(lesson.examples.members), doubt),
+    )
+    return Taught(
+        step,
+        np.vstack([lesson.points, f32(height) * regression.chances]),
+        by_colour + f32(factor) * by_texture,
+    )
+
+
+def _features(points: np.ndarray, textures: np.ndarray, palette: np.ndarray, softness: float) -> np.ndarray:
+    return np.vstack([palette_memberships(points, palette, softness), points, textures])
+
+
+def _summary(lesson: Lesson, regression: Regression, marked: int, doubt: float) -> str:
+    """Each group of features gets its share of the covariance with the scores, which add up to 1."""
+    features = _features(
+        lesson.points[:, ::8], lesson.textures[:, ::8], regression.palette, regression.softness
+    )
+    features -= features.mean(axis=1, keepdims=True)
+    slopes, bank = regression.solution[:, :-1], lesson.bank
+    parts = (slopes * products(scores_of(regression.solution, features), features)).sum(axis=0)
+    names = ["their own colour"] * sum(regression.palette.shape) + [
+        _group(each.kind) for each in bank.features
+    ]
+    groups, members = np.unique(names, return_inverse=True)
+    shares = np.bincount(members, parts).clip(0) + 1e-30
+    shares /= shares.sum()
+    listed = ", ".join(
+        f"{groups[each]} ({shares[each]:.0%})" for each in np.argsort(-shares) if shares[each] >= 0.05
+    )
+    by_level = np.bincount([each.source for each in bank.features], parts[-len(bank.features) :])
+    teacher, scale = "the marks" if marked else "clusters of texture", bank.scale
+    weight = f" Colour nearly sufficed, so this had {doubt:.0%} of its full weight." * (doubt < 1)
+    return (
+        f"A distance was learned from {teacher}, by logistic regression on each pixel's colour and on "
+        f"{len(bank.features)} features of a Gaussian pyramid with cells of {2 * scale:g} to {64 * scale:g} "
+        f"pixels. It tells pixels apart by {listed}; their surroundings count most at a scale of "
+        f"{2 ** int(by_level.argmax()) * scale:g} px. Classes that are common nearby are favoured.{weight}"
+    )
+
+
+def _group(kind: str) -> str:
+    if kind == "colour":
+        return "the colour around them"
+    if kind in SHAPES:
+        return "edges and spots"
+    return "the direction of texture" if "grain" in kind or kind == "lines" else "the strength of texture"

@@ -1,0 +1,160 @@
+"""What the distance that marks teach says of single pixels, for `regions` to spread to the edges.
+
+It guides the random walker. Where the classes are scattered finely all over the picture, as pores are, there
+are no regions to find, and it has the last word too.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fcm_seg.clustering.prototypes import Prototypes, leaders
+from fcm_seg.clustering.statistics import ramp
+from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.window import Window
+from fcm_seg.progress import Progress
+from fcm_seg.segmentation.interfaces import Prediction
+from fcm_seg.segmentation.pixelwise.learning import learn
+from fcm_seg.segmentation.pixelwise.recipe import PixelRecipe
+from fcm_seg.segmentation.superpixels.graph import SuperpixelGraph
+from fcm_seg.settings import Settings
+from fcm_seg.threads import run_parallel
+
+_KEPT = "smoothing", "lighting", "exposure", "learned_distance"
+_CELLS_APART = 2  # a superpixel holds dozens
+_PARTS = 8  # along each side of the picture
+_SCATTERED = 0.22, 0.1  # the share of the variance that lies between those parts
+
+
+@dataclass(frozen=True, eq=False)
+class PixelModel:
+    """The `classes` model of the marked classes alone.
+
+    `anchors` holds one of each class's centres among the superpixels, by which it is found again after a
+    merge.
+    """
+
+    recipe: PixelRecipe
+    prototypes: Prototypes
+    anchors: np.ndarray
+
+    @classmethod
+    def learn(
+        cls,
+        planes: Sequence[AnnotatedPlane],
+        settings: Settings,
+        anchors: dict[int, np.ndarray],
+        progress: Progress,
+    ) -> "PixelModel":
+        kept = {name: getattr(settings, name) for name in _KEPT}
+        learned = learn(planes, replace(settings.changed(preset="classes"), clusters=None, **kept), progress)
+        numbers, owners = np.unique(learned.marked, return_inverse=True)
+        prototypes = replace(
+            learned.training.fit.prototypes, owners=tuple(owners.tolist()), classes=len(numbers)
+        )
+        assert isinstance(learned.recipe, PixelRecipe)
+        return cls(learned.recipe, prototypes, np.array([anchors[number] for number in numbers]))
+
+
+class PixelEvidence:
+    """A `PixelModel` laid over one plane.
+
+    Attributes
+    ----------
+    memberships : (classes, superpixels)
+        The mean over each superpixel; 0 for a class that was not marked.
+    say : float
+        From 0 to 1: the share of a pixel's memberships that comes from the pixel itself.
+    """
+
+    def __init__(
+        self,
+        model: PixelModel,
+        annotated: AnnotatedPlane,
+        graph: SuperpixelGraph,
+        among: Prototypes,
+        settings: Settings,
+    ) -> None:
+        colour = model.recipe.colour.suited_to(annotated.info, draw_sample(annotated, 256).pixels)
+        classes = among.labels(model.anchors.T).take(model.prototypes.owners)
+        prototypes = replace(model.prototypes, owners=tuple(classes.tolist()), classes=among.classes)
+        self.predictor = replace(model.recipe, colour=colour).predictor(annotated, prototypes, settings)
+        self._taught, side = np.unique(classes), graph.guide.side
+        step, whole = side * _CELLS_APART, annotated.info.window
+
+        def in_strip(strip: Window) -> tuple[np.ndarray, np.ndarray]:
+            found = self.predictor.predict_by_colour(strip, step)
+            values = np.vstack(
+                [found.memberships().reshape(among.classes, -1), found.features[: len(colour.names)]]
+            )
+            return values, np.ones(values.shape[1], bool) if found.valid is None else found.valid.ravel()
+
+        values, valid = map(
+            np.hstack, zip(*run_parallel(in_strip, whole.split(128 * step, whole.width)), strict=True)
+        )
+        homes = graph.superpixels[::_CELLS_APART, ::_CELLS_APART]
+        self.memberships = _means(values[: among.classes], homes.ravel(), valid, len(graph.areas))
+        down, across = (np.arange(length) * _PARTS // length for length in homes.shape)
+        parts = np.add.outer(down * _PARTS, across).ravel()
+        self.say = ramp(
+            max(_explained(each, parts, valid) for each in np.split(values, [among.classes])), *_SCATTERED
+        )
+
+    def describe(self) -> str:
+        steps = (
+            each for name, each in self.predictor.describe().items() if name not in ("lighting", "exposure")
+        )
+        first = "The marked classes were also told apart pixel by pixel, as in the classes preset."
+        last = f"They are scattered so finely that {self.say:.0%} of each membership came from that." * bool(
+            self.say
+        )
+        return " ".join(filter(None, (first, *steps, last)))
+
+    def blended(self, regions: Prediction, window: Window, step: int) -> Prediction:
+        return (
+            _Blend(regions, self.predictor.predict(window, step), self._taught, self.say)
+            if self.say
+            else regions
+        )
+
+
+def _means(values: np.ndarray, groups: np.ndarray, valid: np.ndarray, count: int) -> np.ndarray:
+    sizes = np.maximum(np.bincount(groups, valid, count), 1)
+    return np.array([np.bincount(groups, row * valid, count) for row in values]) / sizes
+
+
+def _explained(values: np.ndarray, parts: np.ndarray, valid: np.ndarray) -> float:
+    """The share of the variance of (k, n) values that lies between the parts."""
+    offsets = values - (values * valid).sum(axis=1, keepdims=True, dtype=float) / max(valid.sum(), 1)
+    between = np.square(_means(offsets, parts, valid, _PARTS**2)).sum(axis=0) @ np.bincount(
+        parts, valid, _PARTS**2
+    )
+    return float((between + 1e-9) / (np.square(offsets * valid).sum() + 1e-9))
+
+
+@dataclass(frozen=True)
+class _Blend:
+    """The pixels share out again part of what the regions give to the taught classes."""
+
+    regions: Prediction
+    pixels: Prediction
+    taught: np.ndarray
+    say: float
+
+    @property
+    def valid(self) -> np.ndarray | None:
+        return self.regions.valid
+
+    def labels(self) -> np.ndarray:
+        return leaders(self.memberships())[0]
+
+    def memberships(self) -> np.ndarray:
+        memberships = self.regions.memberships()
+        moved = sum(memberships[each] for each in self.taught) * np.float32(self.say)
+        memberships[self.taught] *= np.float32(1 - self.say)
+        return np.asarray(memberships + moved * self.pixels.memberships())
+
+    def nearest_distance(self) -> np.ndarray:
+        return self.regions.nearest_distance()

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from fcm_seg.files.writing.tables import escaped, unescaped, write_table
+from fcm_seg.files.writing.tables import escaped, open_csv, unescaped, write_table
 
 OBJECTS_NAME = "objects.csv"
 _TEXT_COLUMNS = ("file", "name", "unit", "counted", "volume_unit", "region")
@@ -27,7 +27,7 @@ def write_all_objects(path: Path, folders: Sequence[tuple[str, Path]]) -> None:
     if path.suffix == ".xlsx":
         return write_table(path, header, (list(map(_value, header, row)) for row in rows()))
     # The cells are copied as they are, which is many times quicker than reading them as numbers.
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as out:
+    with open_csv(path) as out:
         csv.writer(out).writerows(chain([header], rows()))
 
 

@@ -17,6 +17,9 @@ from fcm_seg.measuring.units import rounded, suitable_unit
 from fcm_seg.objects.counting import Counting
 from fcm_seg.objects.drawn import ObjectEdit, Roi
 from fcm_seg.segmentation.drawing import Drawing, Stroke
+from fcm_seg.segmentation.edits import restyle
+from fcm_seg.segmentation.fitting import solve
+from tests.files.helpers import table as rows_in
 from tests.objects.pictures import DISCS, balls, counted, discs, drawn_on, matches, photographed, stack
 
 BALLS = balls((22, 40, 64), [(20, 20, 18), (42, 20, 18), (30, 20, 48)], spacing=(3, 1, 1))
@@ -156,6 +159,16 @@ def test_regions_get_fractions_and_counts_from_the_same_model():
     assert rows["top", 2]["fraction"] == (result.labels[:60] == 2).mean()
     assert [rows[name, 2]["objects"] for name in ("top", "off", "left")] == [3, 0, 2]
     assert sorted(object_table(result)["region"]) == ["", "", "left", "top", "top", "top; left"]
+
+
+def test_typed_names_stay_text_in_the_file(tmp_path):
+    result = solve(restyle(counted(discs()), 2, name='=1,"%s"\n细胞'))
+    drawn_on(result, rois=(Roi("a,b", "rectangle", ((0, 0), (140, 60))),)).export(tmp_path, "objects")
+    rows = rows_in(tmp_path / "objects.csv")
+    assert {(row["name"], row["region"]) for row in rows} == {
+        ('\'=1,"%s"\n细胞', name) for name in ("a,b", "")
+    }
+    assert [float(row["diameter"]) for row in rows] == pytest.approx(object_table(result)["diameter"], 1e-8)
 
 
 def test_numbers_are_shown_in_a_unit_that_suits_them():

@@ -6,9 +6,10 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -33,9 +34,13 @@ def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
         from fcm_seg.files.writing.workbook import write_workbook
 
         return write_workbook(path, header, rows)
-    # Excel reads UTF-8 only after a byte-order mark.
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+    with open_csv(path) as file:
         csv.writer(file).writerows(map(_cell, row) for row in chain([header], rows))
+
+
+def open_csv(path: Path) -> TextIO:
+    """For writing. Excel reads UTF-8 only after a byte-order mark."""
+    return path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="")
 
 
 def save_table(path: str | os.PathLike[str], header: Sequence[str], rows: Rows) -> None:
@@ -63,7 +68,25 @@ def write_objects(
 ) -> None:
     parts = object_table_parts(result, progress)
     first = next(parts)
-    save_table(path, list(first), chain.from_iterable(map(rows_of, chain([first], parts))))
+    if path.suffix.lower() == ".xlsx":
+        return save_table(path, list(first), chain.from_iterable(map(rows_of, chain([first], parts))))
+    # A row at a time, which is three times as quick as a cell at a time.
+    line = ",".join("%.9g" if each.dtype.kind == "f" else "%s" for each in first.values()) + "\r\n"
+    with atomic_path(path) as scratch, open_csv(scratch) as file:
+        csv.writer(file).writerow(map(escaped, first))
+        for part in chain([first], parts):
+            quoted = {name: _quoted(each) for name, each in part.items() if each.dtype.kind == "O"}
+            file.writelines(line % row for row in rows_of(part | quoted))
+
+
+def _quoted(texts: np.ndarray) -> np.ndarray:
+    """A column of text as it stands in a CSV file."""
+
+    def cell(text: str) -> str:
+        csv.writer(line := io.StringIO()).writerow([escaped(text), ""])
+        return line.getvalue().removesuffix(",\r\n")
+
+    return np.array(list(map(cache(cell), texts)), object)
 
 
 def write_regions(

@@ -22,9 +22,10 @@ _POINTS, _PER_BIN = 1024, 5  # of a reference, and the steps in which their plac
 # are counted from that of sampling alone.
 _EVIDENT, _PER_PENALTY, _SAMPLING = 0.25, 3.0, 0.01
 _ODDNESS = 0.5
-_SLIGHT_JUMP, _LONG_JUMP = 0.001, 0.25  # a third of a component's width, and six
+_SLIGHT_JUMP, _SHORT_JUMP, _LONG_JUMP = 0.001, 0.04, 0.25  # a third of a component's width, two and six
 _AT_THE_END = 0.3  # per cent of white: an image that comes so near to black or white is clipped there
 _MOST_REMEMBERED = 2**16
+_SEVERAL = 4
 _NEGATIVE = 0.1  # of the highest values: no light is so far below black
 
 
@@ -52,6 +53,9 @@ class Reference(msgspec.Struct, frozen=True):
             chosen[is_blend.argsort(kind="stable")], axis=1
         )
         low, high = np.transpose([bulk(row) for row in points])
+        if len(images) >= _SEVERAL:  # what one image alone has, such as a pit, must not coarsen the bins
+            ends = np.sort([[bulk(row) for row in each.points] for each in images], axis=0)
+            low, high = np.maximum(low, ends[1, :, 0]), np.minimum(high, ends[-2, :, 1])
         noise = sorted(each.noise for each in images)[len(images) // 2]
         step = float(max((high - low).max() / SPANNED, noise / 2, 1e-5 * np.abs(high).max(), 1e-12))
         origins = (low + high) / 2 - step * (BINS - 1) / 2
@@ -175,6 +179,7 @@ class Exposure(Step, frozen=True, tag="exposure"):
     # By the digest of its sample: the one image that was fitted, or those whose marks settled their change.
     settled: dict[int, tuple[Change, ...]] = msgspec.field(default_factory=dict)
     least_lighting: float = 0.0  # that of the `Lighting` before it, whose colours it must judge
+    is_unsteady: bool = False  # the fitted images differed in exposure, so a small change needs no proof
 
     def __post_init__(self) -> None:
         if not self.references or any(len(each) != len(self.references) for each in self.settled.values()):
@@ -208,7 +213,7 @@ class Exposure(Step, frozen=True, tag="exposure"):
 
     def match(self, tones: Sequence[Tones], colour: ColourRecipe, is_forced: bool = False) -> Match:
         bands = zip(self.references, tones, bands_of(colour), strict=True)
-        changes = tuple(_change(*each, is_forced) for each in bands)
+        changes = tuple(_change(*each, is_forced, self.is_unsteady) for each in bands)
         return Match(colour, changes, all(each.is_blank for each in tones))
 
     def apply(self, block: FeatureBlock, measured: Match | None) -> None:
@@ -237,7 +242,7 @@ def is_calibrated(sample: ExposureSample, colour: ColourRecipe) -> bool:
     return low < -_NEGATIVE * abs(high)
 
 
-def _change(reference: Reference, tones: Tones, band: Band, is_forced: bool) -> Change:
+def _change(reference: Reference, tones: Tones, band: Band, is_forced: bool, is_unsteady: bool) -> Change:
     low, high = bulk(tones.points[0])
     floor = 0 if band.is_bounded and 0 <= low < _AT_THE_END else -1e30
     ceiling = 100 if band.is_bounded and abs(high - 100) < _AT_THE_END else 1e30
@@ -245,10 +250,19 @@ def _change(reference: Reference, tones: Tones, band: Band, is_forced: bool) -> 
         _mixture(reference), tones.points, tones.weights, tones.is_blend, (floor, ceiling), band.black
     )
     before, after = matcher.as_it_is, matcher.best(has_gain=not tones.is_blank)
-    if is_forced or (
-        _is_evident(before, after)
-        # An image that shows all the reference's colours where they were has only gained a new material.
-        and (after.jump < _LONG_JUMP or reference.residual_in(Reference.of([tones])) > after.residual)
+    is_likely = (
+        is_unsteady
+        and _SLIGHT_JUMP < after.jump < _SHORT_JUMP
+        and after.residual < before.residual + _SAMPLING
+    )
+    if (
+        is_forced
+        or is_likely
+        or (
+            _is_evident(before, after)
+            # An image that shows all the reference's colours where they were has only gained a new material.
+            and (after.jump < _LONG_JUMP or reference.residual_in(Reference.of([tones])) > after.residual)
+        )
     ):
         fine_scale = np.median([1, after.scale, reference.noise / (tones.noise or 1e-30)])
         return Change(after.scale, after.shift, after.residual, float(fine_scale))

@@ -16,12 +16,13 @@ f32 = np.float32
 BINS, SPANNED = 48, 32  # of a histogram, and those of them that the bulk of the colours spans
 _COMPONENTS, _MIXTURE_ROUNDS = 5, 10
 _FINE = 96  # bins in which an image's values are summed up before the search
-_LOST = 1.5  # for each nat of detail that a gain squeezes out
+_LOST = 2.5  # for each nat of detail that a gain squeezes out
 _CROSSING = 0.1  # of a material, which may be taken for blends, or the other way about
 _STRAY = 0.03  # a colour that no component explains costs at most the logarithm of this
-_WIDEST_GAIN, _GAIN_STEP, _PLACE_STEP, _HOLLOWS = 1.8, 0.2, 1.5, 4  # of the search; gains are logarithms
-# What it costs to assume another composition, another gain, and an offset as large as the values.
-_COMPOSITION, _GAIN, _OFFSET = 0.18, 0.3, 4.0
+_WIDEST_GAIN, _GAIN_STEP, _PLACE_STEP, _HOLLOWS = 1.8, 0.1, 1.5, 4  # of the search; gains are logarithms
+# What it costs to assume another composition, another gain, and an offset, per square of the values' size
+# and at most.
+_COMPOSITION, _GAIN, _OFFSET, _MOST_OFFSET = 0.18, 0.25, 4.0, 0.8
 # Moving colours by many widths of a component turns one material into another, which costs more.
 _JUMP, _JUMP_WIDTHS, _JUMP_SAY = 0.35, 6.0, 0.15
 
@@ -45,15 +46,15 @@ class Mixture(NamedTuple):
         Those after the first `pure` are blends, which form one broad component.
         """
         plain = np.zeros((_COMPONENTS + 1, len(places), BINS), f32)
-        for some, shared in (places[:, :pure], plain[:-1]), (places[:, pure:], plain[-1:]):
+        for some, shared in (places[:, :pure], plain[:_COMPONENTS]), (places[:, pure:], plain[_COMPONENTS:]):
             if some.size:
                 _share_out(np.ascontiguousarray(some, f32), shared.reshape(len(shared), -1))
         # The end bins take all that lies beyond, which a few outliers must not account for.
         plain[..., [0, 1, -2, -1]] = 0
-        blended = np.append(np.full(_COMPONENTS, _CROSSING), 1 - _CROSSING)[:, np.newaxis]
+        blended = np.repeat([_CROSSING, 1 - _CROSSING], [_COMPONENTS, 1])[:, np.newaxis]
         rows = plain[:, 0] * (1 - blended), plain[:, 0] * blended, plain[:, 1:].reshape(len(plain), -1)
         components = np.hstack(rows, dtype=f32)
-        first, bins = plain[:-1, 0].astype(float), np.arange(BINS)
+        first, bins = plain[:_COMPONENTS, 0].astype(float), np.arange(BINS)
         masses = first.sum(axis=1) + 1e-9
         variances = first @ bins**2 / masses - (first @ bins / masses) ** 2
         width = np.exp(masses @ np.log(variances.clip(0.5)) / masses.sum() / 2)
@@ -307,7 +308,9 @@ def _penalties(gain: float, place: float, scene: _Scene) -> tuple[float, float]:
     enough = min(3 * scene.width, 0.8 * scene.usual_spread)
     before, after = min(scene.spread, enough), min(scene.spread * (stretch + 1), enough)
     lost = np.log((scene.width**2 + before**2) / (scene.width**2 + after**2)) / 2
-    penalty = _GAIN * min(gain**2, 0.7 * abs(gain) + 0.01) + _OFFSET * offset**2
+    penalty = _GAIN * min(gain * gain, 0.7 * abs(gain) + 0.01) + 1 / (
+        1 / (_OFFSET * offset**2 + 1e-12) + 1 / _MOST_OFFSET
+    )
     return penalty + _LOST * max(lost, 0.0), _JUMP * np.log1p(jump)
 
 
@@ -333,9 +336,9 @@ def _search(
         settled = _descend(data, scene, gain, place, rows > 1, work)
         found = settled if settled[0] < found[0] else found
         row, column = divmod(costs.argmin(), columns)
-        if costs[row, column] > found[0]:
+        if costs[row, column] > found[0] + 0.2:
             break
-        costs[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3] = np.inf
+        costs[max(row - 3, 0) : row + 4, max(column - 2, 0) : column + 3] = np.inf
         gain, place = (row - rows // 2) * _GAIN_STEP, column * _PLACE_STEP
     return found
 
@@ -351,8 +354,9 @@ def _descend(
         residual, change = _divergence(data, scene, gain, place, np.int64(6), work)
         penalty, jump = _penalties(gain, place, scene)
         cost = residual + _COMPOSITION * change
-        if cost + 0.15 * penalty < best:
-            best, failures = cost + 0.15 * penalty, 0
+        judged = cost + 0.05 * gain * gain + 0.01 * penalty
+        if judged < best:
+            best, failures = judged, 0
             found = cost + penalty + _JUMP_SAY * jump, gain, place, residual, change
         else:
             angle, failures = angle + 0.75 * np.pi, failures + 1
@@ -360,6 +364,6 @@ def _descend(
             stride, failures = stride / 3, 0
             if stride < 0.05:
                 break
-        gain = found[1] + stride * _GAIN_STEP * np.cos(angle) * has_gain
+        gain = found[1] + 2 * stride * _GAIN_STEP * np.cos(angle) * has_gain
         place = found[2] + stride * _PLACE_STEP * np.sin(angle)
     return found

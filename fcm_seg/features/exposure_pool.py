@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from fcm_seg.errors import InputError
 from fcm_seg.features.colour import ColourRecipe
@@ -23,6 +24,7 @@ Stored = TypeVar("Stored", "_Candidate", "_Member")
 _QUANTILES = np.array([0.02, 0.25, 0.5, 0.75, 0.98])
 _FOREIGN, _BEYOND_USUAL = 0.4, 3.0  # an odd image's residual, in nats and as a multiple of the median
 _FEW = 1 / 3  # more odd images than this are a kind of their own, which the fit must cover
+_STEADY = 1 / 4  # no more than this share of a steady set needs a change
 _MARKS_READ = 256
 
 
@@ -71,12 +73,18 @@ class Pool(NamedTuple):
             settings.exposure == "auto"
             and 2 * sum(is_calibrated(each.candidate.sample, each.colour) for each in members) >= len(members)
         )
+        is_unsteady = False
         if len(changes) > 1 and lively:
             central, first, matches = _roughly_matched(members, settings)
             if len(usual := _without_odd(members, matches, first)) < len(members):
                 members = _members([each.candidate for each in usual], settings)
                 central, first, matches = _roughly_matched(members, settings)
             changes = _as_marks_allow(members, matches, central)
+            moved = sum(any(change.is_needed for change in each) for each in changes.values())
+            if is_unsteady := moved > _STEADY * len(changes):
+                changes = _as_marks_allow(
+                    members, _matches(replace(first, is_unsteady=True), members, settings), central
+                )
             members.sort(key=lambda each: each is not central)  # the first sets the grain of the noise
         kind = _commonest(members).kind
         members.sort(key=lambda each: each.kind != kind)  # and gives the model its colours
@@ -89,7 +97,9 @@ class Pool(NamedTuple):
         evened = [map(Change.applied_to, changes[each.digest], each.tones) for each in distinct]
         is_settled = len(distinct) == 1 or not lively
         settled = {each.digest: changes[each.digest] for each in members if is_settled or each.marks}
-        exposure = Exposure(tuple(map(Reference.of, zip(*evened, strict=True))), settled)
+        exposure = Exposure(
+            tuple(map(Reference.of, zip(*evened, strict=True))), settled, is_unsteady=is_unsteady
+        )
         matches = _matches(exposure, members, settings)
         return cls(
             colours, marked, {each.candidate.plane: matches[each.digest] for each in members}, exposure

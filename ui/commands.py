@@ -21,7 +21,11 @@ _MENUS = {
     "&Help": ("help",),
 }
 _TOOLBAR = ("file", "undo", "tools", "docks", "export")
-_FIRST_TO_SHRINK = ("file", "docks", "tools")
+# Toolbar labels in the order that they go in a narrow window, the plainest icons first. Any other stays.
+_FIRST_TO_SHRINK = (
+    *("Save", "Open", "Pan", "Erase", "Export…", "Add", "ROI", "Profile"),
+    *("Diagnose", "Measure", "Cut out", "Exclude", "Report…", "Count", "Fix", "Mark"),
+)
 
 
 class Commands(QObject):
@@ -30,7 +34,7 @@ class Commands(QObject):
         self._window = window
         self._conditions: dict[QAction, Callable[[], object]] = {}
         self._ends: dict[str, tuple[QMenu, QAction]] = {}
-        self._labelled: dict[str, list[QToolButton]] = {}
+        self._labelled: dict[str, QToolButton] = {}
         self.menus: dict[str, QMenu] = {}
         for title, sections in _MENUS.items():
             name = title[1:].lower()
@@ -118,30 +122,28 @@ class Commands(QObject):
             group.addAction(action)
         return group
 
-    def show_in_toolbar(self, action: QAction, section: str, text: str = "", like: str = "") -> QToolButton:
-        """Put an action in a section of the toolbar, with `text` that shrinks `like` another section."""
+    def show_in_toolbar(self, action: QAction, section: str, text: str = "") -> QToolButton:
+        """Put an action in a section of the toolbar, as an icon with `text` beside it."""
         self.toolbar.insertAction(self._toolbar_ends[section], action)
         button = self.toolbar.widgetForAction(action)
         assert isinstance(button, QToolButton)
         if text:
             action.setIconText(text)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-            self._labelled.setdefault(like or section, []).append(button)
+            self._labelled[text] = button
         return button
 
     def fit_toolbar(self, width: int) -> None:
-        """In a narrow window, drop the text of a section at a time, so that no button is pushed out."""
-        styles = Qt.ToolButtonStyle
-        for dropped in range(len(_FIRST_TO_SHRINK) + 1):
-            for place, section in enumerate(_FIRST_TO_SHRINK):
-                for button in self._labelled.get(section, ()):
-                    button.setToolButtonStyle(
-                        styles.ToolButtonIconOnly if place < dropped else styles.ToolButtonTextBesideIcon
-                    )
-            if layout := self.toolbar.layout():
-                layout.invalidate()  # or the hint is that of the labels before
+        """In a narrow window, drop one label at a time, so that no button is pushed out."""
+        buttons, layout = [self._labelled[text] for text in _FIRST_TO_SHRINK], self.toolbar.layout()
+        assert layout
+        for button in buttons:
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        for button in buttons:
+            layout.invalidate()  # or the hint is that of the labels before
             if self.toolbar.sizeHint().width() <= width:
                 return
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
 
     def refresh(self) -> None:
         for action, condition in self._conditions.items():

@@ -131,7 +131,7 @@ class CountDrawer(Drawer):
         session.resultChanged.connect(self._show_controls)
 
     def _add_commands(self, commands: Commands) -> list[QWidget]:
-        commands.show_in_toolbar(self.action, "docks", "Count", like="tools")
+        commands.show_in_toolbar(self.action, "docks", "Count")
         add = partial(commands.add, when=lambda: self._counting)
         menu = commands.submenu("Save the &counted objects", "file/export")
         for what, text, ending, filters in _FILES:

@@ -56,7 +56,7 @@ def run(work: Path, count: int) -> Iterator[tuple[object, ...]]:
     yield step("open the folder", lambda: window.open(work / "images"), lambda: window.session.has_several)
     for share in (4, 2, 1):
         yield step(f"measure up to {count // share}", int, lambda: window.results.outcome(count // share - 1))  # noqa: B023
-    for start in (0, 100):
+    for start in range(0, min(count - 101, 400), 100):
         yield step("step through 100", lambda: visit(range(start + 1, start + 101)), is_idle)  # noqa: B023
     dialogs.file_to_save = lambda *_: work / "all.fcmseg"  # type: ignore[assignment]
     window.review.action.setChecked(True)

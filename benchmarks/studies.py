@@ -1,17 +1,23 @@
 """Studies: one model over a set of real images whose exposure differs, and the flags on those that go wrong.
 
-The constants of exposure were set on the `TUNING` sets, so the others are the fair test.
+The constants of exposure and of the flags were set on the `TUNING` sets, so the others are the fair test.
 """
 
-from collections.abc import Iterator, Sequence
+import tempfile
+import time
+import timeit
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy.optimize import linear_sum_assignment
 
 from benchmarks.common import parser, print_table
 from benchmarks.datasets import Labelled, labelled
-from fcm_seg import Model, Settings, teach
+from fcm_seg import Model, Settings, run_study, teach
+from fcm_seg.batch.measuring import measure
+from fcm_seg.batch.review import doubts
 from fcm_seg.segmentation.document import document_for
 from fcm_seg.segmentation.fitting import fit_model
 
@@ -119,6 +125,60 @@ def taught(data: Path, name: str, with_forest: bool) -> list[float]:
     return list(map(float, scores))
 
 
+def flags(data: Path, name: str) -> Iterator[tuple[float, bool]]:
+    """Each image's largest error in points and its flag, under two taught models and a pooled one.
+
+    Seven in ten get a gain within 30% and an offset within 10 levels.
+    """
+    images, rng = study_of(data, name), np.random.default_rng(1)
+    models = [teach([(x.pixels, strokes(data, name, x)) for x in few]) for few, _ in splits(images, 2)]
+    models.append(pooled([each.pixels for each in images], clusters=max(each.classes for each in images)))
+    for model in models:
+        outcomes, overlaps = {}, []
+        for at, each in enumerate(images):
+            drift = (rng.uniform(0.7, 1.3), rng.uniform(-10, 10)) if rng.random() < 0.7 else (1, 0)
+            result = model.apply(drifted(each.pixels, *drift))
+            outcomes[at] = measure(result)
+            pairs = np.bincount((result.labels * np.uint8(9) + each.truth)[each.truth > 0], minlength=81)
+            overlaps.append(100 * pairs.reshape(9, 9)[1:, 1:] / pairs.sum())
+        true_of = (
+            linear_sum_assignment(sum(overlaps), maximize=True)[1] if model is models[-1] else np.arange(8)
+        )
+        flagged = doubts(outcomes)
+        for at, overlap in enumerate(overlaps):
+            yield float(np.abs(overlap.sum(axis=1) - overlap.sum(axis=0)[true_of]).max()), at in flagged
+
+
+def flag_counts(data: Path, names: Sequence[str]) -> list[str]:
+    errors, flagged = np.array([each for name in names for each in flags(data, name)]).T
+    return [f"{flagged[some].sum():.0f} of {some.sum()}" for some in (errors > 10, errors <= 3)]
+
+
+def folder_seconds(data: Path, name: str, is_taught: bool) -> list[float]:
+    """CPU seconds for a set as a folder, from files to masks and the table; taught, beside the forest's."""
+    images = study_of(data, name)
+    paths = [next((data / "real" / name).glob(f"{each.name}.*")) for each in images]
+    examples = [(each.pixels, strokes(data, name, each)) for each in next(splits(images, 1))[0]]
+
+    def ours(**request: object) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            run_study(paths, folder, **request)
+
+    def by_forest() -> None:
+        from benchmarks.forest import filter_responses, forest_labels, train_forest
+
+        forest = train_forest((filter_responses(pixels), marks) for pixels, marks in examples)
+        for each in images:
+            forest_labels(forest, filter_responses(each.pixels))
+
+    def cpu(work: Callable[[], None], repeats: int) -> float:
+        return min(timeit.repeat(work, timer=time.process_time, repeat=repeats, number=1))
+
+    if is_taught:
+        return [cpu(lambda: ours(model=teach(examples)), 3), cpu(by_forest, 1)]
+    return [cpu(lambda: ours(clusters=images[0].classes), 4)]
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("parts", nargs="*", default=["drift", "taught", "flags", "time"])
@@ -133,6 +193,16 @@ def main() -> None:
         print_table(
             ["set", "exposure off", "default", "forest"], ([name, *row] for name, row in rows.items())
         )
+    if "flags" in asked.parts:
+        groups = ("tuning", TUNING), ("scoring", SCORING)
+        header = ["sets", "flagged, of those over 10 points off", "of those within 3"]
+        print_table(header, ([title, *flag_counts(asked.data, names)] for title, names in groups))
+    if "time" in asked.parts:
+        names = "nasa_superalloy", "sandstone_ct", "cwfid"
+        times = (
+            [x, *folder_seconds(asked.data, x, False), *folder_seconds(asked.data, x, True)] for x in names
+        )
+        print_table(["set", "pooled, CPU s", "taught", "forest"], times)
 
 
 if __name__ == "__main__":

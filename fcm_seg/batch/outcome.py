@@ -59,7 +59,7 @@ def outcome_of(
         misfit.value if misfit else None,
         corrected,
         mean_names(info),
-        assess(result) if is_frozen else None,
+        assess(result, misfit) if is_frozen else None,
     )
 
 

@@ -10,23 +10,56 @@ from fcm_seg.features.magnification import odd_magnifications
 from fcm_seg.segmentation.suitability import POOR_MISFIT
 
 Key = TypeVar("Key")
+_CONTESTED = 0.134  # of the pixels, for an image whose fractions are the study's median
+_USUAL_DEPARTURE, _DEPARTURE_POWER = 0.03, 0.3
+_FAR_MISFIT = 5.0  # which is too much however the others fit
+_FOREIGN = 1.0  # nats
+_BLANK = "It is blank, and at a level that none of the classes has."
 
 
 def doubts(outcomes: Mapping[Key, Outcome]) -> dict[Key, str]:
-    """The uncorrected images whose fractions may be far off, worst first, each with the reason."""
+    """The uncorrected images whose fractions may be far off, worst first, each with the reason.
+
+    An unusual fraction is no reason in itself, since studies are made to find those.
+    """
     found = {key: each.suitability for key, each in outcomes.items() if each.suitability}
     rescaled = odd_magnifications({key: each.magnification for key, each in found.items()})
     misfits = {key: outcomes[key].misfit or 0.0 for key in found}
-    bar = max(POOR_MISFIT, min(3 * float(np.median([*misfits.values()] or 0)), 5))
-    reasons = {}
-    for key in sorted(found, key=misfits.__getitem__, reverse=True):
-        if outcomes[key].corrected:
-            continue
-        if key in rescaled:
-            reasons[key] = f"It shows things {rescaled[key]:.2g} times as large as the others do."
-        elif misfits[key] >= bar:
-            reasons[key] = "It fits the classes far worse than the others do."
-    return reasons
+    poor = float(np.clip(3 * np.median([*misfits.values()] or 0), POOR_MISFIT, _FAR_MISFIT))
+    departures, worst = _departures({key: outcomes[key] for key in found}), {}
+    for key, each in found.items():
+        # How many times over each limit the image is, and what to say then.
+        strangeness = max(misfits[key] / poor, (each.residual or 0) / _FOREIGN)
+        is_moved = any(drift.is_change for drift in each.drifts)
+        signs = [
+            (np.inf if each.is_blank and (is_moved or strangeness > 1) else 0, _BLANK),
+            (strangeness, "It holds colours or textures that fit none of the classes."),
+            (2.0 * (key in rescaled), _rescaled(rescaled.get(key, 1))),
+            (
+                each.contested * (1 + departures[key] / _USUAL_DEPARTURE) ** _DEPARTURE_POWER / _CONTESTED,
+                f"{each.contested:.0%} of its pixels could go to either of two classes.",
+            ),
+        ]
+        if (reasons := [reason for excess, reason in signs if excess > 1]) and not outcomes[key].corrected:
+            worst[key] = (
+                max(excess for excess, _ in signs),
+                _BLANK if _BLANK in reasons else " ".join(reasons),
+            )
+    return {key: worst[key][1] for key in sorted(worst, key=lambda key: -worst[key][0])}
+
+
+def _departures(outcomes: Mapping[Key, Outcome]) -> dict[Key, float]:
+    """The furthest that any of an image's fractions lies from the study's median."""
+    fractions = np.zeros((len(outcomes), max((len(each.classes) for each in outcomes.values()), default=1)))
+    for row, each in zip(fractions, outcomes.values(), strict=True):
+        row[: len(each.classes)] = [one.fraction or 0 for one in each.classes]
+    furthest = np.abs(fractions - np.median(fractions, axis=0)).max(axis=1) if outcomes else []
+    return dict(zip(outcomes, map(float, furthest), strict=True))
+
+
+def _rescaled(times: float) -> str:
+    size = f"{times:.2g} times larger" if times > 1 else f"{1 / times:.2g} times smaller"
+    return f"Its detail is about {size} than in the others, as at another magnification."
 
 
 def concern(outcome: Outcome) -> float:

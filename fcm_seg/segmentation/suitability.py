@@ -21,49 +21,65 @@ POOR_RESIDUAL = 0.3
 _SIDE = 96
 _PLANES = 5
 _PATCHES, _PATCH_SIDE = 24, 32
+_NARROWLY = 0.15  # the ratio of a pixel's squared distances to its nearest class and the next
 _NEARLY_ALL = 0.995
 
 
 class Misfit(NamedTuple):
     value: float  # root mean square, so that a small patch like no class outweighs a slight drift everywhere
     is_one_class: bool
+    contested: float  # the largest share of the pixels that one class holds or misses only narrowly
 
 
 def sampled_misfit(result: SegmentedPlane) -> Misfit | None:
     """None if the sample holds no pixel that counts."""
     info = result.image.info
+    asked: dict[str, Any] = {"memberships": result.numbers, "misfit": True, "preview": True}
     if result.image.is_lazy:  # an even sample would decode the whole file again
         places = zip(*spread_places(info.height, info.width, _PATCHES, seed=0), strict=True)
         corners = [Window(int(row), int(column), int(row), int(column)) for row, column in places]
         patches = [corner.grown(_PATCH_SIDE // 2).clipped(info.window) for corner in corners]
-        samples = [result.window(patch, misfit=True, preview=True) for patch in patches]
+        samples = [result.window(patch, **asked) for patch in patches]
     else:
         step = max(1, int((info.height * info.width) ** 0.5 / _SIDE))
         count = min(info.planes, _PLANES)
         planes = [(2 * index + 1) * info.planes // (2 * count) for index in range(count)]
-        samples = [result.at(plane).window(step=step, misfit=True, preview=True) for plane in planes]
+        samples = [result.at(plane).window(step=step, **asked) for plane in planes]
     counts = np.bincount(np.concatenate([maps.labels.ravel() for maps in samples]))[1:]
     if not counts.any():
         return None
     squares = sum(np.square(maps.misfit, dtype=float).sum() for maps in samples)  # 0 where the label is
-    return Misfit(round(float(squares / counts.sum()) ** 0.5, 3), counts.max() > _NEARLY_ALL * counts.sum())
+    contested = sum(_contested(maps.memberships, result.model.prototypes.fuzziness) for maps in samples)
+    return Misfit(
+        round(float(squares / counts.sum()) ** 0.5, 3),
+        counts.max() > _NEARLY_ALL * counts.sum(),
+        round(float(np.max(contested) / counts.sum()), 4),
+    )
+
+
+def _contested(memberships: np.ndarray, fuzziness: float) -> np.ndarray:
+    """For each class, the pixels where it is one of two close rivals, whatever the fuzziness."""
+    is_close = memberships > memberships.max(axis=0) * np.float32(_NARROWLY ** (1 / (fuzziness - 1)))
+    is_close &= memberships >= np.sort(memberships, axis=0)[-min(2, len(memberships))]
+    return np.asarray((is_close & (is_close.sum(axis=0) > 1)).sum(axis=(1, 2)))
 
 
 class Suitability(msgspec.Struct, frozen=True):
     """What a study's table and its flags need to know of one image, beside its misfit."""
 
+    contested: float = 0.0  # see `Misfit`
     drifts: tuple[Drift, ...] = ()  # of a series, those of its middle frame
     residual: float | None = None  # in nats; see `exposure.Change`
     is_blank: bool = False
     magnification: Magnification | None = None
 
 
-def assess(result: SegmentedPlane) -> Suitability:
-    plane = result.image.planes // 2
+def assess(result: SegmentedPlane, misfit: Misfit | None) -> Suitability:
+    plane, contested = result.image.planes // 2, misfit.contested if misfit else 0.0
     magnification = Magnification.of(result.document.at(plane).annotated())
     if not (match := exposure_of(result, plane)):
-        return Suitability(magnification=magnification)
-    return Suitability(match.drifts(), round(match.residual, 3), match.is_blank, magnification)
+        return Suitability(contested, magnification=magnification)
+    return Suitability(contested, match.drifts(), round(match.residual, 3), match.is_blank, magnification)
 
 
 def exposure_of(result: SegmentedPlane, plane: int | None = None) -> Match | None:

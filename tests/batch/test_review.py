@@ -5,8 +5,9 @@ import tifffile
 from fcm_seg import InputError, run_study, segment
 from fcm_seg.batch.review import doubts
 from fcm_seg.cli import main
+from tests.batch.test_pooling import GREYS, ODD, usual
 from tests.files.helpers import save, table
-from tests.pictures import bands
+from tests.pictures import bands, micrograph
 
 
 def deep(gain=256.0, levels=(30, 120, 220), seed=0):
@@ -75,6 +76,55 @@ def test_only_what_stands_out_from_the_study_is_worth_a_look(tmp_path, capsys):
 
     main(["segment", str(tmp_path / "in"), "-o", str(study.folder), "--model", str(tmp_path / "model.json")])
     assert f"second look: {tmp_path / 'in' / '6.png'}. " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("odd", "reason"),
+    [
+        ("black", "blank"),
+        ("white", "blank"),
+        ("photograph", "either of two classes"),
+        ("enlarged", "times larger"),
+    ],
+)
+def test_an_odd_image_is_flagged_with_its_reason(tmp_path, odd, reason):
+    images = usual()[0] | {"odd": ODD[odd], "dim": micrograph(GREYS, (0.8, 0.1, 0.1), 7, 0.7)[0]}
+    reasons = doubts(outcomes_of(tmp_path / "in", images, clusters=3))
+    assert list(reasons) == ["odd"] and reason in reasons["odd"]
+    rows = {row["folder"]: row for row in table(tmp_path / "in" / "out" / "summary.csv")}
+    assert (rows["odd/"]["check"], rows["dim/"]["check"]) == (reasons["odd"], "")
+    assert [float(rows[name]["exposure_gain"]) for name in ("0/", "dim/")] == pytest.approx(
+        [1, 0.7], abs=0.03
+    )
+
+
+def test_a_stated_pixel_size_that_differs_is_flagged(tmp_path):
+    for at, size in enumerate((0.5, 0.5, 0.52, 0.25)):
+        facts = {"resolution": (1 / size,) * 2, "metadata": {"unit": "um"}}
+        tifffile.imwrite(tmp_path / f"{at}.tif", bands(seed=at)[0], imagej=True, **facts)
+    ((job, reason),) = doubts(run_study(tmp_path, tmp_path / "out").outcomes).items()
+    assert job.input.path.name == "3.tif" and "2 times larger" in reason
+
+
+@pytest.mark.parametrize("fuzziness", [1.3, 2, 3])
+def test_pixels_between_classes_are_flagged_though_their_misfit_is_usual(tmp_path, fuzziness):
+    model = segment(micrograph((60, 180), (0.5, 0.5), noise=12)[0], 2, fuzziness=fuzziness, denoise="off")
+    images = {
+        "clear": micrograph((60, 180), (0.9, 0.1), 1)[0],
+        "mixed": micrograph((60, 115, 180), (0.42, 0.16, 0.42), 2)[0],
+    }
+    found = outcomes_of(tmp_path / "in", images, model=model)
+    assert found["mixed"].misfit < 2 and list(doubts(found)) == ["mixed"]
+
+
+def test_each_frames_exposure_is_in_the_table_of_planes(tmp_path):
+    frames = np.array(
+        [micrograph(GREYS, (0.3, 0.4, 0.3), at, gain)[0] for at, gain in enumerate((1.25, 1, 0.75))]
+    )
+    tifffile.imwrite(tmp_path / "t.tif", frames, imagej=True, metadata={"axes": "TYX"})
+    run_study(tmp_path / "t.tif", tmp_path / "out", clusters=3)
+    gains = [float(row["exposure_gain"]) for row in table(tmp_path / "out" / "t" / "planes.csv")[::3]]
+    assert gains == pytest.approx([1.25, 1, 0.75], abs=0.03)
 
 
 def test_a_refusal_says_what_has_changed(tmp_path):

@@ -28,7 +28,10 @@ class Fragments(NamedTuple):
 
 
 def fragments(maps: Relief, areas: Runs) -> Fragments:
-    """`areas` are the connected areas of the mask. Each large array is let go as soon as it can be."""
+    """The pieces of a mask's connected `areas`. Holes that `maps` fill count in the sums, but get no runs.
+
+    Each large array is let go as soon as it can be.
+    """
     (depth, tone, edge, uphill), (_, height, width) = maps, areas.shape
     del maps
     offsets = (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ np.array([height * width, width, 1])
@@ -39,11 +42,11 @@ def fragments(maps: Relief, areas: Runs) -> Fragments:
     runs, pieces = Runs.of(ids), np.zeros((count + 1, AT_EDGE + 1))
     del ids
     clumps, homes = np.zeros((areas.count + 1, TONE)), np.zeros(count + 1, np.int32)
-    _add_moments(runs.table, height, pieces)
-    _add_moments(filled(areas)[0], height, clumps)
+    add_moments(runs.table, height, pieces)
+    add_moments(filled(areas)[0], height, clumps)
     _add_up_maps(runs.table, depth, tone, edge, pieces)
     homes[runs.table[:, ID]] = areas.ids_at(runs.table)
-    return Fragments(runs, pieces, pairs, borders, clumps, homes)
+    return Fragments(runs.within(areas), pieces, pairs, borders, clumps, homes)
 
 
 def _borders(
@@ -81,7 +84,7 @@ def _climb(depth: np.ndarray, uphill: np.ndarray, offsets: np.ndarray, ids: np.n
 
 
 @kernel
-def _add_moments(runs: np.ndarray, height: int, pieces: np.ndarray) -> None:
+def add_moments(runs: np.ndarray, height: int, pieces: np.ndarray) -> None:
     for run in range(len(runs)):
         (z, y), start, stop = divmod(runs[run, LINE], height), runs[run, START], runs[run, STOP]
         piece, size, x = pieces[runs[run, ID]], float(stop - start), (start + stop - 1) / 2

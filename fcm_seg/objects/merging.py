@@ -43,12 +43,15 @@ _WORSE_SHAPE = 5.6
 _RAGGED = -3.7  # where the union is ragged too, so is the mask, and its shape says less
 _SMALLER = 0.4
 _TOGETHER = 0.3
+# Size alone parts nothing: a border whose neck, edge, seam and step are this faint counts against itself.
+_UNSEEN, _FAINT_BORDER = 2.0, 0.5
 # A clump that is less ragged than this, and no larger than a few objects, counts against all its borders.
 _ROUND_CLUMP, _ROUND, _FEW = 2.6, 0.18, 6
 _FAINT_EDGE = 0.03  # edges well below this say nothing, whatever their ratio
 _SLIDER_REACH = 2.5  # the evidence that is added at most splitting, and taken at least
 # A speck has less than this share of the typical area. The limit rises with raggedness, but only so far.
 _SPECK, _SPECK_RAGGED, _LARGEST_SPECK = 0.06, 4.75, 0.5
+_CLEAN = 0.2  # noise is seldom less ragged than this, so the limit falls steeply below it
 _NOISE_PIXELS = 20  # smaller areas have little say in the typical size
 _LARGEST_SAY = 0.2  # so that one huge clump does not make specks of all the rest
 _ROUNDS = 2  # of estimating the typical size
@@ -71,8 +74,8 @@ def merge(found: Fragments, typical: float, splitting: float = 0.5) -> Merged:
     groups, pieces, ragged = _merged(found, typical, _SLIDER_REACH * (2 * splitting - 1))
     # What the image's edge cuts is taken to be half of an object.
     shares = (pieces[:, SIZE] * (1 + pieces[:, AT_EDGE]) / typical) ** _area_power(found)
-    is_speck = shares < np.minimum(_SPECK * np.exp(_SPECK_RAGGED * ragged), _LARGEST_SPECK)
-    return Merged(groups, is_speck[groups])
+    limits = _SPECK * np.exp(_SPECK_RAGGED * ragged) * np.minimum(ragged / _CLEAN, 1) ** 2
+    return Merged(groups, (shares < np.minimum(limits, _LARGEST_SPECK))[groups])
 
 
 def _area_power(found: Fragments) -> float:
@@ -82,7 +85,7 @@ def _area_power(found: Fragments) -> float:
 
 def _merged(found: Fragments, typical: float, bias: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     pieces, ends, power = found.pieces.copy(), found.pairs.flatten(), _area_power(found)
-    roundness = np.maximum(1 - _each_raggedness(found.clumps, power) / _ROUND, 0)
+    roundness = np.maximum(1 - each_raggedness(found.clumps, power) / _ROUND, 0)
     smallness = _FEW * typical / np.maximum(found.clumps[:, SIZE], _FEW * typical)
     biases = (bias + _BIAS - _ROUND_CLUMP * roundness * smallness)[found.homes]
     groups, ragged = _agglomerate(pieces, ends, found.borders.copy(), typical, power, biases)
@@ -115,7 +118,7 @@ def _raggedness(a: np.ndarray, b: np.ndarray, power: float) -> float:
 
 
 @kernel
-def _each_raggedness(pieces: np.ndarray, power: float) -> np.ndarray:
+def each_raggedness(pieces: np.ndarray, power: float) -> np.ndarray:
     ragged = np.zeros(len(pieces))
     for piece in range(1, len(pieces)):
         ragged[piece] = _raggedness(pieces[piece], pieces[0], power)  # row 0 is empty
@@ -135,11 +138,16 @@ def _evidence(
     size, tones = a[SIZE] + b[SIZE], (a[TONE] / a[SIZE], b[TONE] / b[SIZE])
     along, within = border[BORDER_EDGE] / border[LENGTH], (a[EDGE] + b[EDGE]) / size
     together, apart = _raggedness(a, b, power), (a[SIZE] * ragged[0] + b[SIZE] * ragged[1]) / size
+    neck = _NECK * (1 - border[PASS] / min(a[PEAK], b[PEAK]))
+    edge = _EDGE * np.log((EDGE_STEP * along + _FAINT_EDGE) / (EDGE_STEP * within + _FAINT_EDGE))
+    seam = _SEAM * TONE_STEP * (min(tones) - border[BORDER_TONE] / border[LENGTH])
+    step = _STEP * TONE_STEP * abs(tones[0] - tones[1])
+    # The pixel grid alone makes a thin rod's width vary by about a pixel.
+    width = border[LENGTH] if power == 1 else np.sqrt(border[LENGTH])
+    visible = max(neck - _NECK / width, 0.0) + max(edge, 0.0) + abs(seam) + step
     return (
-        _NECK * (1 - border[PASS] / min(a[PEAK], b[PEAK]))
-        + _EDGE * np.log((EDGE_STEP * along + _FAINT_EDGE) / (EDGE_STEP * within + _FAINT_EDGE))
-        + _SEAM * TONE_STEP * (min(tones) - border[BORDER_TONE] / border[LENGTH])
-        + _STEP * TONE_STEP * abs(tones[0] - tones[1])
+        (neck + edge + seam + step)
+        - _UNSEEN * max(1 - visible / _FAINT_BORDER, 0.0)
         + _WORSE_SHAPE * (together - apart)
         + _RAGGED * together
         + _SMALLER * power * np.log(min(a[SIZE], b[SIZE]) / typical)
@@ -161,7 +169,7 @@ def _agglomerate(
     Border i lies between the pieces `ends[2 * i]` and `ends[2 * i + 1]`. A piece keeps its ends in a list.
     """
     count = len(pieces)
-    groups, ragged = np.arange(count), _each_raggedness(pieces, power)
+    groups, ragged = np.arange(count), each_raggedness(pieces, power)
     heads, following = np.full(count, -1, np.int32), np.empty(len(ends), np.int32)
     for end in range(len(ends)):
         following[end], heads[ends[end]] = heads[ends[end]], end

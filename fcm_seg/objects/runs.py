@@ -66,7 +66,7 @@ class Runs:
         return np.flatnonzero(np.bincount(self.on_plane(plane)[:, ID]))
 
     def ids_at(self, table: np.ndarray) -> np.ndarray:
-        """The ids where other runs start, all of which must lie within these."""
+        """The ids where other runs start, or of the run before where there is none."""
         own, other = (
             each[:, LINE] * np.int64(self.shape[2]) + each[:, START] for each in (self.table, table)
         )
@@ -76,8 +76,12 @@ class Runs:
         """(h, w) int32 ids."""
         window = window or Window(0, 0, *self.shape[1:])
         ids = np.zeros(window.shape(), np.int32)
-        _paint(self.on_plane(plane, window), plane * self.shape[1] + window.top, window.left, ids)
+        self.paint(plane, window, ids)
         return ids
+
+    def paint(self, plane: int, window: Window, onto: np.ndarray) -> None:
+        """Write the ids over an (h, w) array."""
+        _paint(self.on_plane(plane, window), plane * self.shape[1] + window.top, window.left, onto)
 
     def array(self) -> np.ndarray:
         """(planes, H, W) int32 ids."""
@@ -112,6 +116,11 @@ class Runs:
         table = self.table[is_kept[self.table[:, ID] - 1]]
         table[:, ID] = np.cumsum(is_kept)[table[:, ID] - 1]
         return replace(self, table=table)
+
+    def within(self, other: "Runs") -> "Runs":
+        """Only what `other` covers too. The ids stay, so some may be left unused."""
+        table = np.empty((len(self.table) + len(other.table), 4), np.int32)
+        return replace(self, table=table[: _overlap(self.table, other.table, table)].copy())
 
     @cached_property
     def line_starts(self) -> np.ndarray:
@@ -167,3 +176,20 @@ def _group(table: np.ndarray, groups: np.ndarray, numbers: np.ndarray, out: np.n
             out[last, LINE], out[last, START], out[last, ID] = line, start, number
         out[last, STOP] = table[run, STOP]
     return last + 1
+
+
+@kernel
+def _overlap(table: np.ndarray, others: np.ndarray, out: np.ndarray) -> int:
+    run = other = used = 0
+    while run < len(table) and other < len(others):
+        one, two = table[run], others[other]
+        start, stop = max(one[START], two[START]), min(one[STOP], two[STOP])
+        if one[LINE] == two[LINE] and start < stop:
+            out[used, LINE], out[used, START], out[used, STOP] = one[LINE], start, stop
+            out[used, ID] = one[ID]
+            used += 1
+        if (one[LINE], one[STOP]) < (two[LINE], two[STOP]):
+            run += 1
+        else:
+            other += 1
+    return used

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.imaging.window import Window
 from fcm_seg.objects.fragments import Fragments, fragments
+from fcm_seg.objects.hollows import hollows
 from fcm_seg.objects.merging import merge, typical_size
 from fcm_seg.objects.relief import Spacing, depth_map, relief
 from fcm_seg.objects.runs import Runs
@@ -37,9 +39,14 @@ def splitter(
     mask = areas.mask()
     if mask.all() or not areas.count:
         return None
+    weights, offset = _stain(mask, read)
+    holes, whole = hollows(areas, mask), Window(0, 0, *mask.shape[1:])
+    for plane in range(len(mask)):
+        holes.paint(plane, whole, mask[plane])
+    if mask.all():  # a matrix around round pores
+        return None
     shortest = min(spacing if len(mask) > 1 else spacing[1:])
     spacing = (spacing[0] / shortest if len(mask) > 1 else 1.0, spacing[1] / shortest, spacing[2] / shortest)
-    weights, offset = _stain(mask, read)
 
     def contrast(planes: slice, rows: slice) -> np.ndarray:
         values = np.empty(depth[planes, rows].shape, np.float32)
@@ -51,6 +58,7 @@ def splitter(
                     own += pixels[..., channel] * weight
             if valid is not None:
                 own[~valid] = 0
+            holes.paint(plane, Window(rows.start, 0, rows.start + len(own), whole.right), own)  # as an object
         return values
 
     depth, radius = depth_map(mask, spacing)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from skimage.draw import ellipse
+from skimage.draw import ellipse, polygon
 from skimage.measure import label
 
 from fcm_seg.objects import relief
@@ -42,6 +42,39 @@ def test_long_objects_rings_and_squares_stay_whole():
     truth[ellipse(110, 50, 7, 7)] = 0
     truth[20:52, 130:162] = 3
     truth[100:112, 100:180] = 4
+    assert matches(split(truth), truth, 0.99)
+
+
+@pytest.mark.parametrize("aspect", [6, 12, 16])
+def test_a_field_of_rods_stays_whole(aspect):
+    truth = np.zeros((300, 450), int)
+    for number, (row, column) in enumerate(np.ndindex(2, 3), 1):
+        along = 60 * np.array([np.cos(number * 0.45), np.sin(number * 0.45)])
+        across = along[::-1] * (-1, 1) / aspect
+        corners = np.array([along + across, along - across, -along - across, across - along])
+        truth[polygon(*(corners + 75 + 150 * np.array([row, column])).T)] = number
+    assert matches(split(truth), truth, 0.99)
+
+
+@pytest.mark.parametrize("holes", ["round", "pinholes"])
+def test_touching_objects_with_holes_come_apart_and_keep_the_holes(holes):
+    centres = np.array(DISCS) * 2
+    is_hole = balls((240, 280), centres, 14) > 0
+    if holes == "pinholes":
+        is_hole = np.random.default_rng(0).random(is_hole.shape) < 0.01
+    truth = balls((240, 280), centres, 24) * ~is_hole
+    ids = split(truth)
+    assert matches(ids, truth, 0.9) and not ids[is_hole].any()
+
+
+def test_hollow_balls_come_apart():
+    centres = [(20, 20, 20), (20, 20, 48)]
+    truth = balls((40, 40, 70), centres, 15) * (balls((40, 40, 70), centres, 9) == 0)
+    assert matches(split(truth), truth, 0.9)
+
+
+def test_small_round_objects_among_large_ones_are_no_specks():
+    truth = balls((80, 400), [(40, x) for x in range(40, 400, 80)], [32, 6, 6, 32, 6])
     assert matches(split(truth), truth, 0.99)
 
 
@@ -97,3 +130,6 @@ def test_blocks_and_threads_leave_no_trace(shape, monkeypatch):
 
 def test_a_mask_without_an_outline_has_nothing_to_split():
     assert splitter(runs_of(np.zeros((5, 5))), None) is splitter(runs_of(np.ones((5, 5))), None) is None
+    assert (
+        splitter(runs_of(balls((40, 40), [(20, 20)]) == 0), lambda *_: (np.ones((40, 40, 1)), None)) is None
+    )

@@ -3,20 +3,16 @@
 What took long is kept for as long as the labels stay the same, so that the slider and strokes answer at once.
 """
 
-from collections.abc import Callable
-from dataclasses import fields, replace
-from threading import RLock
-from typing import Any, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
 import numpy as np
 
 from fcm_seg.errors import InputError
-from fcm_seg.imaging.source import PixelSource
 from fcm_seg.imaging.window import Window
+from fcm_seg.measuring.memory import Memory, memory_of
 from fcm_seg.measuring.stacks import Layout, Voxel
 from fcm_seg.measuring.units import conversion
-from fcm_seg.objects.counting import CONNECTED, Counting
+from fcm_seg.objects.counting import Counting
 from fcm_seg.objects.editing import edited
 from fcm_seg.objects.intensities import Intensities
 from fcm_seg.objects.runs import ID, LINE, START, STOP, Runs
@@ -27,14 +23,7 @@ from fcm_seg.segmentation.components import Components, find_components, join_pl
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.threads import run_parallel
 
-Value = TypeVar("Value")
 MOST_VOXELS = 2**30  # that are split at once, at about 9 bytes each
-# The fields of a document that do not decide its labels. None of the others refers to the pixels, so a
-# memory does not keep its own image alive.
-_LEAVE_LABELS_ALONE = (
-    *("image", "entries", "index", "model", "classes"),
-    *("footprint", "footprint_plane", "object_edits", "rois"),
-)
 
 
 class Objects(NamedTuple):
@@ -75,39 +64,39 @@ def describe_counting(result: SegmentedPlane) -> dict[str, str]:
         for each, name in zip(result.model.classes, result.model.names, strict=True)
         if each.counting
     ]
-    by_hand = {"object_edits": "Some objects of this image were cut or joined by hand."}
-    return (
-        {"objects": " ".join(sentences)} | (by_hand if result.document.object_edits else {})
-        if sentences
-        else {}
-    )
+    methods = {"objects": " ".join(sentences)} if sentences else {}
+    if methods and result.document.object_edits:
+        methods["object_edits"] = "Some objects of this image were cut or joined by hand."
+    return methods
 
 
 def object_ids(
-    result: SegmentedPlane, number: int, split: bool | None = None, progress: Progress = no_progress
+    result: SegmentedPlane, number: int, split: bool = False, progress: Progress = no_progress
 ) -> np.ndarray:
     """The int32 ids of class `number`'s objects, 0 elsewhere: (H, W), or (planes, H, W) for a stack.
 
     With `split=True`, touching objects are separated and specks far below the typical size are left out.
-    With `split=False`, an object is a connected area. That is the default, unless the model says otherwise
-    for this class. Objects join across the planes of a z-stack, but not across time.
+    Otherwise an object is a connected area. If the class is counted by the same method, its settings, cuts
+    and joins apply, and the ids are those of the table. Objects join across a z-stack, but not across time.
 
     >>> segment(image, 2).objects(2, split=True).max()  # the count
     """
-    ids = find_objects(result, number, split, progress).runs.array()
+    ids = find_objects(result, number, bool(split), progress).runs.array()
     return ids if result.image.planes > 1 else ids[0]
 
 
 def find_objects(
     result: SegmentedPlane, number: int, split: bool | None = None, progress: Progress = no_progress
 ) -> Objects:
+    """By the class's own method, unless `split` names one."""
     result.check_class(number)
     if result.image.is_lazy:
         raise InputError("Measuring objects needs the whole image, and this one is too large.")
     chosen = result.model.classes[number - 1].counting
-    counting = chosen or CONNECTED
-    counting = counting if split is None else replace(counting, split=bool(split))
-    edits, memory = result.document.object_edits if chosen else (), _memory_of(result)
+    if chosen and split not in (None, chosen.split):  # its limits and strokes were made for other objects
+        chosen = None
+    counting = chosen or Counting(split=bool(split))
+    edits, memory = result.document.object_edits if chosen else (), memory_of(result)
 
     # Classes that nobody counts share one place, since the areas of many would take much memory.
     slot = number if chosen or counting.split or result.image.planes > 1 else 0
@@ -125,40 +114,12 @@ def find_objects(
         return memory.recall(("objects", slot), (number, counting, edits), find)
 
 
-class _Memory:
-    """What was derived from one labelling of an image: the latest value under each name."""
-
-    def __init__(self, labelling: list[Any]) -> None:
-        self.labelling, self.lock = labelling, RLock()
-        self._values: dict[Any, tuple[Any, Any]] = {}
-
-    def recall(self, name: Any, basis: Any, compute: Callable[[], Value]) -> Value:
-        if name not in self._values or self._values[name][0] != basis:
-            self._values[name] = basis, compute()
-        return self._values[name][1]
-
-
-_memories: WeakKeyDictionary[PixelSource, _Memory] = WeakKeyDictionary()
-
-
-def _memory_of(result: SegmentedPlane) -> _Memory:
-    model, document = result.model, result.document
-    labelling = [model.recipe, model.prototypes, model.settings]
-    labelling += [
-        getattr(document, each.name) for each in fields(document) if each.name not in _LEAVE_LABELS_ALONE
-    ]
-    memory = _memories.get(result.image.source)
-    if memory is None or any(now is not then for now, then in zip(labelling, memory.labelling, strict=True)):
-        memory = _memories[result.image.source] = _Memory(labelling)
-    return memory
-
-
 def _unedited(
     result: SegmentedPlane,
     number: int,
     counting: Counting,
     keeps_specks: bool,
-    memory: _Memory,
+    memory: Memory,
     progress: Progress,
 ) -> tuple[Runs, int]:
     volumes, info = Layout.of(result.image.info).volumes.tolist(), result.image.info

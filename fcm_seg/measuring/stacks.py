@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fcm_seg.imaging.source import ImageInfo
+from fcm_seg.measuring.units import conversion
 from fcm_seg.segmentation.segmented import SegmentedPlane
+
+_MOST_CORRECTION = 3  # a pixel size in another unit that is further off than this overrules the file's unit
 
 
 class Layout(NamedTuple):
@@ -54,6 +57,9 @@ class Voxel(NamedTuple):
 
 
 def plane_spacing(result: SegmentedPlane) -> float | None:
-    """The distance between planes in the result's unit; unknown once the user has changed the unit."""
-    stated, used = result.image.pixel_size, result.pixel_size
-    return result.image.info.plane_spacing if stated and used and stated.unit == used.unit else None
+    """The distance between planes in the result's unit; unknown if the user found the file's unit wrong."""
+    stated, used, spacing = result.image.pixel_size, result.pixel_size, result.image.info.plane_spacing
+    if not (stated and used and spacing and (factor := conversion(stated.unit, used.unit))):
+        return None
+    is_restated = 1 / _MOST_CORRECTION < stated.width * factor / used.width < _MOST_CORRECTION
+    return spacing * factor if factor == 1 or is_restated else None

@@ -22,7 +22,7 @@ from fcm_seg.imaging.source import ImageInfo, PixelSize
 from fcm_seg.measuring.distribution import Distribution
 from fcm_seg.measuring.finding import Objects, find_objects
 from fcm_seg.measuring.stacks import Layout, Voxel
-from fcm_seg.objects.counting import CONNECTED
+from fcm_seg.objects.counting import Counting
 from fcm_seg.progress import Progress, in_turn, no_progress, portion
 from fcm_seg.segmentation.components import Components, PlaneJoiner, find_components
 from fcm_seg.segmentation.segmented import SegmentedPlane
@@ -185,7 +185,7 @@ def class_rows(result: SegmentedPlane, totals: np.ndarray) -> list[ClassRow]:
             number, name, pixels, pixels / counted if is_counted[number] else None, pixels * pixel_area, unit
         )
         if details.size and np.isfinite(details[OBJECTS]):
-            counting = result.model.classes[number - 1].counting or CONNECTED
+            counting = result.model.classes[number - 1].counting or Counting(split=False)
             row = replace(row, objects=int(details[OBJECTS]), counted=counting.method)
         if details.size and pixels:
             undecided, *means = (details[:ADDED] / pixels).tolist()

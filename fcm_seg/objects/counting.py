@@ -46,6 +46,3 @@ class Counting:
         }
         listed = ", and ".join(filter(left_out.get, left_out))
         return f"{text} {listed[0].upper()}{listed[1:]} were left out." if listed else text
-
-
-CONNECTED = Counting(split=False)

@@ -3,7 +3,7 @@
 Points are (x, y), and pixel (column, row) has its middle at (column + 0.5, row + 0.5), as for marks.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -41,6 +41,9 @@ class Roi:
             raise InputError(f"A region is a rectangle, an ellipse or a polygon, not a {self.shape}.")
         least = 3 if self.shape == "polygon" else 2
         object.__setattr__(self, "points", _checked(self.points, least, f"The {self.shape}"))
+
+    def moved(self, across: float, down: float) -> "Roi":
+        return replace(self, points=tuple((x + across, y + down) for x, y in self.points))
 
 
 def _checked(points: Points, least: int, what: str) -> Points:

@@ -39,6 +39,11 @@ def edited(runs: Runs, edits: Iterable[ObjectEdit]) -> Runs:
     return runs
 
 
+def is_under(edit: ObjectEdit, mask: np.ndarray, plane: int) -> bool:
+    """Whether a stroke passes through an (H, W) mask on a plane."""
+    return edit.plane == plane and bool(mask[_line(edit, Window(0, 0, *mask.shape))].any())
+
+
 def _line(edit: ObjectEdit, whole: Window) -> tuple[np.ndarray, np.ndarray]:
     """A stroke's rows and columns. Each pixel shares a side with the next, so nothing slips through."""
     points = np.array([*edit.points, edit.points[-1]])

@@ -1,5 +1,7 @@
 """Which pixels a region of interest holds: those whose middles lie inside it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from fcm_seg.imaging.window import Window
@@ -40,6 +42,13 @@ def roi_holds(roi: Roi, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     width = int(columns.max(initial=0)) + 2
     places = np.sort(down * width + np.clip(across, 0, width - 1))
     return np.asarray(np.searchsorted(places, rows * width + columns, side="right") % 2 == 1)
+
+
+def roi_at(rois: Iterable[Roi], x: float, y: float) -> Roi | None:
+    """The region that holds a place. Of several it is the smallest, which could not be reached otherwise."""
+    pixel = Window(int(y // 1), int(x // 1), int(y // 1) + 1, int(x // 1) + 1)
+    holding = (roi for roi in rois if roi_mask(roi, pixel).item())
+    return min(holding, key=lambda roi: np.ptp(roi.points, axis=0).prod(), default=None)
 
 
 def _crossings(roi: Roi, top: int, bottom: int) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from fcm_seg.clustering.solver import fit
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.imaging.window import Window
+from fcm_seg.objects.editing import is_under
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
@@ -34,7 +35,7 @@ def pinned(result: Segmentation) -> Document:
 
 
 def restyle(result: Segmentation, number: int, **changes: Any) -> Document:
-    """Change a class's `name`, `colour`, `hidden`, `ignored` or `cutoff`."""
+    """Change a class's `name`, `colour`, `hidden`, `ignored`, `cutoff` or `counting`."""
     result.check_class(number)
     classes = list(result.model.classes)
     classes[number - 1] = replace(classes[number - 1], **changes)
@@ -97,6 +98,13 @@ def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None)
         values = drawing.raster(whole, plane)
         return values is not None and bool(values[near].any())
 
+    if (
+        document.object_edits
+        and (rubbed := Drawing((replace(stroke, value=1),)).raster(whole, plane)) is not None
+    ):
+        kept = tuple(each for each in document.object_edits if not is_under(each, rubbed, plane))
+        if kept != document.object_edits:
+            document = replace(document, object_edits=kept, model=shown.model if shown else document.model)
     if is_touched(document.marks):
         document = add_mark(document, stroke, shown)
     if is_touched(document.fixes):

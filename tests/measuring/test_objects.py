@@ -42,26 +42,33 @@ def test_the_choice_travels_with_the_model_and_every_count_names_it(tmp_path):
     assert [(row.objects, row.counted) for row in rows] == [(1, "connected"), (6, "split")]
     assert rows[1].cells(())["d50"] == pytest.approx(24, rel=0.03)
     assert set(table["counted"]) == {"split"} and set(table["class"]) == {2}
-    np.testing.assert_array_equal(table["pixels"], np.bincount(result.objects(2).ravel())[1:])
-    assert result.objects(2, split=False).max() == 3
+    np.testing.assert_array_equal(table["pixels"], np.bincount(result.objects(2, split=True).ravel())[1:])
+
+
+def test_connected_areas_stay_the_default_however_the_class_is_counted():
+    join = ObjectEdit("join", ((52, 30), (110, 40)))
+    result = drawn_on(counted(discs(), largest=30), object_edits=(join,))
+    assert result.objects(2, split=True).max() == 4
+    np.testing.assert_array_equal(result.objects(2), label(result.labels == 2))
+    assert counted(discs(), split=False, largest=30).objects(2).max() == 1
 
 
 def test_the_slider_and_strokes_redo_no_work_on_pixels(monkeypatch):
     result = counted(discs())
-    result.objects(2)
+    result.objects(2, split=True)
     monkeypatch.setattr(finding, "splitter", None)
     joined = drawn_on(
         counted(result, splitting=0.6), object_edits=(ObjectEdit("join", ((30, 30), (52, 30))),)
     )
-    assert (joined.objects(2).max(), joined.objects(1).max()) == (5, 1)
+    assert (joined.objects(2, split=True).max(), joined.objects(1).max()) == (5, 1)
 
 
 def test_what_is_remembered_follows_the_labels_and_goes_with_the_image():
     result = counted(discs())
-    assert result.objects(2).max() == 6
+    assert result.objects(2, split=True).max() == 6
     painted_out = Drawing((Stroke(1, ((110, 40),), 20),))
-    assert drawn_on(result, fixes=painted_out).objects(2).max() == 5
-    assert drawn_on(result, entries=result.document.listed).objects(2).max() == 6
+    assert drawn_on(result, fixes=painted_out).objects(2, split=True).max() == 5
+    assert drawn_on(result, entries=result.document.listed).objects(2, split=True).max() == 6
     source = weakref.ref(result.image.source)
     del result
     gc.collect()
@@ -76,9 +83,9 @@ def test_limits_follow_their_unit_to_an_image_measured_in_another():
     assert len(object_table(counted(result, **limits))["object"]) == 2
     table = object_table(counted(result, **limits, at_edge=False))
     assert table["diameter"] == pytest.approx([2000], rel=0.03) and table["object"].tolist() == [1]
-    assert counted(result, smallest=25).objects(2).max() == 1
+    assert counted(result, smallest=25).objects(2, split=True).max() == 1
     with pytest.raises(InputError, match="pixel size"):
-        counted(plain, **limits).objects(2)
+        counted(plain, **limits).objects(2, split=True)
     with pytest.raises(InputError, match="above the largest"):
         Counting(smallest=3, largest=2)
 
@@ -88,7 +95,7 @@ def test_a_smallest_size_brings_back_specks():
     pixels[105:108, 120:123] = 190
     result = segment(pixels, 2)
     assert finding.find_objects(counted(result), 2).specks == 1
-    assert [counted(result, smallest=least).objects(2).max() for least in (None, 1)] == [6, 7]
+    assert [counted(result, smallest=least).objects(2, split=True).max() for least in (None, 1)] == [6, 7]
 
 
 def test_an_excluded_area_is_an_edge():
@@ -99,7 +106,7 @@ def test_an_excluded_area_is_an_edge():
 
 def test_a_class_without_pixels_has_an_empty_table():
     result = counted(discs()).model.apply(np.full((30, 30), 40, np.uint8))
-    assert not result.objects(2).any() and len(object_table(result)["perimeter"]) == 0
+    assert not result.objects(2, split=True).any() and len(object_table(result)["perimeter"]) == 0
     assert class_table(result)[1].objects == 0 and result.objects(1, split=True).all()
 
 
@@ -107,7 +114,7 @@ def test_a_class_without_pixels_has_an_empty_table():
 def test_the_thinnest_images_are_counted(shape):
     pixels = (np.arange(np.prod(shape)).reshape(shape) % 20 >= min(10, max(shape))) * 200.0
     result = counted(segment(pixels, 2, "plain", position_weight=0))
-    np.testing.assert_array_equal(result.objects(2), label(pixels))
+    np.testing.assert_array_equal(result.objects(2, split=True), label(pixels))
     assert object_table(result)["touches_edge"].all()
 
 
@@ -128,8 +135,17 @@ def test_objects_join_across_planes_and_have_volumes(tmp_path):
     assert table["diameter"] == pytest.approx([12] * 3, rel=0.03)
     assert table["centroid_z"] == pytest.approx(np.array([20, 30, 42]) / 3, abs=0.2)
     assert (table["plane"].tolist(), table["volume_unit"][0]) == ([7, 10, 14], "µm³")
-    assert table["total_grey"][0] == photographed(BALLS)[result.objects(2) == 1].sum()
+    assert table["total_grey"][0] == photographed(BALLS)[result.objects(2, split=True) == 1].sum()
     assert (stack_table(result)[1].objects, class_table(result.at(4))[1].objects) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("size", "unit", "diameter"), [(500, "nm³", 12_000), (0.5, "voxels", 24 / 3 ** (1 / 3))]
+)
+def test_the_planes_spacing_follows_a_pixel_size_restated_in_another_unit(tmp_path, size, unit, diameter):
+    lone = stack(tmp_path, photographed(BALLS * (BALLS == 3)), spacing=1.5)
+    table = object_table(counted(drawn_on(lone, corrected_pixel_size=PixelSize(size, size, "nm"))))
+    assert (table["volume_unit"][0], table["diameter"][0]) == (unit, pytest.approx(diameter, rel=0.04))
 
 
 def test_noise_in_a_volume_joins_as_in_scikit_image(tmp_path):
@@ -144,7 +160,7 @@ def test_a_time_series_keeps_its_frames_apart(tmp_path):
     result = counted(stack(tmp_path, photographed(np.array([balls((120, 140), DISCS)] * 3)), "TYX"))
     table = object_table(result)
     assert table["time"].tolist() == table["plane"].tolist() == [0] * 6 + [1] * 6 + [2] * 6
-    assert "perimeter" in table and set(result.objects(2)[1].ravel()) == {0, *range(7, 13)}
+    assert "perimeter" in table and set(result.objects(2, split=True)[1].ravel()) == {0, *range(7, 13)}
     volumes = counted(stack(tmp_path, np.array([photographed(BALLS)] * 2), "TZYX", spacing=1.5))
     table = object_table(volumes)
     assert (table["time"].tolist(), table["plane"].tolist()) == ([0, 0, 0, 1, 1, 1], [7, 10, 14, 29, 32, 36])

@@ -1,10 +1,10 @@
-"""The outlines of the counted objects over the panes, and the click that chooses one."""
+"""The outlines of the counted objects over the panes, the cuts and joins, and the click that chooses one."""
 
 from collections.abc import Sequence
 from typing import Any, cast
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
-from PySide6.QtGui import QImage, QMouseEvent, QPainter
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPen, QPolygonF
 
 from fcm_seg.display.outlines import outline_picture
 from fcm_seg.imaging.window import Window
@@ -13,7 +13,9 @@ from fcm_seg.objects.runs import Runs
 from ..panes.canvas import Canvas
 from ..panes.pictures import as_qimage
 from ..session import Session
+from ..tools.drawing import Erase
 from ..tools.toolbox import Toolbox
+from .tools import Cut, Join
 
 _STILL = 4  # a pointer that moves further, in widget pixels, pans
 
@@ -29,7 +31,7 @@ class OutlineOverlay(QObject):
         self._pressed = QPointF()
         self._pictures: dict[Canvas, tuple[Any, QImage]] = {}
         for canvas in canvases:
-            canvas.overlays.append(self._paint)
+            canvas.overlays.extend((self._paint, self._paint_strokes))
             canvas.installEventFilter(self)
 
     def show(self, runs: Runs | None, chosen: int = 0) -> None:
@@ -65,3 +67,12 @@ class OutlineOverlay(QObject):
             )
             self._pictures[canvas] = view, as_qimage(rgba)
         painter.drawImage(frame.topLeft(), self._pictures[canvas][1])
+
+    def _paint_strokes(self, painter: QPainter, canvas: Canvas) -> None:
+        """Also while Erase is in hand, which must not take what cannot be seen."""
+        if not (self._session.document and (self._runs or isinstance(self._tools.current, Erase))):
+            return
+        for edit in self._session.document.object_edits:
+            if edit.plane == self._plane:
+                painter.setPen(QPen((Cut if edit.action == "cut" else Join).colour, 1.5))
+                painter.drawPolyline(canvas.transform.map(QPolygonF([QPointF(*at) for at in edit.points])))

@@ -1,6 +1,5 @@
 """The dock for regions of interest: a row for each, with its fractions and counts."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,6 @@ from fcm_seg.measuring.rois import roi_table
 from fcm_seg.measuring.stacks import Layout, Voxel
 from fcm_seg.measuring.units import sizes_shown
 from fcm_seg.objects.drawn import Roi
-from fcm_seg.objects.rois import roi_polygon
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
@@ -35,7 +33,16 @@ from ..session import Session
 from ..tools.toolbox import Toolbox
 from ..widgets import ElidedLabel, action_button, column, having
 from .object_list import CopyKey, style_table
-from .tools import REGION_COLOUR, EllipseRegion, FreehandRegion, PolygonRegion, RectangleRegion, change_drawn
+from .tools import (
+    REGION_COLOUR,
+    EllipseRegion,
+    FreehandRegion,
+    MoveRegion,
+    PolygonRegion,
+    RectangleRegion,
+    corners_of,
+    replace_region,
+)
 
 Rows = list[dict[str, Any]]
 
@@ -62,7 +69,8 @@ class RegionsDrawer(Drawer):
         self._listed: tuple[Roi, ...] = ()
         self._measured: tuple[Any, Rows] = (None, [])
         kinds = (RectangleRegion, EllipseRegion, PolygonRegion, FreehandRegion)
-        self._shapes = [kind(session, viewport) for kind in kinds]
+        mover = MoveRegion(session, viewport)
+        self._shapes = [*(kind(session, viewport) for kind in kinds), mover]
         menu = commands.submenu("Draw a region of &interest", "tools/tools")
         actions = [tools.add(tool, False, menu) for tool in self._shapes]
         self._state = ElidedLabel(role="muted")
@@ -78,11 +86,12 @@ class RegionsDrawer(Drawer):
             add("copy_regions", "Copy the &regions' table", "edit/clipboard", self._copy, icon="copy"),
             add("save_regions", "Save the &regions' table…", "file/export", self._save, icon="export"),
         ]
-        texts = ("Rectangle", "Ellipse", "Polygon", "Freehand", "Delete", "Copy", "Save…")
+        texts = ("Rectangle", "Ellipse", "Polygon", "Freehand", "Move", "Delete", "Copy", "Save…")
         buttons = list(map(action_button, actions, texts))
-        self.fill([*buttons[:4], self._state, *buttons[4:]], column(self.table, margins=(8, 0, 8, 4)))
+        self.fill([*buttons[:5], self._state, *buttons[5:]], column(self.table, margins=(8, 0, 8, 4)))
 
         CopyKey(self.table, self._copy)
+        mover.picked.connect(self._choose)
         self.table.itemChanged.connect(self._rename)
         self.table.itemSelectionChanged.connect(tools.redrawn)
         self.action.triggered.connect(self._begin)
@@ -157,33 +166,25 @@ class RegionsDrawer(Drawer):
         scope = "Through all planes. " * layout.is_volume + "In this frame. " * bool(now)
         self._state.setText(scope + "Double-click a name to change it." if rois else "Draw around a region.")
 
-    def _change(self, label: str, row: int, change: Callable[[Roi], tuple[Roi, ...]]) -> None:
-        """Replace a listed region by what `change` makes of it."""
-
-        def changed(document: Document) -> Document:
-            return replace(
-                document, rois=sum((change(roi) if roi is old else (roi,) for roi in document.rois), ())
-            )
-
-        if 0 <= row < len(self._listed):
-            old = self._listed[row]
-            change_drawn(self._session, label, changed)
+    def _choose(self, roi: Roi) -> None:
+        if roi in self._listed:
+            self.table.selectRow(self._listed.index(roi))
 
     def _rename(self, item: QTableWidgetItem) -> None:
-        name, old = item.text().strip(), self._listed[item.row()].name
+        name, old = item.text().strip(), self._listed[item.row()]
         is_taken = any(roi.name == name for roi in self._listed)
         if name and not is_taken:
-            return self._change("renaming", item.row(), lambda roi: (replace(roi, name=name),))
+            return replace_region(self._session, "renaming", old, replace(old, name=name))
         with QSignalBlocker(self.table):
-            item.setText(old)
-        if is_taken and name != old:
+            item.setText(old.name)
+        if is_taken and name != old.name:
             self._jobs.report(InputError(f"Another region is called {name}."))
 
     def _delete(self) -> None:
         if not self.isVisible() or self.table.currentRow() < 0:
             self.show()
             return self._state.setText("Choose the region to delete.")
-        self._change("deleting", self.table.currentRow(), lambda _: ())
+        replace_region(self._session, "deleting", self._listed[self.table.currentRow()])
 
     def _copy(self) -> None:
         def text(result: Segmentation, progress: Progress) -> str:
@@ -207,7 +208,7 @@ class RegionsDrawer(Drawer):
     def _paint(self, painter: QPainter, canvas: Canvas) -> None:
         document, chosen = self._session.document, self.table.currentRow() if self.isVisible() else -1
         for index, roi in enumerate(document.rois if document else ()):
-            outline = canvas.transform.map(QPolygonF([QPointF(x, y) for x, y in roi_polygon(roi).tolist()]))
+            outline = canvas.transform.map(QPolygonF(corners_of(roi)))
             width = 2.4 if index == chosen else 1.2
             for pen in (QPen(QColor(0, 0, 0, 150), width + 2), QPen(REGION_COLOUR, width)):
                 painter.setPen(pen)

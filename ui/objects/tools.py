@@ -1,15 +1,15 @@
-"""Tools that cut and join objects, and that draw regions of interest."""
+"""Tools that cut and join objects, and that draw and move regions of interest."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from typing import Literal
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QLineF, QPointF, Qt, Signal
 from PySide6.QtGui import QColor
 
 from fcm_seg.objects.drawn import ObjectEdit, Roi
-from fcm_seg.objects.rois import roi_polygon
+from fcm_seg.objects.rois import roi_at, roi_polygon
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Stroke
 
@@ -23,6 +23,20 @@ REGION_COLOUR = QColor(0, 220, 255)
 def change_drawn(session: Session, label: str, change: Callable[[Document], Document]) -> None:
     """An undoable change to what is drawn for counting. The model on show stays."""
     session.edit(label, lambda result: change(replace(result.document, model=result.model)), draft=change)
+
+
+def replace_region(session: Session, label: str, old: Roi, *new: Roi) -> None:
+    """Put another region in the place of one, or with none delete it."""
+
+    def replaced(document: Document) -> Document:
+        rois = (each for roi in document.rois for each in (new if roi is old else (roi,)))
+        return replace(document, rois=tuple(rois))
+
+    change_drawn(session, label, replaced)
+
+
+def corners_of(roi: Roi) -> list[QPointF]:
+    return [QPointF(x, y) for x, y in roi_polygon(roi).tolist()]
 
 
 class Cut(LineTool):
@@ -80,8 +94,7 @@ class EllipseRegion(_Region, RectangleTool):
     tip = "Drag across the box around a region of interest."
 
     def _between(self, one: QPointF, other: QPointF) -> list[QPointF]:
-        ellipse = Roi("", "ellipse", ((one.x(), one.y()), (other.x(), other.y())))
-        return [QPointF(x, y) for x, y in roi_polygon(ellipse).tolist()]
+        return corners_of(Roi("", "ellipse", ((one.x(), one.y()), (other.x(), other.y()))))
 
 
 class PolygonRegion(_Region, PolygonTool):
@@ -92,3 +105,35 @@ class PolygonRegion(_Region, PolygonTool):
 class FreehandRegion(_Region, OutlineTool):
     name, text, icon = "freehand_region", "Free&hand", "roi-freehand"
     tip = "Drag around a region of interest."
+
+
+class MoveRegion(_Region):
+    name, text, icon = "move_region", "&Move a region", "pan"
+    tip = "Drag a region of interest to another place, or click it to choose its row."
+    cursor = Qt.CursorShape.SizeAllCursor
+    picked = Signal(object)  # a `Roi`
+
+    def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
+        if self._session.document and (roi := roi_at(self._session.document.rois, place.x(), place.y())):
+            self._held, self._grip = roi, place
+            self._begin(place, Qt.KeyboardModifier.NoModifier)
+            self.move(place, canvas)
+            self.picked.emit(roi)
+
+    def move(self, place: QPointF, canvas: ViewportWidget) -> None:
+        if self._ink:
+            self._ink.points = corners_of(self._dragged_to(place))
+
+    def release(self, place: QPointF, canvas: ViewportWidget) -> None:
+        if self._ink and QLineF(self._grip, place).length() * canvas.scale > 3:
+            self._dropped = self._dragged_to(place)
+            self.move(place, canvas)
+            self._commit(self._ink)
+        self.abandon()
+
+    def _dragged_to(self, place: QPointF) -> Roi:
+        """By whole pixels, so that it holds as many as before."""
+        return self._held.moved(round(place.x() - self._grip.x()), round(place.y() - self._grip.y()))
+
+    def _apply(self, stroke: Stroke) -> None:
+        replace_region(self._session, "moving", self._held, self._dropped)

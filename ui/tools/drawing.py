@@ -153,7 +153,7 @@ class Fix(Mark):
 
 class Erase(Mark):
     name, text, icon, key = "erase", "&Erase", "erase", "E"
-    tip = "Drag over marks, fixes or excluded areas to take them back."
+    tip = "Drag over marks, fixes, cuts, joins or excluded areas to take them back."
     undo_label = "erasing"
     always_erases = True
 

@@ -55,7 +55,7 @@ def test_choosing_another_class_takes_back_our_guess(particles):
 def test_the_slider_and_the_filters_change_the_count_and_survive_a_refit(particles):
     dock = counting(particles)
     slide(particles.find("splitting"), 0.3, 0)
-    assert particles.settle().session.result.objects(2).max() < 6
+    assert particles.settle().session.result.objects(2, split=True).max() < 6
     particles.press("Ctrl+Z")
     particles.settle().type_into("smallest", "30")
     particles.settle()
@@ -74,17 +74,32 @@ def test_cuts_and_joins_are_undone_and_saved_without_a_refit(particles, answers,
     assert dock.headline.text() == "7 separated objects"
     click_button(particles, "join_objects")
     particles.drag((30, 80), (52, 80), (70, 92))
-    assert particles.settle().session.result.objects(2).max() == 5
+    assert particles.settle().session.result.objects(2, split=True).max() == 5
     particles.press("Ctrl+Z")
     assert particles.settle().session.result.model.prototypes is centres
     answers.append(tmp_path / "work.fcmseg")
     particles.press("Ctrl+S")
     particles.settle()
-    assert load_project(tmp_path / "work.fcmseg").objects(2).max() == 7
+    assert load_project(tmp_path / "work.fcmseg").objects(2, split=True).max() == 7
+
+
+def test_strokes_are_shown_and_erase_takes_back_just_the_one_it_touches(particles):
+    dock, centres = counting(particles), particles.session.result.model.prototypes
+    click_button(particles, "cut_objects")
+    particles.drag((110, 20), (110, 60))
+    click_button(particles.settle(), "join_objects")
+    particles.drag((30, 80), (52, 80), (70, 92))
+    across = [particles.settle().colour_at(particles.board.image, x / 4, 22) for x in range(430, 450)]
+    assert any(red > green + 100 for red, green, _ in across)
+    particles.press("E")
+    particles.drag((100, 24), (120, 24))
+    assert [edit.action for edit in particles.settle().session.document.object_edits] == ["join"]
+    assert dock.headline.text() == "4 separated objects"
+    assert particles.session.result.model.prototypes is centres
 
 
 def test_the_table_and_the_picture_follow_each_other(particles):
-    dock, ids = counting(particles), particles.session.result.objects(2)
+    dock, ids = counting(particles), particles.session.result.objects(2, split=True)
     rows = dock.table.model()
     dock.table.horizontalHeader().setSortIndicator(1, Qt.SortOrder.DescendingOrder)
     diameters = [float(rows.index(row, 1).data()) for row in range(6)]

@@ -50,6 +50,23 @@ def test_regions_of_every_shape_get_fractions_and_counts_without_a_refit(particl
     assert load_project(tmp_path / "work.fcmseg").document.rois == particles.session.document.rois
 
 
+def test_a_region_inside_another_is_moved_whole_and_that_is_undone(particles):
+    click_dock_button(particles, "count")
+    click_dock_button(particles.settle(), "regions")
+    click_button(particles.settle(), "rectangle_region")
+    for corners in (((10, 10), (70, 50)), ((5, 5), (135, 115))):
+        particles.settle().drag(*corners)
+    before = cells(particles)
+    click_button(particles, "move_region")
+    particles.drag((40, 30), (70, 35), (105, 40))
+    inner, outer = cells(particles)
+    assert (before[0][-1], inner[-1]) == ("2", "1") and inner[:2] == before[0][:2] and outer == before[1]
+    assert particles.find("regions").currentRow() == 0
+    particles.drag((105, 40))  # a click moves nothing, and is no step to undo
+    particles.settle().press("Ctrl+Z")
+    assert cells(particles) == before
+
+
 def test_keeping_one_area_is_one_stroke_and_leaves_earlier_exclusions(particles):
     particles.press("X")
     particles.drag((20, 40), (30, 45))

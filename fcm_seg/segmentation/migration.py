@@ -24,6 +24,8 @@ def from_format_1(text: bytes) -> bytes:
             # It grouped the pixels of a fine mixture, although patches were asked for.
             model["recipe"] = _pixel_recipe(model["recipe"]["pixels"], model["settings"])
             model["settings"]["grouping"] = "pixels"
+        elif model:
+            model["recipe"]["is_format_1"] = True
     except (KeyError, AttributeError) as error:
         raise msgspec.DecodeError(f"a part is missing: {error}") from error
     return msgspec.json.encode(saved)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fcm_seg import InputError, load_model
+from fcm_seg import InputError, load_model, load_project, read_image
 from tests.segmentation.pixelwise.test_recipe import PICTURES
 
 SAVED = Path(__file__).parents[1] / "saved/1"
@@ -29,6 +29,16 @@ def test_every_step_of_format_1_gives_the_labels_that_it_gave(name, tmp_path):
         result = load_model(tmp_path / file).apply(PICTURES[NAMES.get(name, name)][0])
         # Another processor may round a tie the other way.
         assert (result.labels != np.array(Image.open(tmp_path / f"{name}.png"))).mean() < 1e-4
+
+
+@pytest.mark.parametrize("name", ["unmarked", "marked", "lit"])
+def test_regions_of_format_1_gives_the_labels_that_it_gave_also_on_another_image(name, tmp_path):
+    with ZipFile(SAVED / "regions.zip") as saved:
+        saved.extractall(tmp_path)
+    own = load_project(tmp_path / f"{name}.fcmseg")
+    own.model.save(tmp_path / "again.json")
+    other = load_model(tmp_path / "again.json").apply(read_image(tmp_path / "other.png"))
+    assert (np.hstack([own.labels, other.labels]) != Image.open(tmp_path / f"{name}.png")).mean() < 1e-3
 
 
 def test_what_one_setting_switched_off_stays_off():

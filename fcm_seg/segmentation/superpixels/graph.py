@@ -10,7 +10,7 @@ from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.lighting import Lighting, LightingField
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.segmentation.superpixels.boundaries import Boundaries, appearance_of, measure_boundaries
-from fcm_seg.segmentation.superpixels.grid import downsample
+from fcm_seg.segmentation.superpixels.grid import DownsampledGrid, downsample
 from fcm_seg.segmentation.superpixels.hierarchy import TELLING_COST, Hierarchy, merge_rounds
 from fcm_seg.segmentation.superpixels.merging import group_sums
 from fcm_seg.segmentation.superpixels.texture import ENERGIES_TO_FEATURES
@@ -106,11 +106,21 @@ def _build(
     smooth = gaussian_filter(grid.guide, (0, 0.85, 0.85), mode="nearest", radius=1)
     steps: list[Any] = [partial(find_superpixels, smooth), partial(appearance_of, grid.guide, smooth)]
     (superpixels, count), appearance = run_parallel(lambda step: step(), steps)
+    features, areas, valid, grain = mean_features(grid, superpixels, count, appearance.texture.energies)
+    guide = Guide(grid.side, grid.guide, grid.projection)
+    boundaries = measure_boundaries(superpixels, areas, grain, appearance)
+    hierarchy = Hierarchy.of(merge_rounds(*boundaries[:3], areas))
+    return SuperpixelGraph(guide, lighting, superpixels, areas, valid, features, boundaries, hierarchy)
 
+
+def mean_features(
+    grid: DownsampledGrid, superpixels: np.ndarray, count: int, energies: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """A graph's `features`, `areas` and `valid`, and each superpixel's usual step from cell to cell."""
     planes = np.empty((len(grid.colours) + 7, *superpixels.shape), np.float32)
     corner = grid.colours[:, :1, :1]
     np.subtract(grid.colours, corner, out=planes[:-7])
-    planes[-7:-3], planes[-1] = appearance.texture.energies, 1
+    planes[-7:-3], planes[-1] = energies, 1
     planes[-3] = (np.arange(superpixels.shape[0])[:, np.newaxis] + 0.5) / superpixels.shape[0] - 0.5
     planes[-2] = (np.arange(superpixels.shape[1]) + 0.5) / superpixels.shape[1] - 0.5
     if grid.cover.min() < 1:
@@ -119,12 +129,8 @@ def _build(
     means, sizes = sums[:-1] / sums[-1], sums[-1]
     # Texture leaves the guide's units, which differ from image to image, for those of the colours.
     texture_unit = np.linalg.norm(grid.projection[0, :-1]) ** 0.5
-    energies = means[-6:-2] / texture_unit
-    features = np.vstack([means[:-6] + corner[:, 0], ENERGIES_TO_FEATURES @ energies, means[-2:]])
+    texture = ENERGIES_TO_FEATURES @ (means[-6:-2] / texture_unit)
+    features = np.vstack([means[:-6] + corner[:, 0], texture, means[-2:]])
     valid = np.zeros(count, bool)
     valid[superpixels[grid.cover > 0]] = True
-    guide = Guide(grid.side, grid.guide, grid.projection)
-    areas = sizes / sizes.sum()
-    boundaries = measure_boundaries(superpixels, areas, np.square(means[-6:-2].max(axis=0)), appearance)
-    hierarchy = Hierarchy.of(merge_rounds(*boundaries[:3], areas))
-    return SuperpixelGraph(guide, lighting, superpixels, areas, valid, features, boundaries, hierarchy)
+    return features, sizes / sizes.sum(), valid, np.square(means[-6:-2].max(axis=0))

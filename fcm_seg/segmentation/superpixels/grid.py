@@ -1,5 +1,6 @@
 """The image downsampled to a grid of square cells, so that later work does not grow with its size."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,8 +31,24 @@ class DownsampledGrid(NamedTuple):
     projection: np.ndarray  # (3, d + 1) float32: makes a guide colour from colour features and a 1
 
 
+def _guide(
+    colours: np.ndarray, sample: np.ndarray, cover: np.ndarray, colour: ColourRecipe
+) -> tuple[np.ndarray, np.ndarray]:
+    """The guide of (d, n) colours, and its projection."""
+    axes = guide_axes(sample, colour).astype(np.float32)
+    guide = np.einsum("gd,dn->gn", axes, colours)
+    counted = guide if cover.all() or not cover.any() else guide[:, cover.ravel() > 0]
+    mean = counted.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
+    spread = np.sqrt(np.square(counted - mean).mean() * 3)
+    scale = GUIDE_SPREAD / spread if spread > 1e-9 else np.float32(1)
+    return (guide - mean) * scale, np.hstack([axes, -mean]) * scale
+
+
 def downsample(
-    annotated: AnnotatedPlane, colour: ColourRecipe, lighting: LightingField | None
+    annotated: AnnotatedPlane,
+    colour: ColourRecipe,
+    lighting: LightingField | None,
+    guide_of: Callable[..., tuple[np.ndarray, np.ndarray]] = _guide,
 ) -> DownsampledGrid:
     whole = annotated.info.window
     side = max(1, round((whole.height * whole.width / _CELLS) ** 0.5))
@@ -59,13 +76,7 @@ def downsample(
     sample = sample[:, :: max(1, sample.shape[1] // _SAMPLE) | 1].astype(np.float64)
     if colour.space != "lab":
         _fence_in(flat, sample)
-    axes = _guide_axes(sample, colour)
-    guide = np.einsum("gd,dn->gn", axes, flat)
-    counted = guide if cover.all() or not cover.any() else guide[:, cover.ravel() > 0]
-    mean = counted.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
-    spread = np.sqrt(np.square(counted - mean).mean() * 3)
-    scale = GUIDE_SPREAD / spread if spread > 1e-9 else np.float32(1)
-    guide, projection = (guide - mean) * scale, np.hstack([axes, -mean]) * scale
+    guide, projection = guide_of(flat, sample, cover, colour)
     return DownsampledGrid(side, colours, cover, guide.reshape(3, *cover.shape), projection)
 
 
@@ -115,9 +126,9 @@ def _fence_in(colours: np.ndarray, sample: np.ndarray) -> None:
             np.clip(values, (low - margin).astype(np.float32), (high + margin).astype(np.float32), out=values)
 
 
-def _guide_axes(sample: np.ndarray, colour: ColourRecipe) -> np.ndarray:
+def guide_axes(sample: np.ndarray, colour: ColourRecipe) -> np.ndarray:
     """(3, d): lightness and two axes of hue, or else the three principal components."""
-    axes = np.zeros((3, len(sample)), np.float32)
+    axes = np.zeros((3, len(sample)))
     if colour.space == "lab" and colour.mixing is None:
         axes[:] = np.diag(colour_weights(colour))
     else:

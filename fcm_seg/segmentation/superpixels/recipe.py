@@ -17,6 +17,7 @@ from fcm_seg.imaging.sampling import Sample
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.interfaces import Prediction
+from fcm_seg.segmentation.superpixels.format_1 import format_1_graph
 from fcm_seg.segmentation.superpixels.graph import superpixel_graph
 from fcm_seg.segmentation.superpixels.marks import WALKED, marked_cells, spread_marks, uses_walker
 from fcm_seg.segmentation.superpixels.pixel_evidence import PixelEvidence, PixelModel
@@ -33,6 +34,7 @@ class SuperpixelRecipe:
     taught: tuple[int, ...] = ()  # the classes whose centres were held by marks
     exposure: Exposure | None = None
     pixel_model: PixelModel | None = None  # where two or more classes were marked
+    is_format_1: bool = False  # its centres belong to the smoothing of that format
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -75,7 +77,8 @@ class SuperpixelPredictor:
         self, recipe: SuperpixelRecipe, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
     ) -> None:
         self._colour, self._annotated, self._prototypes = recipe.colour, annotated, prototypes
-        self.graph = graph = superpixel_graph(annotated, recipe.colour, settings)
+        graph_of = format_1_graph if recipe.is_format_1 else superpixel_graph
+        self.graph = graph = graph_of(annotated, recipe.colour, settings)
         smoothing = settings.smoothing, recipe.smooths_lightly
         self.exposure = (
             recipe.exposure.measure(annotated, recipe.colour, settings) if recipe.exposure else None

@@ -18,6 +18,7 @@ from benchmarks.datasets import Labelled, labelled
 from fcm_seg import Model, Settings, run_study, teach
 from fcm_seg.batch.measuring import measure
 from fcm_seg.batch.review import doubts
+from fcm_seg.features.exposure import _searched
 from fcm_seg.segmentation.document import document_for
 from fcm_seg.segmentation.fitting import fit_model
 
@@ -161,6 +162,7 @@ def folder_seconds(data: Path, name: str, is_taught: bool) -> list[float]:
     examples = [(each.pixels, strokes(data, name, each)) for each in next(splits(images, 1))[0]]
 
     def ours(**request: object) -> None:
+        _searched.clear()  # or a repeat would find its images known
         with tempfile.TemporaryDirectory() as folder:
             run_study(paths, folder, **request)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from hashlib import blake2b
 from typing import ClassVar, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -24,7 +25,7 @@ _EVIDENT, _PER_PENALTY, _SAMPLING = 0.25, 3.0, 0.01
 _ODDNESS = 0.5
 _SLIGHT_JUMP, _SHORT_JUMP, _LONG_JUMP = 0.001, 0.04, 0.25  # a third of a component's width, two and six
 _AT_THE_END = 0.3  # per cent of white: an image that comes so near to black or white is clipped there
-_MOST_REMEMBERED = 2**16
+_MOST_REMEMBERED, _MOST_SEARCHES = 2**16, 2**11
 _SEVERAL = 4
 _NEGATIVE = 0.1  # of the highest values: no light is so far below black
 
@@ -226,6 +227,7 @@ class Exposure(Step, frozen=True, tag="exposure"):
 
 # The last model's matches of a source's planes, so that the table of a long series need not read it again.
 _found: WeakKeyDictionary[PixelSource, tuple[Exposure, dict[Hashable, Match | None]]] = WeakKeyDictionary()
+_searched: dict[Hashable, tuple[Trial, Trial]] = {}
 
 
 def is_calibrated(sample: ExposureSample, colour: ColourRecipe) -> bool:
@@ -242,28 +244,36 @@ def is_calibrated(sample: ExposureSample, colour: ColourRecipe) -> bool:
     return low < -_NEGATIVE * abs(high)
 
 
-def _change(reference: Reference, tones: Tones, band: Band, is_forced: bool, is_unsteady: bool) -> Change:
-    low, high = bulk(tones.points[0])
-    floor = 0 if band.is_bounded and 0 <= low < _AT_THE_END else -1e30
-    ceiling = 100 if band.is_bounded and abs(high - 100) < _AT_THE_END else 1e30
-    matcher = Matcher(
-        _mixture(reference), tones.points, tones.weights, tones.is_blend, (floor, ceiling), band.black
-    )
-    before, after = matcher.as_it_is, matcher.best(has_gain=not tones.is_blank)
-    is_likely = (
-        is_unsteady
-        and _SLIGHT_JUMP < after.jump < _SHORT_JUMP
-        and after.residual < before.residual + _SAMPLING
-    )
-    if (
-        is_forced
-        or is_likely
-        or (
-            _is_evident(before, after)
-            # An image that shows all the reference's colours where they were has only gained a new material.
-            and (after.jump < _LONG_JUMP or reference.residual_in(Reference.of([tones])) > after.residual)
+def _trials(reference: Reference, tones: Tones, band: Band) -> tuple[Trial, Trial]:
+    """The image as it is and at its best. A study asks for each when it pools, and again when it segments."""
+    key = reference, blake2b(tones.points.tobytes() + tones.weights.tobytes()).digest(), band[3:]
+    if not (trials := _searched.get(key)):
+        low, high = bulk(tones.points[0])
+        floor = 0 if band.is_bounded and 0 <= low < _AT_THE_END else -1e30
+        ceiling = 100 if band.is_bounded and abs(high - 100) < _AT_THE_END else 1e30
+        matcher = Matcher(
+            _mixture(reference),
+            tones.points,
+            tones.weights,
+            tones.is_blend,
+            (floor, ceiling),
+            band.black,
+            tones.is_blank,
         )
-    ):
+        if len(_searched) > _MOST_SEARCHES:
+            _searched.clear()
+        trials = _searched[key] = matcher.as_it_is, matcher.best()
+    return trials
+
+
+def _change(reference: Reference, tones: Tones, band: Band, is_forced: bool, is_unsteady: bool) -> Change:
+    before, after = _trials(reference, tones, band)
+    is_small = _SLIGHT_JUMP < after.jump < _SHORT_JUMP and after.residual < before.residual + _SAMPLING
+    is_needed = is_forced or (is_unsteady and is_small)
+    if not is_needed and _is_evident(before, after):
+        # An image that shows all the reference's colours where they were has only gained a new material.
+        is_needed = after.jump < _LONG_JUMP or reference.residual_in(Reference.of([tones])) > after.residual
+    if is_needed:
         fine_scale = np.median([1, after.scale, reference.noise / (tones.noise or 1e-30)])
         return Change(after.scale, after.shift, after.residual, float(fine_scale))
     return Change(residual=before.residual)

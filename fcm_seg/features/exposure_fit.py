@@ -23,6 +23,7 @@ _WIDEST_GAIN, _GAIN_STEP, _PLACE_STEP, _HOLLOWS = 1.8, 0.1, 1.5, 4  # of the sea
 # What it costs to assume another composition, another gain, and an offset, per square of the values' size
 # and at most.
 _COMPOSITION, _GAIN, _OFFSET, _MOST_OFFSET = 0.18, 0.25, 4.0, 0.8
+_BLANK_COMPOSITION = 0.5  # an image of nothing but noise most likely shows the commonest material
 # Moving colours by many widths of a component turns one material into another, which costs more.
 _JUMP, _JUMP_WIDTHS, _JUMP_SAY = 0.35, 6.0, 0.15
 
@@ -81,6 +82,7 @@ class _Scene(NamedTuple):
     ceiling: float
     black: float
     size: float  # of the values, against which an offset is judged
+    composition: float  # what another one costs
     usual_spread: float  # these two are the mixture's
     width: float
 
@@ -102,7 +104,9 @@ class Matcher:
         is_blend: np.ndarray,
         clipped: tuple[float, float] = (-1e30, 1e30),
         black: float = 0.0,
+        is_blank: bool = False,
     ) -> None:
+        self._has_gain = not is_blank
         step, origin = mixture.step, mixture.origins[0]
         self._mixture, self._middle = mixture, (middle := float(points[0] @ weights))
         values, masses = np.zeros((2, len(points) + 1, _FINE), f32)
@@ -118,17 +122,19 @@ class Matcher:
         size = max(origin + step * (BINS + SPANNED) / 2 - black, middle - black, step * SPANNED)
         lengths = middle - origin, spread, clipped[0] - middle, clipped[1] - middle, black - middle, size
         in_bins = (float(each / step) for each in lengths)
-        self._scene = _Scene._make([*in_bins, mixture.spread, mixture.width])
+        self._scene = _Scene._make(
+            [*in_bins, _BLANK_COMPOSITION if is_blank else _COMPOSITION, mixture.spread, mixture.width]
+        )
         self._work = np.zeros((5 + len(mixture.components), mixture.components.shape[1]), f32)
         residual, change = _divergence(self._data, self._scene, 0.0, self._scene.middle, 12, self._work)
         self.as_it_is, self._cost = (
             Trial(1.0, 0.0, residual, change, 0.0, 0.0),
-            residual + _COMPOSITION * change,
+            residual + self._scene.composition * change,
         )
 
-    def best(self, has_gain: bool) -> Trial:
+    def best(self) -> Trial:
         """The likeliest exposure, which may be the present one."""
-        reach = int(_WIDEST_GAIN / _GAIN_STEP) * has_gain
+        reach = int(_WIDEST_GAIN / _GAIN_STEP) * self._has_gain
         costs = np.full((2 * reach + 1, int(BINS / _PLACE_STEP)), np.inf)
         cost, gain, place, residual, change = _search(self._data, self._scene, self._cost, costs, self._work)
         if cost >= self._cost:
@@ -329,16 +335,18 @@ def _search(
             penalty, jump = _penalties(gain, place, scene)
             if penalty + _JUMP_SAY * jump < bound:
                 residual, change = _divergence(data, scene, gain, place, np.int64(2), work)
-                costs[row, column] = residual + _COMPOSITION * change + (penalty + _JUMP_SAY * jump) / 2
+                costs[row, column] = residual + scene.composition * change + (penalty + _JUMP_SAY * jump) / 2
                 bound = min(bound, 2 * costs[row, column] + 0.05)
     gain, place = 0.0, scene.middle
     for _ in range(_HOLLOWS + 1):
         settled = _descend(data, scene, gain, place, rows > 1, work)
         found = settled if settled[0] < found[0] else found
+        for spent_gain, spent_place in (gain, place), (settled[1], settled[2]):
+            row, column = round(spent_gain / _GAIN_STEP) + rows // 2, round(spent_place / _PLACE_STEP)
+            costs[max(row - 3, 0) : max(row + 4, 0), max(column - 2, 0) : max(column + 3, 0)] = np.inf
         row, column = divmod(costs.argmin(), columns)
-        if costs[row, column] > found[0] + 0.2:
+        if costs[row, column] > 1.5 * found[0]:
             break
-        costs[max(row - 3, 0) : row + 4, max(column - 2, 0) : column + 3] = np.inf
         gain, place = (row - rows // 2) * _GAIN_STEP, column * _PLACE_STEP
     return found
 
@@ -353,7 +361,7 @@ def _descend(
     for _ in range(60):
         residual, change = _divergence(data, scene, gain, place, np.int64(6), work)
         penalty, jump = _penalties(gain, place, scene)
-        cost = residual + _COMPOSITION * change
+        cost = residual + scene.composition * change
         judged = cost + 0.05 * gain * gain + 0.01 * penalty
         if judged < best:
             best, failures = judged, 0

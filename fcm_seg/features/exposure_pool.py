@@ -64,30 +64,18 @@ class Pool(NamedTuple):
                 "Nothing can be segmented: every pixel is transparent, excluded or without data."
             )
         members = _members([each for each in candidates if each.sample.layers], settings)
-        if lively := [each for each in members if each.marks or not all(t.is_blank for t in each.tones)]:
-            members = (
-                _members([each.candidate for each in lively], settings) if lively != members else members
-            )
-        changes = {each.digest: (Change(),) * len(each.tones) for each in members}
-        is_fixed = settings.exposure == "off" or (
-            settings.exposure == "auto"
-            and 2 * sum(is_calibrated(each.candidate.sample, each.colour) for each in members) >= len(members)
-        )
-        is_unsteady = False
+        lively = [each for each in members if each.marks or not all(tones.is_blank for tones in each.tones)]
+        if 0 < len(lively) < len(members):
+            members = _members([each.candidate for each in lively], settings)
+        changes, is_unsteady = {each.digest: (Change(),) * len(each.tones) for each in members}, False
         if len(changes) > 1 and lively:
-            central, first, matches = _roughly_matched(members, settings)
-            if len(usual := _without_odd(members, matches, first)) < len(members):
-                members = _members([each.candidate for each in usual], settings)
-                central, first, matches = _roughly_matched(members, settings)
-            changes = _as_marks_allow(members, matches, central)
-            moved = sum(any(change.is_needed for change in each) for each in changes.values())
-            if is_unsteady := moved > _STEADY * len(changes):
-                changes = _as_marks_allow(
-                    members, _matches(replace(first, is_unsteady=True), members, settings), central
-                )
-            members.sort(key=lambda each: each is not central)  # the first sets the grain of the noise
+            members, changes, is_unsteady = _at_one_exposure(members, settings)
+        calibrated = sum(is_calibrated(each.candidate.sample, each.colour) for each in members)
+        is_fixed = settings.exposure == "off" or (
+            settings.exposure == "auto" and 2 * calibrated >= len(members)
+        )
         kind = _commonest(members).kind
-        members.sort(key=lambda each: each.kind != kind)  # and gives the model its colours
+        members.sort(key=lambda each: each.kind != kind)  # the first gives the model its colours
         colours = {each.candidate.plane: each.colour for each in members}
         marked = {each.candidate.plane: tuple(each.marks) for each in members}
         if is_fixed:
@@ -170,6 +158,23 @@ def _members(candidates: list[_Candidate], settings: Settings) -> list[_Member]:
             members.append(_Member(each, own, each.sample.tones(own)))
     # By colour first, so that the same picture stored otherwise takes the same place.
     return sorted(members, key=lambda each: (round(each.tones[0].points[0].mean(), 3), each.digest))
+
+
+def _at_one_exposure(
+    members: list[_Member], settings: Settings
+) -> tuple[list[_Member], dict[int, tuple[Change, ...]], bool]:
+    """Those that are not odd, their changes towards the central one, and whether many needed any."""
+    central, first, matches = _roughly_matched(members, settings)
+    if len(usual := _without_odd(members, matches, first)) < len(members):
+        members = _members([each.candidate for each in usual], settings)
+        central, first, matches = _roughly_matched(members, settings)
+    changes = _as_marks_allow(members, matches, central)
+    moved = sum(any(change.is_needed for change in each) for each in changes.values())
+    if is_unsteady := moved > _STEADY * len(changes):
+        matches = _matches(replace(first, is_unsteady=True), members, settings)
+        changes = _as_marks_allow(members, matches, central)
+    # The first sets the grain of the noise.
+    return sorted(members, key=lambda each: each is not central), changes, is_unsteady
 
 
 def _roughly_matched(

@@ -11,7 +11,7 @@ from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.units import METRES
 
 Key = TypeVar("Key")
-_PLACES, _LAGS = 1024, 2 ** np.arange(7)
+_PLACES, _LAGS = 768, 2 ** np.arange(7)
 _LEAST_STRUCTURE = 0.35  # of the variance
 # In octaves: the least difference of stated pixel sizes and of measured detail that counts, and the latter
 # as a multiple of the set's median deviation.
@@ -29,9 +29,9 @@ class Magnification(msgspec.Struct, frozen=True):
         if annotated.image.is_lazy:
             return None
         rows, columns, pixels = draw_sample(annotated, _PLACES)
-        steps, is_down = _LAGS[:, np.newaxis], np.arange(len(rows)) % 2
+        is_down = np.arange(len(rows)) % 2
         down, across = (
-            (length - 1 - np.abs(length - 1 - places - steps * is_along)).clip(0)
+            (length - 1 - np.abs(length - 1 - places - np.outer(_LAGS, is_along))).clip(0)
             for places, length, is_along in zip(
                 (rows, columns), annotated.info.window.shape(), (is_down, 1 - is_down), strict=True
             )
@@ -39,9 +39,8 @@ class Magnification(msgspec.Struct, frozen=True):
         others, valid = annotated.gather(down.ravel(), across.ravel())
         counts = np.ones(down.shape, bool) if valid is None else valid.reshape(down.shape)
         with np.errstate(invalid="ignore", over="ignore"):  # pixels without data
-            differences = np.abs(others.reshape(*down.shape, others.shape[1]) - pixels.astype(float)).sum(
-                axis=2
-            )
+            steps = np.subtract(others.reshape(*down.shape, others.shape[1]), pixels, dtype=float)
+            differences = np.einsum("knc->kn", np.abs(steps, out=steps))
         roots = differences.sum(axis=1, where=counts) / counts.sum(axis=1).clip(1)
         variogram = np.maximum.accumulate(roots) ** 2
         structure = variogram - max(2 * roots[0] - roots[1], 0) ** 2  # less the nugget, which is noise

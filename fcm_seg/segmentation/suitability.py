@@ -59,9 +59,12 @@ def sampled_misfit(result: SegmentedPlane) -> Misfit | None:
 
 def _contested(memberships: np.ndarray, fuzziness: float) -> np.ndarray:
     """For each class, the pixels where it is one of two close rivals, whatever the fuzziness."""
-    is_close = memberships > memberships.max(axis=0) * np.float32(_NARROWLY ** (1 / (fuzziness - 1)))
-    is_close &= memberships >= np.sort(memberships, axis=0)[-min(2, len(memberships))]
-    return np.asarray((is_close & (is_close.sum(axis=0) > 1)).sum(axis=(1, 2)))
+    first, second = np.zeros((2, *memberships.shape[1:]), np.float32)
+    for plane in memberships:
+        np.maximum(second, np.minimum(first, plane), out=second)
+        np.maximum(first, plane, out=first)
+    is_close = second > first * np.float32(_NARROWLY ** (1 / (fuzziness - 1)))
+    return np.array([np.count_nonzero(is_close & (plane >= second)) for plane in memberships])
 
 
 class Suitability(msgspec.Struct, frozen=True):

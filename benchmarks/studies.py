@@ -93,7 +93,7 @@ def alloy(data: Path, exposure: str) -> tuple[float, float]:
 def sandstone(data: Path, exposure: str) -> tuple[float, float]:
     """The most that any fraction moves with drift, in points: under a frozen model, and pooled anew."""
     images = study_of(data, "sandstone_ct")
-    steady = pooled([each.pixels for each in images], clusters=3, exposure=exposure)
+    steady = pooled([each.pixels for each in images], clusters=4, exposure=exposure)
     usual = [percentages(steady.apply(each.pixels).labels, each.truth) for each in images]
 
     def moved(model: Model, at: int, pixels: np.ndarray) -> float:
@@ -102,7 +102,7 @@ def sandstone(data: Path, exposure: str) -> tuple[float, float]:
     changed = [
         (at % len(images), drifted(images[at % len(images)].pixels, *go)) for at, go in enumerate(_DRIFTS)
     ]
-    anew = pooled([pixels for _, pixels in changed], clusters=3, exposure=exposure)
+    anew = pooled([pixels for _, pixels in changed], clusters=4, exposure=exposure)
     return max(moved(steady, *each) for each in changed), max(moved(anew, *each) for each in changed)
 
 

@@ -341,12 +341,12 @@ def _search(
     for _ in range(_HOLLOWS + 1):
         settled = _descend(data, scene, gain, place, rows > 1, work)
         found = settled if settled[0] < found[0] else found
-        for spent_gain, spent_place in (gain, place), (settled[1], settled[2]):
-            row, column = round(spent_gain / _GAIN_STEP) + rows // 2, round(spent_place / _PLACE_STEP)
-            costs[max(row - 3, 0) : max(row + 4, 0), max(column - 2, 0) : max(column + 3, 0)] = np.inf
+        row, column = round(settled[1] / _GAIN_STEP) + rows // 2, round(settled[2] / _PLACE_STEP)
+        costs[max(row - 2, 0) : max(row + 3, 0), max(column - 1, 0) : max(column + 2, 0)] = np.inf
         row, column = divmod(costs.argmin(), columns)
         if costs[row, column] > 1.5 * found[0]:
             break
+        costs[max(row - 2, 0) : row + 3, max(column - 1, 0) : column + 2] = np.inf
         gain, place = (row - rows // 2) * _GAIN_STEP, column * _PLACE_STEP
     return found
 

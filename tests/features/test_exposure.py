@@ -29,7 +29,8 @@ def test_gain_and_offset_are_found_whatever_the_composition(model, shares, gain,
     result = model.apply(micrograph(GREYS, shares, 1, gain, offset)[0])
     assert fractions(result) == pytest.approx(shares, abs=0.015)
     (drift,) = exposure_of(result).drifts()
-    assert drift.gain == pytest.approx(gain, rel=0.05) and drift.offset == pytest.approx(offset, abs=7)
+    assert drift.gain == pytest.approx(gain, rel=0.05)
+    assert 150 * drift.gain + drift.offset == pytest.approx(150 * gain + offset, abs=3)
     assert f"a gain of {drift.gain:.3g} and an offset of {drift.offset:g}" in result.describe()
 
 

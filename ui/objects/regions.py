@@ -88,7 +88,8 @@ class RegionsDrawer(Drawer):
         ]
         texts = ("Rectangle", "Ellipse", "Polygon", "Freehand", "Move", "Delete", "Copy", "Save…")
         buttons = list(map(action_button, actions, texts))
-        self.fill([*buttons[:5], self._state, *buttons[5:]], column(self.table, margins=(8, 0, 8, 4)))
+        body = column(self.table, self._state, spacing=2, margins=(8, 0, 8, 4))
+        self.fill([*buttons[:5], None, *buttons[5:]], body)
 
         CopyKey(self.table, self._copy)
         mover.picked.connect(self._choose)

@@ -21,12 +21,13 @@ from fcm_seg.settings import Settings
 _POINTS, _PER_BIN = 1024, 5  # of a reference, and the steps in which their places are kept
 # A correction must divide the residual by e to this power, and by more the greater its penalty. Residuals
 # are counted from that of sampling alone.
-_EVIDENT, _PER_PENALTY, _SAMPLING = 0.25, 3.0, 0.01
+_EVIDENT, _PER_PENALTY, _SAMPLING = 0.15, 3.0, 0.01
 _ODDNESS = 0.5
 _SLIGHT_JUMP, _SHORT_JUMP, _LONG_JUMP = 0.001, 0.04, 0.25  # a third of a component's width, two and six
 _AT_THE_END = 0.3  # per cent of white: an image that comes so near to black or white is clipped there
 _MOST_REMEMBERED, _MOST_SEARCHES = 2**16, 2**11
 _SEVERAL = 4
+_CLIPPED_RAMP = 1.0  # per cent of white, over which a denoised value stops counting as clipped
 _NEGATIVE = 0.1  # of the highest values: no light is so far below black
 
 
@@ -73,12 +74,16 @@ class Reference(msgspec.Struct, frozen=True):
     def bins(self) -> np.ndarray:
         return np.frombuffer(self.places, np.uint8).reshape(len(self.origins), -1) / _PER_BIN
 
+    @property
+    def points(self) -> np.ndarray:
+        return np.asarray(self.bins * self.step + np.array(self.origins)[:, np.newaxis])
+
     def mixture(self) -> Mixture:
         return Mixture.of(self.bins, self.pure, np.array(self.origins), self.step)
 
     def residual_in(self, other: "Reference") -> float:
         """How badly the other's materials account for these colours, as they are."""
-        points = self.bins * self.step + np.array(self.origins)[:, np.newaxis]
+        points = self.points
         weights = np.full(points.shape[1], 1 / points.shape[1])
         return Matcher(
             other.mixture(), points, weights, np.arange(len(weights)) >= self.pure
@@ -95,18 +100,33 @@ class Change(msgspec.Struct, frozen=True):
     shift: float = 0.0
     residual: float = 0.0  # in nats: what no mixture of the reference's materials accounts for after that
     fine_scale: float = 1.0  # for the finest detail, of which some is noise that does not fade with the light
+    # Clipped values lay somewhere beyond black or white, so they move this much further out.
+    below: float = 0.0
+    above: float = 0.0
 
     def __post_init__(self) -> None:
-        if not (1e-3 < self.scale < 1e3 and 1e-3 < self.fine_scale < 1e3 and abs(self.shift) < 1e30):
+        if not (
+            1e-3 < self.scale < 1e3
+            and 1e-3 < self.fine_scale < 1e3
+            and abs(self.shift) + abs(self.below) + abs(self.above) < 1e30
+        ):
             raise ValueError("The change of exposure is out of range.")
 
     @property
     def is_needed(self) -> bool:
         return (self.scale, self.shift) != (1, 0)
 
+    def shifts(self, lightness: np.ndarray) -> np.ndarray | np.float32:
+        """What is added to each of these values once it is scaled."""
+        shifts: np.ndarray | np.float32 = np.float32(self.shift)
+        for beyond, end, inwards in (-self.below, 0, 1), (self.above, 100, -1):
+            if beyond:
+                shifts = shifts + beyond * (1 - (lightness - end) * (inwards / _CLIPPED_RAMP)).clip(0, 1)
+        return shifts
+
     def applied_to(self, tones: Tones) -> Tones:
         points = tones.points * self.scale
-        points[0] += self.shift
+        points[0] += self.shifts(tones.points[0])
         return tones._replace(points=points, noise=tones.noise * self.scale)
 
 
@@ -140,9 +160,12 @@ class Match(NamedTuple):
     def correct(self, colours: np.ndarray) -> None:
         """Change (d, ...) colour features in place."""
         for band, change in zip(bands_of(self.colour), self.changes, strict=True):
-            for feature in np.flatnonzero(band.scaled) if change.is_needed else ():
-                colours[feature] *= np.float32(change.scale)
-                colours[feature] += np.float32(change.shift * band.grey[feature])
+            if change.is_needed:
+                shifts = change.shifts(colours[band.grey.argmax()])
+                for feature in np.flatnonzero(band.scaled):
+                    colours[feature] *= np.float32(change.scale)
+                    if band.grey[feature]:
+                        colours[feature] += shifts * np.float32(band.grey[feature])
 
     def drifts(self) -> tuple[Drift, ...]:
         colour, drifts = self.colour, []
@@ -244,19 +267,23 @@ def is_calibrated(sample: ExposureSample, colour: ColourRecipe) -> bool:
     return low < -_NEGATIVE * abs(high)
 
 
+def _clipped(tones: Tones, band: Band) -> tuple[float, float]:
+    """The lightness at which the image is cut off at each end, or one that is out of reach."""
+    low, high = bulk(tones.points[0])
+    floor = 0 if band.is_bounded and 0 <= low < _AT_THE_END else -1e30
+    return floor, 100 if band.is_bounded and abs(high - 100) < _AT_THE_END else 1e30
+
+
 def _trials(reference: Reference, tones: Tones, band: Band) -> tuple[Trial, Trial]:
     """The image as it is and at its best. A study asks for each when it pools, and again when it segments."""
     key = reference, blake2b(tones.points.tobytes() + tones.weights.tobytes()).digest(), band[3:]
     if not (trials := _searched.get(key)):
-        low, high = bulk(tones.points[0])
-        floor = 0 if band.is_bounded and 0 <= low < _AT_THE_END else -1e30
-        ceiling = 100 if band.is_bounded and abs(high - 100) < _AT_THE_END else 1e30
         matcher = Matcher(
             _mixture(reference),
             tones.points,
             tones.weights,
             tones.is_blend,
-            (floor, ceiling),
+            _clipped(tones, band),
             band.black,
             tones.is_blank,
         )
@@ -275,7 +302,13 @@ def _change(reference: Reference, tones: Tones, band: Band, is_forced: bool, is_
         is_needed = after.jump < _LONG_JUMP or reference.residual_in(Reference.of([tones])) > after.residual
     if is_needed:
         fine_scale = np.median([1, after.scale, reference.noise / (tones.noise or 1e-30)])
-        return Change(after.scale, after.shift, after.residual, float(fine_scale))
+        usual = reference.points[0]
+        floor, ceiling = np.multiply(_clipped(tones, band), after.scale) + after.shift
+        below, above = (
+            float(np.median(each[each > 0])) if (each > 0).any() else 0.0
+            for each in (floor - usual, usual - ceiling)
+        )
+        return Change(after.scale, after.shift, after.residual, float(fine_scale), below, above)
     return Change(residual=before.residual)
 
 

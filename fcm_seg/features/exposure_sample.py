@@ -71,7 +71,7 @@ class Tones(NamedTuple):
         calm = float(np.partition(variances, usual := 2 * len(variances) // 5)[usual])
         low, high = bulk(points[0])
         purity = 1 / (1 + np.square(variances / (4 * calm + (_STEEP * (high - low)) ** 2 + 1e-20)))
-        bins = (points[0] - low) * (SPANNED / (high - low or 1)) + (BINS - SPANNED) / 2
+        bins = (points[0].astype(float) - low) * (SPANNED / (high - low or 1)) + (BINS - SPANNED) / 2
         bins = bins.clip(0, BINS - 1).astype(np.intp)
         density = np.convolve(np.bincount(bins, purity, BINS), [1, 4, 6, 4, 1], "same")
         weights = purity * ((density + _EVENNESS * density.max()) ** -0.5)[bins]

@@ -56,6 +56,13 @@ def test_an_empty_control_stays_empty(ground, mottle):
     assert fractions(model.apply(micrograph((ground, ground + mottle), (0.5, 0.5), 4)[0]))[1] == 0
 
 
+def test_what_is_clipped_at_black_stays_the_darkest_phase():
+    levels, shares = (2, 40, 130), (0.3, 0.2, 0.5)
+    model = segment(micrograph(levels, shares, noise=2, grain=9)[0], 3).model
+    darker = micrograph(levels, shares, 1, offset=-26, noise=2, grain=9)[0]
+    assert fractions(model.apply(darker)) == pytest.approx(shares, abs=0.02)
+
+
 def test_a_new_material_is_no_change_of_exposure():
     fitted, richer = micrograph(GREYS[:2], (0.5, 0.5))[0], micrograph(GREYS, (0.15, 0.15, 0.7), 1)[0]
     assert same_as_without(segment(fitted, 2).model, richer, fitted, clusters=2)

@@ -22,7 +22,7 @@ from fcm_seg.segmentation.superpixels.grid import GUIDE_SPREAD, downsample, guid
 from fcm_seg.segmentation.superpixels.hierarchy import USUAL_STRENGTH, Hierarchy
 from fcm_seg.segmentation.superpixels.merging import Edges, group_sums, groups_from
 from fcm_seg.segmentation.superpixels.random_walker import _STRENGTH_WEIGHT
-from fcm_seg.segmentation.superpixels.texture import measure_texture, slopes
+from fcm_seg.segmentation.superpixels.texture import Texture, slopes
 from fcm_seg.segmentation.superpixels.upsampling import Guide
 from fcm_seg.segmentation.superpixels.watershed import borders
 from fcm_seg.settings import Settings
@@ -89,7 +89,7 @@ def _build(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: LightingFi
     grid = downsample(annotated, colour, lighting, _guide)
     smooth = _blurred(grid.guide, 1)
     superpixels, count = _superpixels(smooth)
-    energies = measure_texture((grid.guide[0] + smooth[0]) * np.float32(0.5)).energies
+    energies, grains = _texture((grid.guide[0] + smooth[0]) * np.float32(0.5))
     features, areas, valid, grain = mean_features(grid, superpixels, count, energies)
 
     flat, colours = superpixels.ravel(), smooth.reshape(3, -1)
@@ -98,7 +98,7 @@ def _build(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: LightingFi
     shades = fit(sample, _COLOURS, FitOptions(restarts=1, max_iterations=4)).prototypes.labels(colours)
     textures, palettes = (
         np.bincount(kinds * np.intp(count) + flat, minlength=bins * count).reshape(bins, -1)
-        for kinds, bins in ((_texture_kinds(energies), _TEXTURES), (shades, _COLOURS))
+        for kinds, bins in ((grains.ravel(), _TEXTURES), (shades, _COLOURS))
     )
     moments = np.vstack([colours, np.einsum("kn,kn->n", colours, colours)])
     descriptions = np.vstack([textures, palettes, group_sums(moments, flat, count)]) / textures.sum(axis=0)
@@ -169,10 +169,16 @@ def _superpixels(guide: np.ndarray) -> tuple[np.ndarray, int]:
     return groups.reshape(shape), count
 
 
-def _texture_kinds(energies: np.ndarray) -> np.ndarray:
-    """For each cell, 0 where flat, or else one of four directions at one of four strengths."""
-    level = np.digitize(energies.max(axis=0), np.sqrt(_TEXTURE_STRENGTHS, dtype=np.float32), right=True)
-    return np.where(level, 4 * level - 3 + energies.argmax(axis=0), 0).ravel()
+def _texture(lightness: np.ndarray) -> Texture:
+    """As in `texture`, with four strengths."""
+    (height, width), padded = lightness.shape, np.pad(lightness, 1, mode="edge")
+    sizes = np.zeros((4, height, width), np.float32)
+    for size, (down, across) in zip(sizes, ((1, 0), (0, 1), (1, 1), (1, -1)), strict=True):
+        for top, left in (1 + down, 1 + across), (1 - down, 1 - across):
+            size += np.abs(padded[top : top + height, left : left + width] - lightness)
+        size *= np.float32(0.5 / np.hypot(down, across))
+    level = np.digitize(sizes.max(axis=0), np.array(_TEXTURE_STRENGTHS, np.float32), right=True)
+    return Texture(np.sqrt(sizes), np.where(level, 4 * level - 3 + sizes.argmax(axis=0), 0))
 
 
 def _steps(

@@ -164,7 +164,8 @@ def add_images(result: Segmentation, files: Sequence[ImageHandle]) -> Document:
     """More images for the model on show. A first picture hands its areas and scale to those of its size."""
     document = replace(result.document, model=result.model)
     if not document.entries:
-        shared = {"excluded": document.all_excluded, "pixel_size": document.corrected_pixel_size}
+        size = document.corrected_pixel_size or document.shared.pixel_size
+        shared = {"excluded": document.all_excluded, "pixel_size": size}
         document = replace(document, excluded=Drawing()).with_shared(**shared)
     return document.with_entries([*document.listed, *map(Entry, files)])
 

@@ -1,8 +1,10 @@
 """Which of a project's images and planes a fit learns from, and which stay in memory for the next fit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
@@ -11,42 +13,28 @@ from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
-from fcm_seg.segmentation.entries import Entry
+from fcm_seg.segmentation.entries import Entry, ImageHandle
+from fcm_seg.segmentation.pool_draw import FEWEST_PLANES, MOST_PLANES, POOLED_PIXELS, Draw, lot
 
 HELD_PIXELS = 40_000_000  # of the images that a fit learns from; the rest are read again for each fit
-_MOST_PLANES, _FEWEST_PLANES = 32, 3
-_FEWEST_UNMARKED, _MOST_UNMARKED = 4, 24  # images
-_UNMARKED_COST = 1 / 3  # of a marked pixel's memory, since no features are kept for it
+_UNMARKED_COST = HELD_PIXELS / POOLED_PIXELS  # of a marked pixel's memory, since no features are kept for it
 _AROUND_MARKS = 24  # pixels
-
-
-def teachers(document: Document) -> list[int]:
-    """The marked images, and then evenly spaced others if the marks leave classes to be found."""
-    listed = document.listed
-    marked = [index for index, entry in enumerate(listed) if entry.marks]
-    if len(listed) == 1:
-        return [0]
-    named = len(set().union(*(listed[index].marks.values for index in marked)))
-    if named >= (document.settings.clusters or 2):
-        return marked
-    info = document.image.info  # as many as stay in memory, or every change would decode them again
-    room = int(HELD_PIXELS / _UNMARKED_COST / (info.height * info.width * min(info.planes, _FEWEST_PLANES)))
-    spread = _spread(len(listed), min(max(room, _FEWEST_UNMARKED), _MOST_UNMARKED))
-    return marked + [index for index in spread if index not in marked]
+_lots: WeakKeyDictionary[ImageHandle, tuple[int, Path]] = WeakKeyDictionary()
+_last_read: WeakSet[ImageHandle] = WeakSet()  # held by the latest fit of their project
 
 
 def release_unneeded(document: Document, earlier: Iterable[Entry] = ()) -> None:
     """Let go of every image, also of `earlier` ones, but that on show and those that the next fit reads."""
     listed = document.listed
-    needed = {listed[index].file for index in (document.index, *teachers(document))}
+    needed = {each.file for each in listed if each.marks or each.file in _last_read}
     for file, entry in {entry.file: entry for entry in (*earlier, *listed)}.items():
-        if file not in needed:
+        if file not in needed and file is not listed[document.index].file:
             file.release(entry.is_drawn)
 
 
 def planes_to_fit(document: Document, among: int = 1) -> list[int]:
     """Evenly spaced planes, and those with marks."""
-    most = max(_FEWEST_PLANES, _MOST_PLANES // among)
+    most = max(FEWEST_PLANES, MOST_PLANES // among)
     return sorted({*_spread(document.image.planes, most), *document.marks.planes})
 
 
@@ -57,7 +45,7 @@ class _Teacher(NamedTuple):
 
 
 class TrainingPlanes(Sequence[AnnotatedPlane]):
-    """The planes of a project's `teachers`. Unmarked images that cannot be read are left out.
+    """The planes of a project's marked images, and of a draw of others if the marks leave classes open.
 
     A class whose marks all lie in excluded areas would vanish, so there the exclusion is lifted for the fit.
     That is for classes that the user has drawn or named, and not for an array that came with its exclusion.
@@ -67,16 +55,13 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
         self._document = document
         self._counting: set[int] = set()  # the classes with marks that count
         self._excluded: set[int] = set()
-        indices, room, found = teachers(document), float(HELD_PIXELS), list[_Teacher]()
-        for index in indices:
-            progress(0.0)
-            if opened := self._open(index, hold=room > 0):
-                info, planes = opened.image.info, planes_to_fit(opened, len(indices))
-                found.append(_Teacher(index, planes, opened if room > 0 else None))
-                if room <= 0 and index != document.index:
-                    opened.listed[index].file.release(opened.is_drawn)
-                room -= info.height * info.width * len(planes) * (1 if opened.marks else _UNMARKED_COST)
-                self._note_marks(opened, planes)
+        self._room, listed = float(HELD_PIXELS), document.listed
+        _last_read.difference_update(each.file for each in listed)
+        marked = [index for index, entry in enumerate(listed) if entry.marks] if document.entries else [0]
+        found = list(self._marked(marked, progress))
+        named = set().union(*(listed[index].marks.values for index in marked))
+        if document.entries and len(named) < (document.settings.clusters or 2):
+            found += self._unmarked(progress)
         found = found or [_Teacher(document.index, planes_to_fit(document), document)]
         self._planes = [(each, plane) for each in found for plane in each.planes]
         self._lifted = sorted(self._excluded - self._counting)
@@ -104,9 +89,39 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
             "These marks still teach, so that no class is lost; erase them if they should not.",
         )
 
-    def _open(self, index: int, hold: bool) -> Document | None:
+    def _marked(self, places: list[int], progress: Progress) -> Iterator[_Teacher]:
+        for opened in self._readable(places, progress):
+            planes = planes_to_fit(opened, len(places))
+            self._note_marks(opened, planes)
+            yield self._teacher(opened, planes)
+
+    def _unmarked(self, progress: Progress) -> Iterator[_Teacher]:
+        listed, draw = self._document.listed, None
+        lots = {index: _lot_of(entry.file) for index, entry in enumerate(listed) if not entry.marks}
+        for count, opened in enumerate(self._readable(sorted(lots, key=lots.__getitem__), progress), 1):
+            draw = draw or Draw.of(opened.image.info, len(lots))
+            yield self._teacher(opened, draw.planes(opened.image.planes))
+            if count == draw.images:
+                return
+
+    def _teacher(self, opened: Document, planes: list[int]) -> _Teacher:
+        file, info, is_held = opened.listed[opened.index].file, opened.image.info, self._room > 0
+        self._room -= info.height * info.width * len(set(planes)) * (1 if opened.marks else _UNMARKED_COST)
+        if is_held:
+            _last_read.add(file)
+        elif opened.index != self._document.index:
+            file.release(opened.is_drawn)
+        return _Teacher(opened.index, planes, opened if is_held else None)
+
+    def _readable(self, places: list[int], progress: Progress) -> Iterator[Document]:
+        for index in places:
+            progress(0.0)
+            if opened := self._open(index):
+                yield opened
+
+    def _open(self, index: int) -> Document | None:
         try:
-            return self._document.showing(index, hold)
+            return self._document.showing(index, hold=self._room > 0)
         except InputError as error:
             if self._document.listed[index].marks:
                 advice = "Its marks are needed to teach the model, so find it or remove it from the project."
@@ -122,6 +137,12 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
             if annotated.excluded is not None and annotated.marked.keys() - self._counting:
                 known = {*(each.value for each in document.marks.strokes), *range(len(document.classes) + 1)}
                 self._excluded.update(known & draw_marks(replace(annotated, excluded=None), 4096).keys())
+
+
+def _lot_of(file: ImageHandle) -> tuple[int, Path]:
+    if file not in _lots:
+        _lots[file] = lot(file.path) if file.path else (0, Path())
+    return _lots[file]
 
 
 def _spread(count: int, most: int) -> list[int]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 
 from fcm_seg import InputError, PixelSize, load_project, read_image, run_study, save_project, segment
 from fcm_seg.batch.job import run_job
@@ -194,3 +195,23 @@ def test_its_study_opens_again_as_the_same_project(result, tmp_path):
     assert [measure(go_to(again, index)) for index in range(3)] == list(study.outcomes.values())
     assert [len(each.marks.strokes) for each in again.document.listed] == [1, 0, 1]
     assert not again.document.marks_correct_model
+
+
+@pytest.mark.parametrize("planes", [1, 9])
+def test_a_folder_gives_one_model_in_the_window_and_in_a_study(tmp_path, planes):
+    rng = np.random.default_rng(0)
+    for number in range(70 if planes == 1 else 6):
+        levels = rng.normal((60, 170), 4).repeat((12, 20))
+        pixels = rng.normal(levels, 6, (planes, 32, 32)).astype(np.uint8)
+        tifffile.imwrite(tmp_path / f"{number}.tif", pixels, imagej=True, metadata={"axes": "ZYX"})
+    paths = sorted(tmp_path.iterdir())
+    pooled = run_study(paths, tmp_path / "out", clusters=2, kinds="labels").model
+    for order in paths, paths[::-1]:
+        fitted = solve(project_of(order, clusters=2).document.with_settings()).model
+        np.testing.assert_array_equal(fitted.prototypes.centres, pooled.prototypes.centres)
+
+
+def test_a_shared_scale_outlasts_a_project_of_one(paths):
+    document = project_of(paths).document.with_shared(pixel_size=PixelSize(2, 2, "mm"))
+    again = edits.add_images(solve(edits.remove_images(document, {1, 2})), [ImageFile(paths[1])])
+    assert again.pixel_size == again.showing(1).pixel_size == (2, 2, "mm")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from math import isclose
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from fcm_seg.batch.configuration import StudyConfiguration, is_project
 from fcm_seg.batch.corrections import correction_files, find_correction
 from fcm_seg.batch.job import recorded_outcome
-from fcm_seg.batch.matching import same_labels
+from fcm_seg.batch.matching import readable_model, same_labels
 from fcm_seg.batch.outcome import Outcome
-from fcm_seg.batch.summary import SUMMARY_NAME, earlier_folders, earlier_work
+from fcm_seg.batch.summary import SUMMARY_NAME, earlier_inputs, read_note
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.folders import read_record
@@ -27,7 +28,6 @@ from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.edits import apply_model
 from fcm_seg.segmentation.entries import Common, Entry
-from fcm_seg.segmentation.result import Model
 
 
 def is_study(folder: Path) -> bool:
@@ -35,59 +35,66 @@ def is_study(folder: Path) -> bool:
 
 
 def read_study(folder: Path, progress: Progress = no_progress) -> Document:
-    """The corrections of version 0.1 become marks that speak for their own image, as they did then."""
-    places = {path: folder / name for path, name in earlier_folders(folder).items() if not is_project(path)}
-    if not places:
+    """Failed and unfinished images are listed too. It has no model if each image had its own.
+
+    The corrections of version 0.1 become marks that speak for their own image, as they did then.
+    """
+    note = read_note(folder)
+    places = {path: folder / name for path, name in earlier_inputs(folder).items() if not is_project(path)}
+    outcomes = {path: outcome for path, place in places.items() if (outcome := recorded_outcome(place))}
+    if not outcomes:
         raise InputError(f"The study in {folder.name} has no results of images.")
-    outcomes = {path: recorded_outcome(place) for path, place in places.items()}
-    plain = [path for path, each in outcomes.items() if each and not each.corrected]
-    model = load_model(places[next(iter(plain or places))] / MODEL_NAME)
-    if not all(same_labels(model, load_model(places[path] / MODEL_NAME)) for path in list(places)[:2]):
-        raise InputError(
-            f"Each image in {folder.name} was fitted on its own, so they cannot be one project. "
-            "Open one image, and then the model.json in its folder."
-        )
-    work = earlier_work(folder)
-    drawn = {
-        path: work.entries[place.name].entry(path)
-        for path, place in places.items()
-        if place.name in work.entries
-    }
-    plain = [path for path in plain if path not in drawn]
-    # Version 0.1 did not record the excluded areas and the scale, which show only in the results.
-    counts = {
-        sum(row.pixels for row in outcome.classes): path for path in plain if (outcome := outcomes[path])
-    }
-    common = {each.shape: each.common() for each in work.common}
-    for path in counts.values():
+    plain = {path: each for path, each in outcomes.items() if not each.corrected}
+    model, *second = (load_model(places[path] / MODEL_NAME) for path in list(plain | outcomes)[:2])
+    common, scale = tuple(each.common() for each in note.work.common), note.pixel_size
+    if note.frame is None:
+        common, scale = _unrecorded(plain, places, progress)
+    entries = []
+    for path, place in places.items():
         progress(0.0)
-        with suppress(InputError):
-            if (shape := _shape_of(places[path])) not in common:
-                found = _common(read_image(path), places[path], outcomes[path])
-                common[shape or found.shape] = found
-    entries = [
-        _corrected(path, place, model, progress) or drawn.get(path) or Entry(ImageFile(path))
-        for path, place in places.items()
-    ]
+        saved = note.work.entries.get(place.name)
+        entry = _corrected(path, place) or (saved.entry(path) if saved else Entry(ImageFile(path)))
+        entries.append(replace(entry, corrected_pixel_size=scale) if scale else entry)
     index, image = first_readable(entries)
-    shared = tuple(each for each in common.values() if each.excluded or each.pixel_size)
-    applied = apply_model(Document(image, common=shared), model)
-    if not work.marks_correct_model and any(each.marks for each in drawn.values()):  # they taught the model
-        applied = replace(applied, settings=model.settings, marks_correct_model=False)
+    document = apply_model(Document(image, common=common), model)
+    if second and not same_labels(model, *second):
+        document = document.with_settings()
+    elif not note.work.marks_correct_model and any(each.work().marks for each in note.work.entries.values()):
+        document = replace(document, settings=model.settings, marks_correct_model=False)  # they taught it
     return replace(
-        applied, entries=tuple(entries) if len(entries) > 1 else (), index=index, **entries[index].own_work
+        document, entries=tuple(entries) if len(entries) > 1 else (), index=index, **entries[index].own_work
     )
 
 
-def _corrected(path: Path, place: Path, model: Model, progress: Progress) -> Entry | None:
-    progress(0.0)
+def _corrected(path: Path, place: Path) -> Entry | None:
+    if not (correction_files(place) and path.exists() and (model := readable_model(place / MODEL_NAME))):
+        return None
     configuration = StudyConfiguration(model=model)
-    corrected = None
-    if correction_files(place) and path.exists():
-        corrected, _ = find_correction(place, configuration, configuration.document(path)[0])
+    corrected, _ = find_correction(place, configuration, configuration.document(path)[0])
     if corrected is None:
         return None
     return Entry(ImageFile(path, reference_to(corrected.image, (0,))), **corrected.own_work)
+
+
+def _unrecorded(
+    outcomes: dict[Path, Outcome], places: dict[Path, Path], progress: Progress
+) -> tuple[tuple[Common, ...], PixelSize | None]:
+    """The excluded areas and scales of version 0.1, from its results; and any that overruled the files."""
+    by_count = {sum(row.pixels for row in each.classes): path for path, each in outcomes.items()}
+    found, overruling = dict[tuple[int, int], Common](), None
+    for path in by_count.values():
+        progress(0.0)
+        with suppress(InputError):
+            if _shape_of(places[path]) in found:
+                continue
+            image, scale = read_image(path), _scale(outcomes[path])
+            shape, stated = image.info.window.shape(), image.pixel_size
+            excluded = _excluded(image, places[path], outcomes[path])
+            found[shape] = Common(shape, excluded, None if stated else scale)
+            if scale and stated:
+                (area, unit), (stated_area, stated_unit) = map(area_of_pixel, (scale, stated))
+                overruling = overruling if unit == stated_unit and isclose(area, stated_area) else scale
+    return tuple(each for each in found.values() if each.excluded or each.pixel_size), overruling
 
 
 def _label_files(place: Path) -> list[Path]:
@@ -102,17 +109,18 @@ def _shape_of(place: Path) -> tuple[int, int] | None:
     return read_image(files[0]).info.window.shape() if files else None
 
 
-def _common(image: Image, place: Path, outcome: Outcome | None) -> Common:
-    common = Common(image.info.window.shape())
-    counted = [read_image(path).pixels.any(axis=2) for path in _label_files(place)]
-    total = sum(row.pixels for row in outcome.classes) // outcome.planes if outcome else 0
-    if counted and counted[0].shape == common.shape and np.any(counted, axis=0).sum() == total:
-        excluded = ~np.any(counted, axis=0) & (True if image.valid is None else image.valid)
-        common = common._replace(
-            excluded=Drawing(base=excluded.view(np.uint8)) if excluded.any() else Drawing()
-        )
-    row = max(outcome.classes, key=lambda row: row.pixels) if outcome else None
-    if row and image.pixel_size is None and row.unit != area_of_pixel(None)[1]:
-        side = (row.area / row.pixels) ** 0.5
-        common = common._replace(pixel_size=PixelSize(side, side, row.unit.removesuffix("²")))
-    return common
+def _excluded(image: Image, place: Path, outcome: Outcome) -> Drawing:
+    counted = np.any([read_image(path).pixels.any(axis=2) for path in _label_files(place)], axis=0)
+    total = sum(row.pixels for row in outcome.classes) // outcome.planes
+    if counted.shape != image.info.window.shape() or counted.sum() != total:
+        return Drawing()
+    excluded = ~counted & (True if image.valid is None else image.valid)
+    return Drawing(base=excluded.view(np.uint8)) if excluded.any() else Drawing()
+
+
+def _scale(outcome: Outcome) -> PixelSize | None:
+    row = max(outcome.classes, key=lambda row: row.pixels)
+    if row.unit == area_of_pixel(None)[1] or not row.pixels:
+        return None
+    side = (row.area / row.pixels) ** 0.5
+    return PixelSize(side, side, row.unit.removesuffix("²"))

@@ -17,43 +17,46 @@ from fcm_seg.files.folders import Delivery, Identity, absolute, read_record, rel
 from fcm_seg.files.project import SavedWork
 from fcm_seg.files.versions import FileVersion
 from fcm_seg.files.writing.tables import write_table
+from fcm_seg.imaging.source import PixelSize
 from fcm_seg.segmentation.entries import Common
 from fcm_seg.segmentation.result import Model
 
 SUMMARY_NAME, WORKBOOK_NAME = "summary.csv", "summary.xlsx"
 
 
-class _Note(msgspec.Struct):
+class StudyNote(msgspec.Struct):
     # Each input's path, relative to the study so that they can move together, and its folder there.
     folders: list[tuple[bytes, str]] = []
     frame: str | None = None  # as a job's; version 0.1 recorded none
     pool: list[tuple[bytes, FileVersion]] = []
     work: SavedWork = msgspec.field(default_factory=SavedWork)  # so that the window can open the study
+    pixel_size: PixelSize | None = None  # in place of what the files state
 
 
-def _read_note(folder: Path) -> _Note:
+def read_note(folder: Path) -> StudyNote:
     try:
-        return msgspec.json.decode(read_record(folder).note, type=_Note)
+        return msgspec.json.decode(read_record(folder).note, type=StudyNote)
     except msgspec.DecodeError:
-        return _Note()
+        return StudyNote()
 
 
-def earlier_folders(folder: Path) -> dict[Path, str]:
-    """The inputs of the last study in a folder that have results, and where those are."""
+def earlier_inputs(folder: Path) -> dict[Path, str]:
+    """The inputs of the last study in a folder, and the names of their folders there."""
     return {
         absolute(path, folder): name
-        for path, name in _read_note(folder).folders
-        if Path(name).name == name.strip(".") == name and read_record(folder / name).files
+        for path, name in read_note(folder).folders
+        if Path(name).name == name.strip(".") == name
     }
 
 
-def earlier_work(folder: Path) -> SavedWork:
-    return _read_note(folder).work
+def earlier_folders(folder: Path) -> dict[Path, str]:
+    """Those of `earlier_inputs` that have results."""
+    return {path: name for path, name in earlier_inputs(folder).items() if read_record(folder / name).files}
 
 
 def earlier_pool(folder: Path) -> dict[Path, FileVersion]:
     """The images from which the last study in a folder pooled its model."""
-    return {absolute(path, folder): version for path, version in _read_note(folder).pool}
+    return {absolute(path, folder): version for path, version in read_note(folder).pool}
 
 
 class Summary:
@@ -89,7 +92,7 @@ class Summary:
 
         Version 0.1 recorded no more of its images than their names, which suffice if `trusting`.
         """
-        record, note, path = read_record(self._folder), _read_note(self._folder), self._folder / MODEL_NAME
+        record, note, path = read_record(self._folder), read_note(self._folder), self._folder / MODEL_NAME
         model = readable_model(path) if MODEL_NAME in untouched(self._folder, record) else None
         if model is None or record.fingerprint == self.fingerprint:
             return model
@@ -113,7 +116,9 @@ class Summary:
         delivery = self._delivery(tables + object_tables + [MODEL_NAME] * bool(model))
         delivery.drop(OBJECTS_NAME, OBJECTS_NAME.replace(".csv", ".xlsx"))  # they may be out of date
         folders = [(relative(job.input.path, self._folder), job.folder.name) for job in outcomes]
-        delivery.note = _Note(folders, self.frame, self._pool, self._work(outcomes))
+        delivery.note = StudyNote(
+            folders, self.frame, self._pool, self._work(outcomes), self._configuration.pixel_size
+        )
         reasons = doubts(outcomes)
         rows = [
             (job.input.name, job.folder.name, each, reasons.get(job, "")) for job, each in outcomes.items()

@@ -3,14 +3,18 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 
-from fcm_seg import InputError, run_study, save_project
+from fcm_seg import InputError, PixelSize, run_study, save_project
 from fcm_seg.batch import configuration
 from fcm_seg.batch.reopening import read_study
+from fcm_seg.batch.summary import read_note
+from fcm_seg.files.folders import read_record, replace_note
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.settings import Settings
-from tests.batch.test_study import lesions
+from tests.batch.test_study import leaf, lesions
 from tests.files.helpers import contents, table
 
 STUDIES = {
@@ -75,6 +79,23 @@ def test_a_study_opens_as_a_project_with_its_corrections_and_its_excluded_area(n
     assert contents(Path(name)) == before
 
 
-def test_a_study_with_a_model_for_each_image_is_no_project():
-    with pytest.raises(InputError, match="fitted on its own"):
-        read_study(Path("each"))
+def test_a_study_with_a_model_for_each_image_opens_with_its_marks_for_one_fit():
+    document = read_study(Path("each"))
+    assert document.model is None and document.settings.clusters == 2
+    assert [bool(each.marks) for each in document.listed] == [True, False]
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_a_study_opens_with_its_failures_and_the_scale_that_overruled_its_files(is_recorded):
+    Path("in").mkdir()
+    for name in "a", "b":
+        tifffile.imwrite(f"in/{name}.tif", leaf(20), imagej=True, resolution=(4, 4), metadata={"unit": "um"})
+    Path("in/c.tif").write_bytes(b"cut short")
+    run_study("in", "out", clusters=2, pixel_size=PixelSize(2, 2, "mm"), exclude=np.eye(*leaf(20).shape[:2]))
+    if not is_recorded:  # as by version 0.1
+        record = read_record(Path("out"))
+        replace_note(Path("out"), record, {"folders": read_note(Path("out")).folders})
+    document = read_study(Path("out"))
+    assert [each.name for each in document.listed] == ["a.tif", "b.tif", "c.tif"]
+    result = solve(document.showing(1))
+    assert result.pixel_size == (2, 2, "mm") and not result.labels.diagonal().any()

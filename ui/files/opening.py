@@ -53,6 +53,10 @@ from .saving import Saver
 
 _PATTERNS = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
 IMAGE_FILTER = f"Images ({_PATTERNS});;All files (*)"
+_REFITTED = (
+    "That study fitted each image on its own. Here they share one model, so the figures differ from those "
+    "in its folder."
+)
 
 
 class Opener(QObject):
@@ -331,6 +335,8 @@ class Opener(QObject):
             moved = asdict(self._session.settings).items() - settings.items()
             self._session.start(result, _view_of(saved, self._session.view))
             self.opened.emit(file, saved | {"unsaved": unsaved})
+            if saved.get("is_refitted"):
+                self._messages.show("hint", _REFITTED)
             if moved:
                 self._session.change_settings("settings", False, **dict(moved))
             if recent:
@@ -370,7 +376,8 @@ def _project_of(paths: Sequence[Path], settings: Settings, progress: Progress) -
     from fcm_seg.batch.reopening import is_study, read_study
 
     if len(paths) == 1 and is_study(paths[0]) and not find_inputs(paths, progress=progress).inputs:
-        return Project(read_study(paths[0], progress), {"review": True})
+        document = read_study(paths[0], progress)
+        return Project(document, {"review": True, "is_refitted": document.model is None})
     found = find_images(paths, progress)
     entries = tuple(Entry(ImageFile(each.path)) for each in found.inputs)
     index, image = first_readable(entries)

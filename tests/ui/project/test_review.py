@@ -12,6 +12,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox
 
+from fcm_seg import run_study
 from fcm_seg.batch import running
 from fcm_seg.batch.outcome import summary_table
 from fcm_seg.objects.counting import Counting
@@ -210,3 +211,9 @@ def test_a_counted_class_gets_a_column_of_its_own(app):
         "b.png": 0,
         "c.png": 1,
     }
+
+
+def test_a_study_with_a_model_for_each_image_opens_and_says_that_its_figures_differ(new_driver, leaves):
+    run_study(leaves, leaves / "out", clusters=2, each=True)
+    app = new_driver().open(leaves / "out")
+    assert shares(app) == [0.2, 0, 0.5] and "figures differ" in app.window.messages.text("hint")

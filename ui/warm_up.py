@@ -89,6 +89,7 @@ def warm_everything() -> None:
     corrections: dict[str, Any] = dict.fromkeys(CORRECTIONS, "on")
     result = segment(picture, 3, speck_size=4, hole_size=4, **corrections)
     class_table(result)
+    result.model.apply(picture // 2)  # which matches its exposure
     with TemporaryDirectory() as folder:
         result.export(Path(folder), ("masks", "labels", "memberships", "entropy", "cutouts", "objects"))
     outline_picture(find_objects(result, 2, split=True).runs, 0, (0.0, 0.0), 1.0, (8, 8))

@@ -6,6 +6,7 @@ Nothing here depends on the order of the images: they are sorted by what they sh
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -25,6 +26,7 @@ _QUANTILES = np.array([0.02, 0.25, 0.5, 0.75, 0.98])
 _FOREIGN, _BEYOND_USUAL = 0.4, 3.0  # an odd image's residual, in nats and as a multiple of the median
 _FEW = 1 / 3  # more odd images than this are a kind of their own, which the fit must cover
 _STEADY = 1 / 4  # no more than this share of a steady set needs a change
+_MORE_CLIPPED = 0.02  # of the pixels
 _MARKS_READ = 256
 
 
@@ -187,7 +189,10 @@ def _roughly_matched(
 
 
 def _central(members: list[_Member]) -> _Member:
-    """The medoid of the images' quantiles, so that the usual exposure is kept."""
+    """The medoid of the images' quantiles, so that the usual exposure is kept; of those clipped least."""
+    lightness = [each.tones[0].points[0] for each in members]
+    clipped = np.array([np.mean((np.abs(each) < 0.05) | (np.abs(each - 100) < 0.05)) for each in lightness])
+    members = list(compress(members, clipped <= np.quantile(clipped, 0.25) + _MORE_CLIPPED))
 
     def quantiles(tones: Tones) -> np.ndarray:
         order = tones.points[0].argsort()

@@ -23,7 +23,7 @@ from fcm_seg.settings import CORRECTIONS, Settings
 
 _PIXELS = 2**16, 2**18  # a sixteenth of the image, within these limits
 _MOST_VALUES = 2**21  # which matters with many channels
-_CORESET, _POOLED_CORESET, _FEWEST = 8192, 16384, 64
+_CORESET, _POOLED_CORESET, _TAUGHT_CORESET, _FEWEST = 8192, 16384, 4000, 64
 _MOST_MARKED = 1024
 _NEAR, _FAR = 0.01, 0.06  # of the image's side
 _WIDEST = 2000  # a larger image counts as this wide, so that a huge one is read in few tiles
@@ -116,7 +116,7 @@ class TrainingSample:
         colours: dict[int, ColourRecipe] | None = None,
     ) -> None:
         """Takes the planes that `colours` names, in its order; without it, there is one plane."""
-        self.planes = planes
+        self.planes, self._clusters = planes, settings.clusters
         self.steps: tuple[Any, ...] = ()
         self.parts: list[Part] = []
         self._probes: list[Probes] = []
@@ -136,12 +136,15 @@ class TrainingSample:
         self.weights = weights / weights.sum()
         self._blocks = [part.features(self._colours[part.plane], ()) for part in self.parts]
         self.is_even = self.is_plain and len(self._colours) == 1  # every pixel then weighs the same
-        self._clusters = settings.clusters
 
     def _draw(self, index: int, annotated: AnnotatedPlane, among: int, measured: dict, seed: int) -> None:
         info = annotated.info
         count = min(int(np.clip(info.height * info.width // 16, *_PIXELS)), _MOST_VALUES // info.channels)
         size = max(_FEWEST, min(_CORESET, _POOLED_CORESET // among, _MOST_VALUES // 32 // info.channels))
+        if len(annotated.marked) >= (
+            self._clusters or 2
+        ):  # marks hold every centre, so little is left to fit
+            size = min(size, _TAUGHT_CORESET)
         if not self.is_plain:
             first = self._probes[0] if self._probes else None
             self._probes.append(draw_probes(annotated, size // 4, first) if first else draw_probes(annotated))
@@ -160,7 +163,7 @@ class TrainingSample:
                 around = None if self.is_plain else Neighbourhoods.of(annotated, sample, self.grain, key)
                 self.parts.append(Part(index, info, measured, sample, weights, around, self.grain, number))
 
-        key = ("sample", annotated.exclusion_key, among, self.is_plain, self.grain, seed)
+        key = ("sample", annotated.exclusion_key, among, size, self.is_plain, self.grain, seed)
         even, sample, weights = annotated.image.remember(key, draw)
         keep(even, sample, weights / max(1, len(even)), 0, key if len(self.planes) == 1 else None)
         for number, marked in draw_marks(annotated, _most_marked(len(annotated.marked))).items():

@@ -7,10 +7,8 @@ import numpy as np
 from fcm_seg.cached import cached_property
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import Block, ImageInfo
-from fcm_seg.imaging.strokes import MarkedPixels, centralities
+from fcm_seg.imaging.strokes import MarkedPixels, centralities, marked_pixels
 from fcm_seg.imaging.window import Window
-
-_SCANNED_AT_ONCE = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +48,7 @@ class AnnotatedPlane:
     @cached_property
     def marked(self) -> dict[int, MarkedPixels]:
         """For each marked class number, its marked pixels, valid or not."""
-        if self.marks is None:
-            return {}
-        flat = self.marks.ravel()
-        parts = ((at, flat[at : at + _SCANNED_AT_ONCE + 1]) for at in range(0, flat.size, _SCANNED_AT_ONCE))
-        changes = (np.flatnonzero(part[1:] != part[:-1]) + at + 1 for at, part in parts)
-        edges = np.concatenate([[0], *changes, [flat.size]])
-        starts, stops = edges[:-1], edges[1:]
-        numbers = flat[starts]
-        return {
-            number: MarkedPixels(starts[numbers == number], stops[numbers == number], self.info.width)
-            for number in np.flatnonzero(np.bincount(numbers)).tolist()
-            if number
-        }
+        return {} if self.marks is None else marked_pixels(self.marks)
 
 
 def _without(block: Block, excluded: np.ndarray) -> Block:

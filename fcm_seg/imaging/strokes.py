@@ -5,6 +5,7 @@ import numpy as np
 from fcm_seg.cached import cached_property
 from fcm_seg.compiled import kernel, read_only
 
+_SKIPPED = 512  # pixels that are passed over at once where nothing changes
 _WIDEST = 200  # steps, beyond which a stroke counts as an area
 
 
@@ -43,6 +44,20 @@ class MarkedPixels:
         return np.unique(ranks + self._stops[order[runs]] - totals[runs])
 
 
+def marked_pixels(marks: np.ndarray) -> dict[int, MarkedPixels]:
+    """Those of each class number in (H, W) uint8 marks."""
+    flat = read_only(marks).ravel()
+    edges = np.empty(_changes(flat, np.empty(0, np.int64)), np.int64)
+    _changes(flat, edges)
+    starts, stops = edges, np.append(edges[1:], flat.size)
+    numbers = flat[starts]
+    return {
+        number: MarkedPixels(starts[numbers == number], stops[numbers == number], marks.shape[1])
+        for number in np.flatnonzero(np.bincount(numbers)).tolist()
+        if number
+    }
+
+
 def centralities(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(n,) float32: 1 for marked pixels along the middle of a stroke, falling to nearly 0 at its rim.
 
@@ -54,6 +69,22 @@ def centralities(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np
     central = np.exp(-np.square(offsets / (0.5 + 0.08 * half_widths)))
     thin = np.interp(half_widths, (1.8, 2.8), (0.7, 1e-3))  # a fine brush is aimed with care
     return np.asarray(np.maximum(central, thin), np.float32)
+
+
+@kernel
+def _changes(flat: np.ndarray, places: np.ndarray) -> int:
+    """How often the value changes, from a 0 before the first; and where, as far as `places` has room."""
+    count, last = 0, np.uint8(0)
+    for start in range(0, flat.size, _SKIPPED):
+        part, differences = flat[start : start + _SKIPPED], np.uint8(0)
+        for index in range(part.size):
+            differences = np.uint8(differences | (part[index] ^ last))
+        for index in range(part.size if differences else 0):
+            if part[index] != last:
+                if count < places.size:
+                    places[count] = start + index
+                count, last = count + 1, part[index]
+    return count
 
 
 @kernel

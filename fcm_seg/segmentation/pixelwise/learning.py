@@ -20,7 +20,7 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.interfaces import Learned, Training, fit_options, free_cluster_count
 from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
-from fcm_seg.segmentation.pixelwise.marks import colour_errors, held_centres, without_spill
+from fcm_seg.segmentation.pixelwise.marks import checked_by_colour, held_centres
 from fcm_seg.segmentation.pixelwise.partial_volume import PartialVolume
 from fcm_seg.segmentation.pixelwise.recipe import PixelPredictor, PixelRecipe
 from fcm_seg.segmentation.pixelwise.teaching import teach_distance
@@ -123,8 +123,7 @@ def _taught(
     setting, marked = lesson.settings.learned_distance, len(set(held.owners)) if held else 0
     doubt, needs_texture = float(setting == "on"), setting == "on"
     if held and marked > 1 and setting == "auto":
-        lesson.examples = without_spill(lesson, lesson.examples, held)
-        errors = colour_errors(lesson, lesson.examples, held)
+        lesson.examples, errors = checked_by_colour(lesson, lesson.examples, held)
         doubt, needs_texture = errors.doubt, errors.marks > _COLOUR_BLIND
     found = Examples.joined([])
     if doubt and free != 0 and needs_texture:

@@ -91,7 +91,7 @@ def _clickedness(examples: Examples) -> np.ndarray:
     return np.asarray(np.minimum(3 * _CLICK / np.bincount(examples.numbers, examples.areas).clip(1), 1) ** 2)
 
 
-def without_spill(lesson: Lesson, examples: Examples, held: Prototypes) -> Examples:
+def _without_spill(lesson: Lesson, examples: Examples, held: Prototypes) -> Examples:
     """A click may overlap its surroundings by half, and a longer stroke by as many pixels."""
     is_wrong = held.labels(lesson.points[:, examples.members], first=1) != examples.numbers
     middles, strokes = examples.areas * examples.centralities, examples.strokes
@@ -111,10 +111,19 @@ class ColourErrors(NamedTuple):
     @property
     def doubt(self) -> float:
         """0 where colour is enough, rising to 1."""
-        return max(ramp(self.marks, 0.03, 0.1), ramp(self.between, 0.02, 0.05))
+        return max(ramp(self.marks, 0.03, 0.1), ramp(self.between, 0.01, 0.025))
 
 
-def colour_errors(lesson: Lesson, examples: Examples, held: Prototypes) -> ColourErrors:
+def checked_by_colour(lesson: Lesson, examples: Examples, held: Prototypes) -> tuple[Examples, ColourErrors]:
+    """The examples without what has spilt, as far as colour can be trusted to tell, and colour's errors."""
+    clean = _without_spill(lesson, examples, held)
+    errors = _colour_errors(lesson, clean, held)
+    distrust = ramp(errors.marks, 0.1, 0.2)
+    centralities = clean.centralities + distrust * (examples.centralities - clean.centralities)
+    return examples._replace(centralities=centralities), errors
+
+
+def _colour_errors(lesson: Lesson, examples: Examples, held: Prototypes) -> ColourErrors:
     """Where free clusters take the rest, what lies between the classes is theirs."""
     memberships = held.memberships(lesson.points)
     errors = 1 - memberships[examples.numbers - 1, examples.members]

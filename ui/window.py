@@ -41,6 +41,7 @@ from .project.review import Review
 from .project.sharing import Sharing
 from .project.strip import ImageStrip
 from .session import Session
+from .sidebar.agreement import AgreementLine
 from .sidebar.class_list import ClassList
 from .sidebar.dock import sidebar
 from .sidebar.settings import SettingsControls
@@ -176,7 +177,9 @@ class MainWindow(QMainWindow):
         classes = ClassList(session, commands, tools, self.fractions)
         self.themeChanged.connect(classes.refresh)
         steps = StepList(session, commands, self.messages, settings.switches)
-        dock = sidebar(settings, classes, steps, commands)
+        dock = sidebar(
+            settings, classes, AgreementLine(session, self.jobs, self.renderer.settled), steps, commands
+        )
         commands.add_dock(dock, Qt.DockWidgetArea.LeftDockWidgetArea, "Ctrl+B")
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)

@@ -1,6 +1,6 @@
 """The first step of the pipeline: which channels are clustered, and in which colour space."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,8 +40,15 @@ class ColourRecipe:
     mixing: np.ndarray | None = None  # (features, channels): grey, standardising, principal components
 
     @classmethod
-    def choose(cls, info: ImageInfo, sample: np.ndarray, settings: Settings) -> "ColourRecipe":
-        """The recipe for an image, given an (n, C) sample of its valid pixels."""
+    def choose(
+        cls, info: ImageInfo, sample: np.ndarray, settings: Settings, marked: Sequence[np.ndarray] = ()
+    ) -> "ColourRecipe":
+        """The recipe for an image, given an (n, C) sample of its valid pixels.
+
+        `marked` pixels can show a grey picture to hold colour. They set no scale, or each stroke would change
+        it.
+        """
+        sample = sample if len(sample) else np.concatenate([sample, *marked])
         if not len(sample):
             raise InputError(
                 "Nothing can be segmented: every pixel is transparent, excluded or without data."
@@ -51,7 +58,7 @@ class ColourRecipe:
             raise InputError(
                 f"There is no channel {max(channels)}: the channels are 0 to {info.channels - 1}."
             )
-        source_channels = _distinct_channels(info, sample)
+        source_channels = max(_distinct_channels(info, each) for each in (sample, *marked))
         channels = channels if channels and source_channels > 1 else tuple(range(source_channels))
         is_colour = info.is_srgb and channels == (0, 1, 2)
         stated = stated_white(info.dtype, info.white_level)

@@ -129,7 +129,7 @@ class TrainingSample:
             measured = {kind: kind.survey(annotated, settings) for kind in kinds}
             self._draw(index, annotated, len(colours or [0]), measured, settings.seed)
         self._colours = colours or {
-            0: ColourRecipe.choose(annotated.info, np.concatenate(self._even), settings)
+            0: ColourRecipe.choose(annotated.info, self._even[0], settings, self._even[1:])
         }
         self.colour = next(iter(self._colours.values()))
         weights = np.concatenate([part.weights for part in self.parts])

@@ -10,12 +10,16 @@ import numpy as np
 from fcm_seg.atomic import atomic_path
 from fcm_seg.files.export import export
 from fcm_seg.measuring.finding import describe_counting, object_ids
+from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.description import describe
 from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.model_format import encode_model
+from fcm_seg.segmentation.pixelwise.agreement import Agreement, cross_validate
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.segmentation.suitability import check_depth
+from fcm_seg.segmentation.superpixels.pixel_evidence import by_pixel
+from fcm_seg.segmentation.teachers import TrainingPlanes
 
 _FIXED = "Some pixels of this image were given their class by hand."
 
@@ -66,6 +70,15 @@ class Segmentation(SegmentedPlane):
         sentences = describe(self.model, self.predictor.describe(), self._marked, is_cut)
         sentences |= describe_counting(self)
         return sentences | ({"fixes": _FIXED} if self.document.fixes else {})
+
+    def agreement(self, progress: Progress = no_progress) -> Agreement | None:
+        """How well the marks of all images agree, when whole strokes are left out in turn.
+
+        None unless two or more classes are marked.
+        """
+        return cross_validate(
+            TrainingPlanes(self.document, progress), by_pixel(self.document.settings), progress
+        )
 
     export = export  # as a method, with its signature and documentation
     objects = object_ids

@@ -64,7 +64,7 @@ class UncertaintyTour(QObject):
             triggered=partial(self._step, 1),
             keys="J",
             icon="right",
-            tip="Zoom to the most uncertain places, one after another",
+            tip="Zoom to the most uncertain places in turn: a stroke helps most there",
         )
         self._next.setIconVisibleInMenu(False)
         add("previous_place", "Pre&vious uncertain place", triggered=partial(self._step, -1), keys="Shift+J")

@@ -11,11 +11,11 @@ from .steps import StepList
 
 
 def sidebar(
-    controls: SettingsControls, classes: ClassList, steps: StepList, commands: Commands
+    controls: SettingsControls, classes: ClassList, agreement: QWidget, steps: StepList, commands: Commands
 ) -> QDockWidget:
     tabs, pages, sheet = having(QTabBar(), objectName="sidebar_tabs"), QStackedWidget(), QWidget()
     for title, parts in (
-        ("Settings", (controls.main, rule(), classes, rule(), controls.folded)),
+        ("Settings", (controls.main, rule(), classes, agreement, rule(), controls.folded)),
         ("What was done", (steps,)),
     ):
         tabs.addTab(title)

@@ -28,6 +28,15 @@ _PARTS = 8  # along each side of the picture
 _SCATTERED = 0.22, 0.1  # the share of the variance that lies between those parts
 
 
+def by_pixel(settings: Settings) -> Settings:
+    """Those under which the marked classes alone are told apart pixel by pixel."""
+    if settings.grouping != "pixels":
+        settings = replace(
+            settings.changed(preset="classes"), **{name: getattr(settings, name) for name in _KEPT}
+        )
+    return replace(settings, clusters=None)
+
+
 @dataclass(frozen=True, eq=False)
 class PixelModel:
     """The `classes` model of the marked classes alone.
@@ -48,8 +57,7 @@ class PixelModel:
         anchors: dict[int, np.ndarray],
         progress: Progress,
     ) -> "PixelModel":
-        kept = {name: getattr(settings, name) for name in _KEPT}
-        learned = learn(planes, replace(settings.changed(preset="classes"), clusters=None, **kept), progress)
+        learned = learn(planes, by_pixel(settings), progress)
         numbers, owners = np.unique(learned.marked, return_inverse=True)
         prototypes = replace(
             learned.training.fit.prototypes, owners=tuple(owners.tolist()), classes=len(numbers)

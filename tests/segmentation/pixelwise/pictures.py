@@ -1,7 +1,7 @@
 """Synthetic pictures with known answers."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 SHAPE = (384, 512)
 COLOURS = np.array([(235, 235, 235), (200, 40, 40), (40, 160, 60), (50, 60, 200), (230, 220, 80)])
@@ -75,3 +75,27 @@ def smear():
 
 def dice(found, truth):
     return 2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth))
+
+
+def textures(truth, seed=0):
+    """Grey pixels in which classes from 1 differ only in texture: fine, coarse, upright and level grain."""
+    random, blurs = np.random.default_rng(seed), (0.5, 1.8, (3, 0.5), (0.5, 3))
+    grains = [gaussian_filter(random.normal(size=truth.shape), blur) for blur in blurs]
+    return noisy(128 + 30 * np.choose(truth - 1, [each / each.std() for each in grains]), 0)
+
+
+def mosaic(count=3, shape=SHAPE):
+    """Classes from 1: a disc, on upright bands of the others."""
+    truth = np.broadcast_to(2 + np.arange(shape[1]) * (count - 1) // shape[1], shape).copy()
+    truth[disc(np.divide(shape, 2), min(shape) / 4, shape)] = 1
+    return truth
+
+
+def dashes(truth, count=3, width=3, seed=0):
+    """Marks: level strokes at random places well inside each class."""
+    random, marks = np.random.default_rng(seed), np.zeros(truth.shape, np.uint8)
+    for number in np.unique(truth):
+        depths = distance_transform_edt(np.pad(truth == number, 1))[1:-1, 1:-1]
+        for row, column in random.choice(np.argwhere(depths > min(30, depths.max() - 1)), count):
+            marks[row - width // 2 : row + width // 2 + 1, column - 20 : column + 20] = number
+    return marks

@@ -1,0 +1,81 @@
+"""How well marks agree with each other, by cross-validation over whole strokes.
+
+Pixels of one stroke are so alike that they would vouch for each other, so a stroke is only ever judged by
+what the other strokes teach.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.features.steps import estimate_steps
+from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.progress import Progress, no_progress
+from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
+from fcm_seg.segmentation.pixelwise.marks import checked_by_colour, held_centres
+from fcm_seg.segmentation.pixelwise.teaching import regress
+from fcm_seg.settings import Settings
+
+_FOLDS = 8
+
+
+class Agreement(NamedTuple):
+    """The shares of strokes' pixels that the other strokes give the class that they were marked with.
+
+    A class with a single stroke cannot be judged, and has no entry.
+    """
+
+    by_class: dict[int, float]
+    mistaken_for: dict[int, int]  # the class that most of a class's other pixels went to
+
+    @property
+    def overall(self) -> float | None:
+        """The mean over the classes."""
+        return sum(self.by_class.values()) / len(self.by_class) if self.by_class else None
+
+
+def cross_validate(
+    planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress = no_progress
+) -> Agreement | None:
+    """None unless two or more classes are marked."""
+    sample = estimate_steps(planes, settings)
+    if len({part.number for part in sample.parts} - {0}) < 2:
+        return None
+    lesson = Lesson(sample, settings, has_rest=False)
+    examples, folds = lesson.examples, _folds(lesson.examples)
+    found = np.zeros_like(examples.numbers)
+    for fold in range(folds.max() + 1):
+        progress(fold / _FOLDS)
+        found[folds == fold] = _labels(lesson, examples.select(folds != fold))[
+            examples.members[folds == fold]
+        ]
+    by_class, mistaken_for, weights = {}, {}, examples.weights()
+    for number in np.unique(examples.numbers[folds >= 0]).tolist():
+        votes = np.bincount(found, weights * (examples.numbers == number), number + 1)
+        by_class[number], votes[number] = min(float(votes[number]), 1.0), 0
+        if votes.any():
+            mistaken_for[number] = int(votes.argmax())
+    return Agreement(by_class, mistaken_for)
+
+
+def _folds(examples: Examples) -> np.ndarray:
+    """For each example, the round in which it is left out; -1 for the only stroke of a class."""
+    folds = np.full(len(examples.numbers), -1)
+    for number in np.unique(examples.numbers):
+        is_own = examples.numbers == number
+        strokes, order = np.unique(examples.strokes[is_own], return_inverse=True)
+        folds[is_own] = order % _FOLDS if len(strokes) > 1 else -1
+    return folds
+
+
+def _labels(lesson: Lesson, examples: Examples) -> np.ndarray:
+    """The class numbers that these examples teach for each of the lesson's pixels."""
+    held = held_centres(lesson, examples)
+    examples, errors = checked_by_colour(lesson, examples, held)
+    doubt = {"auto": errors.doubt, "on": 1.0, "off": 0.0}[lesson.settings.learned_distance]
+    if not doubt:
+        return held.labels(lesson.points, first=1)
+    return np.asarray(
+        np.unique(examples.numbers)[regress(lesson, examples, held.centres, doubt).chances.argmax(axis=0)]
+    )

@@ -1,0 +1,62 @@
+"""A line under the classes that says how well the marks agree, and what to mark next."""
+
+from PySide6.QtCore import Qt, SignalInstance
+from PySide6.QtWidgets import QLabel
+
+from fcm_seg.segmentation.pixelwise.agreement import Agreement
+
+from ..jobs import JobRunner
+from ..session import Session
+from ..widgets import tooltip
+
+_GOOD = 0.9
+_HOW = (
+    "Each stroke is left out in turn, and counts as far as the other strokes give it the class that you did. "
+    "Worst (J) leads to the places where another stroke would help most."
+)
+
+
+class AgreementLine(QLabel):
+    def __init__(self, session: Session, jobs: JobRunner, settled: SignalInstance) -> None:
+        """The marks are judged once the panes have `settled`, so that painting stays quick."""
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+        self.setObjectName("agreement")
+        self.setProperty("role", "muted")
+        self.setAccessibleName("How well the marks agree")
+        self.hide()
+        self._session, self._jobs = session, jobs
+        self._judged: object = None  # the centres that the text is about
+        self._agreement: Agreement | None = None
+        settled.connect(self._judge)
+
+    def _judge(self) -> None:
+        result = self._session.result
+        if result is None or result.model.prototypes is self._judged:  # only a name can have changed
+            self._show(self._agreement)
+            return
+        self._judged = result.model.prototypes
+        if any(entry.marks for entry in result.document.listed):
+            self._jobs.submit("agreement", result.agreement, self._show, lambda _: self._show(None))
+        else:
+            self._jobs.drop("agreement")
+            self._show(None)
+
+    def _show(self, agreement: Agreement | None) -> None:
+        self._agreement, result = agreement, self._session.result
+        self.setVisible(bool(agreement))
+        if agreement and result:
+            names = dict(enumerate(result.model.names, 1))
+            self.setText(_sentence(agreement, names))
+            shares = (f"{names.get(number)}: {share:.0%}" for number, share in agreement.by_class.items())
+            self.setToolTip(tooltip("\n".join([*shares, _HOW])))
+
+
+def _sentence(agreement: Agreement, names: dict[int, str]) -> str:
+    if agreement.overall is None:
+        return "Draw a second stroke for each class to see how well the marks agree."
+    weakest, share = min(agreement.by_class.items(), key=lambda each: each[1])
+    total = f"Marks agree {agreement.overall:.0%}."
+    if share >= _GOOD:
+        return total
+    rival = names.get(agreement.mistaken_for[weakest])
+    return f"{total} {names.get(weakest)} is often taken for {rival}: mark more of both."

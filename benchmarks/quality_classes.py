@@ -20,6 +20,7 @@ from skimage.filters import threshold_multiotsu, threshold_otsu
 
 from benchmarks.common import parser, print_table
 from benchmarks.datasets import REAL_SETS, labelled
+from benchmarks.scores import matched_iou
 from fcm_seg import segment
 
 FRACTIONS = (0.005, 0.01, 0.02, 0.05, 0.2)
@@ -222,19 +223,10 @@ def dice_rows(data: Path, peers: dict[str, Method]) -> Iterator[list[object]]:
             yield [title, name, len(scores[0]), *figures, f"{small} to {large}"]
 
 
-def mean_iou(labels: np.ndarray, truth: np.ndarray) -> float:
-    """Over the classes that the truth holds, each matched to one cluster. Its 0 is left out."""
-    size = int(max(labels.max(), truth.max())) + 1
-    shared = np.bincount((truth.astype(int) * size + labels).ravel(), minlength=size**2).reshape(size, -1)[1:]
-    shared = shared[shared.any(axis=1)]
-    scores = shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)
-    return float(scores[linear_sum_assignment(scores, maximize=True)].mean())
-
-
 def real_rows(data: Path) -> Iterator[list[object]]:
     for name in REAL_SETS:
         scores = [
-            [mean_iou(segment(each.pixels, each.classes, **how).labels, each.truth) for how in METHODS]
+            [matched_iou(segment(each.pixels, each.classes, **how).labels, each.truth) for how in METHODS]
             for each in labelled(data, name)
         ]
         yield [name, len(scores), *np.mean(scores, axis=0).round(3)]

@@ -62,6 +62,7 @@ CORRECTIONS = (
     *("spike_removal", "denoise", "lighting", "exposure"),
     *("colour_balance", "tone_curve", "partial_volume"),
 )
+SWITCHES = (*CORRECTIONS, "learned_distance")  # the steps that are auto, on or off
 _UNCORRECTED = dict.fromkeys(CORRECTIONS, "off") | {"resist_outliers": False}
 
 # A preset is only a set of values. The defaults of `Settings` are those of `classes`.

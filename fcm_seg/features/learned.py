@@ -28,6 +28,8 @@ f32 = np.float32
 LIKENESS = "likeness"
 NOVELTY_LEVEL = 4  # texture is compared with that of the examples from this level up
 _SUMMED = 3  # this level and those above are added up once for an image
+_GLIMPSED = 4  # the level on whose cells the classes of the surroundings are counted
+_STRIP = 2**16  # cells
 _RARE = 0.02  # a class's share of the surroundings counts as at least this
 _AT_ONCE = 512
 
@@ -166,31 +168,46 @@ class TextureScores:
 
     def _sums(self, pyramid: Pyramid) -> _Sums:
         """The coarse levels added up, with each class's share of the surroundings as a prior."""
-        shape = pyramid.levels[_SUMMED].shape[1:]
-        coarse = np.empty((len(self.step.texture_weights), *shape), f32)
-        chances, terms = np.empty_like(coarse), {level: self._weights[level] for level in range(1, _SUMMED)}
-        annotated, places = self.texture.annotated, pyramid.pixels(_SUMMED)
+        height, width = pyramid.levels[_SUMMED].shape[1:]
+        coarse = np.empty((len(self.step.texture_weights), height, width), f32)
+        sums = _Sums(
+            pyramid, {level: self._weights[level] for level in range(1, _SUMMED)} | {_SUMMED: coarse}
+        )
+        annotated, strips = (
+            self.texture.annotated,
+            Window(0, 0, height, width).split(max(1, _STRIP // width), width),
+        )
         rows, columns = (
-            each.clip(max=side - 1) for each, side in zip(places, annotated.info.window.shape(), strict=True)
+            places.clip(max=side - 1)
+            for places, side in zip(pyramid.pixels(_GLIMPSED), annotated.info.window.shape(), strict=True)
         )
 
-        def fill(strip: Window) -> None:
-            down, across, part = np.arange(strip.top, strip.bottom), np.arange(shape[1]), strip.slices()[0]
-            coarse[:, part] = pyramid.summed(_SUMMED, down, across, self._weights)
-            if self.step.context:
-                scores = pyramid.summed(1, down * 2 ** (_SUMMED - 1), across * 2 ** (_SUMMED - 1), terms)
-                scores = (scores + coarse[:, part]).reshape(len(coarse), -1)
-                y, x = rows[part].repeat(shape[1]), np.tile(columns, len(down))
-                pixels, valid = annotated.gather(y, x)
-                block = Block(pixels[np.newaxis], None if valid is None else valid[np.newaxis])
-                self.step.add_colour_scores(self._pointwise.features(block, y, x)[:, 0], scores)
-                found = chances_of(2 * scores) * (True if valid is None else valid)
-                chances[:, part] = found.reshape(len(coarse), -1, shape[1])
+        def add_up(strip: Window) -> None:
+            down = np.arange(strip.top, strip.bottom)
+            coarse[:, strip.top : strip.bottom] = pyramid.summed(
+                _SUMMED, down, np.arange(width), self._weights
+            )
 
-        run_parallel(fill, Window(0, 0, *shape).split(max(1, 2**15 // shape[1]), shape[1]))
-        if self.step.context:
-            coarse += f32(self.step.context) * _log_shares(chances)
-        return _Sums(pyramid, terms | {_SUMMED: coarse})
+        def chances(down: np.ndarray) -> np.ndarray:
+            scores = sums.on_grid(down, columns).reshape(len(coarse), -1)
+            y, x = down.repeat(len(columns)), np.tile(columns, len(down))
+            pixels, valid = annotated.gather(y, x)
+            block = Block(pixels[np.newaxis], None if valid is None else valid[np.newaxis])
+            self.step.add_colour_scores(self._pointwise.features(block, y, x)[:, 0], scores)
+            return (chances_of(2 * scores) * (True if valid is None else valid)).reshape(
+                len(coarse), len(down), -1
+            )
+
+        run_parallel(add_up, strips)
+        shares = np.concatenate(
+            run_parallel(chances, np.array_split(rows, min(len(strips), len(rows)))), axis=1
+        )
+        for _ in LEVELS[_GLIMPSED:]:
+            shares = filters.halved(shares)
+        priors = f32(self.step.context) * np.log(shares / (shares.sum(axis=0) + f32(1e-9)) + f32(_RARE))
+        places = (np.arange(side) / 2 ** (LEVELS[-1] - _SUMMED) for side in (height, width))
+        coarse += interpolated(priors, *map(GridAxis.at, places, priors.shape[1:]))
+        return sums
 
 
 def palette_memberships(points: np.ndarray, palette: np.ndarray, softness: float) -> np.ndarray:
@@ -199,17 +216,6 @@ def palette_memberships(points: np.ndarray, palette: np.ndarray, softness: float
     each_alone = np.eye(len(palette), sum(palette.shape) + 1, dtype=f32)
     _add_palette_scores(as_float32(points), as_float32(palette), f32(softness), each_alone, memberships)
     return memberships
-
-
-def _log_shares(chances: np.ndarray) -> np.ndarray:
-    """(classes, h, w): of each class in the surroundings, which the top of a pyramid spans."""
-    shapes = []
-    for _ in LEVELS[_SUMMED:]:
-        shapes.append(chances.shape[1:])
-        chances = filters.halved(chances)
-    logarithms = np.log(chances / (chances.sum(axis=0) + f32(1e-9)) + f32(_RARE))
-    places = (np.arange(side) / 2 ** len(shapes) for side in shapes[0])
-    return interpolated(logarithms, *map(GridAxis.at, places, logarithms.shape[1:]))
 
 
 @kernel

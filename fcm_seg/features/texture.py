@@ -4,7 +4,6 @@ A pixel's features are interpolated from the cells around it. A linear map commu
 on each level's own grid and the levels are added up, and no feature is ever made at full size.
 """
 
-import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -202,13 +201,8 @@ class ImageTexture:
         self._pipeline = replace(earlier, steps=steps)
         self.whole: Pyramid | None = None
         if not annotated.image.is_lazy:
-            made_from = (
-                self._axes,
-                self.scale,
-                earlier.colour.key,
-                [earlier.measured[type(step)] for step in steps],
-            )
-            key = "texture", annotated.exclusion_key, pickle.dumps(made_from)
+            corrections = repr([earlier.measured[type(step)] for step in steps])
+            key = annotated.exclusion_key, earlier.colour.key, corrections, self._axes.tobytes(), self.scale
             self.whole = annotated.image.remember(key, lambda: self.pyramid(annotated.info.window), "texture")
 
     @property

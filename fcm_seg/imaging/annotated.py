@@ -48,7 +48,10 @@ class AnnotatedPlane:
     @cached_property
     def marked(self) -> dict[int, MarkedPixels]:
         """For each marked class number, its marked pixels, valid or not."""
-        return {} if self.marks is None else marked_pixels(self.marks)
+        if (marks := self.marks) is None:
+            return {}
+        # The marks are kept too, so that no others can come to have their id.
+        return self.image.remember(id(marks), lambda: (marked_pixels(marks), marks), "marks")[0]
 
 
 def _without(block: Block, excluded: np.ndarray) -> Block:

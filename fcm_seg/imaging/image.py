@@ -12,7 +12,7 @@ from fcm_seg.imaging.source import Block, ImageInfo, PixelSize, PixelSource
 from fcm_seg.imaging.window import Window
 
 Value = TypeVar("Value")
-_REMEMBERED = 12
+_REMEMBERED, _REMEMBERED_PLANES = 24, 8
 _memory_lock = Lock()
 
 
@@ -71,7 +71,7 @@ class Image:
     def remember(self, key: Hashable, compute: Callable[[], Value], large: str = "") -> Value:
         """Keep the last few things derived from this image, so that a changed control redoes little.
 
-        Of those that are `large`, a plane keeps only the latest of each name.
+        Of those that are `large`, a few planes each keep the latest of each name, whatever else is remembered.
         """
         key = (self.plane, large, key)
         with _memory_lock:
@@ -84,6 +84,7 @@ class Image:
         value = compute()
         with _memory_lock:
             self._memory[key] = value
-            if len(self._memory) > _REMEMBERED:
-                del self._memory[next(iter(self._memory))]
+            alike = [each for each in self._memory if each[1] == large]
+            if len(alike) > (_REMEMBERED_PLANES if large else _REMEMBERED):
+                del self._memory[alike[0]]
         return value

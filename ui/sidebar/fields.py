@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from fcm_seg.errors import InputError
-from fcm_seg.settings import CORRECTIONS, Declaration
+from fcm_seg.settings import SWITCHES, Declaration
 from fcm_seg.typed_numbers import parse_number
 
 from ..number_boxes import DecimalBox, WholeNumberBox, decimal_mark, number_text, refuse
@@ -71,7 +71,7 @@ class Choice(SettingField):
         super().__init__(name, declaration, self._box)
         for choice in declaration.choices:
             self._box.addItem(_SPELLINGS.get(choice, choice.title()), choice)
-        self._box.setMinimumWidth(_SWITCH_WIDTH if name in CORRECTIONS else _WIDTH)
+        self._box.setMinimumWidth(_SWITCH_WIDTH if name in SWITCHES else _WIDTH)
         self._box.currentIndexChanged.connect(lambda: self.edited.emit(self._box.currentData()))
         self.ignore_wheel(self._box)
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QToolButton, QWidget
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.colour import channel_names
-from fcm_seg.settings import CORRECTIONS, DECLARATIONS, MAX_CLASSES, PRESETS
+from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, PRESETS, SWITCHES
 
 from .. import theme
 from ..commands import Commands
@@ -65,8 +65,8 @@ class SettingsControls(QObject):
         for name in _SECTIONS["Clean up"]:
             having(self._fields[name].control, suffix=" px", specialValueText="Off", singleStep=10)
         advanced = [name for name, declaration in DECLARATIONS.items() if declaration.advanced]
-        self.switches = {name: self._fields[name] for name in CORRECTIONS}
-        placed = (CORRECTIONS, *_SECTIONS.values())
+        self.switches = {name: self._fields[name] for name in SWITCHES}
+        placed = (SWITCHES, *_SECTIONS.values())
         rest = [name for name in advanced if not any(name in names for names in placed)]
         self.main, self.folded = QWidget(), QWidget()
         self.main.setLayout(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
-from fcm_seg.settings import CORRECTIONS, Settings
+from fcm_seg.settings import SWITCHES, Settings
 
 from ..commands import Commands
 from ..messages import Messages
@@ -26,7 +26,7 @@ class StepList(QWidget):
         super().__init__()
         self._session, self._messages = session, messages
         self._notices, self._others = _paragraph("step_notices"), _paragraph("other_steps")
-        self._outcomes = {name: _paragraph(f"{name}_outcome") for name in CORRECTIONS}
+        self._outcomes = {name: _paragraph(f"{name}_outcome") for name in SWITCHES}
         copy = commands.add(
             "copy_methods",
             "Cop&y what was done",
@@ -41,8 +41,8 @@ class StepList(QWidget):
             switches[name].head.itemAt(0).widget().setProperty("role", "title")  # type: ignore[union-attr]
         self.setLayout(
             column(
-                row(label("Corrections", "heading"), None, action_button(copy, "Copy all")),
-                *(switches[name] for name in CORRECTIONS),
+                row(label("Automatic steps", "heading"), None, action_button(copy, "Copy all")),
+                *(switches[name] for name in SWITCHES),
                 rule(),
                 label("Other steps", "heading"),
                 self._others,
@@ -73,12 +73,14 @@ class StepList(QWidget):
 
 
 def applies(correction: str, settings: Settings) -> bool:
-    return settings.grouping == "pixels" or correction in ("lighting", "exposure")
+    return settings.grouping == "pixels" or correction in ("lighting", "exposure", "learned_distance")
 
 
 def _why_not(correction: str, settings: Settings) -> str:
     if not applies(correction, settings):
         return "Does not apply to patches, as in Regions."
+    if correction == "learned_distance" and settings.learned_distance == "auto":
+        return "Not needed: under two classes are marked, or their colours are enough."
     reasons = {"auto": "Not needed here.", "on": "On, but has nothing to act on here.", "off": "Off."}
     return reasons[getattr(settings, correction)]
 

@@ -71,7 +71,8 @@ class Image:
     def remember(self, key: Hashable, compute: Callable[[], Value], large: str = "") -> Value:
         """Keep the last few things derived from this image, so that a changed control redoes little.
 
-        Of those that are `large`, a few planes each keep the latest of each name, whatever else is remembered.
+        Of those that are `large`, a few planes each keep the latest of each name, whatever else is
+        remembered.
         """
         key = (self.plane, large, key)
         with _memory_lock:

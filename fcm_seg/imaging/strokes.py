@@ -109,6 +109,8 @@ def _across_strokes(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray, de
                     steps, y, x = steps + 1, y + down * (1 - 2 * way), x + across * (1 - 2 * way)
                 ends[way] = steps - 0.5
                 cut += 0 if 0 <= y < height and 0 <= x < width else 1 + way
+            if cut and down and across:
+                continue  # mirrored, it would turn a corner
             if cut == 3:
                 ends[:] = _WIDEST
             elif cut:

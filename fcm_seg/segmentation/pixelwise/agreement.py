@@ -12,8 +12,9 @@ import numpy as np
 from fcm_seg.features.steps import estimate_steps
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.progress import Progress, no_progress
+from fcm_seg.segmentation.pixelwise.colour_check import check_colours
 from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
-from fcm_seg.segmentation.pixelwise.marks import checked_by_colour, held_centres
+from fcm_seg.segmentation.pixelwise.marks import held_centres
 from fcm_seg.segmentation.pixelwise.teaching import regress
 from fcm_seg.settings import Settings
 
@@ -72,8 +73,7 @@ def _folds(examples: Examples) -> np.ndarray:
 def _labels(lesson: Lesson, examples: Examples) -> np.ndarray:
     """The class numbers that these examples teach for each of the lesson's pixels."""
     held = held_centres(lesson, examples)
-    examples, errors = checked_by_colour(lesson, examples, held)
-    doubt = {"auto": errors.doubt, "on": 1.0, "off": 0.0}[lesson.settings.learned_distance]
+    doubt, _, examples = check_colours(lesson, examples, held)
     if not doubt:
         return held.labels(lesson.points, first=1)
     return np.asarray(

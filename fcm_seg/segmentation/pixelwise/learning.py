@@ -11,7 +11,7 @@ from fcm_seg.clustering.counting import DISTINCT
 from fcm_seg.clustering.groups import fit_groups
 from fcm_seg.clustering.prototypes import Prototypes, as_float32
 from fcm_seg.clustering.solver import fit, refine
-from fcm_seg.clustering.statistics import Partition
+from fcm_seg.clustering.statistics import weighted_mean
 from fcm_seg.features.balance import tint_rarity
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.steps import estimate_steps
@@ -19,17 +19,17 @@ from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.interfaces import Learned, Training, fit_options, free_cluster_count
+from fcm_seg.segmentation.pixelwise.colour_check import check_colours
 from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
-from fcm_seg.segmentation.pixelwise.marks import checked_by_colour, held_centres
+from fcm_seg.segmentation.pixelwise.marks import held_centres
 from fcm_seg.segmentation.pixelwise.partial_volume import PartialVolume
 from fcm_seg.segmentation.pixelwise.recipe import PixelPredictor, PixelRecipe
 from fcm_seg.segmentation.pixelwise.teaching import teach_distance
 from fcm_seg.segmentation.pixelwise.texture_classes import find_textures
-from fcm_seg.settings import MAX_CLASSES, Settings
+from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
 
 _LIKE_PIXELS = 255
-_COLOUR_BLIND = 0.35  # see `ColourErrors.marks`
 _BANDS = "no distinct groups of colour, so the classes are only bands of colour."
 
 
@@ -43,52 +43,43 @@ class _Fitted(NamedTuple):
 def learn(planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
     sample = estimate_steps(planes, settings)
     progress(0.4)
-    free = free_cluster_count(settings, numbers := {part.number for part in sample.parts} - {0})
+    numbers, progress = {part.number for part in sample.parts} - {0}, portion(progress, 0.5, 1)
+    free = free_cluster_count(settings, numbers)
     lesson = Lesson(sample, settings, free != 0) if numbers or settings.learned_distance == "on" else None
-    held, progress = (
-        held_centres(lesson, lesson.examples) if lesson and numbers else None,
-        portion(progress, 0.5, 1),
-    )
+    held = held_centres(lesson, lesson.examples) if lesson and numbers else None
     by_colour = cache(partial(_by_colour, sample, held, free, settings, progress))
-    fitted = (lesson and _taught(lesson, held, free, by_colour)) or by_colour()
-    recipe, training = fitted.recipe, fitted.training
+    recipe, training, sentences, notices = (lesson and _taught(lesson, held, free, by_colour)) or by_colour()
     if settings.exact and free != 0:
         predictors = [recipe.predictor(each, training.fit.prototypes, settings) for each in planes]
-        weigh = None if sample.is_plain else _like_nearest(training)
-        training = replace(
-            training, fit=refine(training.fit, partial(_over_pixels, predictors, weigh), progress)
-        )
-    centres, owners = training.fit.prototypes.centres, held.owners if held else ()
-    marked = (*(owner + 1 for owner in owners), *[0] * (len(centres) - len(owners)))
-    if settings.partial_volume != "off" and len(set(owners)) + marked.count(0) > 2:
-        # The centres of one marked class are one phase.
-        _, phases = np.unique([number or -index for index, number in enumerate(marked)], return_inverse=True)
-        colours = (
-            training.fit.prototypes
-            if recipe.steps == sample.steps
-            else Prototypes.of(centres[:, : len(sample.points)])
-        )
-        classes = sample.evidence.partition(phases.take(colours.labels(sample.points)), phases.max() + 1)
-        edges = PartialVolume.estimate(sample, classes, planes, settings.partial_volume == "on")
+        over_pixels = partial(_over_pixels, predictors, None if sample.is_plain else _like_nearest(training))
+        training = replace(training, fit=refine(training.fit, over_pixels, progress))
+    prototypes, owners = training.fit.prototypes, held.owners if held else ()
+    marked = (*(owner + 1 for owner in owners), *[0] * (len(prototypes.centres) - len(owners)))
+    if settings.partial_volume != "off":
+        edges = _blurred_edges(sample, prototypes, marked, settings.partial_volume == "on")
         recipe = replace(recipe, partial_volume=edges)
     fitted_to = "every pixel" if settings.exact else f"{training.points.shape[1]:,} sampled pixels"
-    lightness = recipe.colour.lightness(recipe.colours_of(centres))
-    return Learned(recipe, training, marked, lightness, fitted_to, fitted.sentences, fitted.notices)
+    lightness = recipe.colour.lightness(recipe.colours_of(prototypes.centres))
+    return Learned(recipe, training, marked, lightness, fitted_to, sentences, notices)
+
+
+def _blurred_edges(
+    sample: TrainingSample, prototypes: Prototypes, marked: tuple[int, ...], is_forced: bool
+) -> PartialVolume | None:
+    """Judged by colour alone. The centres of one marked class are one phase."""
+    _, phases = np.unique([number or -index for index, number in enumerate(marked)], return_inverse=True)
+    if prototypes.centres.shape[1] > len(sample.points):
+        prototypes = Prototypes.of(prototypes.centres[:, : len(sample.points)])
+    classes = sample.evidence.partition(phases.take(prototypes.labels(sample.points)), phases.max() + 1)
+    return PartialVolume.estimate(sample, classes, sample.planes, is_forced)
 
 
 def _by_colour(
     sample: TrainingSample, held: Prototypes | None, free: int | None, settings: Settings, progress: Progress
 ) -> _Fitted:
-    recipe, points, owners = (
-        PixelRecipe(sample.colour, sample.steps),
-        as_float32(sample.points),
-        held.owners if held else (),
-    )
-    count, options, centres = (
-        sample.count if free is None else None,
-        fit_options(settings),
-        held.centres if held else None,
-    )
+    recipe, points = PixelRecipe(sample.colour, sample.steps), as_float32(sample.points)
+    centres, owners = (held.centres, held.owners) if held else (None, ())
+    count, options = sample.count if free is None else None, fit_options(settings)
     clusters = len(owners) + (sample.classes - len(set(owners)) if free is None else free)
     weights, sentences, notices = sample.weights, {}, tuple[str, ...]()
     # Two clusters leave none to spare for a rare tint.
@@ -108,9 +99,8 @@ def _by_colour(
         areas = None if sample.is_even else weights
         fitted = fit(points, clusters, options, weights=areas, held=centres, progress=progress)
     areas, weights = (None, None) if sample.is_even else (sample.weights, weights)
-    return _Fitted(
-        recipe, Training(points, areas, recipe.feature_names, fitted, weights, count), sentences, notices
-    )
+    training = Training(points, areas, recipe.feature_names, fitted, weights, count)
+    return _Fitted(recipe, training, sentences, notices)
 
 
 def _taught(
@@ -120,47 +110,43 @@ def _taught(
 
     Free classes are looked for in what tells the marked ones apart, and are then taught like those.
     """
-    setting, marked = lesson.settings.learned_distance, len(set(held.owners)) if held else 0
-    doubt, needs_texture = float(setting == "on"), setting == "on"
-    if held and marked > 1 and setting == "auto":
-        lesson.examples, errors = checked_by_colour(lesson, lesson.examples, held)
-        doubt, needs_texture = errors.doubt, errors.marks > _COLOUR_BLIND
-    found = Examples.joined([])
-    if doubt and free != 0 and needs_texture:
+    doubt, is_blind, examples = check_colours(lesson, lesson.examples, held)
+    if not doubt:
+        return None
+    found, marked = Examples.joined([]), len(set(examples.numbers))
+    if free != 0 and is_blind:
         found = lesson.examples_among(find_textures(lesson, free), marked)
-    elif doubt and free != 0:
+    elif free != 0:
         clusters = by_colour().training.fit
-        found = lesson.examples_among(
-            clusters.prototypes.memberships(lesson.points[:, lesson.unmarked]), clusters.variant.held
-        )
-    return (
-        _by_learned_distance(lesson, held, found, doubt)
-        if doubt and marked + len(set(found.numbers)) > 1
-        else None
-    )
+        memberships = clusters.prototypes.memberships(lesson.points[:, lesson.unmarked])
+        found = lesson.examples_among(memberships, clusters.variant.held)
+    if marked + len(set(found.numbers)) < 2:
+        return None
+    return _by_learned_distance(lesson, held, examples, found, doubt)
 
 
-def _by_learned_distance(lesson: Lesson, held: Prototypes | None, found: Examples, doubt: float) -> _Fitted:
+def _by_learned_distance(
+    lesson: Lesson, held: Prototypes | None, marked: Examples, found: Examples, doubt: float
+) -> _Fitted:
     """A centre is a colour and its class's corner. Each of the classes that were `found` starts with one."""
-    numbers, classes = np.unique(found.numbers, return_inverse=True)
-    parts = [held.centres] if held else []
-    if len(numbers):
-        parts.append(
-            Partition.of(lesson.points[:, found.members], found.weights(), classes, len(numbers)).means
-        )
-    owners = [*(owner + 1 for owner in (held.owners if held else ())), *numbers]
-    examples, colours = Examples.joined([lesson.examples, found]), np.vstack(parts)
-    step, points, misfits = teach_distance(lesson, examples, colours, doubt)
+    colours, owners = (list(held.centres), [owner + 1 for owner in held.owners]) if held else ([], [])
+    for number in np.unique(found.numbers):
+        own = found.select(found.numbers == number)
+        colours.append(weighted_mean(lesson.points[:, own.members], own.weights()))
+        owners.append(number)
+    step, points, misfits = teach_distance(
+        lesson, Examples.joined([marked, found]), np.array(colours, float), doubt
+    )
     recipe = PixelRecipe(lesson.sample.colour, (*lesson.sample.steps, step))
-    start = np.hstack([colours, step.height * np.equal.outer(owners, np.unique(owners))])
-    weights = np.pad(lesson.weights, (0, len(lesson.examples.members)), constant_values=1e-6)
-    options = replace(fit_options(lesson.settings), method="fcm")
-    fitted = fit(
-        points, len(start), options, weights=weights, held=start[np.array(owners) <= MAX_CLASSES], start=start
+    start = np.hstack([step.palette, step.height * np.equal.outer(owners, np.unique(owners))])
+    weights = np.pad(lesson.weights, (0, len(marked.members)), constant_values=1e-6)
+    options, fixed = (
+        replace(fit_options(lesson.settings), method="fcm"),
+        start[: len(held.owners) if held else 0],
     )
-    return _Fitted(
-        recipe, Training(points, weights, recipe.feature_names, fitted, weights, None, misfits), {}
-    )
+    fitted = fit(points, len(start), options, weights=weights, held=fixed, start=start)
+    training = Training(points, weights, recipe.feature_names, fitted, weights, None, misfits)
+    return _Fitted(recipe, training, {})
 
 
 def _like_nearest(training: Training) -> Callable[[np.ndarray], np.ndarray]:

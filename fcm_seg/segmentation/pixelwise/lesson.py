@@ -13,6 +13,7 @@ from fcm_seg.features.texture import ImageTexture, TextureFilters
 from fcm_seg.features.texture_scale import filters_for
 from fcm_seg.settings import MAX_CLASSES, Settings
 
+CLICK = 45  # pixels
 _UNMARKED = 2048
 _IMAGE_AREA = 1e6  # pixels, for the weight of examples that were not marked
 _MOST_PLANES = 6  # without marks, since each needs its texture
@@ -33,6 +34,10 @@ class Examples(NamedTuple):
 
     def select(self, chosen: np.ndarray) -> "Examples":
         return Examples(*(each[chosen] for each in self))
+
+    def clickedness(self) -> np.ndarray:
+        """By class number: 1 where the marks are no more than a wide click, falling to 0 as they grow."""
+        return np.asarray(np.minimum(3 * CLICK / np.bincount(self.numbers, self.areas).clip(1), 1) ** 2)
 
     def weights(self, trust: np.ndarray | float = 0.0) -> np.ndarray:
         """Each class weighs 1, however much it was painted, and a stroke as the root of its area.
@@ -78,19 +83,14 @@ class Lesson:
         for part, own in (each for each in indexed if each[0].number):
             strokes, areas, centralities = self._planes[part.plane].strokes_at(part.number, *part.pixels[:2])
             members = sum(map(len, chosen)) + np.arange(len(own))
-            examples.append(
-                Examples(
-                    members, np.full(len(own), part.number), strokes + strokes_before, areas, centralities
-                )
-            )
+            numbers = np.full(len(own), part.number)
+            examples.append(Examples(members, numbers, strokes + strokes_before, areas, centralities))
             strokes_before += strokes.max() + 1
             chosen.append(own)
         self.examples, indices = Examples.joined(examples), np.concatenate(chosen)
         self.points = as_float32(sample.points.take(indices, axis=1))
         self._places = np.hstack([part.pixels[:2] for part in sample.parts])[:, indices]
-        self._homes = np.array([part.plane for part in sample.parts])[
-            ends.searchsorted(indices, side="right")
-        ]
+        self._homes = np.repeat([part.plane for part in sample.parts], np.diff(ends, prepend=0))[indices]
 
     def examples_among(self, memberships: np.ndarray, held: int) -> Examples:
         """The unmarked pixels, as examples of the clusters after the `held` ones.
@@ -116,19 +116,18 @@ class Lesson:
     @cached_property
     def textures(self) -> np.ndarray:
         """(features, n) float32."""
-        return self.textures_at(np.arange(len(self._homes)), np.zeros((1, 2)))[0][:, 0]
+        return self.textures_at(np.zeros((1, 2)))[0][:, 0]
 
-    def textures_at(self, members: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(features, k, n) at (k, 2) shifts from n members, in cells of level 0, and which places count."""
-        textures = np.empty((len(self.bank.features), len(shifts), len(members)), np.float32)
-        is_valid, homes = np.ones(textures.shape[1:], bool), self._homes[members]
-        for plane in np.unique(homes).tolist():
-            annotated, own = self._planes[plane], homes == plane
+    def textures_at(self, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(features, k, n) at (k, 2) shifts from the pixels, in cells of level 0, and which places count."""
+        textures = np.empty((len(self.bank.features), len(shifts), len(self._homes)), np.float32)
+        is_valid = np.ones(textures.shape[1:], bool)
+        for plane in np.unique(self._homes).tolist():
+            annotated, own = self._planes[plane], self._homes == plane
             earlier = Pipeline.over(annotated, self.sample.colour_of(plane), self.sample.steps, self.settings)
             texture = ImageTexture(self.bank, annotated, earlier)
             places = (
-                self._places[:, np.newaxis, members[own]]
-                + (shifts.T * texture.scale).astype(np.intp)[..., np.newaxis]
+                self._places[:, np.newaxis, own] + (shifts.T * texture.scale).astype(np.intp)[..., np.newaxis]
             )
             rows, columns = (
                 each.clip(0, side - 1).ravel()

@@ -15,8 +15,7 @@ f32 = np.float32
 _PENALTY, _COLOUR_PENALTY = 0.005, 0.003
 _PALETTE_WEIGHT = 5.0
 _LEAST_SPREAD = 0.01  # of a feature, so that one that is flat is not magnified
-# Each level up counts for this share of the one below: where colour alone makes no error, and where it
-# guesses.
+# A level counts for this share of the one below: where colour alone is never wrong, and where it guesses.
 _FADING = 0.55, 0.85
 _USUAL_ERROR = 0.3
 _RIM_TRUST = 0.2
@@ -34,9 +33,6 @@ class Regression(NamedTuple):
     solution: np.ndarray  # (classes, features + 1)
     spreads: np.ndarray  # of each feature, mostly within the classes
     chances: np.ndarray  # (classes, n) of the lesson's pixels
-
-    def chances_at(self, points: np.ndarray, textures: np.ndarray) -> np.ndarray:
-        return chances_of(scores_of(self.solution, _features(points, textures, self.palette, self.softness)))
 
 
 class Taught(NamedTuple):
@@ -63,10 +59,8 @@ def regress(lesson: Lesson, examples: Examples, palette: np.ndarray, doubt: floa
     variances[:shades] = _PALETTE_WEIGHT**-2
 
     # Colour alone shows which rims of strokes have spilt, and how much is left for texture to do.
-    weights, by_colour = (
-        examples.weights() * share,
-        marked[:colours] / np.sqrt(variances[:colours, np.newaxis]),
-    )
+    weights = examples.weights() * share
+    by_colour = marked[:colours] / np.sqrt(variances[:colours, np.newaxis])
     chances = chances_of(scores_of(fit_logistic(by_colour, targets, weights, _COLOUR_PENALTY, 12), by_colour))
     own = (chances * targets).sum(axis=0)
     error = min(float(weights @ (1 - own)) / (1 - 1 / len(numbers)), 1.0)
@@ -81,8 +75,7 @@ def regress(lesson: Lesson, examples: Examples, palette: np.ndarray, doubt: floa
     solution = fit_logistic(marked * scales[:, np.newaxis], targets, weights, _PENALTY)
     solution[:, :-1] *= scales
 
-    # Marks say nothing of how common a class is, so that is estimated (Saerens, Latinne and Decaestecker,
-    # 2002).
+    # Marks say nothing of how common a class is, so that is estimated (Saerens et al., 2002).
     scores = scores_of(solution, features)
     chances, shares = chances_of(scores[:, lesson.unmarked]), np.full(len(numbers), share)
     for _ in range(5):
@@ -97,23 +90,7 @@ def teach_distance(lesson: Lesson, examples: Examples, palette: np.ndarray, doub
     """The less colour is in `doubt`, the less say the learned chances get beside it."""
     regression, colours = regress(lesson, examples, palette, doubt), sum(palette.shape)
     height = max(_HEIGHT * doubt * lesson.sample.extent, 1e-6)
-
-    # Misfit is the distance to the nearest colour and coarse texture that were taught, counting alike.
-    levels = np.array([feature.level for feature in lesson.bank.features])
-    is_coarse = levels >= NOVELTY_LEVEL
-    scales = (0.5**levels / regression.spreads[colours:])[is_coarse]
-    looks = lesson.textures[is_coarse] * as_float32(scales)[:, np.newaxis]
-    weights = examples.weights()
-    largest = np.argsort(-np.bincount(examples.strokes, weights), kind="stable")[
-        : min(_MOST_TEXTURES, len(set(examples.strokes)))
-    ]
-    shares = as_float32((examples.strokes == largest[:, np.newaxis]) * weights)
-    shown = products(shares / shares.sum(axis=1, keepdims=True), looks.take(examples.members, axis=1))
-    by_colour = Prototypes.of(palette).nearest_distance(lesson.points)
-    by_texture = Prototypes.of(shown).nearest_distance(looks)
-    usual = float(weighted_quantiles(by_texture[lesson.unmarked], lesson.weights, (0.5,))[0])
-    factor = regression.softness / (usual + 1e-3)
-
+    shown, scales, novelty = _textures_shown(lesson, examples, regression)
     step = LearnedDistance(
         lesson.bank,
         palette,
@@ -122,22 +99,38 @@ def teach_distance(lesson: Lesson, examples: Examples, palette: np.ndarray, doub
         regression.solution[:, colours:-1].copy(),
         doubt * _CONTEXT,
         height,
-        as_float32(shown * factor**0.5),
-        as_float32(scales * factor**0.5),
-        _summary(lesson, regression, len(lesson.examples.members), doubt),
+        shown,
+        scales,
+        _summary(lesson, regression, doubt),
     )
-    return Taught(
-        step,
-        np.vstack([lesson.points, f32(height) * regression.chances]),
-        by_colour + f32(factor) * by_texture,
-    )
+    points = np.vstack([lesson.points, f32(height) * regression.chances])
+    return Taught(step, points, Prototypes.of(palette).nearest_distance(lesson.points) + novelty)
+
+
+def _textures_shown(lesson: Lesson, examples: Examples, regression: Regression) -> tuple[np.ndarray, ...]:
+    """For misfit: the strokes' coarse textures, their scales, and each pixel's distance to the nearest.
+
+    The scales make a usual distance in texture as large as one in colour.
+    """
+    levels = np.array([feature.level for feature in lesson.bank.features])
+    is_coarse, weights = levels >= NOVELTY_LEVEL, examples.weights()
+    scales = as_float32(0.5**levels / regression.spreads[-len(levels) :])[is_coarse]
+    textures = lesson.textures[is_coarse] * scales[:, np.newaxis]
+    says = np.bincount(examples.strokes, weights)
+    strokes = np.argsort(-says, kind="stable")[: min(_MOST_TEXTURES, np.count_nonzero(says))]
+    shares = as_float32((examples.strokes == strokes[:, np.newaxis]) * weights / says[strokes, np.newaxis])
+    shown = products(shares, textures.take(examples.members, axis=1))
+    distances = Prototypes.of(shown).nearest_distance(textures)
+    (usual,) = weighted_quantiles(distances[lesson.unmarked], lesson.weights, (0.5,))
+    factor = f32(regression.softness / (usual + 1e-3))
+    return shown * np.sqrt(factor), scales * np.sqrt(factor), distances * factor
 
 
 def _features(points: np.ndarray, textures: np.ndarray, palette: np.ndarray, softness: float) -> np.ndarray:
     return np.vstack([palette_memberships(points, palette, softness), points, textures])
 
 
-def _summary(lesson: Lesson, regression: Regression, marked: int, doubt: float) -> str:
+def _summary(lesson: Lesson, regression: Regression, doubt: float) -> str:
     """Each group of features gets its share of the covariance with the scores, which add up to 1."""
     features = _features(
         lesson.points[:, ::8], lesson.textures[:, ::8], regression.palette, regression.softness
@@ -155,7 +148,7 @@ def _summary(lesson: Lesson, regression: Regression, marked: int, doubt: float) 
         f"{groups[each]} ({shares[each]:.0%})" for each in np.argsort(-shares) if shares[each] >= 0.05
     )
     by_level = np.bincount([each.source for each in bank.features], parts[-len(bank.features) :])
-    teacher, scale = "the marks" if marked else "clusters of texture", bank.scale
+    teacher, scale = "the marks" if len(lesson.examples.members) else "clusters of texture", bank.scale
     weight = f" Colour nearly sufficed, so this had {doubt:.0%} of its full weight." * (doubt < 1)
     return (
         f"A distance was learned from {teacher}, by logistic regression on each pixel's colour and on "

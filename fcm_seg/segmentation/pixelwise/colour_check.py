@@ -1,0 +1,54 @@
+"""Whether the centres that marks hold are enough to tell the classes apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fcm_seg.clustering.prototypes import Prototypes
+from fcm_seg.clustering.statistics import ramp
+from fcm_seg.segmentation.pixelwise.lesson import CLICK, Examples, Lesson
+
+# Errors are mean memberships in other classes, of the worst class. Over these ranges, doubt rises from 0 to
+# 1.
+_ON_MARKS, _ON_EVEN_AREAS = (0.03, 0.1), (0.01, 0.025)
+_UNTRUSTED, _BLIND = (0.1, 0.2), 0.35  # errors on marks
+_MOST_SPILL = 0.8  # of a click
+_HEARD_OF_CLICKS = 0.25  # they show too little of a class to learn much more than its colour from
+
+
+class ColourCheck(NamedTuple):
+    doubt: float  # from 0, where colour is enough, to 1: the weight that a learned distance gets
+    is_blind: bool  # whether colour says next to nothing
+    examples: Examples  # without what has spilt, as far as colour can tell
+
+
+def check_colours(lesson: Lesson, examples: Examples, held: Prototypes | None) -> ColourCheck:
+    """Colour fails where marks lie nearer to another class, or where even areas lie between classes."""
+    setting = lesson.settings.learned_distance
+    if setting != "auto" or not held or len(set(held.owners)) < 2:
+        return ColourCheck(float(setting == "on"), setting == "on", examples)
+    memberships, labels = held.memberships(lesson.points), held.labels(lesson.points, first=1)
+    clean = _without_spill(examples, labels[examples.members] != examples.numbers)
+    errors = 1 - memberships[examples.numbers - 1, examples.members]
+    heard = 1 - (1 - _HEARD_OF_CLICKS) * examples.clickedness()
+    on_marks = float((np.bincount(examples.numbers, clean.weights() * errors) * heard).max())
+
+    on_even_areas = 0.0
+    if not lesson.has_rest:  # or what lies between the classes belongs to free clusters
+        labels, errors = labels[lesson.unmarked], 1 - memberships[:, lesson.unmarked].max(axis=0)
+        evenness = lesson.pure_weights**2 / lesson.weights
+        by_class = np.bincount(labels, evenness * errors) / (np.bincount(labels, evenness) + 1e-4)
+        on_even_areas = float(by_class.max() * heard[examples.numbers].max())
+
+    doubt = max(ramp(on_marks, *_ON_MARKS), ramp(on_even_areas, *_ON_EVEN_AREAS))
+    restored = ramp(on_marks, *_UNTRUSTED) * (examples.centralities - clean.centralities)
+    return ColourCheck(doubt, on_marks > _BLIND, clean._replace(centralities=clean.centralities + restored))
+
+
+def _without_spill(examples: Examples, is_wrong: np.ndarray) -> Examples:
+    """Most of a click may lie on its surroundings, and as many pixels of a longer stroke."""
+    middles, strokes = examples.areas * examples.centralities, examples.strokes
+    clicks = np.maximum(np.bincount(strokes, examples.areas) / CLICK, 1)
+    allowed = _MOST_SPILL * np.bincount(strokes, middles) / clicks
+    forgiven = (allowed / (np.bincount(strokes, middles * is_wrong) + 1e-9)).clip(max=0.999)
+    return examples._replace(centralities=examples.centralities * (1 - forgiven[strokes] * is_wrong))

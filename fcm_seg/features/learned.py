@@ -199,6 +199,8 @@ class TextureScores:
             )
 
         run_parallel(add_up, strips)
+        if not self.step.context:
+            return sums
         shares = np.concatenate(
             run_parallel(chances, np.array_split(rows, min(len(strips), len(rows)))), axis=1
         )

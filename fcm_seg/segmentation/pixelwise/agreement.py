@@ -73,9 +73,9 @@ def _folds(examples: Examples) -> np.ndarray:
 def _labels(lesson: Lesson, examples: Examples) -> np.ndarray:
     """The class numbers that these examples teach for each of the lesson's pixels."""
     held = held_centres(lesson, examples)
-    doubt, _, examples = check_colours(lesson, examples, held)
+    doubt, overlap, _, examples = check_colours(lesson, examples, held)
     if not doubt:
         return held.labels(lesson.points, first=1)
     return np.asarray(
-        np.unique(examples.numbers)[regress(lesson, examples, held.centres, doubt).chances.argmax(axis=0)]
+        np.unique(examples.numbers)[regress(lesson, examples, held.centres, overlap).chances.argmax(axis=0)]
     )

@@ -11,6 +11,7 @@ from fcm_seg.segmentation.pixelwise.lesson import CLICK, Examples, Lesson
 # Errors are mean memberships in other classes, of the worst class. Over these ranges, doubt rises from 0 to
 # 1.
 _ON_MARKS, _ON_EVEN_AREAS = (0.03, 0.1), (0.01, 0.025)
+_SHARED_ON_MARKS, _SHARED_ON_EVEN_AREAS = (0.004, 0.012), (0.03, 0.07)  # and overlap over these
 _UNTRUSTED, _BLIND = (0.1, 0.2), 0.35  # errors on marks
 _MOST_SPILL = 0.8  # of a click
 _HEARD_OF_CLICKS = 0.25  # they show too little of a class to learn much more than its colour from
@@ -18,6 +19,9 @@ _HEARD_OF_CLICKS = 0.25  # they show too little of a class to learn much more th
 
 class ColourCheck(NamedTuple):
     doubt: float  # from 0, where colour is enough, to 1: the weight that a learned distance gets
+    # From 0 to 1: how far the classes share colours. Only then is the commoner one the better guess; between
+    # clean phases, favouring it would just shrink the rarer.
+    overlap: float
     is_blind: bool  # whether colour says next to nothing
     examples: Examples  # without what has spilt, as far as colour can tell
 
@@ -26,7 +30,7 @@ def check_colours(lesson: Lesson, examples: Examples, held: Prototypes | None) -
     """Colour fails where marks lie nearer to another class, or where even areas lie between classes."""
     setting = lesson.settings.learned_distance
     if setting != "auto" or not held or len(set(held.owners)) < 2:
-        return ColourCheck(float(setting == "on"), setting == "on", examples)
+        return ColourCheck(float(setting == "on"), 1.0, setting == "on", examples)
     memberships, labels = held.memberships(lesson.points), held.labels(lesson.points, first=1)
     clean = _without_spill(examples, labels[examples.members] != examples.numbers)
     errors = 1 - memberships[examples.numbers - 1, examples.members]
@@ -37,12 +41,15 @@ def check_colours(lesson: Lesson, examples: Examples, held: Prototypes | None) -
     if not lesson.has_rest:  # or what lies between the classes belongs to free clusters
         labels, errors = labels[lesson.unmarked], 1 - memberships[:, lesson.unmarked].max(axis=0)
         evenness = lesson.pure_weights**2 / lesson.weights
-        by_class = np.bincount(labels, evenness * errors) / (np.bincount(labels, evenness) + 1e-4)
+        by_class = np.bincount(labels, evenness * errors) / (np.bincount(labels, evenness) + 1e-3)
         on_even_areas = float(by_class.max() * heard[examples.numbers].max())
 
     doubt = max(ramp(on_marks, *_ON_MARKS), ramp(on_even_areas, *_ON_EVEN_AREAS))
+    overlap = doubt * max(ramp(on_marks, *_SHARED_ON_MARKS), ramp(on_even_areas, *_SHARED_ON_EVEN_AREAS))
     restored = ramp(on_marks, *_UNTRUSTED) * (examples.centralities - clean.centralities)
-    return ColourCheck(doubt, on_marks > _BLIND, clean._replace(centralities=clean.centralities + restored))
+    return ColourCheck(
+        doubt, overlap, on_marks > _BLIND, clean._replace(centralities=clean.centralities + restored)
+    )
 
 
 def _without_spill(examples: Examples, is_wrong: np.ndarray) -> Examples:

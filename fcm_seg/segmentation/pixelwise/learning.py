@@ -19,7 +19,7 @@ from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.interfaces import Learned, Training, fit_options, free_cluster_count
-from fcm_seg.segmentation.pixelwise.colour_check import check_colours
+from fcm_seg.segmentation.pixelwise.colour_check import ColourCheck, check_colours
 from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
 from fcm_seg.segmentation.pixelwise.marks import held_centres
 from fcm_seg.segmentation.pixelwise.partial_volume import PartialVolume
@@ -110,11 +110,11 @@ def _taught(
 
     Free classes are looked for in what tells the marked ones apart, and are then taught like those.
     """
-    doubt, is_blind, examples = check_colours(lesson, lesson.examples, held)
-    if not doubt:
+    check = check_colours(lesson, lesson.examples, held)
+    if not check.doubt:
         return None
-    found, marked = Examples.joined([]), len(set(examples.numbers))
-    if free != 0 and is_blind:
+    found, marked = Examples.joined([]), len(set(check.examples.numbers))
+    if free != 0 and check.is_blind:
         found = lesson.examples_among(find_textures(lesson, free), marked)
     elif free != 0:
         clusters = by_colour().training.fit
@@ -122,11 +122,11 @@ def _taught(
         found = lesson.examples_among(memberships, clusters.variant.held)
     if marked + len(set(found.numbers)) < 2:
         return None
-    return _by_learned_distance(lesson, held, examples, found, doubt)
+    return _by_learned_distance(lesson, held, check, found)
 
 
 def _by_learned_distance(
-    lesson: Lesson, held: Prototypes | None, marked: Examples, found: Examples, doubt: float
+    lesson: Lesson, held: Prototypes | None, check: ColourCheck, found: Examples
 ) -> _Fitted:
     """A centre is a colour and its class's corner. Each of the classes that were `found` starts with one."""
     colours, owners = (list(held.centres), [owner + 1 for owner in held.owners]) if held else ([], [])
@@ -135,11 +135,11 @@ def _by_learned_distance(
         colours.append(weighted_mean(lesson.points[:, own.members], own.weights()))
         owners.append(number)
     step, points, misfits = teach_distance(
-        lesson, Examples.joined([marked, found]), np.array(colours, float), doubt
+        lesson, Examples.joined([check.examples, found]), np.array(colours, float), check
     )
     recipe = PixelRecipe(lesson.sample.colour, (*lesson.sample.steps, step))
     start = np.hstack([step.palette, step.height * np.equal.outer(owners, np.unique(owners))])
-    weights = np.pad(lesson.weights, (0, len(marked.members)), constant_values=1e-6)
+    weights = np.pad(lesson.weights, (0, len(check.examples.members)), constant_values=1e-6)
     options, fixed = (
         replace(fit_options(lesson.settings), method="fcm"),
         start[: len(held.owners) if held else 0],

@@ -9,10 +9,8 @@ from fcm_seg.clustering.statistics import squared_lengths
 from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
 
 _COLOURS, _COLOURS_PER_CLASS = 6, 3  # the most that are looked for
-_LEAST_SHARE, _CLICKED_SHARE = (
-    0.04,
-    0.36,
-)  # of a class's marks, to earn a centre; and how much more of a click
+_LEAST_SHARE = 0.04  # of a class's marks, to earn a centre
+_CLICKED_SHARE = 0.5  # more, where it was only clicked: a click points at one thing
 _SAME = 0.05  # of the extent of the image's colours: what counts as one colour
 _STRANGE = 0.3  # as a share of the distance from a class to the next: a colour this far off is not its own
 

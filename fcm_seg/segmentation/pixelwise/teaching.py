@@ -9,6 +9,7 @@ from fcm_seg.clustering.prototypes import Prototypes, as_float32
 from fcm_seg.clustering.statistics import weighted_mean, weighted_quantiles
 from fcm_seg.features.learned import NOVELTY_LEVEL, LearnedDistance, palette_memberships
 from fcm_seg.features.texture_filters import SHAPES
+from fcm_seg.segmentation.pixelwise.colour_check import ColourCheck
 from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
 
 f32 = np.float32
@@ -41,7 +42,7 @@ class Taught(NamedTuple):
     misfits: np.ndarray  # their squared distances from the examples
 
 
-def regress(lesson: Lesson, examples: Examples, palette: np.ndarray, doubt: float) -> Regression:
+def regress(lesson: Lesson, examples: Examples, palette: np.ndarray, overlap: float) -> Regression:
     """Coarse features are penalised more, so that they count only as far as finer ones fail."""
     numbers, classes = np.unique(examples.numbers, return_inverse=True)
     targets, share = as_float32(classes == np.arange(len(numbers))[:, np.newaxis]), f32(1 / len(numbers))
@@ -81,15 +82,15 @@ def regress(lesson: Lesson, examples: Examples, palette: np.ndarray, doubt: floa
     for _ in range(5):
         totals = np.einsum("k,kn->n", shares, chances)
         shares = shares * np.einsum("kn,n->k", chances, lesson.weights / totals) + f32(_RAREST)
-    priors = doubt * _PRIOR * np.log(shares)
+    priors = overlap * _PRIOR * np.log(shares)
     solution[:, -1] += priors - np.einsum("kf,f->k", solution[:, :-1], middle)
     return Regression(palette, softness, solution, spreads, chances_of(scores + priors[:, np.newaxis]))
 
 
-def teach_distance(lesson: Lesson, examples: Examples, palette: np.ndarray, doubt: float) -> Taught:
-    """The less colour is in `doubt`, the less say the learned chances get beside it."""
-    regression, colours = regress(lesson, examples, palette, doubt), sum(palette.shape)
-    height = max(_HEIGHT * doubt * lesson.sample.extent, 1e-6)
+def teach_distance(lesson: Lesson, examples: Examples, palette: np.ndarray, check: ColourCheck) -> Taught:
+    """The less colour is in doubt, the less say the learned chances get beside it."""
+    regression, colours = regress(lesson, examples, palette, check.overlap), sum(palette.shape)
+    height = max(_HEIGHT * check.doubt * lesson.sample.extent, 1e-6)
     shown, scales, novelty = _textures_shown(lesson, examples, regression)
     step = LearnedDistance(
         lesson.bank,
@@ -97,11 +98,11 @@ def teach_distance(lesson: Lesson, examples: Examples, palette: np.ndarray, doub
         regression.softness,
         np.delete(regression.solution, np.s_[colours:-1], axis=1),
         regression.solution[:, colours:-1].copy(),
-        doubt * _CONTEXT,
+        check.overlap * _CONTEXT,
         height,
         shown,
         scales,
-        _summary(lesson, regression, doubt),
+        _summary(lesson, regression, check),
     )
     points = np.vstack([lesson.points, f32(height) * regression.chances])
     return Taught(step, points, Prototypes.of(palette).nearest_distance(lesson.points) + novelty)
@@ -130,7 +131,7 @@ def _features(points: np.ndarray, textures: np.ndarray, palette: np.ndarray, sof
     return np.vstack([palette_memberships(points, palette, softness), points, textures])
 
 
-def _summary(lesson: Lesson, regression: Regression, doubt: float) -> str:
+def _summary(lesson: Lesson, regression: Regression, check: ColourCheck) -> str:
     """Each group of features gets its share of the covariance with the scores, which add up to 1."""
     features = _features(
         lesson.points[:, ::8], lesson.textures[:, ::8], regression.palette, regression.softness
@@ -149,12 +150,13 @@ def _summary(lesson: Lesson, regression: Regression, doubt: float) -> str:
     )
     by_level = np.bincount([each.source for each in bank.features], parts[-len(bank.features) :])
     teacher, scale = "the marks" if len(lesson.examples.members) else "clusters of texture", bank.scale
-    weight = f" Colour nearly sufficed, so this had {doubt:.0%} of its full weight." * (doubt < 1)
+    weight = f" Colour nearly sufficed, so this had {check.doubt:.0%} of its full weight." * (check.doubt < 1)
+    context = " Classes that are common nearby are favoured." * (check.overlap > 0)
     return (
         f"A distance was learned from {teacher}, by logistic regression on each pixel's colour and on "
         f"{len(bank.features)} features of a Gaussian pyramid with cells of {2 * scale:g} to {64 * scale:g} "
         f"pixels. It tells pixels apart by {listed}; their surroundings count most at a scale of "
-        f"{2 ** int(by_level.argmax()) * scale:g} px. Classes that are common nearby are favoured.{weight}"
+        f"{2 ** int(by_level.argmax()) * scale:g} px.{context}{weight}"
     )
 
 

@@ -4,7 +4,7 @@ import dask.array
 import numpy as np
 import pytest
 import tifffile
-from scipy.ndimage import gaussian_filter, zoom
+from scipy.ndimage import distance_transform_edt, gaussian_filter, zoom
 
 from fcm_seg import InputError, load_model, read_image, segment, teach
 from fcm_seg.features import texture
@@ -80,6 +80,15 @@ def test_where_colour_is_enough_edges_and_fractions_are_its_own(marks_width):
     result = segment(pixels, marks=marks * (marks == truth + 1))
     np.testing.assert_allclose(np.bincount(result.labels.ravel())[1:], np.bincount(truth.ravel()), rtol=0.04)
     assert right(result, truth + 1) > 0.975
+
+
+@pytest.mark.parametrize(("fraction", "blur"), [(0.005, 1.2), (0.05, 2), (0.2, 2)])
+def test_strokes_do_not_shrink_a_rare_blurred_phase(fraction, blur):
+    pores = phases(fraction, blur=5, seed=5) > 0
+    marks = ((dashes(pores + 1, 8) == 1) & ~pores).astype(np.uint8)
+    marks[distance_transform_edt(pores) > 3] = 2
+    labels = segment(noisy(gaussian_filter(np.where(pores, 60, 160.0), blur), 6), marks=marks).labels
+    assert (labels == 2).mean() == pytest.approx(fraction, rel=0.1)
 
 
 def test_a_saved_model_finds_the_same_materials_elsewhere(taught, tmp_path):

@@ -73,7 +73,7 @@ def _factors(lesson: Lesson, count: int) -> np.ndarray:
         for each in lesson.bank.features
     ]
     shifts = (_NEARBY[:, np.newaxis] + _AROUND).reshape(-1, 2)
-    textures, is_valid = lesson.textures_at(np.arange(lesson.points.shape[1]), shifts)
+    textures, is_valid = lesson.textures_at(shifts)
     shares = is_valid.reshape(len(_NEARBY), len(_AROUND), -1).astype(np.float32)
     sums = np.einsum("fkan,kan->fkn", textures[is_taken].reshape(-1, *shares.shape), shares)
     means = (sums + 1e-3 * lesson.textures[is_taken][:, np.newaxis]) / (shares.sum(axis=1) + 1e-3)

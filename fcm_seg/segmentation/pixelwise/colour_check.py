@@ -35,7 +35,7 @@ def check_colours(lesson: Lesson, examples: Examples, held: Prototypes | None) -
     clean = _without_spill(examples, labels[examples.members] != examples.numbers)
     errors = 1 - memberships[examples.numbers - 1, examples.members]
     heard = 1 - (1 - _HEARD_OF_CLICKS) * examples.clickedness()
-    on_marks = float((np.bincount(examples.numbers, clean.weights() * errors) * heard).max())
+    on_marks = float((np.bincount(examples.numbers, lesson.pure_weights_of(clean) * errors) * heard).max())
 
     on_even_areas = 0.0
     if not lesson.has_rest:  # or what lies between the classes belongs to free clusters

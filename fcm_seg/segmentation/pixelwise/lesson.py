@@ -59,7 +59,7 @@ class Lesson:
     ----------
     points : (d, n) float32
     weights, pure_weights : (unmarked,)
-        Shares of the area. Blends of two materials count for less in the latter.
+        Shares of the area, and of its part that is no blend of two materials.
     examples : Examples
         The marked pixels.
     """
@@ -76,8 +76,6 @@ class Lesson:
         chosen = [indices[:: -(-len(indices) // _UNMARKED)]]
         self.unmarked = slice(0, len(chosen[0]))
         self.weights = as_float32(sample.weights[chosen[0]] / sample.weights[chosen[0]].sum())
-        pure = self.weights * (1 if sample.is_plain else np.take(sample.evidence.purity, chosen[0]))
-        self.pure_weights = pure / pure.sum()
 
         examples, strokes_before = [], 0
         for part, own in (each for each in indexed if each[0].number):
@@ -89,8 +87,16 @@ class Lesson:
             chosen.append(own)
         self.examples, indices = Examples.joined(examples), np.concatenate(chosen)
         self.points = as_float32(sample.points.take(indices, axis=1))
+        self._purity = np.ones(len(indices)) if sample.is_plain else np.take(sample.evidence.purity, indices)
+        pure = self.weights * self._purity[self.unmarked]
+        self.pure_weights = pure / pure.sum()
         self._places = np.hstack([part.pixels[:2] for part in sample.parts])[:, indices]
         self._homes = np.repeat([part.plane for part in sample.parts], np.diff(ends, prepend=0))[indices]
+
+    def pure_weights_of(self, examples: Examples) -> np.ndarray:
+        """As their `weights`, but a blend on a blurred edge says little about either side's colour."""
+        purity = self._purity[examples.members] + 0.1
+        return examples._replace(centralities=examples.centralities * purity).weights()
 
     def examples_among(self, memberships: np.ndarray, held: int) -> Examples:
         """The unmarked pixels, as examples of the clusters after the `held` ones.

@@ -20,7 +20,7 @@ def held_centres(lesson: Lesson, examples: Examples) -> Prototypes:
 
     Where free clusters take the rest of the image, that votes too, at half weight.
     """
-    points, weights = lesson.points[:, examples.members], examples.weights()
+    points, weights = lesson.points[:, examples.members], lesson.pure_weights_of(examples)
     numbers, radius = np.unique(examples.numbers), max(_SAME * lesson.sample.extent, lesson.sample.noise)
     centres = colours_among(points, weights, radius, _COLOURS + _COLOURS_PER_CLASS * len(numbers))
     homes = Prototypes.of(centres).labels(points)

@@ -76,6 +76,4 @@ def _labels(lesson: Lesson, examples: Examples) -> np.ndarray:
     doubt, overlap, _, examples = check_colours(lesson, examples, held)
     if not doubt:
         return held.labels(lesson.points, first=1)
-    return np.asarray(
-        np.unique(examples.numbers)[regress(lesson, examples, held.centres, overlap).chances.argmax(axis=0)]
-    )
+    return np.asarray(np.unique(examples.numbers)[regress(lesson, examples, overlap).chances.argmax(axis=0)])

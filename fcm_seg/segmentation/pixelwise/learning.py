@@ -138,7 +138,7 @@ def _by_learned_distance(
         lesson, Examples.joined([check.examples, found]), np.array(colours, float), check
     )
     recipe = PixelRecipe(lesson.sample.colour, (*lesson.sample.steps, step))
-    start = np.hstack([step.palette, step.height * np.equal.outer(owners, np.unique(owners))])
+    start = np.hstack([colours, step.height * np.equal.outer(owners, np.unique(owners))])
     weights = np.pad(lesson.weights, (0, len(check.examples.members)), constant_values=1e-6)
     options, fixed = (
         replace(fit_options(lesson.settings), method="fcm"),

@@ -11,7 +11,7 @@ from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
 _COLOURS, _COLOURS_PER_CLASS = 6, 3  # the most that are looked for
 _LEAST_SHARE = 0.04  # of a class's marks, to earn a centre
 _CLICKED_SHARE = 0.5  # more, where it was only clicked: a click points at one thing
-_SAME = 0.05  # of the extent of the image's colours: what counts as one colour
+SAME_COLOUR = 0.05  # of the extent of the image's colours: what counts as one colour
 _STRANGE = 0.3  # as a share of the distance from a class to the next: a colour this far off is not its own
 
 
@@ -21,7 +21,10 @@ def held_centres(lesson: Lesson, examples: Examples) -> Prototypes:
     Where free clusters take the rest of the image, that votes too, at half weight.
     """
     points, weights = lesson.points[:, examples.members], lesson.pure_weights_of(examples)
-    numbers, radius = np.unique(examples.numbers), max(_SAME * lesson.sample.extent, lesson.sample.noise)
+    numbers, radius = (
+        np.unique(examples.numbers),
+        max(SAME_COLOUR * lesson.sample.extent, lesson.sample.noise),
+    )
     centres = colours_among(points, weights, radius, _COLOURS + _COLOURS_PER_CLASS * len(numbers))
     homes = Prototypes.of(centres).labels(points)
     centres = _modes_near(centres, lesson)

@@ -11,16 +11,17 @@ from fcm_seg.features.learned import NOVELTY_LEVEL, LearnedDistance, palette_mem
 from fcm_seg.features.texture_filters import SHAPES
 from fcm_seg.segmentation.pixelwise.colour_check import ColourCheck
 from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
+from fcm_seg.segmentation.pixelwise.marks import SAME_COLOUR, colours_among
 
 f32 = np.float32
 _PENALTY, _COLOUR_PENALTY = 0.005, 0.003
-_PALETTE_WEIGHT = 5.0
+_SHADES, _PALETTE_WEIGHT = 4, 5.0  # the palette has two more for each class
 _LEAST_SPREAD = 0.01  # of a feature, so that one that is flat is not magnified
 # A level counts for this share of the one below: where colour alone is never wrong, and where it guesses.
 _FADING = 0.55, 0.85
 _USUAL_ERROR = 0.3
 _RIM_TRUST = 0.2
-_PRIOR, _CONTEXT = 0.6, 0.5  # the powers of a class's share of the image, and of a pixel's surroundings
+_PRIOR, _CONTEXT = 0.65, 0.5  # the powers of a class's share of the image, and of a pixel's surroundings
 _RAREST = 0.003
 _MOST_TEXTURES = 48  # that are kept for misfit
 _HEIGHT = 2.0  # of a chance of 1, in extents of the colours, where colour is in full doubt
@@ -42,14 +43,14 @@ class Taught(NamedTuple):
     misfits: np.ndarray  # their squared distances from the examples
 
 
-def regress(lesson: Lesson, examples: Examples, palette: np.ndarray, overlap: float) -> Regression:
+def regress(lesson: Lesson, examples: Examples, overlap: float) -> Regression:
     """Coarse features are penalised more, so that they count only as far as finer ones fail."""
     numbers, classes = np.unique(examples.numbers, return_inverse=True)
     targets, share = as_float32(classes == np.arange(len(numbers))[:, np.newaxis]), f32(1 / len(numbers))
-    least = (_LEAST_SPREAD * lesson.sample.extent) ** 2 + 1e-12
-    softness = (
-        float(Prototypes.of(palette).nearest_distance(lesson.points[:, examples.members]).mean()) + least
-    )
+    shown, extent = lesson.points[:, examples.members], lesson.sample.extent
+    palette = colours_among(shown, examples.weights(), SAME_COLOUR * extent, _SHADES + 2 * len(numbers))
+    least = (_LEAST_SPREAD * extent) ** 2 + 1e-12
+    softness = float(Prototypes.of(palette).nearest_distance(shown).mean()) + least
     features = _features(lesson.points, lesson.textures, palette, softness)
     middle = weighted_mean(features[:, lesson.unmarked], lesson.weights)
     features -= middle[:, np.newaxis]
@@ -87,14 +88,15 @@ def regress(lesson: Lesson, examples: Examples, palette: np.ndarray, overlap: fl
     return Regression(palette, softness, solution, spreads, chances_of(scores + priors[:, np.newaxis]))
 
 
-def teach_distance(lesson: Lesson, examples: Examples, palette: np.ndarray, check: ColourCheck) -> Taught:
-    """The less colour is in doubt, the less say the learned chances get beside it."""
-    regression, colours = regress(lesson, examples, palette, check.overlap), sum(palette.shape)
+def teach_distance(lesson: Lesson, examples: Examples, centres: np.ndarray, check: ColourCheck) -> Taught:
+    """The less colour is in doubt, the less say the learned chances get beside the `centres` of colour."""
+    regression = regress(lesson, examples, check.overlap)
+    colours = sum(regression.palette.shape)
     height = max(_HEIGHT * check.doubt * lesson.sample.extent, 1e-6)
     shown, scales, novelty = _textures_shown(lesson, examples, regression)
     step = LearnedDistance(
         lesson.bank,
-        palette,
+        regression.palette,
         regression.softness,
         np.delete(regression.solution, np.s_[colours:-1], axis=1),
         regression.solution[:, colours:-1].copy(),
@@ -105,7 +107,7 @@ def teach_distance(lesson: Lesson, examples: Examples, palette: np.ndarray, chec
         _summary(lesson, regression, check),
     )
     points = np.vstack([lesson.points, f32(height) * regression.chances])
-    return Taught(step, points, Prototypes.of(palette).nearest_distance(lesson.points) + novelty)
+    return Taught(step, points, Prototypes.of(centres).nearest_distance(lesson.points) + novelty)
 
 
 def _textures_shown(lesson: Lesson, examples: Examples, regression: Regression) -> tuple[np.ndarray, ...]:

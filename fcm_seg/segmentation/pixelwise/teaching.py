@@ -93,7 +93,9 @@ def teach_distance(lesson: Lesson, examples: Examples, centres: np.ndarray, chec
     regression = regress(lesson, examples, check.overlap)
     colours = sum(regression.palette.shape)
     height = max(_HEIGHT * check.doubt * lesson.sample.extent, 1e-6)
-    shown, scales, novelty = _textures_shown(lesson, examples, regression)
+    by_colour = Prototypes.of(centres).nearest_distance(lesson.points)
+    usual = float(by_colour[examples.members].mean()) + regression.softness
+    shown, scales, novelty = _textures_shown(lesson, examples, regression.spreads, usual)
     step = LearnedDistance(
         lesson.bank,
         regression.palette,
@@ -107,25 +109,27 @@ def teach_distance(lesson: Lesson, examples: Examples, centres: np.ndarray, chec
         _summary(lesson, regression, check),
     )
     points = np.vstack([lesson.points, f32(height) * regression.chances])
-    return Taught(step, points, Prototypes.of(centres).nearest_distance(lesson.points) + novelty)
+    return Taught(step, points, by_colour + novelty)
 
 
-def _textures_shown(lesson: Lesson, examples: Examples, regression: Regression) -> tuple[np.ndarray, ...]:
+def _textures_shown(
+    lesson: Lesson, examples: Examples, spreads: np.ndarray, usual: float
+) -> tuple[np.ndarray, ...]:
     """For misfit: the strokes' coarse textures, their scales, and each pixel's distance to the nearest.
 
-    The scales make a usual distance in texture as large as one in colour.
+    The scales make the median distance in texture the `usual` one in colour.
     """
     levels = np.array([feature.level for feature in lesson.bank.features])
     is_coarse, weights = levels >= NOVELTY_LEVEL, examples.weights()
-    scales = as_float32(0.5**levels / regression.spreads[-len(levels) :])[is_coarse]
+    scales = as_float32(0.5**levels / spreads[-len(levels) :])[is_coarse]
     textures = lesson.textures[is_coarse] * scales[:, np.newaxis]
     says = np.bincount(examples.strokes, weights)
     strokes = np.argsort(-says, kind="stable")[: min(_MOST_TEXTURES, np.count_nonzero(says))]
     shares = as_float32((examples.strokes == strokes[:, np.newaxis]) * weights / says[strokes, np.newaxis])
     shown = products(shares, textures.take(examples.members, axis=1))
     distances = Prototypes.of(shown).nearest_distance(textures)
-    (usual,) = weighted_quantiles(distances[lesson.unmarked], lesson.weights, (0.5,))
-    factor = f32(regression.softness / (usual + 1e-3))
+    (median,) = weighted_quantiles(distances[lesson.unmarked], lesson.weights, (0.5,))
+    factor = f32(usual / (median + 1e-3))
     return shown * np.sqrt(factor), scales * np.sqrt(factor), distances * factor
 
 

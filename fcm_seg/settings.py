@@ -69,13 +69,13 @@ _UNCORRECTED = dict.fromkeys(CORRECTIONS, "off") | {"resist_outliers": False}
 PRESETS: dict[str, dict[str, Any]] = {
     "classes": {},
     "regions": {"grouping": "patches", "position_weight": 0.5, **_UNCORRECTED, "exposure": "auto"},
+    "plain": {"position_weight": 0.25, "smoothing": 0.0, "learned_distance": "off", **_UNCORRECTED},
     "textures": {
         "learned_distance": "on",
         "colour_balance": "off",
         "tone_curve": "off",
         "partial_volume": "off",
     },
-    "plain": {"position_weight": 0.25, "smoothing": 0.0, "learned_distance": "off", **_UNCORRECTED},
 }
 
 

@@ -155,7 +155,7 @@ def test_progress_can_cancel_and_nothing_half_done_is_kept(photo):
         ({"fuzziness": float("nan")}, "fuzziness must be"),
         ({"clusters": 1}, "from 2 to 64"),
         ({"clusters": 2.5}, "whole number"),
-        ({"preset": "best"}, "one of classes, regions, textures, plain"),
+        ({"preset": "best"}, "one of classes, regions, plain"),
         ({"fuzzyness": 2}, "no setting fuzzyness"),
         ({"channels": [4]}, "no channel 4"),
         ({"marks": np.zeros((3, 3), int)}, "shape of marks"),

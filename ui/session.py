@@ -71,6 +71,7 @@ class Session(QObject):
         self._draft: Change | None = None  # of the edit under way
         self._edits_waiting = 0
         self._scrubbing = False
+        self._rereads = False  # the image on show, whose file has changed
         self._has_new_strokes = False  # that `result` does not hold
 
     @property
@@ -229,6 +230,12 @@ class Session(QObject):
             self.imageAsked.emit()
             self._advance()
 
+    def reread_image(self) -> None:
+        """Show the image as its file now is. One that is drawn on stays as it is."""
+        if self.document and self.document.entries and self.wanted_image is None:
+            self._rereads = True
+            self.show_image(self.document.index)
+
     def show_instead(self, stand_in: Segmentation | None) -> None:
         """Fill the panes with another result for the same image, until None or the next result."""
         if stand_in is not self._stand_in:
@@ -267,7 +274,8 @@ class Session(QObject):
         document, solved = self.document.at(self.plane), self.document
 
         def work(progress: Progress) -> Segmentation:
-            result = edits.opened_at(document, index, progress)
+            start = document.reread(hold=True) if index == document.index else document
+            result = edits.opened_at(start, index, progress)
             refuse_huge(result.image)
             release_unneeded(result.document)
             return result
@@ -275,6 +283,7 @@ class Session(QObject):
         def done(result: Segmentation) -> None:
             assert self.history
             if self.document is solved:
+                self._rereads = False
                 self.wanted_image = None if self.wanted_image == index else self.wanted_image
                 self.history.amend(result.document)
                 self.plane = result.image.plane
@@ -282,11 +291,11 @@ class Session(QObject):
 
         def failed(error: Exception) -> None:
             if self.wanted_image == index:
-                self.wanted_image = None
+                self.wanted_image, self._rereads = None, False
                 self.imageRefused.emit(index, error)
                 self.shownChanged.emit()
 
-        if index == document.index or index >= len(document.entries):
+        if (index == document.index and not self._rereads) or index >= len(document.entries):
             self._jobs.drop("image")
             self.wanted_image = None
             self.shownChanged.emit()

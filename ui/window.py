@@ -302,6 +302,8 @@ class MainWindow(QMainWindow):
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
             self.themeChanged.emit()
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.results.recheck()  # another program may have changed some images
         super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

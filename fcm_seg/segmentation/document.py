@@ -89,6 +89,10 @@ class Document(OwnWork):
         }
         return replace(self, entries=self.listed, **moved, **entry.own_work)
 
+    def reread(self, hold: bool = False) -> "Document":
+        """With the image that its entry gives now, since one that nothing is drawn on follows its file."""
+        return replace(self, image=self.listed[self.index].image(hold))
+
     def at(self, plane: int) -> "Document":
         return replace(self, image=self.image.at(plane))
 

@@ -109,10 +109,13 @@ class Results(QObject):
             for file in files:
                 self._measured.pop(file, None)
                 self._pictures.pop(file, None)
+            if self._document and self.entries[self._document.index].file in files:
+                self._session.reread_image()
             if files:
                 self._queue()
 
-        self._jobs.submit("recheck", changed, forget)
+        if self.entries:
+            self._jobs.submit("recheck", changed, forget)
 
     def saved(self) -> dict[str, Any]:
         """For the project's file, so that it opens finished."""
@@ -187,6 +190,7 @@ class Results(QObject):
                 del self._measured[file]
                 self._pictures.pop(file, None)
                 has_changed = True
+                QTimer.singleShot(0, self, self._session.reread_image)
         if has_changed:
             self._queue()
 
@@ -251,7 +255,7 @@ def _examine(
     """The picture is None if none was wanted, and null if none can be made."""
     version = version_now(document.entries[index].file.path)
     try:
-        result = solve(document.showing(index), progress)
+        result = solve(document.reread() if index == document.index else document.showing(index), progress)
         known = (
             known
             if known and known.version == version

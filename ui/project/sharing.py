@@ -18,7 +18,7 @@ class Sharing(QObject):
         super().__init__(session)
         self._session, self._messages = session, messages
         self._before: Document | None = None
-        self._area = commands.add(
+        commands.add(
             "share_excluded",
             "&Exclude the same from every image",
             "images/share",

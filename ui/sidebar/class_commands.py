@@ -118,7 +118,8 @@ class ClassCommands(QObject):
 
     def _mark_as(self, number: int) -> None:
         self._session.pick(number)
-        self._tools.choose("mark")
+        if self._tools.current.name != "fix" or number > self._count:  # or a fix would teach unasked
+            self._tools.choose("mark")
 
     def _toggle(self, flag: str) -> None:
         number = self._session.picked

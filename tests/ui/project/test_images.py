@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 from fcm_seg.ui import session
 from fcm_seg.ui.preferences import recovery_folder
+from PySide6.QtCore import QEvent
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from fcm_seg import segment
 from fcm_seg.files.project import read_project
+from fcm_seg.segmentation.edits import restyle
 from tests.batch.test_study import leaf
 from tests.files.helpers import save
 from tests.pictures import BLUE
@@ -167,3 +170,22 @@ def test_a_folder_opens_although_its_first_image_suits_no_model(new_driver, leav
     app.press("PgUp")
     assert app.settle().error.startswith("0 overview.png: ")
     assert shares(app.take_offer("Remove it")) == [0.2, 0, 0.5]
+
+
+def test_a_number_key_picks_the_class_of_a_fix_and_does_not_turn_it_into_a_mark(app):
+    app.press("V")
+    document = stroke(app, "1", 70).session.document
+    assert document.fixes.values == {1} and not document.marks
+
+
+@pytest.mark.parametrize("notices", ["coming back", "an edit"])
+def test_images_that_another_program_changes_are_shown_as_they_now_are(app, leaves, notices):
+    save(leaves / "a.png", leaf(40))
+    if notices == "an edit":
+        app.session.edit("name", lambda result: restyle(result, 1, name="Rust"))
+        app.settle()
+    else:
+        save(leaves / "c.png", leaf(10))
+        QApplication.sendEvent(app.window, QEvent(QEvent.Type.ActivationChange))
+    assert shares(app) == [0.4, 0, 0.5 if notices == "an edit" else 0.1]
+    assert shown(app) == "a" and (app.labels == 1).mean() == pytest.approx(0.4, abs=0.01)

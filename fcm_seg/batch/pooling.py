@@ -1,6 +1,5 @@
 """One model fitted on a sample pooled from many files, of which only a few are in memory at a time."""
 
-import zlib
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -19,14 +18,12 @@ from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import fit_model, solve
+from fcm_seg.segmentation.pool_draw import MOST_PLANES, Draw, lot
 from fcm_seg.segmentation.result import Model
 from fcm_seg.segmentation.suitability import check_depth, is_another_depth
 from fcm_seg.threads import thread_count
 
-_MOST_FILES = 64
-_PLANES_IN_ALL, _FEWEST_PLANES = 32, 3
 _HELD_BYTES = 2**28  # of decoded files, since a fit goes through them twice
-_LOT_BYTES = 2**16
 
 
 def fit_pooled(paths: Sequence[Path], configuration: StudyConfiguration, progress: Progress) -> Model | None:
@@ -35,24 +32,16 @@ def fit_pooled(paths: Sequence[Path], configuration: StudyConfiguration, progres
     The draw goes by the files' contents, so neither their order nor their names matter. Which of them are
     unreadable or do not suit the rest shows only on reading. The fit is then made again without those.
     """
-    waiting = sorted(paths, key=_lot)
+    waiting = sorted(paths, key=lot)
     with ThreadPoolExecutor(thread_count(), thread_name_prefix="fcm-seg-read") as readers:
-        while drawn := waiting[:_MOST_FILES]:
-            files = _Files(drawn, configuration, readers, progress)
+        while waiting:
+            files = _Files(waiting, configuration, readers, progress)
             model = _fit(files, configuration)
             if not files.unsuited:
                 return model
             waiting = [path for path in waiting if path not in files.unsuited]
             progress = portion(progress, files.fraction, 1)
     return None
-
-
-def _lot(path: Path) -> tuple[int, Path]:
-    with suppress(OSError), path.open("rb") as file:
-        size = file.seek(0, 2)
-        file.seek(max(0, size - _LOT_BYTES) // 2)
-        return zlib.crc32(file.read(_LOT_BYTES), size % 2**32), path
-    return 0, path
 
 
 def _fit(files: "_Files", configuration: StudyConfiguration) -> Model | None:
@@ -75,7 +64,7 @@ def _fit(files: "_Files", configuration: StudyConfiguration) -> Model | None:
 
 
 class _Files(Sequence[AnnotatedPlane]):
-    """A few planes of each file, decoded when asked for. The first good file stands in for any bad one."""
+    """A few planes of each drawn file, decoded when asked for. The first good one stands in for any bad."""
 
     def __init__(
         self,
@@ -90,17 +79,18 @@ class _Files(Sequence[AnnotatedPlane]):
         self._seen: dict[Path, tuple[ImageInfo, np.ndarray]] = {}  # each with a sample of its pixels
         self._held: dict[int, Future[Document | None]] = {}
         self._lock, self._owner = Lock(), get_ident()
-        self._slots = self._ahead = self._kept = 0
+        self._draw, self._ahead, self._kept = Draw(0, 0), 0, 0
         self._first = next(filter(None, map(self._document, range(len(paths)))), None)
         if self._first:
-            self._slots = min(self._first.image.planes, max(_FEWEST_PLANES, _PLANES_IN_ALL // len(paths)))
+            self._draw = Draw.of(self._first.image.info, len(paths))
+            self.paths = paths[: self._draw.images]
             size = _decoded_bytes(self._first.image.info)
             self._ahead = min(thread_count() * (thread_count() > 1), _HELD_BYTES // size)
             self._kept = _HELD_BYTES - size * self._ahead
 
     @property
     def fraction(self) -> float:
-        return 0.9 * len(self._seen.keys() | self.unsuited) / len(self.paths)
+        return 0.9 * min(1, len(self._seen.keys() | self.unsuited) / len(self.paths))
 
     def report(self) -> None:
         if get_ident() == self._owner:
@@ -131,13 +121,13 @@ class _Files(Sequence[AnnotatedPlane]):
             self.unsuited.add(path)
 
     def __len__(self) -> int:
-        return len(self.paths) * self._slots
+        return len(self.paths) * self._draw.slots
 
     def __getitem__(self, index: Any) -> Any:
-        file, slot = divmod(range(len(self))[index], self._slots)
+        file, slot = divmod(range(len(self))[index], self._draw.slots)
         document = self._document(file) or self._first
         assert document
-        return document.at((2 * slot + 1) * document.image.planes // (2 * self._slots)).annotated()
+        return document.at(self._draw.planes(document.image.planes)[slot]).annotated()
 
     def _document(self, index: int) -> Document | None:
         self.report()
@@ -170,5 +160,5 @@ class _Files(Sequence[AnnotatedPlane]):
 
 
 def _decoded_bytes(info: ImageInfo) -> int:
-    planes = min(info.planes, _PLANES_IN_ALL)
+    planes = min(info.planes, MOST_PLANES)
     return info.height * info.width * info.channels * info.dtype.itemsize * planes

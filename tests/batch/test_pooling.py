@@ -5,7 +5,7 @@ from scipy.ndimage import zoom
 from skimage import data
 
 from fcm_seg import run_study
-from fcm_seg.batch import pooling
+from fcm_seg.segmentation import pool_draw
 from tests.pictures import micrograph
 
 GREYS = 60, 120, 190
@@ -90,7 +90,7 @@ def test_one_sample_among_empty_controls_is_found(tmp_path):
 @pytest.mark.parametrize("preset", ["classes", "regions"])
 @pytest.mark.parametrize("most", [4, 64])
 def test_the_order_of_the_files_changes_nothing(tmp_path, monkeypatch, preset, most):
-    monkeypatch.setattr(pooling, "_MOST_FILES", most)
+    monkeypatch.setattr(pool_draw, "MOST_IMAGES", most)
     images = [ODD["enlarged"], *usual(5)[0].values()]
     forwards, backwards = (
         list(

@@ -19,7 +19,7 @@ from fcm_seg.files.image_file import ImageFile
 from fcm_seg.files.project import ImageChanged, ImageMissing, read_project
 from fcm_seg.measuring.table import class_table
 from fcm_seg.objects.drawn import ObjectEdit, Roi
-from fcm_seg.segmentation import edits
+from fcm_seg.segmentation import edits, pool_draw
 from fcm_seg.segmentation.fitting import solve
 from tests.batch.test_study import leaf, lesions
 from tests.files.helpers import blobs, contents, save, table
@@ -197,8 +197,9 @@ def test_its_study_opens_again_as_the_same_project(result, tmp_path):
     assert not again.document.marks_correct_model
 
 
-@pytest.mark.parametrize("planes", [1, 9])
-def test_a_folder_gives_one_model_in_the_window_and_in_a_study(tmp_path, planes):
+@pytest.mark.parametrize(("planes", "room"), [(1, 100), (1, 10), (9, 100)])
+def test_a_folder_gives_one_model_in_the_window_and_in_a_study(tmp_path, monkeypatch, planes, room):
+    monkeypatch.setattr(pool_draw, "POOLED_PIXELS", room * 32 * 32)
     rng = np.random.default_rng(0)
     for number in range(70 if planes == 1 else 6):
         levels = rng.normal((60, 170), 4).repeat((12, 20))

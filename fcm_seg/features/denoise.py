@@ -7,11 +7,14 @@ stack of small squares can be filtered as one tall image.
 from typing import Any, ClassVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from fcm_seg.compiled import kernel
 from fcm_seg.features.noise import COARSEST_GRAIN, NEGLIGIBLE, check_strength
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.step import ABSENT, FeatureBlock, Step
+from fcm_seg.features.texture import metres_of
+from fcm_seg.imaging.source import PixelSize
 from fcm_seg.settings import Settings
 
 f32 = np.float32
@@ -34,12 +37,16 @@ class Denoiser(Step, frozen=True, tag="denoise"):
         The size of the noise's grains in pixels, and so the step between neighbours.
     passes : int
         How many of the averaging passes run.
+    pixel_metres : float, optional
+        The side of the pixels that `grain` counts, so that other images are filtered at the same physical
+        scale.
     """
 
     setting: ClassVar[str] = "denoise"
     level: float = 0.0
     grain: int = 1
     passes: int = len(_PASSES)
+    pixel_metres: float | None = None
 
     def __post_init__(self) -> None:
         check_strength(self.level, 1 <= self.grain <= COARSEST_GRAIN and 1 <= self.passes <= len(_PASSES))
@@ -53,14 +60,19 @@ class Denoiser(Step, frozen=True, tag="denoise"):
         )
         # Beyond the usual amount, smoothing takes on fine detail too, even where there is no noise.
         level = max(noise * settings.smoothing, extent * _DETAIL * (settings.smoothing - 1))
-        return cls.of(level, extent, sample.grain)
+        return cls.of(level, extent, sample.grain, metres_of(sample.parts[0].info.pixel_size))
 
     @classmethod
-    def of(cls, level: float, extent: float, grain: int = 1) -> "Denoiser | None":
+    def of(
+        cls, level: float, extent: float, grain: int = 1, pixel_metres: float | None = None
+    ) -> "Denoiser | None":
         """With as many passes as noise of this level needs, in colours of this extent."""
         if not check_strength(level, refuse=False):
             return None
-        return cls(float(level), grain, 1 + int(level > extent / 60) + int(level > extent / 30))
+        return cls(float(level), grain, 1 + int(level > extent / 60) + int(level > extent / 30), pixel_metres)
+
+    def scaled_to(self, size: PixelSize | None) -> "Denoiser":
+        return replace(self, grain=scaled_grain(self.grain, self.pixel_metres, size))
 
     @property
     def halo(self) -> int:
@@ -90,6 +102,12 @@ class Denoiser(Step, frozen=True, tag="denoise"):
             f"Noise was reduced by {passes} of an edge-preserving sigma filter, set for a standard deviation "
             f"of {self.level:.2g}% of white{grain}."
         )
+
+
+def scaled_grain(grain: int, pixel_metres: float | None, size: PixelSize | None) -> int:
+    """A grain of pixels of `pixel_metres`, in pixels of another size; unchanged if either is unknown."""
+    own = metres_of(size)
+    return round(min(max(grain * pixel_metres / own, 1), COARSEST_GRAIN)) if own and pixel_metres else grain
 
 
 # Indices are unsigned below, since Numba's handling of negative ones would stop the loops from vectorising.

@@ -11,6 +11,7 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.denoise import scaled_grain
 from fcm_seg.features.exposure_fit import BINS, SPANNED, Matcher, Mixture, Trial, bulk
 from fcm_seg.features.exposure_sample import Band, ExposureSample, Tones, bands_of, sampled_planes
 from fcm_seg.features.step import FeatureBlock, Step
@@ -204,6 +205,7 @@ class Exposure(Step, frozen=True, tag="exposure"):
     settled: dict[int, tuple[Change, ...]] = msgspec.field(default_factory=dict)
     least_lighting: float = 0.0  # that of the `Lighting` before it, whose colours it must judge
     is_unsteady: bool = False  # the fitted images differed in exposure, so a small change needs no proof
+    pixel_metres: float | None = None  # of the fitted images, so that squares cover as much in any other
 
     def __post_init__(self) -> None:
         if not self.references or any(len(each) != len(self.references) for each in self.settled.values()):
@@ -233,6 +235,8 @@ class Exposure(Step, frozen=True, tag="exposure"):
             return Match(colour, self.settled[sample.digest])
         if not sample.layers or (settings.exposure == "auto" and is_calibrated(sample, colour)):
             return None
+        if (grain := scaled_grain(1, self.pixel_metres, annotated.info.pixel_size)) > 1:
+            sample = ExposureSample.of(annotated, settings, self.least_lighting, grain)
         return self.match(sample.tones(colour), colour, settings.exposure == "on")
 
     def match(self, tones: Sequence[Tones], colour: ColourRecipe, is_forced: bool = False) -> Match:

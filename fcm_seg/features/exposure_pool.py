@@ -17,6 +17,7 @@ from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.exposure import Change, Exposure, Match, Reference, is_calibrated
 from fcm_seg.features.exposure_sample import ExposureSample, Tones, bands_of
 from fcm_seg.features.magnification import Magnification, odd_magnifications
+from fcm_seg.features.texture import metres_of
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.settings import Settings
@@ -47,12 +48,9 @@ class Pool(NamedTuple):
         if not (sample and sample.layers) or (settings.exposure == "auto" and is_calibrated(sample, colour)):
             return cls({0: colour}, {0: tuple(annotated.marked)}, {}, None)
         references = tuple(Reference.of([tones]) for tones in sample.tones(colour))
-        return cls(
-            {0: colour},
-            {0: tuple(annotated.marked)},
-            {},
-            Exposure(references, {sample.digest: (Change(),) * len(references)}),
-        )
+        settled = {sample.digest: (Change(),) * len(references)}
+        exposure = Exposure(references, settled, pixel_metres=metres_of(annotated.info.pixel_size))
+        return cls({0: colour}, {0: tuple(annotated.marked)}, {}, exposure)
 
     @classmethod
     def of(cls, planes: Sequence[AnnotatedPlane], settings: Settings) -> "Pool":
@@ -88,7 +86,10 @@ class Pool(NamedTuple):
         is_settled = len(distinct) == 1 or not lively
         settled = {each.digest: changes[each.digest] for each in members if is_settled or each.marks}
         exposure = Exposure(
-            tuple(map(Reference.of, zip(*evened, strict=True))), settled, is_unsteady=is_unsteady
+            tuple(map(Reference.of, zip(*evened, strict=True))),
+            settled,
+            is_unsteady=is_unsteady,
+            pixel_metres=metres_of(members[0].candidate.sample.info.pixel_size),
         )
         matches = _matches(exposure, members, settings)
         return cls(

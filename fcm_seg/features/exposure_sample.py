@@ -99,8 +99,9 @@ class ExposureSample:
 
     @classmethod
     def of(
-        cls, annotated: AnnotatedPlane, settings: Settings, least_lighting: float = 0.0
+        cls, annotated: AnnotatedPlane, settings: Settings, least_lighting: float = 0.0, grain: int = 1
     ) -> "ExposureSample":
+        """The pixels of a square lie `grain` apart."""
         image, planes = annotated.image, sampled_planes(annotated)
         key = (
             "exposure",
@@ -109,12 +110,13 @@ class ExposureSample:
             settings.channels,
             least_lighting,
             planes,
+            grain,
         )
 
         def draw() -> ExposureSample:
             count = max(256, min(_SQUARES, _MOST_VALUES // image.info.channels)) // len(planes)
             slices = (replace(annotated, image=image.at(plane)) for plane in planes)
-            drawn = (_layer(each, count, settings, Lighting(least_lighting)) for each in slices)
+            drawn = (_layer(each, count, grain, settings, Lighting(least_lighting)) for each in slices)
             layers = tuple(layer for layer in drawn if len(layer.rows))
             return cls(image.info, layers, zlib.crc32(b"".join(layer.pixels.tobytes() for layer in layers)))
 
@@ -155,11 +157,13 @@ def sampled_planes(annotated: AnnotatedPlane) -> tuple[int, ...]:
     return tuple(int(np.ravel_multi_index(tuple((place | {"z": z}).values()), sizes)) for z in depths)
 
 
-def _layer(annotated: AnnotatedPlane, count: int, settings: Settings, lighting: Lighting) -> _Layer:
+def _layer(
+    annotated: AnnotatedPlane, count: int, grain: int, settings: Settings, lighting: Lighting
+) -> _Layer:
     rows, columns, middles = draw_sample(annotated, count)
     if not len(rows):
         return _Layer(middles, rows, columns, None)
-    pixels, valid = squares_at(annotated, rows, columns, 1).block
+    pixels, valid = squares_at(annotated, rows, columns, 1, grain).block
     pixels = pixels.reshape(len(rows), 9, -1)
     squares, places = np.divmod(np.flatnonzero(~np.asarray(valid)), 9)
     pixels[squares, places] = middles[squares]

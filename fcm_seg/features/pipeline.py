@@ -33,7 +33,7 @@ class Pipeline:
         cls, annotated: AnnotatedPlane, colour: ColourRecipe, steps: tuple[Step, ...], settings: Settings
     ) -> "Pipeline":
         pipeline = cls(colour, (), annotated.info, {})
-        for step in steps:
+        for step in (each.scaled_to(annotated.info.pixel_size) for each in steps):
             measured = pipeline.measured | {type(step): step.measure_after(annotated, pipeline, settings)}
             pipeline = cls(colour, (*pipeline.steps, step), annotated.info, measured)
         return pipeline

@@ -3,14 +3,18 @@
 from typing import Any, ClassVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from fcm_seg.compiled import kernel
 from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.denoise import scaled_grain
 from fcm_seg.features.noise import COARSEST_GRAIN, check_strength, extent_of
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.step import ABSENT, FeatureBlock, Step, with_gaps
+from fcm_seg.features.texture import metres_of
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_sample, squares_at
+from fcm_seg.imaging.source import PixelSize
 from fcm_seg.settings import Settings
 
 f32 = np.float32
@@ -27,6 +31,7 @@ class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
     setting: ClassVar[str] = "spike_removal"
     height: float
     grain: int = 1
+    pixel_metres: float | None = None  # the side of the pixels that `grain` counts
 
     def __post_init__(self) -> None:
         check_strength(self.height, 1 <= self.grain <= COARSEST_GRAIN)
@@ -46,7 +51,10 @@ class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
         is_common = sample.weights[is_abrupt].sum() > _FEWEST and np.count_nonzero(is_abrupt) >= _FEWEST_SEEN
         if is_automatic and not (is_common and sample.weights[jumps > height].sum() < _MOST):
             return None
-        return cls(float(height), sample.grain) if check_strength(height, refuse=False) else None
+        pixel_metres = metres_of(sample.parts[0].info.pixel_size)
+        return (
+            cls(float(height), sample.grain, pixel_metres) if check_strength(height, refuse=False) else None
+        )
 
     def measure(self, annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> float:
         """The share of the image's pixels that are spikes."""
@@ -63,6 +71,9 @@ class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
         return annotated.image.remember(
             ("spikes", annotated.exclusion_key, colour.channels, colour.space, self.grain, self.height), count
         )
+
+    def scaled_to(self, size: PixelSize | None) -> "SpikeRemoval":
+        return replace(self, grain=scaled_grain(self.grain, self.pixel_metres, size))
 
     @property
     def halo(self) -> int:

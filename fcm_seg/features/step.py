@@ -8,7 +8,7 @@ import numpy as np
 
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.source import ImageInfo
+from fcm_seg.imaging.source import ImageInfo, PixelSize
 from fcm_seg.settings import Settings
 
 # Stands for a pixel that does not count: so far from any real value that it is never averaged with one, yet
@@ -68,6 +68,10 @@ class Step(msgspec.Struct, frozen=True, eq=False, tag=True, tag_field="step"):
     def measure_after(self, annotated: AnnotatedPlane, earlier: Any, settings: Settings) -> Any:
         """As `measure`, given the `Pipeline` of the steps before this one."""
         return self.measure(annotated, earlier.colour, settings)
+
+    def scaled_to(self, size: PixelSize | None) -> Self:
+        """The step for an image with pixels of this size, so that it works at the same physical scale."""
+        return self
 
     @property
     def added_features(self) -> tuple[str, ...]:

@@ -4,12 +4,14 @@ from itertools import product
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from skimage import data
 
-from fcm_seg import segment
+from fcm_seg import read_image, segment
 from fcm_seg.features.denoise import Denoiser
+from tests.pictures import micrograph
 from tests.segmentation.pixelwise.pictures import bands, disc, noisy, phases, porous
 
 
@@ -130,3 +132,18 @@ def test_one_gland_keeps_its_detail_when_the_rest_is_excluded(centre, radius):
 def test_it_can_be_forced_on_a_clean_image_and_switched_off_in_a_noisy_one():
     assert denoiser_of(data.horse(), denoise="on").level > 0
     assert denoiser_of(porous(0.05)[0], denoise="off").level == 0
+
+
+@pytest.mark.parametrize("spikes", [0, 0.01])
+def test_smaller_pixels_are_filtered_at_the_same_physical_scale(tmp_path, spikes):
+    def calibrated(pixels, size):
+        facts = {"resolution": (1 / size,) * 2, "metadata": {"unit": "um"}}
+        tifffile.imwrite(tmp_path / f"{size}.tif", pixels, imagej=True, **facts)
+        return read_image(tmp_path / f"{size}.tif")
+
+    pixels = micrograph((70, 130), (0.8, 0.2), noise=20)[0]
+    pixels[np.random.default_rng(0).random(pixels.shape) < spikes] = 255
+    coarse = segment(calibrated(pixels, 3), 2)
+    fine = coarse.model.apply(calibrated(pixels.repeat(3, 0).repeat(3, 1), 1))
+    assert "exposure" not in fine.methods() and ("spike_removal" in fine.methods()) == bool(spikes)
+    assert np.mean(fine.labels[1::3, 1::3] == coarse.labels) > 0.999

@@ -93,10 +93,7 @@ def _on_worker(jobs: list[Job]) -> list[Outcome | None]:
 def _encode_blocks(
     client: Any, result: Segmentation, plan: Plan, keep: Callable[[Encoded], None], progress: Progress
 ) -> None:
-    groups: dict[tuple[int, int], list[int]] = {}
-    for index, block in enumerate(plan.blocks):
-        rows, columns = (side * _SQUARE for side in plan.block_shape)
-        groups.setdefault((block.top // rows, block.left // columns), []).append(index)
+    groups = plan.groups(*(side * _SQUARE for side in plan.block_shape))
     done, total = 0, len(groups) * len(plan.planes)
 
     def heartbeat() -> None:
@@ -105,7 +102,7 @@ def _encode_blocks(
     for plane in plan.planes:
         # As a task's answer, it is sent once to each worker and made again if its holder dies.
         shared = client.submit(tuple, _Opaque(result.at(plane), plan), pure=False)
-        with closing(_answers(client, _blocks_on_worker, groups.values(), heartbeat, shared)) as answers:
+        with closing(_answers(client, _blocks_on_worker, groups, heartbeat, shared)) as answers:
             for _, answer in answers:
                 if isinstance(answer, BaseException):
                     raise answer
@@ -127,7 +124,8 @@ class _Opaque:
 def _blocks_on_worker(blocks: list[int], shared: tuple[Segmentation, Plan]) -> list[Encoded]:
     result, plan = shared
     with thread_limit(1):
-        return [plan.encode(result, block) for block in blocks]
+        prepared = plan.prepared(result, blocks)
+        return [plan.encode(prepared, block) for block in blocks]
 
 
 def _answers(

@@ -25,7 +25,7 @@ from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
 
 f32 = np.float32
-LIKENESS = "likeness"
+_LIKENESS = "likeness"
 NOVELTY_LEVEL = 4  # texture is compared with that of the examples from this level up
 _SUMMED = 3  # this level and those above are added up once for an image
 _GLIMPSED = 4  # the level on whose cells the classes of the surroundings are counted
@@ -85,7 +85,7 @@ class LearnedDistance(Step, frozen=True, tag="learned_distance"):
 
     @property
     def added_features(self) -> tuple[str, ...]:
-        return tuple(f"{LIKENESS} {number}" for number in range(1, len(self.texture_weights) + 1))
+        return tuple(f"{_LIKENESS} {number}" for number in range(1, len(self.texture_weights) + 1))
 
     def can_follow(self, colours: int, features: int) -> bool:
         return self.bank.axes.shape[1] == colours + 1 and self.palette.shape[1] == features
@@ -123,9 +123,8 @@ class _Sums:
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         scores = self.pyramid.read(self.terms[_SUMMED], _SUMMED, rows, columns)
         for level in range(1, _SUMMED):
-            mix(
-                self.pyramid.read(self.pyramid.levels[level], level, rows, columns), self.terms[level], scores
-            )
+            features = self.pyramid.read(self.pyramid.levels[level], level, rows, columns)
+            mix(features, self.terms[level], scores)
         return scores
 
 
@@ -137,12 +136,13 @@ class TextureScores:
         self._weights = step.bank.by_level(step.texture_weights)
         self._whole = texture.whole and self._sums(texture.whole)
 
+    def within(self, window: Window) -> "TextureScores":
+        return self if self._whole else TextureScores(self.step, self.texture.within(window), self._pointwise)
+
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(classes, h, w) at (h, 1) rows and (w,) columns, or (classes, n) at n places."""
-        if self._whole:
-            return (
-                self._whole.on_grid(rows[:, 0], columns) if rows.ndim == 2 else self._whole.at(rows, columns)
-            )
+        if whole := self._whole:
+            return whole.on_grid(rows[:, 0], columns) if rows.ndim == 2 else whole.at(rows, columns)
         scores = np.empty((len(self.step.texture_weights), *np.broadcast(rows, columns).shape), f32)
         if rows.ndim == 2:
             for pyramid, down, across in self.texture.gridded(rows[:, 0], columns):
@@ -170,13 +170,9 @@ class TextureScores:
         """The coarse levels added up, with each class's share of the surroundings as a prior."""
         height, width = pyramid.levels[_SUMMED].shape[1:]
         coarse = np.empty((len(self.step.texture_weights), height, width), f32)
-        sums = _Sums(
-            pyramid, {level: self._weights[level] for level in range(1, _SUMMED)} | {_SUMMED: coarse}
-        )
-        annotated, strips = (
-            self.texture.annotated,
-            Window(0, 0, height, width).split(max(1, _STRIP // width), width),
-        )
+        fine = {level: self._weights[level] for level in range(1, _SUMMED)}
+        sums, annotated = _Sums(pyramid, fine | {_SUMMED: coarse}), self.texture.annotated
+        strips = Window(0, 0, height, width).split(max(1, _STRIP // width), width)
         rows, columns = (
             places.clip(max=side - 1)
             for places, side in zip(pyramid.pixels(_GLIMPSED), annotated.info.window.shape(), strict=True)
@@ -184,9 +180,7 @@ class TextureScores:
 
         def add_up(strip: Window) -> None:
             down = np.arange(strip.top, strip.bottom)
-            coarse[:, strip.top : strip.bottom] = pyramid.summed(
-                _SUMMED, down, np.arange(width), self._weights
-            )
+            coarse[:, *strip.slices()] = pyramid.summed(_SUMMED, down, np.arange(width), self._weights)
 
         def chances(down: np.ndarray) -> np.ndarray:
             scores = sums.on_grid(down, columns).reshape(len(coarse), -1)
@@ -194,22 +188,25 @@ class TextureScores:
             pixels, valid = annotated.gather(y, x)
             block = Block(pixels[np.newaxis], None if valid is None else valid[np.newaxis])
             self.step.add_colour_scores(self._pointwise.features(block, y, x)[:, 0], scores)
-            return (chances_of(2 * scores) * (True if valid is None else valid)).reshape(
-                len(coarse), len(down), -1
-            )
+            counted = chances_of(2 * scores) * (True if valid is None else valid)
+            return counted.reshape(len(coarse), len(down), -1)
 
         run_parallel(add_up, strips)
         if not self.step.context:
             return sums
-        shares = np.concatenate(
-            run_parallel(chances, np.array_split(rows, min(len(strips), len(rows)))), axis=1
-        )
+        bands = np.array_split(rows, min(len(strips), len(rows)))
+        shares = np.concatenate(run_parallel(chances, bands), axis=1)
         for _ in LEVELS[_GLIMPSED:]:
             shares = filters.halved(shares)
         priors = f32(self.step.context) * np.log(shares / (shares.sum(axis=0) + f32(1e-9)) + f32(_RARE))
         places = (np.arange(side) / 2 ** (LEVELS[-1] - _SUMMED) for side in (height, width))
         coarse += interpolated(priors, *map(GridAxis.at, places, priors.shape[1:]))
         return sums
+
+
+def are_likenesses(names: tuple[str, ...]) -> np.ndarray:
+    """Which of a recipe's features a learned distance has added."""
+    return np.array([name.startswith(_LIKENESS) for name in names])
 
 
 def palette_memberships(points: np.ndarray, palette: np.ndarray, softness: float) -> np.ndarray:

@@ -5,6 +5,7 @@ on each level's own grid and the levels are added up, and no feature is ever mad
 """
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise, product, starmap
@@ -31,14 +32,15 @@ _WIDEST_CELL = 2 ** LEVELS[-1]
 _REACH = 8 * _WIDEST_CELL  # of the filters, and of the context that a learned distance adds to them
 _TILE, _TILE_HALO = (256, 1024), 12
 _AREA = 2048  # the side of the parts in which an image beyond memory is filtered
+_PIXELS_ACROSS = 512  # of the squares in which an image is brought to another scale
 _SAME_SIZE = 1.1
 _FURTHEST = 4.0  # times the colours' range; beyond it lie hot pixels
 
 
 def metres_of(size: PixelSize | None) -> float | None:
-    return (
-        float(size.height * size.width) ** 0.5 * METRES[size.unit] if size and size.unit in METRES else None
-    )
+    if not size or size.unit not in METRES:
+        return None
+    return float(size.height * size.width) ** 0.5 * METRES[size.unit]
 
 
 class Feature(NamedTuple):
@@ -102,18 +104,11 @@ class Pyramid:
         parts = []
         for each in LEVELS[level - 1 :]:
             features, side = self.levels[each], 2 ** (each - level)
-            top, left = (
-                min(cells[0] // side, length - 1)
-                for cells, length in zip((down, across), features.shape[1:], strict=True)
-            )
-            near = features[:, top : down[-1] // side + 2, left : across[-1] // side + 2] * np.float32(
-                1 / filters.UNIT
-            )
-            parts.append(
-                interpolated(
-                    near, *map(GridAxis.at, (down / side - top, across / side - left), near.shape[1:])
-                )
-            )
+            _, height, width = features.shape
+            top, left = min(down[0] // side, height - 1), min(across[0] // side, width - 1)
+            near = features[:, top : down[-1] // side + 2, left : across[-1] // side + 2]
+            axes = map(GridAxis.at, (down / side - top, across / side - left), near.shape[1:])
+            parts.append(interpolated(near * np.float32(1 / filters.UNIT), *axes))
         return np.vstack(parts)
 
     def summed(
@@ -137,9 +132,8 @@ class Pyramid:
         filters.add_projection(features, term, needed, int(left), values)
         ranks = is_needed.cumsum(dtype=np.uint32) - np.uint32(1)
         rows = rows._replace(before=ranks[rows.before], after=ranks[rows.after])
-        return interpolated(
-            values, rows, columns._replace(before=columns.before - left, after=columns.after - left)
-        )
+        columns = columns._replace(before=columns.before - left, after=columns.after - left)
+        return interpolated(values, rows, columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,11 +167,9 @@ class TextureFilters:
     def scale_for(self, size: PixelSize | None) -> float:
         own = metres_of(size)
         ratio = self.pixel_metres / own if own and self.pixel_metres else 1
-        return (
-            self.scale
-            if 1 / _SAME_SIZE < ratio < _SAME_SIZE
-            else min(max(self.scale * ratio, SCALES[0]), SCALES[1])
-        )
+        if 1 / _SAME_SIZE < ratio < _SAME_SIZE:
+            return self.scale
+        return min(max(self.scale * ratio, SCALES[0]), SCALES[1])
 
     def by_level(self, weights: np.ndarray) -> dict[int, np.ndarray]:
         """(k, features) weights as the terms of `Pyramid.summed`."""
@@ -191,11 +183,8 @@ class ImageTexture:
 
     def __init__(self, bank: TextureFilters, annotated: AnnotatedPlane, earlier: Pipeline) -> None:
         """Of the `earlier` steps only those count that undo an image's own faults, such as its lighting."""
-        self.annotated, self._axes, self.scale = (
-            annotated,
-            bank.axes.astype(np.float32),
-            bank.scale_for(annotated.info.pixel_size),
-        )
+        self.annotated, self._axes = annotated, bank.axes.astype(np.float32)
+        self.scale = bank.scale_for(annotated.info.pixel_size)
         found = ((step, earlier.measured[type(step)]) for step in earlier.pointwise.steps)
         steps = tuple(step for step, measured in found if measured and step.describe(measured))
         self._pipeline = replace(earlier, steps=steps)
@@ -209,6 +198,12 @@ class ImageTexture:
     def halo(self) -> int:
         """How many pixels around them are read to answer for some."""
         return 0 if self.whole else int((_REACH + _WIDEST_CELL + 4) * self.scale) + 4
+
+    def within(self, window: Window) -> "ImageTexture":
+        """One that serves only this window, from a single pyramid."""
+        part = copy(self)
+        part.whole = self.whole or self.pyramid(window)
+        return part
 
     def gridded(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[Pyramid, slice, slice]]:
         """Pyramids that serve a grid of ascending rows and columns, each with its own of those."""
@@ -243,9 +238,8 @@ class ImageTexture:
 
     def pyramid(self, window: Window) -> Pyramid:
         """A new one, which within the window equals that of the whole image."""
-        cells = Window(
-            0, 0, *(max(1, round(side / self.scale)) for side in self.annotated.info.window.shape())
-        )
+        height, width = (max(1, round(side / self.scale)) for side in self.annotated.info.window.shape())
+        cells = Window(0, 0, height, width)
         top, left, bottom, right = Window(*(int(edge / self.scale) for edge in window)).grown(_REACH)
         area = Window(top - top % _WIDEST_CELL, left - left % _WIDEST_CELL, bottom, right).clipped(cells)
         shapes = [area.shape()]
@@ -264,38 +258,44 @@ class ImageTexture:
 
     def _base(self, cells: Window) -> "_Level":
         """Level 0. Gaps are filled from their surroundings, so that they make no edges."""
-        window = cells
-        if self.scale != 1:
-            wanted = Window(*(int(edge * self.scale) for edge in cells)).grown(int(2 * self.scale) + 3)
-            window = wanted.clipped(self.annotated.info.window)
+        planes, cover = self._on_axes(cells) if self.scale == 1 else self._rescaled(cells)
+        level = _Level(planes, cover, len(planes))
+        if cover is not None:
+            around = level.halved_colours()[0].repeat(2, axis=1).repeat(2, axis=2)
+            np.copyto(planes, around[:, : cells.height, : cells.width], where=cover == 0)
+        return level
+
+    def _on_axes(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        """The (axes, h, w) colours of some pixels, and their cover if there are gaps."""
         colours, valid = self._pipeline.tile(self.annotated, window)
         planes = np.empty((len(self._axes), *window.shape()), np.float32)
         planes[:] = self._axes[:, -1, np.newaxis, np.newaxis]
         mix(colours.reshape(len(colours), -1), self._axes[:, :-1].copy(), planes.reshape(len(planes), -1))
         planes.clip(-_FURTHEST, _FURTHEST, out=planes)
-        cover = None if valid is None else valid.astype(np.float32)
-        if self.scale != 1 and cover is None:
-            planes = self._resampled(planes, window, cells)
-        elif self.scale != 1 and cover is not None:
-            (cover,) = self._resampled(cover[np.newaxis], window, cells).clip(0)
-            planes = self._resampled(planes * np.asarray(valid), window, cells) / np.maximum(cover, 0.25)
-            cover = (cover > 0.25).astype(np.float32)
-        if cover is not None:
-            around = (
-                _Level(planes, cover, len(planes)).halved_colours()[0].repeat(2, axis=1).repeat(2, axis=2)
-            )
-            np.copyto(planes, around[:, : cells.height, : cells.width], where=cover == 0)
-        return _Level(planes, cover, len(planes))
+        return planes, None if valid is None else valid.astype(np.float32)
+
+    def _rescaled(self, cells: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        """As `_on_axes`, for cells. Few are read at a time, since each may hold hundreds of pixels."""
+        planes = np.empty((len(self._axes), *cells.shape()), np.float32)
+        is_covered, has_gaps = np.ones(cells.shape(), bool), False
+        side = int(_PIXELS_ACROSS / self.scale)
+        for part in cells.split(side, side):
+            wanted = Window(*(int(edge * self.scale) for edge in part)).grown(int(2 * self.scale) + 3)
+            window, place = wanted.clipped(self.annotated.info.window), part.slices_in(cells)
+            colours, cover = self._on_axes(window)
+            if cover is None:
+                planes[:, *place] = self._resampled(colours, window, part)
+                continue
+            (share,) = self._resampled(cover[np.newaxis], window, part)
+            planes[:, *place] = self._resampled(colours * cover, window, part) / np.maximum(share, 0.25)
+            is_covered[place], has_gaps = share > 0.25, True
+        return planes, is_covered.astype(np.float32) if has_gaps else None
 
     def _resampled(self, planes: np.ndarray, window: Window, cells: Window) -> np.ndarray:
         top, left, bottom, right = np.multiply(cells, self.scale) - window[:2] * 2
-        beyond = [
-            (0, 0),
-            (0, max(0, int(bottom) + 1 - window.height)),
-            (0, max(0, int(right) + 1 - window.width)),
-        ]
+        below, beside = max(0, int(bottom) + 1 - window.height), max(0, int(right) + 1 - window.width)
         size, box = (cells.width, cells.height), (left, top, right, bottom)
-        pictures = map(Canvas.fromarray, np.pad(planes, beyond, mode="edge"))
+        pictures = map(Canvas.fromarray, np.pad(planes, ((0, 0), (0, below), (0, beside)), mode="edge"))
         return np.array([each.resize(size, Canvas.Resampling.BICUBIC, box) for each in pictures])
 
 

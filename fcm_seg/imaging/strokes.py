@@ -117,8 +117,7 @@ def _across_strokes(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray, de
                 ends[cut - 1] = 2 * ends[cut - 1] - 1 + ends[2 - cut]
             length = 1.4142 if down and across else 1.0
             near, far = length * min(ends[0], ends[1]), length * max(ends[0], ends[1])
-            # Among equally near rims, the furthest opposite one: a bump on a stroke's side is no stroke
-            # itself.
+            # Of equally near rims, that with the furthest opposite: a bump on a stroke is no stroke itself.
             if near - min(far, 16) / 64 < shortest:
                 shortest, depths[0, index], depths[1, index] = near - min(far, 16) / 64, near, far
 

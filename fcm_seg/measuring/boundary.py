@@ -14,6 +14,7 @@ from fcm_seg.segmentation.segmented import SegmentedPlane
 _TENTHS = np.array([-1.28155, 1.28155])  # where a normal distribution reaches 10% and 90%
 _MOST_STATIONS = 300
 _ONE_STEP = 0.002  # the share of a profile's variance, beyond noise, that a single step may leave unexplained
+_CLEAN_STEP = 0.25  # where more is left, it may be no step but the grain of two textures
 _CLEARLY_BETTER = 0.4  # the share of what a Gaussian step leaves unexplained that a free shape must explain
 
 
@@ -28,7 +29,8 @@ class _Step(NamedTuple):
     place: float  # in pixels along the line
     sigma: float  # of the Gaussian step that is as wide
     slant: float  # radians between the line and the boundary's normal
-    unexplained: float
+    unexplained: float  # the share of the pixels' variance, beyond noise
+    scatter: float = 0.0  # and with it
 
 
 def find_boundary(
@@ -48,6 +50,8 @@ def find_boundary(
         guess = _Step((along[runs[first][1] - 1] + along[runs[last][0]]) / 2, max(1, (high - low) / 20), 0, 0)
         rough = _fit_step(result, places[0], direction, (along[low], along[high - 1]), guess, 1)
         if rough is None or (last - first > 1 and rough.unexplained > _ONE_STEP):
+            return None
+        if rough.scatter > _CLEAN_STEP and _share_colour(result, runs[first][2], runs[last][2]):
             return None
         reach = max(6 * rough.sigma, 8)
         near = (max(along[low], rough.place - reach), min(along[high - 1], rough.place + reach))
@@ -71,6 +75,17 @@ def find_boundary(
     low, high = np.interp((step.place - half, step.place + half), along, distances).tolist()
     real = float(pixels / np.hypot(*(normal / (width, height))))
     return Boundary((runs[first][2], runs[last][2]), real, pixels, (low, high))
+
+
+def _share_colour(result: SegmentedPlane, one: int, other: int) -> bool:
+    """Whether two classes' mean colours lie closer than either's spread, as when they differ in texture."""
+    points, _ = result.predictor.points()
+    labels = result.model.prototypes.labels(points, first=1)
+    first, second = (points[: len(result.colour.names), labels == each] for each in (one, other))
+    if not (first.size and second.size):
+        return False
+    apart = first.mean(axis=1) - second.mean(axis=1)
+    return bool(apart @ apart <= max((apart @ first).std(), (apart @ second).std()))
 
 
 def _long_runs(labels: np.ndarray) -> list[tuple[int, int, int]]:
@@ -149,7 +164,7 @@ def _fit_step(
     place, sigma = guess.place + values[0] + ends.mean() / np.cos(slant), np.ptp(ends) / np.ptp(_TENTHS)
     if not span[0] <= place <= span[1] or sigma > span[1] - span[0]:
         return None
-    return _Step(float(place), float(sigma), slant, float(left.var() - 1.3 * _noise(left)))
+    return _Step(float(place), float(sigma), slant, float(left.var() - 1.3 * _noise(left)), left.var())
 
 
 def _noise(residuals: np.ndarray) -> float:

@@ -20,7 +20,7 @@ def describe(
     `steps` are those of the predictor, and `marked` the classes that are marked in this image.
     """
     settings, count = model.settings, len(model.classes)
-    colour = model.recipe.colour
+    colour, prototypes = model.recipe.colour, model.prototypes
     kept, is_mixed = len(colour.names), colour.mixing is not None and colour.space != "grey"
     sentences = {
         "preset": (
@@ -34,8 +34,8 @@ def describe(
         * bool(settings.components and kept < len(colour.channels) and is_mixed),
         **{name: sentence for name, sentence in steps.items() if name not in _AFTER_THE_FIT},
         "fuzziness": (
-            f"Memberships were found by {_METHODS[settings.method]} with m = {model.prototypes.fuzziness:g} "
-            f"and {_some(len(model.prototypes.owners), 'centre', 'centres')}."
+            f"Memberships were found by {_METHODS[prototypes.method]} with m = {prototypes.fuzziness:g} "
+            f"and {_some(len(prototypes.owners), 'centre', 'centres')}."
         ),
         **model.fit_description,
         **{name: sentence for name, sentence in steps.items() if name in _AFTER_THE_FIT},

@@ -11,6 +11,7 @@ import numpy as np
 
 from fcm_seg.clustering.solver import fit
 from fcm_seg.errors import InputError
+from fcm_seg.features.learned import are_likenesses
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.imaging.window import Window
 from fcm_seg.objects.editing import is_under
@@ -226,9 +227,12 @@ def split(result: Segmentation, number: int) -> Document:
         inside = prototypes.labels(points) == number - 1
         if np.count_nonzero(inside) > 1:
             weights = None if weights is None else weights[inside]
-            halves = fit(
-                np.ascontiguousarray(points[:, inside]), 2, fit_options(model.settings), weights=weights
-            )
+            points, options = np.ascontiguousarray(points[:, inside]), fit_options(model.settings)
+            if any(is_learned := are_likenesses(model.recipe.feature_names)):
+                # They say only how sure the class is, and would part its rim from its middle.
+                points[is_learned] = prototypes.centres[own[0], is_learned, np.newaxis]
+                options = replace(options, method="fcm")
+            halves = fit(points, 2, options, weights=weights)
             others = [index for index in range(len(owners)) if index != own[0]]
             prototypes = prototypes.select(others).joined(halves.prototypes) if others else halves.prototypes
             own = list(range(len(others), len(prototypes.centres)))

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.clustering.statistics import weighted_quantiles
 from fcm_seg.errors import InputError
-from fcm_seg.features.learned import LIKENESS
+from fcm_seg.features.learned import are_likenesses
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.progress import Progress, no_progress
@@ -25,6 +26,7 @@ from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.teachers import TrainingPlanes, planes_to_fit
 from fcm_seg.settings import MAX_CLASSES, Settings
 
+_CLEAR = 0.95  # a mean chance; strokes on pure noise reach 0.9
 _SAME_COLOUR = 2.0  # per cent of white
 
 
@@ -206,17 +208,31 @@ def _model(
 
 
 def _look_alikes(learned: Learned, typical_distance: float) -> tuple[str, ...]:
-    """A notice if all of one class's marks have a colour that another class was marked on too."""
-    numbers, centres = np.array(learned.marked), learned.training.fit.prototypes.centres
-    centres = centres[:, [not name.startswith(LIKENESS) for name in learned.recipe.feature_names]]
+    """A notice if all of one class's marks have a colour that another class was marked on too.
+
+    There is none if texture clearly tells the two apart.
+    """
+    numbers, is_learned = np.array(learned.marked), are_likenesses(learned.recipe.feature_names)
+    centres = learned.training.fit.prototypes.centres[:, ~is_learned]
     alike = np.square(centres[:, np.newaxis] - centres).sum(axis=2) < min(typical_distance, _SAME_COLOUR**2)
     for one, other in permutations(sorted(set(learned.marked) - {0}), 2):
-        if alike[np.ix_(numbers == one, numbers == other)].any(axis=1).all():
+        is_same_colour = alike[np.ix_(numbers == one, numbers == other)].any(axis=1).all()
+        if is_same_colour and not (is_learned.any() and _are_clear(learned, is_learned, (one, other))):
             return (
                 f"Classes {one} and {other} are marked on the same colour, so noise decides between them "
                 "unless their textures differ.",
             )
     return ()
+
+
+def _are_clear(learned: Learned, is_learned: np.ndarray, pair: tuple[int, int]) -> bool:
+    """Whether a learned distance is sure of nearly all the pixels that it gives to two marked classes."""
+    training = learned.training
+    assert training.weights is not None
+    nearest = Prototypes.of(training.fit.prototypes.centres).labels(training.points)
+    weights = training.weights * np.isin(np.take(learned.marked, nearest), pair)
+    chances = training.points[is_learned]
+    return bool(weights @ chances.max(axis=0) > _CLEAR * (weights @ chances.sum(axis=0)))
 
 
 def _typical_distance(training: Training) -> float:

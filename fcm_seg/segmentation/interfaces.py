@@ -57,6 +57,9 @@ class Predictor(Protocol):
         A larger step is a preview, which costs only as much as the pixels it returns.
         """
 
+    def within(self, window: Window) -> "Predictor":
+        """One for this window alone, which has worked out beforehand what its tiles would each redo."""
+
     def lighting(self) -> np.ndarray | None:
         """The lighting that was divided out, as a small (h, w) float32 picture around 1, or None."""
 

@@ -1,6 +1,7 @@
 """A model applied to an image. Nothing per pixel is kept but the labels."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from threading import RLock
@@ -109,6 +110,12 @@ class SegmentedPlane:
         if plane == self.image.plane:
             return self
         return type(self)(replace(self.document.at(plane), model=self.model), self.model)
+
+    def within(self, window: Window) -> Self:
+        """This result for one window of an image beyond memory, whose texture is then filtered only once."""
+        part = copy(self)
+        part.predictor = self.predictor.within(window)
+        return part
 
     def of_centres(self, centres: Sequence[int]) -> Self:
         """The image shared out among some of the model's centres, one class each, without marks."""

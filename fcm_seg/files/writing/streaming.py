@@ -16,9 +16,11 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from fcm_seg.display.cutout import DEFAULT_SOFTNESS
+from fcm_seg.display.edge_colour import EDGE_HALO
 from fcm_seg.files.kinds import Raster
 from fcm_seg.files.writing import png, tiff
 from fcm_seg.files.writing.rasters import RasterBlock
+from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.finding import find_objects
 from fcm_seg.measuring.table import OBJECTS, AreaCounter, chosen_objects
 from fcm_seg.objects.runs import Runs
@@ -34,6 +36,8 @@ _BYTES_PER_SOFT_MAP = 6  # while a strip is encoded
 _WORKING_BYTES_PER_PIXEL = 5
 _SPOOL_IN_MEMORY = 2**22
 _ENCODING_SHARE = 0.95
+_WIDE_HALO = 128  # as that of texture, which neighbouring blocks must share or they would mostly filter that
+_HALOS_TO_A_SQUARE = 3
 
 
 class Output(NamedTuple):
@@ -73,6 +77,19 @@ class Plan:
         self.block_shape = TILE if self.tiled else (-(-info.height // strips), info.width)
         self.blocks = info.window.split(*self.block_shape)
 
+    def groups(self, height: int, width: int) -> list[list[int]]:
+        """The indices of the blocks, by the area of this size in which they start."""
+        groups: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for index, block in enumerate(self.blocks):
+            groups[block.top // height, block.left // width].append(index)
+        return list(groups.values())
+
+    def prepared(self, result: SegmentedPlane, group: Sequence[int]) -> SegmentedPlane:
+        """The result, made ready for a group of blocks."""
+        first, last = self.blocks[group[0]], self.blocks[group[-1]]
+        window = Window(first.top, first.left, last.bottom, last.right)
+        return result.within(window.grown(EDGE_HALO)) if result.image.is_lazy else result
+
     def encode(self, result: SegmentedPlane, index: int) -> Encoded:
         """One block of the result's own plane."""
         block = RasterBlock(
@@ -111,7 +128,15 @@ def encode_on_threads(
         if view.cleans_up:
             view.whole_labels(portion(report, 0, 0.6))
             report = portion(report, 0.6, 1)
-        run_parallel(lambda block: keep(plan.encode(view, block)), range(len(plan.blocks)), report)
+        groups, halo = [list(range(len(plan.blocks)))], view.predictor.halo
+        if view.image.is_lazy and halo >= _WIDE_HALO:
+            side = halo * (_HALOS_TO_A_SQUARE if plan.tiled else 1)
+            groups = plan.groups(side, side)
+        for group, part in in_turn(groups, report):
+            encode_group(plan.prepared(view, group), group, part)
+
+    def encode_group(view: SegmentedPlane, group: list[int], report: Progress) -> None:
+        run_parallel(lambda block: keep(plan.encode(view, block)), group, report)
 
     # More cores must not mean more memory than the image's size warrants.
     info = result.image.info

@@ -48,9 +48,8 @@ def cross_validate(
     found = np.zeros_like(examples.numbers)
     for fold in range(folds.max() + 1):
         progress(fold / _FOLDS)
-        found[folds == fold] = _labels(lesson, examples.select(folds != fold))[
-            examples.members[folds == fold]
-        ]
+        is_left_out = folds == fold
+        found[is_left_out] = _labels(lesson, examples.select(~is_left_out))[examples.members[is_left_out]]
     by_class, mistaken_for, weights = {}, {}, examples.weights()
     for number in np.unique(examples.numbers[folds >= 0]).tolist():
         votes = np.bincount(found, weights * (examples.numbers == number), number + 1)

@@ -8,8 +8,8 @@ from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.clustering.statistics import ramp
 from fcm_seg.segmentation.pixelwise.lesson import CLICK, Examples, Lesson
 
-# Errors are mean memberships in other classes, of the worst class. Over these ranges, doubt rises from 0 to
-# 1.
+# Errors are mean memberships in other classes, of the worst class.
+# Over these ranges, doubt rises from 0 to 1.
 _ON_MARKS, _ON_EVEN_AREAS = (0.03, 0.1), (0.01, 0.025)
 _SHARED_ON_MARKS, _SHARED_ON_EVEN_AREAS = (0.004, 0.012), (0.03, 0.07)  # and overlap over these
 _UNTRUSTED, _BLIND = (0.1, 0.2), 0.35  # errors on marks

@@ -134,16 +134,13 @@ def _by_learned_distance(
         own = found.select(found.numbers == number)
         colours.append(weighted_mean(lesson.points[:, own.members], own.weights()))
         owners.append(number)
-    step, points, misfits = teach_distance(
-        lesson, Examples.joined([check.examples, found]), np.array(colours, float), check
-    )
+    examples = Examples.joined([check.examples, found])
+    step, points, misfits = teach_distance(lesson, examples, np.array(colours, float), check)
     recipe = PixelRecipe(lesson.sample.colour, (*lesson.sample.steps, step))
     start = np.hstack([colours, step.height * np.equal.outer(owners, np.unique(owners))])
     weights = np.pad(lesson.weights, (0, len(check.examples.members)), constant_values=1e-6)
-    options, fixed = (
-        replace(fit_options(lesson.settings), method="fcm"),
-        start[: len(held.owners) if held else 0],
-    )
+    options = replace(fit_options(lesson.settings), method="fcm")
+    fixed = start[: len(held.owners) if held else 0]
     fitted = fit(points, len(start), options, weights=weights, held=fixed, start=start)
     training = Training(points, weights, recipe.feature_names, fitted, weights, None, misfits)
     return _Fitted(recipe, training, {})
@@ -154,9 +151,8 @@ def _like_nearest(training: Training) -> Callable[[np.ndarray], np.ndarray]:
     points, areas, weights = training.points, training.weights, training.fit_weights
     landmarks = Prototypes.of(points[:, :: -(-points.shape[1] // _LIKE_PIXELS)].T)
     labels = landmarks.labels(points)
-    factors = np.bincount(labels, weights, _LIKE_PIXELS) / np.bincount(labels, areas, _LIKE_PIXELS).clip(
-        1e-30
-    )
+    totals = np.bincount(labels, areas, _LIKE_PIXELS).clip(1e-30)
+    factors = np.bincount(labels, weights, _LIKE_PIXELS) / totals
     return lambda features: as_float32(factors).take(landmarks.labels(features))
 
 

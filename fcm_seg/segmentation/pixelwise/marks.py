@@ -21,10 +21,8 @@ def held_centres(lesson: Lesson, examples: Examples) -> Prototypes:
     Where free clusters take the rest of the image, that votes too, at half weight.
     """
     points, weights = lesson.points[:, examples.members], lesson.pure_weights_of(examples)
-    numbers, radius = (
-        np.unique(examples.numbers),
-        max(SAME_COLOUR * lesson.sample.extent, lesson.sample.noise),
-    )
+    numbers = np.unique(examples.numbers)
+    radius = max(SAME_COLOUR * lesson.sample.extent, lesson.sample.noise)
     centres = colours_among(points, weights, radius, _COLOURS + _COLOURS_PER_CLASS * len(numbers))
     homes = Prototypes.of(centres).labels(points)
     centres = _modes_near(centres, lesson)

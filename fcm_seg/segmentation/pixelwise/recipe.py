@@ -79,6 +79,13 @@ class PixelPredictor:
         scores, edges = self.pipeline.measured.get(LearnedDistance), self.recipe.partial_volume
         return max(self.pipeline.halo, scores.texture.halo if scores else 0) + (edges.halo if edges else 0)
 
+    def within(self, window: Window) -> "PixelPredictor":
+        measured, edges = self.pipeline.measured, self.recipe.partial_volume
+        if LearnedDistance not in measured:
+            return self
+        scores = measured[LearnedDistance].within(window.grown(edges.halo if edges else 0))
+        return replace(self, pipeline=replace(self.pipeline, measured=measured | {LearnedDistance: scores}))
+
     def predict(self, window: Window, step: int) -> PixelPrediction | PartialVolumePrediction:
         edges = self.recipe.partial_volume and self.recipe.partial_volume.previewed(step)
         if not edges:
@@ -104,13 +111,10 @@ class PixelPredictor:
         if scores := self.pipeline.measured.get(LearnedDistance):
             count -= len(scores.step.added_features)
             prototypes = Prototypes.of(prototypes.centres[:, :count])
-            novelty = scores.novelty(
-                np.arange(window.top, window.bottom, step), np.arange(window.left, window.right, step)
-            )
-        return (
-            prototypes.nearest_distance(features[:count].reshape(count, -1)).reshape(window.shape(step))
-            + novelty
-        )
+            rows = np.arange(window.top, window.bottom, step)
+            novelty = scores.novelty(rows, np.arange(window.left, window.right, step))
+        distances = prototypes.nearest_distance(features[:count].reshape(count, -1))
+        return distances.reshape(window.shape(step)) + novelty
 
     def lighting(self) -> np.ndarray | None:
         field = self.pipeline.measured.get(Lighting)

@@ -27,10 +27,8 @@ _DISTINCT = 2.05  # see `_separation`: the halves of a bell have 1.3, and those 
 
 def find_textures(lesson: Lesson, free: int | None) -> np.ndarray:
     """(classes, unmarked) memberships in the marked classes and `free` more, or as many as are distinct."""
-    marked, options = (
-        lesson.examples,
-        replace(fit_options(lesson.settings), fuzziness=_FUZZINESS, method="fcm"),
-    )
+    marked = lesson.examples
+    options = replace(fit_options(lesson.settings), fuzziness=_FUZZINESS, method="fcm")
     numbers, classes = np.unique(marked.numbers, return_inverse=True)
     factors = _factors(lesson, 1 + (_MOST_FOUND if free is None else len(numbers) + free))
 
@@ -78,9 +76,8 @@ def _factors(lesson: Lesson, count: int) -> np.ndarray:
     sums = np.einsum("fkan,kan->fkn", textures[is_taken].reshape(-1, *shares.shape), shares)
     means = (sums + 1e-3 * lesson.textures[is_taken][:, np.newaxis]) / (shares.sum(axis=1) + 1e-3)
     means -= weighted_mean(means[:, 0, lesson.unmarked], lesson.weights)[:, np.newaxis, np.newaxis]
-    means /= (np.sqrt(weighted_mean(means[:, 0, lesson.unmarked] ** 2, lesson.weights)) + 0.01)[
-        :, np.newaxis, np.newaxis
-    ]
+    deviations = np.sqrt(weighted_mean(means[:, 0, lesson.unmarked] ** 2, lesson.weights))
+    means /= deviations[:, np.newaxis, np.newaxis] + 0.01
 
     own = as_float32(means[:, 0, lesson.unmarked])
     steps = as_float32((means[:, 1:, lesson.unmarked] - own[:, np.newaxis]).reshape(len(own), -1))

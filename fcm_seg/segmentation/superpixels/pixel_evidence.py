@@ -5,6 +5,7 @@ are no regions to find, and it has the last word too.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -94,38 +95,35 @@ class PixelEvidence:
 
         def in_strip(strip: Window) -> tuple[np.ndarray, np.ndarray]:
             found = self.predictor.predict_by_colour(strip, step)
-            values = np.vstack(
-                [found.memberships().reshape(among.classes, -1), found.features[: len(colour.names)]]
-            )
+            memberships = found.memberships().reshape(among.classes, -1)
+            values = np.vstack([memberships, found.features[: len(colour.names)]])
             return values, np.ones(values.shape[1], bool) if found.valid is None else found.valid.ravel()
 
-        values, valid = map(
-            np.hstack, zip(*run_parallel(in_strip, whole.split(128 * step, whole.width)), strict=True)
-        )
+        strips = run_parallel(in_strip, whole.split(128 * step, whole.width))
+        values, valid = map(np.hstack, zip(*strips, strict=True))
         homes = graph.superpixels[::_CELLS_APART, ::_CELLS_APART]
         self.memberships = _means(values[: among.classes], homes.ravel(), valid, len(graph.areas))
         down, across = (np.arange(length) * _PARTS // length for length in homes.shape)
         parts = np.add.outer(down * _PARTS, across).ravel()
-        self.say = ramp(
-            max(_explained(each, parts, valid) for each in np.split(values, [among.classes])), *_SCATTERED
-        )
+        explained = max(_explained(each, parts, valid) for each in np.split(values, [among.classes]))
+        self.say = ramp(explained, *_SCATTERED)
 
     def describe(self) -> str:
-        steps = (
-            each for name, each in self.predictor.describe().items() if name not in ("lighting", "exposure")
-        )
+        sentences = self.predictor.describe()
+        steps = (each for name, each in sentences.items() if name not in ("lighting", "exposure"))
         first = "The marked classes were also told apart pixel by pixel, as in the classes preset."
-        last = f"They are scattered so finely that {self.say:.0%} of each membership came from that." * bool(
-            self.say
-        )
-        return " ".join(filter(None, (first, *steps, last)))
+        last = f"They are scattered so finely that {self.say:.0%} of each membership came from that."
+        return " ".join([first, *steps, last] if self.say else [first, *steps])
+
+    def within(self, window: Window) -> "PixelEvidence":
+        part = copy(self)
+        part.predictor = self.predictor.within(window) if self.say else self.predictor
+        return part
 
     def blended(self, regions: Prediction, window: Window, step: int) -> Prediction:
-        return (
-            _Blend(regions, self.predictor.predict(window, step), self._taught, self.say)
-            if self.say
-            else regions
-        )
+        if not self.say:
+            return regions
+        return _Blend(regions, self.predictor.predict(window, step), self._taught, self.say)
 
 
 def _means(values: np.ndarray, groups: np.ndarray, valid: np.ndarray, count: int) -> np.ndarray:
@@ -136,9 +134,8 @@ def _means(values: np.ndarray, groups: np.ndarray, valid: np.ndarray, count: int
 def _explained(values: np.ndarray, parts: np.ndarray, valid: np.ndarray) -> float:
     """The share of the variance of (k, n) values that lies between the parts."""
     offsets = values - (values * valid).sum(axis=1, keepdims=True, dtype=float) / max(valid.sum(), 1)
-    between = np.square(_means(offsets, parts, valid, _PARTS**2)).sum(axis=0) @ np.bincount(
-        parts, valid, _PARTS**2
-    )
+    means, sizes = _means(offsets, parts, valid, _PARTS**2), np.bincount(parts, valid, _PARTS**2)
+    between = np.square(means).sum(axis=0) @ sizes
     return float((between + 1e-9) / (np.square(offsets * valid).sum() + 1e-9))
 
 

@@ -1,5 +1,6 @@
 """The features of superpixels, and the model's prediction on the pixels in them."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,6 +112,11 @@ class SuperpixelPredictor:
         if self.graph.lighting:
             self.graph.lighting.even_out(colours, self._colour, rows, columns)
         return colours
+
+    def within(self, window: Window) -> "SuperpixelPredictor":
+        part = copy(self)
+        part._evidence = self._evidence and self._evidence.within(window)
+        return part
 
     def predict(self, window: Window, step: int) -> Prediction:
         side, (height, width) = self.graph.guide.side, self.graph.superpixels.shape

@@ -1,18 +1,23 @@
 import json
+import tracemalloc
 
 import dask.array
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 from scipy.ndimage import distance_transform_edt, gaussian_filter, zoom
 
 from fcm_seg import InputError, load_model, read_image, segment, teach
 from fcm_seg.features import texture
 from fcm_seg.features.learned import LearnedDistance
+from fcm_seg.files.reading import faults, file_source
 from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.window import Window
+from fcm_seg.measuring.profile import line_profile
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.fitting import solve
+from fcm_seg.threads import thread_limit
 from tests.segmentation.pixelwise.pictures import (
     SHAPE,
     dashes,
@@ -34,6 +39,10 @@ def right(result, truth=TRUTH):
 
 def learned(result):
     return next((step for step in result.model.recipe.steps if isinstance(step, LearnedDistance)), None)
+
+
+def read_pixels(path):
+    return tifffile.imread(path) if path.suffix == ".tif" else np.asarray(Image.open(path))
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +152,37 @@ def test_an_image_beyond_memory_has_no_seams(monkeypatch, factor):
     np.testing.assert_allclose(lazy.membership(1).compute()[marks == 0], in_memory[marks == 0], atol=1e-4)
 
 
+@pytest.mark.parametrize("file_format", ["tiff", "png"])
+def test_an_export_beyond_memory_filters_neighbouring_tiles_together(monkeypatch, tmp_path, file_format):
+    pixels = textures(mosaic(shape=(1100, 2600)))
+    tifffile.imwrite(path := tmp_path / "large.tif", pixels, tile=(256, 256))
+    model = segment(PIXELS, marks=MARKS, partial_volume="on").model
+    model.apply(pixels).export(tmp_path / "whole", ("labels", "misfit"), file_format=file_format)
+    monkeypatch.setattr(faults, "MAX_PIXELS", 1000)
+    monkeypatch.setattr(file_source, "CACHE_BYTES", 0)
+    lazy = model.apply(read_image(path))
+    assert lazy.image.is_lazy
+    built, pyramid = [], texture.ImageTexture.pyramid
+    monkeypatch.setattr(texture.ImageTexture, "pyramid", lambda *given: built.append(0) or pyramid(*given))
+    written = lazy.export(tmp_path / "parts", ("labels", "misfit"), file_format=file_format)
+    assert len(built) == 2
+    for each in written[:-2]:
+        parts, whole = (read_pixels(folder / each.name) for folder in (each.parent, tmp_path / "whole"))
+        assert np.isclose(parts, whole, atol=1e-3).mean() > 0.9999
+
+
+def test_an_enlarged_image_is_never_held_whole_as_floats():
+    pixels, marks = zoom(PIXELS, 6, order=2), zoom(MARKS, 6, order=0)
+    model = segment(pixels, marks=marks).model
+    model.apply(pixels)  # so that no kernel is loaded below
+    with thread_limit(1):
+        tracemalloc.start()
+        model.apply(pixels)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 6 * pixels.size
+
+
 def test_an_enlarged_image_is_filtered_at_its_own_scale():
     pixels, truth, marks = zoom(PIXELS, 4, order=2), zoom(TRUTH, 4, order=0), zoom(MARKS, 4, order=0)
     result = segment(pixels, marks=marks)
@@ -239,6 +279,30 @@ def test_taught_classes_can_be_merged_and_split_again(taught):
     merged = solve(edits.merge(taught, 2, 3))
     assert right(merged, TRUTH.clip(max=2)) > 0.96
     assert len(solve(edits.split(merged, 2)).numbers) == 3
+
+
+@pytest.mark.parametrize("method", ["fcm", "gustafson-kessel"])
+def test_a_split_divides_a_taught_class_by_colour_and_leaves_the_others(method):
+    result = segment(PIXELS, marks=MARKS, method=method)
+    labels = solve(edits.split(result, 1)).labels
+    assert (np.where(labels == 4, 1, labels) == result.labels).mean() > 0.999
+    assert 0.3 < (labels[TRUTH == 1] == 4).mean() < 0.7
+
+
+def test_the_description_names_the_clustering_that_was_done():
+    assert "Gustafson" not in segment(PIXELS, marks=MARKS, method="gustafson-kessel").describe()
+
+
+def test_one_grey_gets_a_notice_only_where_texture_fails_too(taught):
+    assert not taught.notices
+    assert "same colour" in segment(noisy(np.full(SHAPE, 128.0)), marks=MARKS).notices[0]
+
+
+def test_a_boundary_has_a_width_only_where_the_colour_steps(taught):
+    lines = [((100, row), (220, row)) for row in range(170, 220, 10)]
+    assert not any(line_profile(taught, *line).boundary for line in lines)
+    darker = segment(np.where(TRUTH == 1, PIXELS // 3, PIXELS), marks=MARKS)
+    assert np.median([line_profile(darker, *line).boundary.width for line in lines]) < 2
 
 
 def test_regions_spread_on_top_of_it():

@@ -10,7 +10,7 @@ _WIDEST = 200  # steps, beyond which a stroke counts as an area
 
 
 class MarkedPixels:
-    """One class's marked pixels. Kept as runs of flat indices, since there may be millions."""
+    """One class's marked pixels. Kept as runs of flat indices along rows, since there may be millions."""
 
     def __init__(self, starts: np.ndarray, stops: np.ndarray, width: int) -> None:
         self._starts, self._stops, self._width = starts, stops, width
@@ -21,7 +21,9 @@ class MarkedPixels:
     @cached_property
     def _strokes(self) -> np.ndarray:
         """For each run, the number of the connected stroke that it is part of."""
-        return np.unique(_first_linked(self._starts, self._stops, self._width), return_inverse=True)[1]
+        gaps = self._starts // self._width  # a spare column keeps the left edge from touching the right
+        firsts = _first_linked(self._starts + gaps, self._stops + gaps, self._width + 1)
+        return np.unique(firsts, return_inverse=True)[1]
 
     @cached_property
     def areas(self) -> np.ndarray:
@@ -49,7 +51,10 @@ def marked_pixels(marks: np.ndarray) -> dict[int, MarkedPixels]:
     flat = read_only(marks).ravel()
     edges = np.empty(_changes(flat, np.empty(0, np.int64)), np.int64)
     _changes(flat, edges)
-    starts, stops = edges, np.append(edges[1:], flat.size)
+    row_starts = np.flatnonzero((marks[1:, 0] == marks[:-1, -1]) & (marks[1:, 0] > 0)) + 1
+    row_starts *= marks.shape[1]  # where a run would go on from one row into the next
+    starts = np.insert(edges, edges.searchsorted(row_starts), row_starts)
+    stops = np.append(starts[1:], flat.size)
     numbers = flat[starts]
     return {
         number: MarkedPixels(starts[numbers == number], stops[numbers == number], marks.shape[1])

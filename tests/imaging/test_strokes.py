@@ -40,3 +40,11 @@ def test_a_fine_stroke_counts_all_over():
     marks = np.zeros((20, 60), np.uint8)
     marks[5:8, 5:55] = 1
     assert centralities(marks, np.arange(5, 8), np.full(3, 30)).min() > 0.6
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_strokes_at_the_left_and_right_edges_stay_apart(seed):
+    marks = (np.random.default_rng(seed).random((40, 9)) < 0.35).astype(np.uint8)
+    marks[10:20], marks[10:20, [0, -1]], marks[30:33] = 0, 1, 1
+    strokes, _ = label(marks, np.ones((3, 3)))
+    np.testing.assert_array_equal(marked_pixels(marks)[1].areas, np.bincount(strokes.ravel())[1:])

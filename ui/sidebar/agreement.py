@@ -56,7 +56,9 @@ def _sentence(agreement: Agreement, names: dict[int, str]) -> str:
         return "Draw a second stroke for each class to see how well the marks agree."
     weakest, share = min(agreement.by_class.items(), key=lambda each: each[1])
     total = f"Marks agree {agreement.overall:.0%}."
-    if share >= _GOOD:
-        return total
-    rival = names.get(agreement.mistaken_for[weakest])
-    return f"{total} {names.get(weakest)} is often taken for {rival}: mark more of both."
+    if share < _GOOD:
+        rival = names.get(agreement.mistaken_for[weakest])
+        return f"{total} {names.get(weakest)} is often taken for {rival}: mark more of both."
+    if agreement.unjudged:
+        return f"{total} {names.get(agreement.unjudged[0])} needs a second stroke to be judged."
+    return total

@@ -29,6 +29,7 @@ class Agreement(NamedTuple):
 
     by_class: dict[int, float]
     mistaken_for: dict[int, int]  # the class that most of a class's other pixels went to
+    unjudged: tuple[int, ...]  # the classes with a single stroke
 
     @property
     def overall(self) -> float | None:
@@ -56,7 +57,7 @@ def cross_validate(
         by_class[number], votes[number] = min(float(votes[number]), 1.0), 0
         if votes.any():
             mistaken_for[number] = int(votes.argmax())
-    return Agreement(by_class, mistaken_for)
+    return Agreement(by_class, mistaken_for, tuple(np.unique(examples.numbers[folds < 0]).tolist()))
 
 
 def _folds(examples: Examples) -> np.ndarray:

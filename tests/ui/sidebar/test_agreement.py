@@ -14,6 +14,7 @@ def test_it_follows_the_marks(app):
     mark(2, 75, 20)
     assert line.isVisible() and "second stroke" in line.text()
     mark(1, 10, 60)
+    assert line.text() == "Marks agree 100%. Class 2 needs a second stroke to be judged."
     mark(2, 75, 60)
     assert line.text() == "Marks agree 100%."
     mark(2, 10, 100)

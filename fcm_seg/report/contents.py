@@ -13,6 +13,7 @@ from fcm_seg.batch.measuring import measure, restyled
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.review import doubts
 from fcm_seg.batch.study import Study
+from fcm_seg.cached import cached_property
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.project import load_model
@@ -40,6 +41,21 @@ class Contents:
     @property
     def done(self) -> list[ReportedImage]:
         return [each for each in self.images if each.outcome.status == "ok"]
+
+    def without_folders(self, message: str) -> str:
+        """A message may name a file by its whole path, which a page that is handed over must not show."""
+        for folder in self._folders:
+            message = message.replace(folder + os.sep, "").replace(folder, "its folder")
+        return message
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        """All that hold an image or a mask, longest first."""
+        places = (place for each in self.images for place in (each.path, each.reference))
+        parents = {place.parent for place in places if isinstance(place, Path)}
+        wholes = (Path(form(parent)) for parent in parents for form in (os.path.abspath, os.path.realpath))
+        folders = {str(each) for whole in wholes for each in (whole, *whole.parents) if each.name}
+        return sorted(folders, key=len, reverse=True)
 
     @classmethod
     def of_study(cls, study: Study) -> "Contents":

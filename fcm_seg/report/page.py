@@ -92,7 +92,7 @@ def _page(contents: Contents, progress: Progress) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"percent": _percent, "amount": _amount}
+    templates.filters |= {"percent": _percent, "amount": _amount, "without_folders": contents.without_folders}
     templates.globals |= {"contents": contents}
     sections = [
         templates.get_template(f"{section.__name__}.html").render(values)

@@ -9,6 +9,7 @@ from PIL import Image
 from scipy import stats
 
 from fcm_seg import InputError, read_image, run_study, segment, write_report
+from fcm_seg.batch.job import failure
 from fcm_seg.cli import main
 from fcm_seg.report import sections
 from fcm_seg.segmentation.edits import restyle
@@ -131,3 +132,13 @@ def test_the_command_scores_a_folder_of_masks(folder, tmp_path, capsys):
     assert main(command) == 1 and "9 × 9 pixels" in capsys.readouterr().err
     assert "9 × 9 pixels" in Page(out / "report.html").text
     assert not (out / "comparison" / "s0_differences.png").exists()
+
+
+def test_a_failure_does_not_give_away_its_folder(folder, tmp_path):
+    study = run_study(folder, tmp_path / "out", clusters=2)
+    job = next(iter(study.outcomes))
+    with pytest.raises(InputError) as missing:
+        read_image(folder / "gone.png")
+    study.outcomes[job] = failure(missing.value)
+    text = Page(write_report(study, tmp_path / "report.html")).text
+    assert "gone.png does not exist in its folder" in text and tmp_path.name not in text

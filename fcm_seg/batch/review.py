@@ -10,8 +10,7 @@ from fcm_seg.features.magnification import odd_magnifications
 from fcm_seg.segmentation.suitability import POOR_MISFIT
 
 Key = TypeVar("Key")
-_CONTESTED = 0.134  # of the pixels, for an image whose fractions are the study's median
-_USUAL_DEPARTURE, _DEPARTURE_POWER = 0.03, 0.3
+_CONTESTED = 0.095  # of the pixels
 _FAR_MISFIT = 5.0  # which is too much however the others fit
 _FOREIGN = 1.0  # nats
 _BLANK = "It is blank, and at a level that none of the classes has."
@@ -26,7 +25,7 @@ def doubts(outcomes: Mapping[Key, Outcome]) -> dict[Key, str]:
     rescaled = odd_magnifications({key: each.magnification for key, each in found.items()})
     misfits = {key: outcomes[key].misfit or 0.0 for key in found}
     poor = float(np.clip(3 * np.median([*misfits.values()] or 0), POOR_MISFIT, _FAR_MISFIT))
-    departures, worst = _departures({key: outcomes[key] for key in found}), {}
+    worst = {}
     for key, each in found.items():
         # How many times over each limit the image is, and what to say then.
         strangeness = max(misfits[key] / poor, (each.residual or 0) / _FOREIGN)
@@ -36,7 +35,7 @@ def doubts(outcomes: Mapping[Key, Outcome]) -> dict[Key, str]:
             (strangeness, "It holds colours or textures that fit none of the classes."),
             (2.0 * (key in rescaled), _rescaled(rescaled.get(key, 1))),
             (
-                each.contested * (1 + departures[key] / _USUAL_DEPARTURE) ** _DEPARTURE_POWER / _CONTESTED,
+                each.contested / _CONTESTED,
                 f"{each.contested:.0%} of its pixels could go to either of two classes.",
             ),
         ]
@@ -46,15 +45,6 @@ def doubts(outcomes: Mapping[Key, Outcome]) -> dict[Key, str]:
                 _BLANK if _BLANK in reasons else " ".join(reasons),
             )
     return {key: worst[key][1] for key in sorted(worst, key=lambda key: -worst[key][0])}
-
-
-def _departures(outcomes: Mapping[Key, Outcome]) -> dict[Key, float]:
-    """The furthest that any of an image's fractions lies from the study's median."""
-    fractions = np.zeros((len(outcomes), max((len(each.classes) for each in outcomes.values()), default=1)))
-    for row, each in zip(fractions, outcomes.values(), strict=True):
-        row[: len(each.classes)] = [one.fraction or 0 for one in each.classes]
-    furthest = np.abs(fractions - np.median(fractions, axis=0)).max(axis=1) if outcomes else []
-    return dict(zip(outcomes, map(float, furthest), strict=True))
 
 
 def _rescaled(times: float) -> str:

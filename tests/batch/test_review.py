@@ -1,8 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import tifffile
+from msgspec.structs import replace
 
 from fcm_seg import InputError, run_study, segment
+from fcm_seg.batch.measuring import measure
 from fcm_seg.batch.review import doubts
 from fcm_seg.cli import main
 from tests.batch.test_pooling import GREYS, ODD, usual
@@ -152,3 +156,15 @@ def test_a_study_that_fits_badly_throughout_is_flagged_throughout(tmp_path):
         save(tmp_path / "in" / f"{seed}.png", bands((70, 160, 180), seed=seed)[0])
     study = run_study(tmp_path / "in", tmp_path / "out", model=segment(bands()[0], 3, exposure="off"))
     assert len(doubts(study.outcomes)) == 3
+
+
+def test_an_unusual_fraction_does_not_lower_the_bar():
+    def outcome(share):
+        found = measure(segment(bands()[0], 3))
+        rows = [
+            dataclasses.replace(row, fraction=each) for row, each in zip(found.classes, share, strict=True)
+        ]
+        return replace(found, classes=rows, suitability=replace(found.suitability, contested=0.08))
+
+    shares = [(0.3, 0.3, 0.4)] * 4 + [(0.9, 0.05, 0.05)]
+    assert not doubts(dict(enumerate(map(outcome, shares))))

@@ -26,6 +26,7 @@ _EVIDENT, _PER_PENALTY, _SAMPLING = 0.15, 3.0, 0.01
 _ODDNESS = 0.5
 _SLIGHT_JUMP, _SHORT_JUMP, _LONG_JUMP = 0.001, 0.04, 0.25  # a third of a component's width, two and six
 _AT_THE_END = 0.3  # per cent of white: an image that comes so near to black or white is clipped there
+_UNCLIPPED = 1e30
 _MOST_REMEMBERED, _MOST_SEARCHES = 2**16, 2**11
 _SEVERAL = 4
 _CLIPPED_RAMP = 1.0  # per cent of white, over which a denoised value stops counting as clipped
@@ -43,7 +44,7 @@ class Reference(msgspec.Struct, frozen=True):
 
     def __post_init__(self) -> None:
         is_whole = len(self.origins) in (1, 3) and self.places and not len(self.places) % len(self.origins)
-        if not (is_whole and self.step > 1e-30 and max(self.step, *map(abs, self.origins)) < 1e30):
+        if not (is_whole and self.step > 1e-30 and max(self.step, *map(abs, self.origins)) < 1e24):
             raise ValueError("The reference for exposure is out of range.")
 
     @classmethod
@@ -210,6 +211,8 @@ class Exposure(Step, frozen=True, tag="exposure"):
     def __post_init__(self) -> None:
         if not self.references or any(len(each) != len(self.references) for each in self.settled.values()):
             raise ValueError("The changes of exposure do not match their references.")
+        if not 0 <= self.least_lighting <= 1:
+            raise ValueError("The lighting of the reference is out of range.")
 
     def suits(self, colour: ColourRecipe) -> bool:
         return [len(each.origins) for each in self.references] == [
@@ -274,8 +277,8 @@ def is_calibrated(sample: ExposureSample, colour: ColourRecipe) -> bool:
 def _clipped(tones: Tones, band: Band) -> tuple[float, float]:
     """The lightness at which the image is cut off at each end, or one that is out of reach."""
     low, high = bulk(tones.points[0])
-    floor = 0 if band.is_bounded and 0 <= low < _AT_THE_END else -1e30
-    return floor, 100 if band.is_bounded and abs(high - 100) < _AT_THE_END else 1e30
+    floor = 0 if band.is_bounded and 0 <= low < _AT_THE_END else -_UNCLIPPED
+    return floor, 100 if band.is_bounded and abs(high - 100) < _AT_THE_END else _UNCLIPPED
 
 
 def _trials(reference: Reference, tones: Tones, band: Band) -> tuple[Trial, Trial]:
@@ -299,6 +302,8 @@ def _trials(reference: Reference, tones: Tones, band: Band) -> tuple[Trial, Tria
 
 def _change(reference: Reference, tones: Tones, band: Band, is_forced: bool, is_unsteady: bool) -> Change:
     before, after = _trials(reference, tones, band)
+    if tones.is_blank and _clipped(tones, band) != (-_UNCLIPPED, _UNCLIPPED):
+        return Change(residual=before.residual)  # all black or all white, which says nothing of its exposure
     is_small = _SLIGHT_JUMP < after.jump < _SHORT_JUMP and after.residual < before.residual + _SAMPLING
     is_needed = is_forced or (is_unsteady and is_small)
     if not is_needed and _is_evident(before, after):

@@ -23,6 +23,7 @@ _WIDEST_GAIN, _GAIN_STEP, _PLACE_STEP, _HOLLOWS = 1.8, 0.1, 1.5, 4  # of the sea
 # What it costs to assume another composition, another gain, and an offset, per square of the values' size
 # and at most.
 _COMPOSITION, _GAIN, _OFFSET, _MOST_OFFSET = 0.18, 0.25, 4.0, 0.8
+_CHANCE = 0.1  # the divergence that two images of one material may have anyway
 _BLANK_COMPOSITION = 0.5  # an image of nothing but noise most likely shows the commonest material
 # Moving colours by many widths of a component turns one material into another, which costs more.
 _JUMP, _JUMP_WIDTHS, _JUMP_SAY = 0.35, 6.0, 0.15
@@ -129,7 +130,7 @@ class Matcher:
         residual, change = _divergence(self._data, self._scene, 0.0, self._scene.middle, 12, self._work)
         self.as_it_is, self._cost = (
             Trial(1.0, 0.0, residual, change, 0.0, 0.0),
-            residual + self._scene.composition * change,
+            _weighed(residual) + self._scene.composition * change,
         )
 
     def best(self) -> Trial:
@@ -143,6 +144,12 @@ class Matcher:
         return Trial(
             float(np.exp(gain)), float(shift), residual, change, *_penalties(gain, place, self._scene)
         )
+
+
+@summing_kernel
+def _weighed(residual: float) -> float:
+    """What chance cannot explain counts double, or a faded sparse sample would pass for its background."""
+    return residual + max(residual - _CHANCE, 0.0)
 
 
 @inlined
@@ -365,7 +372,13 @@ def _descend(
         judged = cost + 0.05 * gain * gain + 0.01 * penalty
         if judged < best:
             best, failures = judged, 0
-            found = cost + penalty + _JUMP_SAY * jump, gain, place, residual, change
+            found = (
+                _weighed(residual) + scene.composition * change + penalty + _JUMP_SAY * jump,
+                gain,
+                place,
+                residual,
+                change,
+            )
         else:
             angle, failures = angle + 0.75 * np.pi, failures + 1
         if failures == 8:

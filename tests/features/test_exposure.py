@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 import tifffile
+from scipy.ndimage import gaussian_filter
 
 from fcm_seg import InputError, load_model, read_image, segment, teach
 from fcm_seg.features import exposure
@@ -166,3 +167,34 @@ def test_marks_keep_two_materials_from_passing_for_two_exposures():
     assert [fractions(model.apply(each))[at] for at, each in enumerate(images)] == pytest.approx(
         [1, 1], abs=0.01
     )
+
+
+@pytest.mark.parametrize("gain", [0.45, 0.4, 0.3])
+def test_a_faded_sparse_sample_is_not_taken_for_its_background(gain):
+    def nuclei(seed, gain):
+        rng, (rows, columns) = np.random.default_rng(seed), np.mgrid[:256, :256]
+        light = np.zeros(rows.shape)
+        for row, column in rng.uniform(10, 246, (30, 2)):
+            light = np.maximum(light, (np.hypot(rows - row, columns - column) < 8) * rng.uniform(0.7, 1.3))
+        photons = rng.poisson((gaussian_filter(light, 1.2) * 900 + 40) * gain)
+        return (photons + rng.normal(100, 3, light.shape)).astype(np.uint16)
+
+    model = segment(nuclei(0, 1), 2).model
+    fresh, faded = (fractions(model.apply(nuclei(1, each))) for each in (1, gain))
+    assert faded == pytest.approx(fresh, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("level", "shares", "expected"), [(0, (0.2, 0.8), [1, 0]), (255, (0.8, 0.2), [0, 1])]
+)
+def test_a_black_or_white_frame_does_not_cross_to_the_far_class(level, shares, expected):
+    model = segment(micrograph((100, 150), shares)[0], 2).model
+    assert fractions(model.apply(np.full((99, 99), level, np.uint8))).tolist() == expected
+
+
+@pytest.mark.parametrize(("field", "value"), [("least_lighting", -1), ("least_lighting", 70), ("step", 1e29)])
+def test_a_reference_out_of_range_is_refused_on_loading(model, tmp_path, field, value):
+    model.save(path := tmp_path / "model.json")
+    path.write_text(re.sub(rf'"{field}": [-\d.e]+', f'"{field}": {value}', path.read_text()))
+    with pytest.raises(InputError):
+        load_model(path)

@@ -18,8 +18,9 @@ _PENALTY, _COLOUR_PENALTY = 0.005, 0.003
 _SHADES, _PALETTE_WEIGHT = 4, 5.0  # the palette has two more for each class
 _LEAST_SPREAD = 0.01  # of a feature, so that one that is flat is not magnified
 # A level counts for this share of the one below: where colour alone is never wrong, and where it guesses.
-_FADING = 0.55, 0.85
+_FADING = 0.58, 0.8
 _USUAL_ERROR = 0.3
+_SOFTNESS = 3  # of the palette, in mean squared distances from it
 _RIM_TRUST = 0.2
 _PRIOR, _CONTEXT = 0.65, 0.5  # the powers of a class's share of the image, and of a pixel's surroundings
 _RAREST = 0.003
@@ -50,7 +51,7 @@ def regress(lesson: Lesson, examples: Examples, overlap: float) -> Regression:
     shown, extent = lesson.points[:, examples.members], lesson.sample.extent
     palette = colours_among(shown, examples.weights(), SAME_COLOUR * extent, _SHADES + 2 * len(numbers))
     least = (_LEAST_SPREAD * extent) ** 2 + 1e-12
-    softness = float(Prototypes.of(palette).nearest_distance(shown).mean()) + least
+    softness = _SOFTNESS * (float(Prototypes.of(palette).nearest_distance(shown).mean()) + least)
     features = _features(lesson.points, lesson.textures, palette, softness)
     middle = weighted_mean(features[:, lesson.unmarked], lesson.weights)
     features -= middle[:, np.newaxis]
@@ -70,7 +71,7 @@ def regress(lesson: Lesson, examples: Examples, overlap: float) -> Regression:
 
     means = products(targets * (weights / share), marked)
     within = np.einsum("fn,fn,n->f", marked, marked, weights) - np.square(means).mean(axis=0)
-    spreads = np.sqrt(within.clip(0) + 0.3 * variances)
+    spreads = np.sqrt(within.clip(0) + 0.1 * variances)
     scales, levels = 1 / spreads, np.array([feature.level for feature in lesson.bank.features])
     scales[:shades] = _PALETTE_WEIGHT
     scales[colours:] *= (error / _USUAL_ERROR) ** 0.25 * np.interp(error, (0, 1), _FADING) ** levels
@@ -94,7 +95,7 @@ def teach_distance(lesson: Lesson, examples: Examples, centres: np.ndarray, chec
     colours = sum(regression.palette.shape)
     height = max(_HEIGHT * check.doubt * lesson.sample.extent, 1e-6)
     by_colour = Prototypes.of(centres).nearest_distance(lesson.points)
-    usual = float(by_colour[examples.members].mean()) + regression.softness
+    usual = float(by_colour[examples.members].mean()) + regression.softness / _SOFTNESS
     shown, scales, novelty = _textures_shown(lesson, examples, regression.spreads, usual)
     step = LearnedDistance(
         lesson.bank,

@@ -10,7 +10,7 @@ from fcm_seg.features.magnification import odd_magnifications
 from fcm_seg.segmentation.suitability import POOR_MISFIT
 
 Key = TypeVar("Key")
-_CONTESTED = 0.095  # of the pixels
+_CONTESTED = 0.09  # of the pixels
 _FAR_MISFIT = 5.0  # which is too much however the others fit
 _FOREIGN = 1.0  # nats
 _BLANK = "It is blank, and at a level that none of the classes has."

@@ -134,16 +134,16 @@ def test_it_can_be_forced_on_a_clean_image_and_switched_off_in_a_noisy_one():
     assert denoiser_of(porous(0.05)[0], denoise="off").level == 0
 
 
-@pytest.mark.parametrize("spikes", [0, 0.01])
-def test_smaller_pixels_are_filtered_at_the_same_physical_scale(tmp_path, spikes):
+@pytest.mark.parametrize(("greys", "spikes"), [((70, 130), 0), ((70, 130), 0.01), ((60, 120, 190), 0)])
+def test_smaller_pixels_are_filtered_at_the_same_physical_scale(tmp_path, greys, spikes):
     def calibrated(pixels, size):
         facts = {"resolution": (1 / size,) * 2, "metadata": {"unit": "um"}}
         tifffile.imwrite(tmp_path / f"{size}.tif", pixels, imagej=True, **facts)
         return read_image(tmp_path / f"{size}.tif")
 
-    pixels = micrograph((70, 130), (0.8, 0.2), noise=20)[0]
+    pixels = micrograph(greys, (0.5, 0.3, 0.2)[-len(greys) :], noise=18)[0]
     pixels[np.random.default_rng(0).random(pixels.shape) < spikes] = 255
-    coarse = segment(calibrated(pixels, 3), 2)
+    coarse = segment(calibrated(pixels, 3), len(greys))
     fine = coarse.model.apply(calibrated(pixels.repeat(3, 0).repeat(3, 1), 1))
     assert "exposure" not in fine.methods() and ("spike_removal" in fine.methods()) == bool(spikes)
     assert np.mean(fine.labels[1::3, 1::3] == coarse.labels) > 0.999

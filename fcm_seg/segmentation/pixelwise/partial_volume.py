@@ -12,9 +12,12 @@ import numpy as np
 from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.clustering.statistics import Partition, weighted_quantiles
 from fcm_seg.compiled import inlined, kernel
+from fcm_seg.features.denoise import scaled_grain
 from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.sample import TrainingSample, slopes
+from fcm_seg.features.texture import metres_of
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.source import PixelSize
 from fcm_seg.imaging.window import Window
 
 f32 = np.float32
@@ -44,11 +47,14 @@ class PartialVolume:
         A lull in a slope shows a layer to be really there, if it is deeper than noise could make it.
     blurs : int
         How often noisy colours are first averaged with their neighbours, a stride apart.
+    pixel_metres : float, optional
+        The side of the pixels that `stride` counts.
     """
 
     stride: int
     slack: float = 0.0
     blurs: int = 0
+    pixel_metres: float | None = None
 
     def __post_init__(self) -> None:
         if not (1 <= self.stride <= _LONGEST_STRIDE and 0 <= self.blurs <= _MOST_BLURS and self.slack >= 0):
@@ -70,7 +76,8 @@ class PartialVolume:
         steepest = float(weighted_quantiles(steepness, sample.weights, (0.9975,))[0]) / sample.grain
         stride = min(max(round(sample.extent / steepest / 4), 1), _LONGEST_STRIDE) if steepest else 1
         blurs = min(int(_BLURS_PER_NOISE * sample.noise / max(classes.distances.min(), 1e-9)), _MOST_BLURS)
-        found = cls(stride, _TERRACES * sample.noise / (1 + 8 * blurs), blurs)
+        pixel_metres = metres_of(sample.parts[0].info.pixel_size)
+        found = cls(stride, _TERRACES * sample.noise / (1 + 8 * blurs), blurs, pixel_metres)
         if is_forced:
             return found
         # A class that has no flat part anywhere is only the band of an edge, and was asked for as such.
@@ -103,6 +110,9 @@ class PartialVolume:
     @property
     def halo(self) -> int:
         return (_STRIDES + self.blurs) * self.stride
+
+    def scaled_to(self, size: PixelSize | None) -> "PartialVolume":
+        return replace(self, stride=min(scaled_grain(self.stride, self.pixel_metres, size), _LONGEST_STRIDE))
 
     def previewed(self, step: int) -> "PartialVolume | None":
         """For every `step`-th pixel; None if edges are too narrow to be seen."""

@@ -61,8 +61,10 @@ class PixelRecipe:
     def predictor(
         self, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
     ) -> "PixelPredictor":
+        edges = self.partial_volume and self.partial_volume.scaled_to(annotated.info.pixel_size)
+        recipe = replace(self, partial_volume=edges)
         return PixelPredictor(
-            self, annotated, prototypes, Pipeline.over(annotated, self.colour, self.steps, settings)
+            recipe, annotated, prototypes, Pipeline.over(annotated, self.colour, self.steps, settings)
         )
 
 

@@ -30,7 +30,8 @@ SCALES = 1 / 4, 32
 _SOURCES, _POOLS = range(4), (2, 4)  # the levels whose energy is taken, and how much higher it is pooled
 _WIDEST_CELL = 2 ** LEVELS[-1]
 _REACH = 8 * _WIDEST_CELL  # of the filters, and of the context that a learned distance adds to them
-_TILE, _TILE_HALO = (256, 1024), 12
+_TILE, _TILE_HALO = (344, 768), 24
+_AT_ONCE = 3  # levels, so that only an eighth of the side is ever held whole as floats
 _AREA = 2048  # the side of the parts in which an image beyond memory is filtered
 _PIXELS_ACROSS = 512  # of the squares in which an image is brought to another scale
 _SAME_SIZE = 1.1
@@ -252,7 +253,7 @@ class ImageTexture:
             return self._base(Window(*np.add(tile, area[:2] * 2).tolist()))
 
         read: Callable[[Window], _Level] = read_image
-        for level in LEVELS[::2]:
+        for level in LEVELS[::_AT_ONCE]:
             read = _climb(read, shapes[level - 1], level, len(self._axes), levels).part
         return Pyramid(self.scale, (area.top, area.left), levels)
 
@@ -353,15 +354,17 @@ def _climb(
     axes: int,
     levels: dict[int, np.ndarray],
 ) -> _Level:
-    """Fill in two levels, tile by tile, from the one of this `shape` below them. Returns the upper."""
-    whole, top_shape = Window(0, 0, *shape), levels[first + 1].shape[1:]
-    count = axes + len(_carried_to(first + 1)) * filters.texture_count(axes)
+    """Fill in some levels, tile by tile, from the one of this `shape` below them. Returns the highest."""
+    last, cell = first + _AT_ONCE - 1, 2**_AT_ONCE
+    whole, top_shape = Window(0, 0, *shape), levels[last].shape[1:]
+    count = axes + len(_carried_to(last)) * filters.texture_count(axes)
     planes, gaps = np.empty((count, *top_shape), np.float32), []
 
     def fill(tile: Window) -> None:
         there = tile.grown(_TILE_HALO).clipped(whole)
         state = read(there)
-        for level, side in (first, 2), (first + 1, 4):
+        for level in range(first, last + 1):
+            side = 2 ** (level - first + 1)
             state, (_, height, width) = state.next(level), levels[level].shape
             bottom = height if tile.bottom == whole.bottom else tile.bottom // side
             right = width if tile.right == whole.right else tile.right // side
@@ -373,8 +376,10 @@ def _climb(
         if state.cover is not None:
             gaps.append((own, state.cover[box.slices()]))
 
-    # Tiles of even size, with sides that both levels divide.
-    sides = (-(-length // (4 * -(-length // most))) * 4 for length, most in zip(shape, _TILE, strict=True))
+    # Tiles of even size, with sides that all the levels divide.
+    sides = (
+        -(-length // (cell * -(-length // most))) * cell for length, most in zip(shape, _TILE, strict=True)
+    )
     run_parallel(fill, whole.split(*sides))
     cover = np.ones(top_shape, np.float32)
     for window, part in gaps:

@@ -9,6 +9,7 @@ from PIL import Image as Canvas
 from PIL import ImageDraw
 
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.strokes import marked_pixels
 from fcm_seg.imaging.window import Window
 from fcm_seg.settings import MAX_CLASSES
 
@@ -78,7 +79,7 @@ class Drawing:
     @property
     def values(self) -> set[int]:
         """Those that were drawn with, even if they were painted over since."""
-        in_base = () if self.base is None else np.flatnonzero(np.bincount(self.base.ravel())).tolist()
+        in_base = () if self.base is None else marked_pixels(self.base)
         return {*in_base, *(each.value for each in self.strokes)} - {0}
 
     def followed_by(self, later: "Drawing") -> "Drawing":

@@ -59,7 +59,7 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
         _last_read.difference_update(each.file for each in listed)
         marked = [index for index, entry in enumerate(listed) if entry.marks] if document.entries else [0]
         found = list(self._marked(marked, progress))
-        named = set().union(*(listed[index].marks.values for index in marked))
+        named = set().union(*(listed[index].marks.values for index in marked if document.entries))
         if document.entries and len(named) < (document.settings.clusters or 2):
             found += self._unmarked(progress)
         found = found or [_Teacher(document.index, planes_to_fit(document), document)]

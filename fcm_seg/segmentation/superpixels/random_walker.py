@@ -15,7 +15,7 @@ _TINY = 1e-3
 _SLIGHT_DISTANCE = 0.025  # of the features' variance
 _STRENGTH_WEIGHT, _USUAL_CONTRAST = 0.75, 2.0
 _FRAME_CONDUCTANCE = 0.6
-_LEARNED_SAY, _UNLIKELY = 0.4, 0.02  # the power of the learned memberships, and the least that they count as
+_LEARNED_SAY, _UNLIKELY = 0.3, 0.2  # the power of the learned memberships, and the least that they count as
 _FIRST_HOLD, _SECOND_HOLD = 0.3, 3.0  # how readily a walk stops early, per unit of area
 
 

@@ -126,7 +126,10 @@ class Pyramid:
         is_needed = np.zeros(features.shape[1], bool)
         is_needed[rows.before] = is_needed[rows.after] = True
         needed, left, right = np.flatnonzero(is_needed), columns.before[0], int(columns.after[-1]) + 1
-        if level + 1 in terms:
+        # Places far apart, as in a preview, read each level directly instead of through all the cells
+        # between.
+        is_sparse, has_more = len(across) > 1 and across[1] - across[0] > 2.5, level + 1 in terms
+        if has_more and not is_sparse:
             values = self.summed(level + 1, needed / 2, np.arange(left, right) / 2, terms)
         else:
             values = np.zeros((len(term), len(needed), right - left), np.float32)
@@ -134,7 +137,10 @@ class Pyramid:
         ranks = is_needed.cumsum(dtype=np.uint32) - np.uint32(1)
         rows = rows._replace(before=ranks[rows.before], after=ranks[rows.after])
         columns = columns._replace(before=columns.before - left, after=columns.after - left)
-        return interpolated(values, rows, columns)
+        values = interpolated(values, rows, columns)
+        if has_more and is_sparse:
+            values += self.summed(level + 1, down / 2, across / 2, terms)
+        return values
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,8 @@ class MarkedPixels:
             # The golden ratio keeps the draw from falling in step with a stroke's width.
             ranks = np.interp((ranks + ranks * 0.618034 % 1) * (says[-1] / most), says, ends).astype(np.intp)
         runs = totals.searchsorted(ranks, side="right")
-        return np.unique(ranks + self._stops[order[runs]] - totals[runs])
+        places = np.sort(ranks + self._stops[order[runs]] - totals[runs])
+        return np.asarray(places[np.diff(places, prepend=-1) > 0])  # several times quicker than np.unique
 
 
 def marked_pixels(marks: np.ndarray) -> dict[int, MarkedPixels]:

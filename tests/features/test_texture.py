@@ -57,10 +57,11 @@ def test_tiles_leave_no_seams(monkeypatch, channels, has_gaps):
         np.testing.assert_array_equal(features, at_once.levels[level])
 
 
-def test_levels_add_up_to_the_linear_map_of_each_pixels_features():
+@pytest.mark.parametrize("step", [1, 11])
+def test_levels_add_up_to_the_linear_map_of_each_pixels_features(step):
     bank, pyramid = pyramid_of(RANDOM.integers(0, 256, (150, 201), np.uint8))
     weights = RANDOM.normal(size=(2, len(bank.features)))
-    rows, columns = np.arange(3, 150, 7), np.arange(201)
+    rows, columns = np.arange(3, 150, 7), np.arange(0, 201, step)
     summed = pyramid.summed(1, *pyramid.cells(rows, columns, 1), bank.by_level(weights))
     features = pyramid.at(rows.repeat(len(columns)), np.tile(columns, len(rows)))
     np.testing.assert_allclose(summed.reshape(2, -1), weights @ features, atol=1e-4)

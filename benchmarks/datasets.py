@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from benchmarks.strokes import generate_strokes
 from fcm_seg import read_image
 
 REAL_MICROGRAPHS = ("monuseg", "nasa_ebc", "nasa_superalloy", "sandstone_ct", "tio2_particles", "uhcs")
@@ -35,3 +36,10 @@ def labelled(data: Path, name: str) -> Iterator[Labelled]:
         for path in sorted((data / name).glob("*.png")):
             truth = np.load(path.with_suffix(".npz"))["mask" if name == "nuclei" else "labels"]
             yield Labelled(path.stem, np.array(Image.open(path).convert("RGB")), truth.astype(np.uint8) + 1)
+
+
+def marks_of(data: Path, name: str, image: Labelled, kind: str = "strokes") -> np.ndarray:
+    """The strokes that come with a real set, or generated ones for the others."""
+    if name in REAL_SETS:
+        return np.array(Image.open(data / "real" / name / f"{image.name}_{kind}.png"))
+    return generate_strokes(image.truth, kind)

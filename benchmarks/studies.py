@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.common import parser, print_table
-from benchmarks.datasets import Labelled, labelled
+from benchmarks.datasets import Labelled, labelled, marks_of
+from benchmarks.scores import mean_iou
 from fcm_seg import Model, Settings, run_study, teach
 from fcm_seg.batch.measuring import measure
 from fcm_seg.batch.review import doubts
@@ -33,10 +33,6 @@ def study_of(data: Path, name: str) -> list[Labelled]:
     return [each for each in labelled(data, name) if not each.name.startswith("other-")]
 
 
-def strokes(data: Path, name: str, image: Labelled) -> np.ndarray:
-    return np.array(Image.open(data / "real" / name / f"{image.name}_strokes.png"))
-
-
 def drifted(pixels: np.ndarray, gain: float, offset: float) -> np.ndarray:
     return (pixels * np.float32(gain) + offset).round().clip(0, 255).astype(np.uint8)
 
@@ -44,12 +40,6 @@ def drifted(pixels: np.ndarray, gain: float, offset: float) -> np.ndarray:
 def percentages(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Of classes 1 to 8, over the pixels that are scored."""
     return 100 * np.bincount(labels[truth > 0], minlength=9)[1:] / np.count_nonzero(truth)
-
-
-def mean_iou(labels: np.ndarray, truth: np.ndarray) -> float:
-    labels = labels * (truth > 0)
-    pairs = ((labels == number, truth == number) for number in np.unique(truth[truth > 0]))
-    return float(np.mean([(ours & true).sum() / (ours | true).sum() for ours, true in pairs]))
 
 
 def pooled(images: Sequence[np.ndarray], **values: object) -> Model:
@@ -81,7 +71,7 @@ def alloy(data: Path, exposure: str) -> tuple[float, float]:
     )
     taught = [
         error(
-            teach([(x.pixels, strokes(data, "nasa_superalloy", x)) for x in few], exposure=exposure),
+            teach([(x.pixels, marks_of(data, "nasa_superalloy", x)) for x in few], exposure=exposure),
             slice(1, None),
             rest,
         )
@@ -109,7 +99,7 @@ def sandstone(data: Path, exposure: str) -> tuple[float, float]:
 def taught(data: Path, name: str, with_forest: bool) -> list[float]:
     """Mean IoU on the images that did not teach: with exposure off, by default, and of the forest."""
     few, rest = next(splits(study_of(data, name), 1))
-    examples = [(each.pixels, strokes(data, name, each)) for each in few]
+    examples = [(each.pixels, marks_of(data, name, each)) for each in few]
     scores = []
     for exposure in "off", "auto":
         model = teach(examples, exposure=exposure)
@@ -132,7 +122,7 @@ def flags(data: Path, name: str) -> Iterator[tuple[float, bool]]:
     Seven in ten get a gain within 30% and an offset within 10 levels.
     """
     images, rng = study_of(data, name), np.random.default_rng(1)
-    models = [teach([(x.pixels, strokes(data, name, x)) for x in few]) for few, _ in splits(images, 2)]
+    models = [teach([(x.pixels, marks_of(data, name, x)) for x in few]) for few, _ in splits(images, 2)]
     models.append(pooled([each.pixels for each in images], clusters=max(each.classes for each in images)))
     for model in models:
         outcomes, overlaps = {}, []
@@ -159,7 +149,7 @@ def folder_seconds(data: Path, name: str, is_taught: bool) -> list[float]:
     """CPU seconds for a set as a folder, from files to masks and the table; taught, beside the forest's."""
     images = study_of(data, name)
     paths = [next((data / "real" / name).glob(f"{each.name}.*")) for each in images]
-    examples = [(each.pixels, strokes(data, name, each)) for each in next(splits(images, 1))[0]]
+    examples = [(each.pixels, marks_of(data, name, each)) for each in next(splits(images, 1))[0]]
 
     def ours(**request: object) -> None:
         _searched.clear()  # or a repeat would find its images known

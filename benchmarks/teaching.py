@@ -13,25 +13,18 @@ from statistics import median
 
 import numpy as np
 import tifffile
-from PIL import Image
 
 from benchmarks.common import parser, print_table, seconds
-from benchmarks.datasets import REAL_SETS, Labelled, labelled
+from benchmarks.datasets import REAL_SETS, labelled, marks_of
 from benchmarks.forest import filter_responses, forest_labels, segment_by_forest, train_forest
 from benchmarks.scores import matched_accuracy, mean_iou
-from benchmarks.strokes import HANDS, generate_strokes
+from benchmarks.strokes import HANDS
 from fcm_seg import segment
 
 SETS = tuple(sorted(set(REAL_SETS) - {"alphamatting"}))
 _OTHER_SETS = "alphamatting", "nuclei", "wbc"
 _SCORED = 60_000  # evenly spaced pixels of each image, since the forest is slow
 _LARGE = {"grey": "uhcs", "colour": "monuseg"}
-
-
-def marks_of(data: Path, name: str, image: Labelled, kind: str) -> np.ndarray:
-    if name in REAL_SETS:
-        return np.array(Image.open(data / "real" / name / f"{image.name}_{kind}.png"))
-    return generate_strokes(image.truth, kind)
 
 
 def set_scores(data: Path, name: str) -> np.ndarray:

@@ -25,17 +25,19 @@ class AgreementLine(QLabel):
         self.setAccessibleName("How well the marks agree")
         self.hide()
         self._session, self._jobs = session, jobs
-        self._judged: object = None  # the centres that the text is about
+        self._judged: list[object] = []  # the centres and marks that the text is about
         self._agreement: Agreement | None = None
         settled.connect(self._judge)
 
     def _judge(self) -> None:
         result = self._session.result
-        if result is None or result.model.prototypes is self._judged:  # only a name can have changed
-            self._show(self._agreement)
+        if result is None:
             return
-        self._judged = result.model.prototypes
-        if any(entry.marks for entry in result.document.listed):
+        marks = [entry.marks for entry in result.document.listed if entry.marks]
+        judged, self._judged = self._judged, [result.model.prototypes, *marks]
+        if judged == self._judged:  # only a name can have changed
+            self._show(self._agreement)
+        elif marks:
             self._jobs.submit("agreement", result.agreement, self._show, lambda _: self._show(None))
         else:
             self._jobs.drop("agreement")

@@ -97,7 +97,7 @@ def test_a_tiff_that_has_lost_only_its_palette(tmp_path):
         (b"BMW price list for the year", "not an image"),
         (b"<!DOCTYPE html><html></html>", "not an image"),
         (b"%PDF-1.7", "PDF"),
-        (gzip.compress(bytes(1000)), "gzip archive"),
+        (gzip.compress(bytes(1000), mtime=0), "gzip archive"),
     ],
 )
 def test_files_that_are_no_images(tmp_path, content, cause):

@@ -3,6 +3,7 @@ import pytest
 import tifffile
 
 from fcm_seg import read_image, run_study, segment
+from fcm_seg.batch.review import doubts
 from fcm_seg.files.writing import streaming
 from fcm_seg.measuring.table import class_table
 from tests.batch.test_stacks import cone, save_stack
@@ -26,7 +27,8 @@ def test_a_study_has_the_windows_table(tmp_path, monkeypatch, settings, kinds):
     np.testing.assert_array_equal(pixels_of(tmp_path / "out" / "a" / "labels.png"), result.labels)
     assert (tmp_path / "out" / "a" / "methods.txt").read_text("utf-8") == result.describe()
     for written, row in zip(table(study.summary_path), outcome.classes, strict=True):
-        assert [written.pop(name) for name in ("check", "exposure_gain", "exposure_offset")] == ["", "1", "0"]
+        assert written.pop("check") == doubts({0: outcome}).get(0, "")
+        assert [written.pop(name) for name in ("exposure_gain", "exposure_offset")] == ["1", "0"]
         assert (
             ",".join(written) == f"{RELEASED},message,objects,undecided,counted,mean_red,mean_green,mean_blue"
         )

@@ -20,7 +20,7 @@ class AgreementLine(QLabel):
     def __init__(self, session: Session, jobs: JobRunner, settled: SignalInstance) -> None:
         """The marks are judged once the panes have `settled`, so that painting stays quick."""
         super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-        self.setObjectName("agreement")
+        self.setObjectName("marks_agreement")
         self.setProperty("role", "muted")
         self.setAccessibleName("How well the marks agree")
         self.hide()

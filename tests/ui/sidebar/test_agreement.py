@@ -2,7 +2,7 @@
 
 
 def test_it_follows_the_marks(app):
-    line = app.find("agreement")
+    line = app.find("marks_agreement")
     assert not line.isVisible()
 
     def mark(number, x, y):

@@ -88,7 +88,6 @@ def assess(result: SegmentedPlane, misfit: Misfit | None) -> Suitability:
 def exposure_of(result: SegmentedPlane, plane: int | None = None) -> Match | None:
     """In the result's plane or another; None where exposure is not looked at."""
     recipe: Any = result.model.recipe
-    recipe = getattr(recipe, "pixels", None) or recipe
     steps = getattr(recipe, "steps", None) or [getattr(recipe, "exposure", None)]
     if not (step := next((each for each in steps if isinstance(each, Exposure)), None)):
         return None

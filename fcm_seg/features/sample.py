@@ -24,7 +24,7 @@ from fcm_seg.settings import CORRECTIONS, Settings
 _PIXELS = 2**16, 2**18  # a sixteenth of the image, within these limits
 _MOST_VALUES = 2**21  # which matters with many channels
 _CORESET, _POOLED_CORESET, _TAUGHT_CORESET, _FEWEST = 8192, 16384, 4000, 64
-_MOST_MARKED = 1024
+_MOST_MARKED, _CLICKS = 1024, 200  # pixels
 _NEAR, _FAR = 0.01, 0.06  # of the image's side
 _WIDEST = 2000  # a larger image counts as this wide, so that a huge one is read in few tiles
 
@@ -141,9 +141,9 @@ class TrainingSample:
         info = annotated.info
         count = min(int(np.clip(info.height * info.width // 16, *_PIXELS)), _MOST_VALUES // info.channels)
         size = max(_FEWEST, min(_CORESET, _POOLED_CORESET // among, _MOST_VALUES // 32 // info.channels))
-        if len(annotated.marked) >= (
-            self._clusters or 2
-        ):  # marks hold every centre, so little is left to fit
+        # Where strokes hold every centre, little is left to fit. Clicks lean on the sample for their colours.
+        shown = [len(each) for each in annotated.marked.values()]
+        if len(shown) >= (self._clusters or 2) and sum(shown) > _CLICKS * len(shown):
             size = min(size, _TAUGHT_CORESET)
         if not self.is_plain:
             first = self._probes[0] if self._probes else None

@@ -51,7 +51,8 @@ def _modes_near(centres: np.ndarray, lesson: Lesson) -> np.ndarray:
     """By mean shift over the image's colours. The mean of a click's few pixels is off by their noise."""
     points, noise = as_float32(lesson.points[:, lesson.unmarked]), lesson.sample.noise
     for _ in range(4 if noise else 0):
-        near = (Prototypes.of(centres).distances(points) < noise**2) * lesson.pure_weights
+        # A wider reach would let the colour of a few faint pores slide into their matrix.
+        near = (Prototypes.of(centres).distances(points) < (noise / 2) ** 2) * lesson.pure_weights
         sums = np.einsum("cn,dn->cd", near, points) + 1e-6 * centres
         centres = sums / (near.sum(axis=1, keepdims=True) + 1e-6)
     return centres

@@ -24,6 +24,15 @@ def test_one_click_on_each_class_keeps_the_porosity(fraction, variation, depth):
     assert (segment(pixels, marks=marks).labels == 2).mean() == pytest.approx(fraction, rel=0.1)
 
 
+@pytest.mark.parametrize(("fraction", "blur"), [(0.01, 3), (0.05, 2), (0.05, 3)])
+def test_a_click_on_a_faint_pore_in_heavy_noise_keeps_its_own_colour(fraction, blur):
+    pixels, pores = porous(fraction, pore=110, noise=25, blur=blur)
+    marks = np.zeros(SHAPE, np.uint8)
+    click(marks, pores, 2, 20)
+    click(marks, ~pores, 1, 20)
+    assert (segment(pixels, marks=marks).labels == 2).mean() == pytest.approx(fraction, rel=0.1)
+
+
 @pytest.mark.parametrize("clusters", [None, 2])
 @pytest.mark.parametrize("is_pore", [True, False])
 def test_the_first_click_changes_little(clusters, is_pore):

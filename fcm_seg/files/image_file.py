@@ -40,6 +40,12 @@ class _Releasable(PixelSource):
         self._read_again = read_again
 
     def read(self, plane: int, window: Window) -> Block:
+        return self._open().read(plane, window)
+
+    def pyramid(self) -> tuple[PixelSource, ...]:
+        return self._open().pyramid()
+
+    def _open(self) -> PixelSource:
         if (source := self.source) is None:
             source = self._read_again().source
             now, before = (
@@ -50,7 +56,7 @@ class _Releasable(PixelSource):
                     f"{self.info.path and self.info.path.name} has changed since it was opened."
                 )
             self.source = source
-        return source.read(plane, window)
+        return source
 
 
 class ImageFile:

@@ -50,6 +50,10 @@ class ImageInfo:
     is_srgb: bool = False  # three channels of display colour, as against stains or bands
     white_level: float | None = None  # only where the file states it
     channel_names: tuple[str, ...] = ()
+    # How the file asks for each channel to be shown: sRGB from 0 to 255, and the values of black and of full
+    # colour. Each is empty, or has an entry for every channel, which is None where the file does not say.
+    channel_colours: tuple[tuple[int, int, int] | None, ...] = ()
+    channel_ranges: tuple[tuple[float, float] | None, ...] = ()
     is_calibrated: bool = False  # the file gives its values a unit, as CT numbers have
     plane_axes: tuple[tuple[str, int], ...] = ()  # slowest first, such as (("time", 2), ("z", 24))
     pixel_size: PixelSize | None = None
@@ -79,6 +83,10 @@ class PixelSource(ABC):
     @abstractmethod
     def read(self, plane: int, window: Window) -> Block:
         """(h, w, C) pixels, upright and in native byte order. The window lies inside the image."""
+
+    def pyramid(self) -> tuple["PixelSource", ...]:
+        """The file's own reduced copies of planes too large for memory, largest first."""
+        return ()
 
     def gather(self, plane: int, rows: np.ndarray, columns: np.ndarray) -> Block:
         """(n, C) pixels at n places inside the image."""

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from fcm_seg.cached import cached_property
 from fcm_seg.files.reading.arrange import packed, swaps_axes, turned_window, undoing, upright
 from fcm_seg.files.reading.faults import MAX_BYTES, Refusal, explained
-from fcm_seg.files.reading.stored import Stored
+from fcm_seg.files.reading.stored import Level, Stored
 from fcm_seg.imaging.source import Block, ImageInfo, PixelSource
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
@@ -58,7 +59,7 @@ class FileSource(PixelSource):
             if self._interpret.converts:
                 self._cell_shape = _cell_shape(stored.tile, _CONVERTED_CELL_SIDE)
         else:
-            self._cache.get((0, first_cell), partial(self._shown, first))
+            self._cache.get((self._whole, 0, first_cell), partial(self._shown, first))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reopen, (self._path, self.version)
@@ -69,6 +70,14 @@ class FileSource(PixelSource):
             return Block(pixels[window.slices()], None if valid is None else valid[window.slices()])
         with explained(self._path, self._kind):
             return self._assemble(plane, window)
+
+    def pyramid(self) -> tuple[PixelSource, ...]:
+        return self._pyramid
+
+    @cached_property
+    def _pyramid(self) -> tuple[PixelSource, ...]:
+        levels = sorted(self._stored.levels if self._stored.tile else (), key=lambda level: -level.width)
+        return tuple(_LevelSource(self, level) for level in levels)
 
     def _upright_pair(self, pair: Any) -> Any:
         return (pair[1], pair[0]) if swaps_axes(self._stored.orientation) else (pair[0], pair[1])
@@ -83,6 +92,9 @@ class FileSource(PixelSource):
         names = facts.pop("channel_names", ())
         if len(set(names) - {""}) == len(names) == interpret.channels and not interpret.is_srgb:
             facts["channel_names"] = names
+        for name in ("channel_colours", "channel_ranges"):
+            if len(facts.get(name, ())) != interpret.channels or interpret.is_srgb:
+                facts.pop(name, None)
         if stored.planes > 1:
             facts.setdefault("plane_axes", (("plane", stored.planes),))
         height, width = self._upright_pair(self._whole.shape())
@@ -121,7 +133,7 @@ class FileSource(PixelSource):
             with explained(self._path, self._kind):
                 return self._shown(self._samples(plane, cell))
 
-        return self._cache.get((plane, cell), decode)
+        return self._cache.get((self._whole, plane, cell), decode)
 
     def _assemble(self, plane: int, window: Window) -> Block:
         info, orientation = self.info, self._stored.orientation
@@ -145,6 +157,20 @@ class FileSource(PixelSource):
 
         has_gaps = run_parallel(paste, Window(top, left, wanted.bottom, wanted.right).split(rows, columns))
         return Block(pixels, valid if any(has_gaps) and not valid.all() else None)
+
+
+class _LevelSource(FileSource):
+    """A level of a file's pyramid. It shares the full size's cache, and is interpreted in the same way."""
+
+    def __init__(self, full: FileSource, level: Level) -> None:
+        vars(self).update(vars(full))
+        self._stored = replace(full._stored, **level._asdict(), levels=())
+        self._whole = Window(0, 0, level.height, level.width)
+        tile = level.tile or self._whole.shape()
+        self._cell_shape = _cell_shape(tile, _CONVERTED_CELL_SIDE if self._interpret.converts else _CELL_SIDE)
+        self.block_shape = self._upright_pair(_block_shape(tile, level.width))
+        height, width = self._upright_pair(self._whole.shape())
+        self.info = replace(full.info, height=height, width=width, pixel_size=None, resolution=None)
 
 
 def _cell_shape(tile: tuple[int, int], side: int) -> tuple[int, int]:

@@ -2,11 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
+
+
+class Level(NamedTuple):
+    """A reduced copy of all planes, over the same field and with the same samples as the full size."""
+
+    height: int
+    width: int
+    decode: Callable[[int, Window], Block]  # as `Stored.decode`, with windows in this level's own pixels
+    tile: tuple[int, int] | None = None  # what decodes in one piece; None for the whole level
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +34,7 @@ class Stored:
     rereads: bool = False  # whether `decode` goes back to the file
     facts: dict[str, Any] = field(default_factory=dict)  # further fields of `ImageInfo`
     notices: tuple[str, ...] = ()
+    levels: tuple[Level, ...] = ()  # the file's pyramid, which is used only if `tile` is set
 
 
 def left_out(count: int) -> tuple[str, ...]:

@@ -11,6 +11,8 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 
 from fcm_seg.errors import Cancelled, InputError
+from fcm_seg.network.catalogue import NetworkMissing
+from fcm_seg.network.weights import downloads_need_consent
 from fcm_seg.progress import Progress
 
 _THREADS = 8
@@ -39,6 +41,7 @@ class JobRunner(QObject):
 
     changed = Signal()  # a job started or ended
     errorRaised = Signal(str)
+    networkMissed = Signal(object)  # a NetworkMissing
     _ended = Signal(object, object, object)
 
     def __init__(self, parent: QObject) -> None:
@@ -99,7 +102,9 @@ class JobRunner(QObject):
 
     def report(self, error: Exception) -> None:
         """Turn an error into a message for the user. Every job error goes through here."""
-        if isinstance(error, InputError):
+        if isinstance(error, NetworkMissing):
+            self.networkMissed.emit(error)
+        elif isinstance(error, InputError):
             self.errorRaised.emit(str(error))
         elif isinstance(error, MemoryError):
             self.errorRaised.emit("There is not enough memory for that.")
@@ -122,7 +127,8 @@ class JobRunner(QObject):
     def _run(self, job: QueuedJob) -> None:
         try:
             job.report(0.0)
-            self._ended.emit(job, job.work(job.report), None)
+            with downloads_need_consent():
+                self._ended.emit(job, job.work(job.report), None)
         except Exception as error:
             self._ended.emit(job, None, error)
 

@@ -27,6 +27,7 @@ from .inspection.uncertainty import UncertaintyTour, add_uncertainty_switch
 from .jobs import JobRunner
 from .messages import Messages, Notices
 from .navigation import PlaneStrip, add_view_commands
+from .networks import Networks
 from .objects.count import CountDrawer
 from .objects.regions import RegionsDrawer
 from .panes.board import Board
@@ -70,6 +71,7 @@ class MainWindow(QMainWindow):
         self.commands = commands = Commands(self)
         self.messages = messages = Messages(self._pages)
         self._notices = Notices(messages)
+        self.networks = Networks(self, jobs, messages)
         self.tools = Toolbox(commands, self)
         self.viewport = Viewport(self)
         self.board = Board(self.viewport, self.tools)
@@ -287,7 +289,7 @@ class MainWindow(QMainWindow):
             self.jobs.cancel()
         elif not (
             self.tools.current.abandon()
-            or self.messages.dismiss("error", "notice", "done", "hint", "unfitted", "reach")
+            or self.messages.dismiss("error", "notice", "done", "hint", "unfitted", "reach", "network")
         ):
             if self.review.isVisible():
                 self.review.action.setChecked(False)

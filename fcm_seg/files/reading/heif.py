@@ -1,12 +1,11 @@
 """HEIC, read by the optional pillow-heif. AVIF shares its container."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fcm_seg.extras import pip_command
 from fcm_seg.files.reading.boxes import boxes
 from fcm_seg.files.reading.colour import video_profile
 from fcm_seg.files.reading.faults import Refusal, check_size
@@ -42,19 +41,11 @@ def _container(data: bytes) -> Any:
     try:
         import pillow_heif
     except ImportError as error:
+        command = pip_command("pillow-heif")
         raise Refusal(
-            f"is a HEIC picture, which needs pillow-heif: run `{_install_command()}` and open it again"
+            f"is a HEIC picture, which needs pillow-heif: run `{command}` and open it again"
         ) from error
     return pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
-
-
-def _install_command() -> str:
-    """For this installation, in PowerShell on Windows and in a POSIX shell elsewhere."""
-    if sys.platform == "win32":
-        python = "& '{}'".format(sys.executable.replace("pythonw.exe", "python.exe").replace("'", "''"))
-    else:
-        python = shlex.quote(sys.executable)
-    return f"{python} -m pip install pillow-heif"
 
 
 def _looks(image: Any) -> tuple[Any, ...]:

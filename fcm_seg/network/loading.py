@@ -1,0 +1,103 @@
+"""Loading a network onto the best device, and giving it pictures."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from fcm_seg.errors import InputError
+from fcm_seg.network import weights
+from fcm_seg.network.catalogue import Network, NetworkMissing, require_extra
+from fcm_seg.progress import Progress, no_progress
+
+_IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+_loaded: dict[Network, Any] = {}
+_lock = threading.Lock()
+
+
+def load(network: Network, progress: Progress = no_progress) -> Any:
+    """The transformers module, ready for inference on its `.device` and in its `.dtype`. Loaded once.
+
+    Weights that are not on this computer are downloaded, except in the window, which asks first.
+    """
+    if network in _loaded:
+        return _loaded[network]
+    require_extra(network)
+    if not weights.is_ready(network):
+        if not weights.may_download.get():
+            raise NetworkMissing(f"This needs {network.title}, a download of {network.size_text}.", network)
+        download_aloud(network, progress)
+    with _lock:
+        if network not in _loaded:
+            weights.check(network)
+            _loaded[network] = _read(network)
+    return _loaded[network]
+
+
+def download_aloud(network: Network, progress: Progress = no_progress) -> None:
+    """Download for a terminal: the size first, then the progress. Ctrl+C cancels."""
+    print(f"Downloading {network.title} ({network.name}, {network.size_text}), once only.", file=sys.stderr)
+    from tqdm import tqdm
+
+    with tqdm(total=network.size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+
+        def report(fraction: float) -> None:
+            bar.update(round(fraction * network.size) - bar.n)
+            progress(0.0)
+
+        weights.download(network, report)
+
+
+def as_input(module: Any, pictures: np.ndarray) -> Any:
+    """(n, H, W, 3) sRGB pictures, uint8 or floats from 0 to 1, as the tensor that the networks take."""
+    import torch
+
+    values = pictures.astype(np.float32) / (255 if pictures.dtype == np.uint8 else 1)
+    values -= np.float32(_IMAGENET_MEAN)
+    values /= np.float32(_IMAGENET_SPREAD)
+    return torch.from_numpy(values).permute(0, 3, 1, 2).to(module.device, module.dtype)
+
+
+def best_device() -> tuple[str, Any]:
+    """The device, and the quickest dtype that it has in hardware."""
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda", torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float32
+    if torch.backends.mps.is_available():
+        return "mps", torch.float32
+    return "cpu", torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def _read(network: Network) -> Any:
+    try:
+        import transformers
+
+        architecture = getattr(transformers, network.architecture)
+        device, dtype = best_device()
+    except (ImportError, OSError, RuntimeError, AttributeError) as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(f"PyTorch and transformers are installed but do not load: {cause}.") from error
+    with _quiet(transformers.utils.logging):
+        module = architecture.from_pretrained(
+            weights.folder_of(network), local_files_only=True, use_safetensors=True, dtype=dtype
+        )
+    return module.to(device).eval().requires_grad_(False)
+
+
+@contextmanager
+def _quiet(logging: Any) -> Iterator[None]:
+    """SAM's file also holds the parts for video, which transformers would list."""
+    level, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if has_bars:
+            logging.enable_progress_bar()

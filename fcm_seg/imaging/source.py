@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,13 @@ class Resolution(NamedTuple):
     down: float
     across: float
     unit: str  # "in" or "cm"
+
+
+class NotSample(NamedTuple):
+    """A rectangle that the instrument drew or never scanned."""
+
+    kind: Literal["data bar", "label", "padding"]  # a mosaic's empty tiles and seams are padding too
+    box: Window
 
 
 class Block(NamedTuple):
@@ -65,6 +72,8 @@ class ImageInfo:
     orientation: int = 1  # the EXIF code of the turn from the stored pixels to these
     affine: np.ndarray | None = None  # from the stored voxels of NIfTI or DICOM to RAS coordinates
     nifti_geometry: dict[str, Any] | None = None  # the numbers in a NIfTI header that place it
+    not_sample: tuple[NotSample, ...] = ()  # as far as the file's tags say
+    is_shown_inverted: bool = False  # larger values are darker, as under ImageJ's inverting look-up table
     path: Path | None = None
     notices: tuple[str, ...] = ()
 

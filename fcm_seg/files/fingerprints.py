@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import astuple
 
 import numpy as np
 
@@ -31,6 +32,7 @@ def drawing_fingerprint(drawing: Drawing) -> str:
     """Corrections and records hold it, so it must stay the same in later versions."""
     strokes = [
         (int(each.value), each.points, float(each.radius), bool(each.filled), each.plane)
+        + (astuple(each.stencil) if each.stencil else ())
         for each in drawing.strokes
     ]
     return fingerprint(strokes, drawing.base, drawing.base_plane)

@@ -9,6 +9,7 @@ from PIL import Image as Canvas
 from PIL import ImageDraw
 
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.stencil import Stencil
 from fcm_seg.imaging.strokes import marked_pixels
 from fcm_seg.imaging.window import Window
 from fcm_seg.settings import MAX_CLASSES
@@ -22,7 +23,7 @@ _KEPT_PIXELS = 10**8
 
 @dataclass(frozen=True)
 class Stroke:
-    """A brush stroke through (x, y) points, or the polygon that they enclose.
+    """A brush stroke through (x, y) points, the polygon that they enclose, or a stencil between two corners.
 
     Pixel (column, row) has its middle at (column + 0.5, row + 0.5), as in Qt.
     """
@@ -32,6 +33,7 @@ class Stroke:
     radius: float = 0.0
     filled: bool = False
     plane: int | None = None  # None: on every plane
+    stencil: Stencil | None = None  # stretched from the first point, its top left, to the second
 
     def __post_init__(self) -> None:
         points = tuple((float(x), float(y)) for x, y in self.points)
@@ -40,13 +42,27 @@ class Stroke:
             raise InputError(f"A stroke's value must be from 0 to {MAX_CLASSES}, not {self.value}.")
         if not (points and np.abs(points).max() < _FURTHEST and 0 <= self.radius <= _WIDEST_RADIUS):
             raise InputError(f"A stroke needs points near the image and a radius of 0 to {_WIDEST_RADIUS}.")
+        if self.stencil and not (len(points) == 2 and np.less(*points).all()):
+            raise InputError("A picked mark needs its top left and bottom right corners.")
 
     @property
     def bounds(self) -> Window:
         (left, top), (right, bottom) = np.min(self.points, axis=0), np.max(self.points, axis=0)
         return Window(int(top), int(left), int(bottom), int(right)).grown(int(self.radius) + 2)
 
+    def stencilled(self, window: Window, step: int = 1) -> np.ndarray:
+        """Which of a window's every `step`-th pixels the stencil covers."""
+        assert self.stencil
+        (left, top), (right, bottom) = self.points
+        down = (np.arange(window.top, window.bottom, step) + 0.5 - top) / (bottom - top)
+        across = (np.arange(window.left, window.right, step) + 0.5 - left) / (right - left)
+        return self.stencil.at(down, across)
+
     def draw(self, pen: ImageDraw.ImageDraw) -> None:
+        if self.stencil:
+            if not (box := self.bounds.clipped(Window(0, 0, *pen.im.size[::-1]))).is_empty:
+                pen.bitmap((box.left, box.top), Canvas.fromarray(self.stencilled(box)), fill=self.value)
+            return
         points = [(int(x // 1), int(y // 1)) for x, y in self.points]
         if self.filled and len(points) > 2:
             pen.polygon(points, fill=self.value)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fcm_seg.display.rgba import edges, paint, words
+from fcm_seg.imaging.run_raster import RunRaster
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.classes import ClassInfo, completed
 from fcm_seg.segmentation.document import Document
@@ -20,14 +21,16 @@ def render_marks(
     None if there is none of these.
     """
     annotated = document.annotated()
-    fixes = document.fixes.raster(document.image.info.window, document.image.plane)
+    fixes = document.fixes.over(document.image)
     if annotated.marks is None and annotated.excluded is None and fixes is None:
         return None
     height, width = window.shape(step)
     layer = np.zeros((height, width, 4), np.uint8)
     for drawn, rim in ((annotated.marks, (16, 16, 16)), (fixes, (255, 255, 255))):
         if drawn is not None:
-            values = drawn[window.slices(step)]
+            values = (
+                drawn.reduced(window, step) if isinstance(drawn, RunRaster) else drawn[window.slices(step)]
+            )
             styles = completed(classes or document.classes, int(values.max()))
             palette = np.array([(0, 0, 0, 0), *((*style.rgb, 255) for style in styles)], np.uint8)
             np.copyto(words(layer), words(palette)[values], where=values > 0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fcm_seg.cached import cached_property
 from fcm_seg.imaging.image import Image
+from fcm_seg.imaging.run_raster import Raster
 from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.imaging.strokes import MarkedPixels, centralities, marked_pixels
 from fcm_seg.imaging.window import Window
@@ -16,8 +17,8 @@ class AnnotatedPlane:
     """Reads like its image, except that excluded pixels are not valid."""
 
     image: Image
-    marks: np.ndarray | None = None  # (H, W) uint8 class numbers, 0 where unmarked
-    excluded: np.ndarray | None = None  # (H, W) bool
+    marks: Raster | None = None  # (H, W) uint8 class numbers, 0 where unmarked
+    excluded: Raster | None = None  # (H, W) bool
     # Stands for `excluded` in keys of `Image.remember`; None when nothing is excluded.
     exclusion_key: object = None
 

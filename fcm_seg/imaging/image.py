@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.overview import Reductions
 from fcm_seg.imaging.source import Block, ImageInfo, PixelSize, PixelSource
 from fcm_seg.imaging.window import Window
 
@@ -58,8 +59,17 @@ class Image:
     def at(self, plane: int) -> "Image":
         return self if plane == self.plane else Image(self.source, plane, self._memory)
 
-    def read(self, window: Window, step: int = 1) -> Block:
-        """Every `step`-th pixel of a window, from its top left corner on."""
+    @property
+    def reductions(self) -> Reductions:
+        return self.remember(None, lambda: Reductions(self.source, self.plane), "reductions")
+
+    def read(self, window: Window, step: int = 1, is_hurried: bool = True) -> Block:
+        """Every `step`-th pixel of a window, from its top left corner on.
+
+        A file beyond memory answers from its `reductions` instead, so such a read is only for display.
+        """
+        if step > 1 and self.is_lazy and self.info.path:
+            return self.reductions.read(window, step, is_hurried)
         pixels, valid = self.source.read(self.plane, window)
         return Block(pixels[::step, ::step], None if valid is None else valid[::step, ::step])
 

@@ -4,16 +4,19 @@ import numpy as np
 
 from fcm_seg.cached import cached_property
 from fcm_seg.compiled import kernel, read_only
+from fcm_seg.imaging.run_raster import Raster, RunRaster
+from fcm_seg.imaging.window import Window
 
 _SKIPPED = 512  # pixels that are passed over at once where nothing changes
 _WIDEST = 200  # steps, beyond which a stroke counts as an area
+_AREA = 1024  # the side of the parts in which runs are unpacked
 
 
 class MarkedPixels:
     """One class's marked pixels. Kept as runs of flat indices along rows, since there may be millions."""
 
     def __init__(self, starts: np.ndarray, stops: np.ndarray, width: int) -> None:
-        self._starts, self._stops, self._width = starts, stops, width
+        self.starts, self.stops, self._width = starts, stops, width
 
     def __len__(self) -> int:
         return int(self.areas.sum())
@@ -21,42 +24,35 @@ class MarkedPixels:
     @cached_property
     def _strokes(self) -> np.ndarray:
         """For each run, the number of the connected stroke that it is part of."""
-        gaps = self._starts // self._width  # a spare column keeps the left edge from touching the right
-        firsts = _first_linked(self._starts + gaps, self._stops + gaps, self._width + 1)
+        gaps = self.starts // self._width  # a spare column keeps the left edge from touching the right
+        firsts = _first_linked(self.starts + gaps, self.stops + gaps, self._width + 1)
         return np.unique(firsts, return_inverse=True)[1]
 
     @cached_property
     def areas(self) -> np.ndarray:
         """Of each stroke, in pixels."""
-        return np.bincount(self._strokes, self._stops - self._starts).astype(np.int64)
+        return np.bincount(self._strokes, self.stops - self.starts).astype(np.int64)
 
     def strokes_at(self, places: np.ndarray) -> np.ndarray:
-        return np.asarray(self._strokes[self._stops.searchsorted(places, side="right")])
+        return np.asarray(self._strokes[self.stops.searchsorted(places, side="right")])
 
     def some(self, most: int) -> np.ndarray:
         """Up to `most` flat indices, in order. Strokes share them by the roots of their areas."""
         order = self._strokes.argsort(kind="stable")
-        totals, ends = np.cumsum((self._stops - self._starts)[order]), np.cumsum([0, *self.areas])
+        totals, ends = np.cumsum((self.stops - self.starts)[order]), np.cumsum([0, *self.areas])
         ranks = np.arange(min(most, ends[-1]))
         if ends[-1] > most:
             says = np.cumsum([0, *np.sqrt(self.areas)])
             # The golden ratio keeps the draw from falling in step with a stroke's width.
             ranks = np.interp((ranks + ranks * 0.618034 % 1) * (says[-1] / most), says, ends).astype(np.intp)
         runs = totals.searchsorted(ranks, side="right")
-        places = np.sort(ranks + self._stops[order[runs]] - totals[runs])
+        places = np.sort(ranks + self.stops[order[runs]] - totals[runs])
         return np.asarray(places[np.diff(places, prepend=-1) > 0])  # several times quicker than np.unique
 
 
-def marked_pixels(marks: np.ndarray) -> dict[int, MarkedPixels]:
+def marked_pixels(marks: Raster) -> dict[int, MarkedPixels]:
     """Those of each class number in (H, W) uint8 marks."""
-    flat = read_only(marks).ravel()
-    edges = np.empty(_changes(flat, np.empty(0, np.int64)), np.int64)
-    _changes(flat, edges)
-    row_starts = np.flatnonzero((marks[1:, 0] == marks[:-1, -1]) & (marks[1:, 0] > 0)) + 1
-    row_starts *= marks.shape[1]  # where a run would go on from one row into the next
-    starts = np.insert(edges, edges.searchsorted(row_starts), row_starts)
-    stops = np.append(starts[1:], flat.size)
-    numbers = flat[starts]
+    starts, stops, numbers = marks.runs() if isinstance(marks, RunRaster) else _runs(marks)
     return {
         number: MarkedPixels(starts[numbers == number], stops[numbers == number], marks.shape[1])
         for number in np.flatnonzero(np.bincount(numbers)).tolist()
@@ -64,11 +60,30 @@ def marked_pixels(marks: np.ndarray) -> dict[int, MarkedPixels]:
     }
 
 
-def centralities(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _runs(marks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    flat = read_only(marks).ravel()
+    edges = np.empty(_changes(flat, np.empty(0, np.int64)), np.int64)
+    _changes(flat, edges)
+    row_starts = np.flatnonzero((marks[1:, 0] == marks[:-1, -1]) & (marks[1:, 0] > 0)) + 1
+    row_starts *= marks.shape[1]  # where a run would go on from one row into the next
+    starts = np.insert(edges, edges.searchsorted(row_starts), row_starts)
+    return starts, np.append(starts[1:], flat.size), flat[starts]
+
+
+def centralities(marks: Raster, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(n,) float32: 1 for marked pixels along the middle of a stroke, falling to nearly 0 at its rim.
 
     The middle is what the user pointed at. The rim of a click on something small lies on something else.
     """
+    if isinstance(marks, RunRaster):
+        central = np.empty(len(rows), np.float32)
+        areas = rows // _AREA * marks.shape[1] + columns // _AREA
+        for own in (areas == area for area in np.unique(areas)):
+            near = (
+                Window.around(rows[own], columns[own]).grown(_WIDEST + 1).clipped(Window(0, 0, *marks.shape))
+            )
+            central[own] = centralities(marks[near.slices()], rows[own] - near.top, columns[own] - near.left)
+        return central
     depths = np.empty((2, len(rows)), np.float32)
     _across_strokes(read_only(marks), read_only(rows, np.intp), read_only(columns, np.intp), depths)
     offsets, half_widths = (depths[1] - depths[0]) / 2, (depths[1] + depths[0]) / 2

@@ -97,8 +97,7 @@ class Document(OwnWork):
         return replace(self, image=self.image.at(plane))
 
     def annotated(self) -> AnnotatedPlane:
-        whole, plane = self.image.info.window, self.image.plane
-        marks, excluded = self.marks.raster(whole, plane), self.all_excluded.raster(whole, plane)
+        marks, excluded = self.marks.over(self.image), self.all_excluded.over(self.image)
         if excluded is None:
             return AnnotatedPlane(self.image, marks)
         key = tuple(filter(None, (self.shared.excluded, self.excluded)))

@@ -1,14 +1,18 @@
 """Marks and excluded areas, kept as strokes."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import groupby
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from PIL import Image as Canvas
 from PIL import ImageDraw
 
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.image import Image
+from fcm_seg.imaging.run_raster import Raster, RunRaster
 from fcm_seg.imaging.stencil import Stencil
 from fcm_seg.imaging.strokes import marked_pixels
 from fcm_seg.imaging.window import Window
@@ -19,6 +23,7 @@ _WIDEST_RADIUS = 10**4
 # Only the latest paintings are kept, so that a long undo list holds no pictures.
 _KEPT_PAINTINGS = 16
 _KEPT_PIXELS = 10**8
+_KEPT_STROKES, _BAND = 1024, 256  # beyond memory: strokes whose runs are kept, and rows painted at once
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,8 @@ class Drawing:
     def painted(self, stroke: Stroke, whole: Window) -> "Drawing":
         """As `added`, but empty if the stroke erases the last of it."""
         drawing = self.added(stroke)
-        rasters = (drawing.raster(whole, plane) for plane in drawing.planes or {0})
+        paint = drawing.runs if whole.height * whole.width > _KEPT_PIXELS else drawing.raster
+        rasters = (paint(whole, plane) for plane in drawing.planes or {0})
         return (
             drawing if stroke.value or any(each is not None and each.any() for each in rasters) else Drawing()
         )
@@ -125,9 +131,69 @@ class Drawing:
 
     def raster(self, whole: Window, plane: int) -> np.ndarray | None:
         """The (H, W) uint8 values on a plane, not to be written to, or None where nothing was drawn."""
-        strokes = tuple(stroke for stroke in self.strokes if stroke.plane in (None, plane))
-        base = self.base if self.base_plane in (None, plane) else None
+        strokes, base = self._on(plane)
         return _painted(strokes, whole, base) if strokes else base
+
+    def runs(self, whole: Window, plane: int) -> Raster | None:
+        """The same values as `raster`, with no new array of the plane's size."""
+        strokes, base = self._on(plane)
+        if not strokes:
+            return base
+        return (
+            _laid_over(RunRaster.of(base), strokes) if base is not None else _runs_of(strokes, whole.shape())
+        )
+
+    def over(self, image: Image) -> Raster | None:
+        """The values on an image's plane, in the form that suits its size."""
+        return (self.runs if image.is_lazy else self.raster)(image.info.window, image.plane)
+
+    def _on(self, plane: int) -> tuple[tuple[Stroke, ...], np.ndarray | None]:
+        strokes = tuple(stroke for stroke in self.strokes if stroke.plane in (None, plane))
+        return strokes, self.base if self.base_plane in (None, plane) else None
+
+
+@lru_cache(_KEPT_PAINTINGS)
+def _runs_of(strokes: tuple[Stroke, ...], shape: tuple[int, int]) -> RunRaster:
+    return _laid_over(RunRaster(shape, np.zeros(1, int), np.zeros(1, np.uint8)), strokes)
+
+
+def _laid_over(values: Any, strokes: tuple[Stroke, ...]) -> RunRaster:
+    for value, alike in groupby(strokes, lambda stroke: stroke.value):
+        runs = np.hstack([_covered(stroke, values.shape) for stroke in alike])
+        values = np.where(RunRaster.of_runs(values.shape, *runs), value, values)
+    return cast(RunRaster, values)
+
+
+@lru_cache(_KEPT_STROKES)
+def _covered(stroke: Stroke, shape: tuple[int, int]) -> np.ndarray:
+    """(2, n): the flat starts and stops of a stroke's pixels, painted in bands.
+
+    A band begins at the image's left edge, since Pillow rounds a slanted edge differently if it is moved.
+    """
+    whole, points, runs = Window(0, 0, *shape), np.array(stroke.points), [np.empty((2, 0), np.int64)]
+    tops, bottoms = np.sort([points[:, 1], np.append(points[1:, 1], points[-1, 1])], axis=0)
+    for band in stroke.bounds.clipped(whole).split(_BAND, whole.width):
+        part, reach = points, stroke.radius + 2
+        if not (stroke.filled or stroke.stencil):  # only the part of a brush stroke that comes near
+            near = np.flatnonzero((tops < band.bottom + reach) & (bottoms > band.top - reach))
+            part = points[near[0] : near[-1] + 2] if len(near) else points[:1]
+        moved = replace(stroke, value=1, points=tuple(part - (0, band.top)))
+        box = moved.bounds.clipped(Window(0, 0, band.height, whole.width))
+        if box.is_empty:
+            continue
+        values = np.zeros((band.height, box.right), np.uint8)
+        moved.draw(_pen(values))
+        for marked in marked_pixels(values[:, box.left :]).values():
+            rows, lefts = np.divmod(marked.starts, box.width)
+            starts = (rows + band.top) * whole.width + lefts + box.left
+            runs.append(np.array([starts, starts + marked.stops - marked.starts]))
+    return np.hstack(runs)
+
+
+def _pen(values: np.ndarray) -> ImageDraw.ImageDraw:
+    canvas = Canvas.fromarray(values)
+    canvas.readonly = False  # so that Pillow draws into the array, and not into a copy
+    return ImageDraw.Draw(canvas)
 
 
 class _Painting(NamedTuple):
@@ -143,9 +209,7 @@ class _Painting(NamedTuple):
             return self
         values = np.zeros(self.values.shape, np.uint8)  # takes no memory where it is not written to
         values[self.touched.slices()] = self.values[self.touched.slices()]
-        canvas = Canvas.fromarray(values)
-        canvas.readonly = False  # so that Pillow draws into the array, and not into a copy
-        pen = ImageDraw.Draw(canvas)
+        pen = _pen(values)
         for stroke in added:
             stroke.draw(pen)
         corners = np.array([each.bounds for each in added] + [self.touched] * (not self.touched.is_empty))

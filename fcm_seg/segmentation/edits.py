@@ -12,6 +12,7 @@ import numpy as np
 from fcm_seg.clustering.solver import fit
 from fcm_seg.errors import InputError
 from fcm_seg.features.learned import are_likenesses
+from fcm_seg.imaging.run_raster import RunRaster
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.imaging.window import Window
 from fcm_seg.objects.editing import is_under
@@ -96,7 +97,9 @@ def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None)
     near = stroke.bounds.clipped(whole).slices()
 
     def is_touched(drawing: Drawing) -> bool:
-        values = drawing.raster(whole, plane)
+        values: Any = drawing.over(document.image.at(plane))
+        if isinstance(values, RunRaster):
+            return bool(np.logical_and(values, Drawing((replace(stroke, value=1),)).runs(whole, plane)).any())
         return values is not None and bool(values[near].any())
 
     if (

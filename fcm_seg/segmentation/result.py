@@ -57,7 +57,7 @@ class Segmentation(SegmentedPlane):
     def __init__(self, document: Document, model: FittedModel) -> None:
         super().__init__(document, Model.of(model))
         # Fixes join the marks only now, so that the predictor learns nothing from them.
-        fixes, marks = document.fixes.raster(self.image.info.window, self.image.plane), self.annotated.marks
+        fixes, marks = document.fixes.over(self.image), self.annotated.marks
         self._marked = list(self.annotated.marked)
         if fixes is not None:
             is_fixed = (fixes > 0) & (fixes <= len(model.classes))

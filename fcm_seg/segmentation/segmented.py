@@ -66,7 +66,7 @@ class SegmentedPlane:
             highest = max(draw_marks(self.annotated, 4096), default=0)
             if highest > len(model.classes):
                 raise InputError(f"The marks name class {highest}, but there are {len(model.classes)}.")
-            marks = np.asarray(self.annotated.marks)
+            marks: Any = self.annotated.marks
             self.annotated = replace(self.annotated, marks=marks * (marks <= len(model.classes)))
         if self.image.is_lazy and self.cleans_up:
             raise InputError(
@@ -275,9 +275,8 @@ class SegmentedPlane:
 
     def _keep_labels(self, labels: np.ndarray) -> np.ndarray:
         if self.cleans_up:
-            clean_up(
-                labels, self.model.settings.speck_size, self.model.settings.hole_size, self.annotated.marks
-            )
+            marks = None if self.annotated.marks is None else np.asarray(self.annotated.marks)
+            clean_up(labels, self.model.settings.speck_size, self.model.settings.hole_size, marks)
         labels.flags.writeable = False
         self._labels = labels
         return labels

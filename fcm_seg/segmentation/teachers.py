@@ -10,6 +10,7 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.run_raster import RunRaster
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
@@ -77,7 +78,12 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
             return annotated
         from scipy.ndimage import maximum_filter
 
-        near = maximum_filter(np.isin(annotated.marks, self._lifted), 2 * _AROUND_MARKS + 1)
+        own: Any = np.isin(annotated.marks, self._lifted)
+        near = (
+            own.grown(_AROUND_MARKS)
+            if isinstance(own, RunRaster)
+            else maximum_filter(own, 2 * _AROUND_MARKS + 1)
+        )
         key = (annotated.exclusion_key, document.marks, *self._lifted)
         return replace(annotated, excluded=annotated.excluded & ~near, exclusion_key=key)
 

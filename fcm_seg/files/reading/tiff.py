@@ -15,7 +15,7 @@ from fcm_seg.files.reading.arrange import TURNS, look_up
 from fcm_seg.files.reading.arrays import plane_decoder
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
 from fcm_seg.files.reading.photometric import Photometric
-from fcm_seg.files.reading.stored import Stored
+from fcm_seg.files.reading.stored import Level, Stored
 from fcm_seg.files.reading.tiff_facts import GEO_TAGS, is_georeferenced, tiff_facts, unknown_map_unit
 from fcm_seg.files.reading.tiff_pages import Page, read_pages
 from fcm_seg.files.reading.tiff_photometric import check_supported, no_data_of, palette_of, photometric_of
@@ -132,6 +132,7 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
         facts["plane_spacing"] = None
     # GIS programs ignore the orientation, and the georeference describes the pixels as they are stored.
     orientation = 1 if is_georeferenced(page) else page.tags.valueof(_ORIENTATION, 1)
+    is_held = fits_in_memory(height, width, samples * page.dtype.itemsize)
     return Stored(
         height,
         width,
@@ -139,11 +140,30 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
         photometric,
         planes,
         int(orientation) if orientation in TURNS else 1,
-        tile=None if fits_in_memory(height, width, samples * page.dtype.itemsize) else _lazy_tile(stack),
+        tile=None if is_held else _lazy_tile(stack),
         rereads=stack.samples is None,
         facts=facts | {"plane_axes": stack.axes},
         notices=notices + unknown_map_unit(page, facts),
+        levels=() if is_held else _levels(path, tiff, main, alike, is_measured),
     )
+
+
+def _levels(path: Path, tiff: Any, main: Any, alike: list[Any], is_measured: bool) -> tuple[Level, ...]:
+    """A level that is damaged or of another kind is passed over, since the full size can stand in for it."""
+    levels, first = [], main.keyframe
+    for series in zip(*(each.levels[1:] for each in alike), strict=False):
+        page = series[0].keyframe
+        if (
+            page.dtype == first.dtype
+            and series[0].axes == main.axes
+            and series[0].size * first.size == main.size * page.size
+        ):
+            with suppress(Refusal):
+                check_supported(page)
+                stack = stack_of(tiff, series[0], list(series))
+                decode = _decoder(path, tiff, page, stack, is_measured)
+                levels.append(Level(page.imagelength, page.imagewidth, decode, _lazy_tile(stack)))
+    return tuple(levels)
 
 
 def _lazy_tile(stack: Stack) -> tuple[int, int]:

@@ -1,0 +1,155 @@
+"""Zoomed-out pixels of a plane beyond memory: from the file's pyramid, or else from an overview made here.
+
+They are only ever looked at. No fit, table or mask reads them.
+"""
+
+from dataclasses import replace
+from math import ceil, log2
+
+import numpy as np
+from PIL import Image as Canvas
+
+from fcm_seg.imaging.reduction import block_means
+from fcm_seg.imaging.source import Block, ImageInfo, PixelSource
+from fcm_seg.imaging.window import Window
+from fcm_seg.progress import Progress
+from fcm_seg.threads import run_parallel
+
+_MOST_CELLS, _MOST_BYTES = 2**22, 2**26  # of an overview
+_WASTED = 4  # a hurried read skips at most this many pixels along each side
+_GLIMPSES, _GLIMPSE_SIDE = 1024, 64  # the squares from which an overview is first guessed
+_READ_SIDE = 1024
+
+
+def overview_step(info: ImageInfo, cell_bytes: int = 0) -> int:
+    """The power of two by which a plane is reduced to hold all of it; its own pixels, or other cells."""
+    cells = min(_MOST_CELLS, _MOST_BYTES // (cell_bytes or info.channels * info.dtype.itemsize))
+    return int(2 ** max(0, ceil(log2(info.height * info.width / cells) / 2)))
+
+
+class Overview(PixelSource):
+    """Means over squares of a plane. Each part is a blurred guess until `complete` has read it."""
+
+    def __init__(self, source: PixelSource, plane: int) -> None:
+        self._source, self._plane, self._whole = source, plane, source.info.window
+        self._step = overview_step(source.info)
+        height, width = self._whole.shape(self._step)
+        self.info = replace(source.info, height=height, width=width)
+        self._parts = self.info.window.split(*(-(-side // self._step) for side in source.block_shape or ()))
+        self._known: set[Window] = set()
+        self._pixels, self._valid = self._guess()
+
+    def read(self, plane: int, window: Window) -> Block:
+        return Block(self._pixels[window.slices()], self._valid[window.slices()])
+
+    def missing(self, window: Window) -> list[Window]:
+        """The parts of a window of the overview that are still guessed."""
+        return [each for each in self._parts if each not in self._known and not each.clipped(window).is_empty]
+
+    def complete(self, part: Window) -> None:
+        area = Window(*(edge * self._step for edge in part)).clipped(self._whole)
+        rows = max(1, 2**18 // (area.width * self._step)) * self._step  # floats that fit the cache
+        pixels, valid = self._source.read(self._plane, area)
+        for strip in area.split(rows, area.width):
+            place = strip.slices_in(area)
+            means, cover = _means(Block(pixels[place], None if valid is None else valid[place]), self._step)
+            target = strip.slices_in(self._whole, self._step)
+            self._pixels[target], self._valid[target] = self._stored(means), cover > 0.5
+        self._known.add(part)
+
+    def _guess(self) -> tuple[np.ndarray, np.ndarray]:
+        (height, width), shape = self._whole.shape(), self.info.window.shape()
+        spacing = (height * width / _GLIMPSES) ** 0.5
+        tops, lefts = (
+            ((np.arange(count := ceil(side / spacing)) + 0.5) * side / count).astype(int)
+            // _GLIMPSE_SIDE
+            * _GLIMPSE_SIDE
+            for side in (height, width)
+        )
+
+        def glimpse(corner: tuple[int, int]) -> np.ndarray:
+            square = Window(*corner, *np.add(corner, _GLIMPSE_SIDE).tolist()).clipped(self._whole)
+            return np.append(*_means(self._source.read(self._plane, square), _GLIMPSE_SIDE))
+
+        found = run_parallel(glimpse, [(top, left) for top in tops.tolist() for left in lefts.tolist()])
+        coarse = np.reshape(found, (len(tops), len(lefts), -1))
+        pixels = np.empty((*shape, self.info.channels), self.info.dtype)
+
+        def enlarged(layer: int) -> np.ndarray:
+            picture = Canvas.fromarray(np.ascontiguousarray(coarse[..., layer]))
+            return np.asarray(picture.resize(shape[::-1], Canvas.Resampling.BILINEAR))
+
+        def fill(channel: int) -> None:
+            pixels[..., channel] = self._stored(enlarged(channel))
+
+        run_parallel(fill, range(self.info.channels))
+        return pixels, np.ones(shape, bool) if coarse[..., -1].all() else enlarged(-1) > 0.5
+
+    def _stored(self, values: np.ndarray) -> np.ndarray:
+        return values if self.info.dtype.kind == "f" else np.rint(values)
+
+
+def _means(block: Block, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """(h, w, C) float32 means of the valid pixels in each square, and the (h, w) share of those."""
+    planes = np.ascontiguousarray(np.moveaxis(block.pixels, 2, 0), np.float32)
+    if block.valid is None:
+        means = block_means(planes, side)
+        return np.moveaxis(means, 0, 2), np.ones(means.shape[1:], np.float32)
+    cover = block_means(block.valid[np.newaxis].astype(np.float32), side)[0]
+    means = block_means(np.where(block.valid, planes, np.float32(0)), side) / np.maximum(cover, 1e-6)
+    return np.moveaxis(means, 0, 2), cover
+
+
+class Reductions:
+    """Every size in which one plane can be read."""
+
+    def __init__(self, source: PixelSource, plane: int) -> None:
+        self._plane, self._whole = plane, source.info.window
+        self._levels = [source, *source.pyramid()]
+        if overview_step(self._levels[-1].info) > 1:
+            self._levels.append(Overview(self._levels[-1], plane))
+
+    def read(self, window: Window, step: int, is_hurried: bool) -> Block:
+        """A pixel for each `step` x `step` block. A hurried read costs little, and may be blurred."""
+        level = self._level(step, is_hurried)
+        rows, columns = self._places(level, window, step)
+        if isinstance(level, Overview) and not is_hurried:
+            run_parallel(level.complete, level.missing(Window.around(rows, columns)))
+        pixels = np.empty((len(rows), len(columns), level.info.channels), level.info.dtype)
+        valid = np.ones(pixels.shape[:2], bool)
+
+        def pick(part: Window) -> None:
+            down, across = rows[part.top : part.bottom], columns[part.left : part.right]
+            box = Window.around(down, across)
+            block = level.read(self._plane, box)
+            for whole, target in zip(block, (pixels, valid), strict=True):
+                if whole is not None:
+                    target[part.slices()] = whole.take(down - box.top, 0).take(across - box.left, 1)
+
+        side = max(1, int(_READ_SIDE * self._factor(level) / step))
+        run_parallel(pick, Window(0, 0, *valid.shape).split(side, side))
+        return Block(pixels, None if valid.all() else valid)
+
+    def sharpen(self, progress: Progress) -> None:
+        """Complete the overview, if one had to be made."""
+        if isinstance(overview := self._levels[-1], Overview):
+            run_parallel(overview.complete, overview.missing(overview.info.window), progress)
+
+    def _factor(self, level: PixelSource) -> float:
+        return self._whole.width / level.info.width
+
+    def _level(self, step: int, is_hurried: bool) -> PixelSource:
+        """The smallest that has the detail. Levels' sizes are rounded, so their factors are not exact."""
+        index = sum(self._factor(level) < 1.05 * step for level in self._levels) - 1
+        if is_hurried and step > 1.05 * _WASTED * self._factor(self._levels[index]):
+            index = min(index + 1, len(self._levels) - 1)
+        return self._levels[index]
+
+    def _places(self, level: PixelSource, window: Window, step: int) -> list[np.ndarray]:
+        """The level's rows and columns at the middle of each block, or at full size its first."""
+        offset = 0 if level is self._levels[0] else step // 2
+        sides = zip(window[:2], window[2:], level.info.window.shape(), self._whole.shape(), strict=True)
+        return [
+            ((np.arange(start, stop, step) + offset) * side // full).clip(max=side - 1)
+            for start, stop, side, full in sides
+        ]

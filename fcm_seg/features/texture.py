@@ -6,7 +6,7 @@ on each level's own grid and the levels are added up, and no feature is ever mad
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise, product, starmap
 from typing import NamedTuple
@@ -33,6 +33,7 @@ _REACH = 8 * _WIDEST_CELL  # of the filters, and of the context that a learned d
 _TILE, _TILE_HALO = (344, 768), 24
 _AT_ONCE = 3  # levels, so that only an eighth of the side is ever held whole as floats
 _AREA = 2048  # the side of the parts in which an image beyond memory is filtered
+_KEPT_PYRAMIDS, _KEPT_CELLS = 6, 3_000_000  # of such an image; larger parts are passed through only once
 _PIXELS_ACROSS = 512  # of the squares in which an image is brought to another scale
 _SAME_SIZE = 1.1
 _FURTHEST = 4.0  # times the colours' range; beyond it lie hot pixels
@@ -185,6 +186,17 @@ class TextureFilters:
         return {level: np.ascontiguousarray(scaled[:, levels == level]) for level in LEVELS}
 
 
+@dataclass
+class _Recent:
+    """What was last filtered of an image beyond memory."""
+
+    pyramids: tuple[tuple[Window, Pyramid], ...] = ()
+    values: dict[bytes, np.ndarray] = field(default_factory=dict)  # by their places
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Recent, ()  # a worker has other parts to filter
+
+
 class ImageTexture:
     """The texture of one plane: kept with an image that fits in memory, and otherwise made part by part."""
 
@@ -196,9 +208,11 @@ class ImageTexture:
         steps = tuple(step for step, measured in found if measured and step.describe(measured))
         self._pipeline = replace(earlier, steps=steps)
         self.whole: Pyramid | None = None
-        if not annotated.image.is_lazy:
-            corrections = repr([earlier.measured[type(step)] for step in steps])
-            key = annotated.exclusion_key, earlier.colour.key, corrections, self._axes.tobytes(), self.scale
+        corrections = repr([earlier.measured[type(step)] for step in steps])
+        key = annotated.exclusion_key, earlier.colour.key, corrections, self._axes.tobytes(), self.scale
+        if annotated.image.is_lazy:
+            self._recent = annotated.image.remember(key, _Recent, "texture")
+        else:
             self.whole = annotated.image.remember(key, lambda: self.pyramid(annotated.info.window), "texture")
 
     @property
@@ -209,7 +223,7 @@ class ImageTexture:
     def within(self, window: Window) -> "ImageTexture":
         """One that serves only this window, from a single pyramid."""
         part = copy(self)
-        part.whole = self.whole or self.pyramid(window)
+        part.whole = self.whole or self._serving(window)
         return part
 
     def gridded(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[Pyramid, slice, slice]]:
@@ -222,7 +236,7 @@ class ImageTexture:
             for each in (rows, columns)
         )
         for down, across in product(*(starmap(slice, pairwise([*each, None])) for each in starts)):
-            yield self.pyramid(Window.around(rows[down], columns[across])), down, across
+            yield self._serving(Window.around(rows[down], columns[across])), down, across
 
     def scattered(
         self, rows: np.ndarray, columns: np.ndarray
@@ -231,17 +245,36 @@ class ImageTexture:
         if self.whole:
             yield self.whole, slice(None)
             return
-        areas = rows // int(_AREA * self.scale) << 32 | columns // int(_AREA * self.scale)
-        for area in np.unique(areas):
-            own = np.flatnonzero(areas == area)
-            yield self.pyramid(Window.around(rows[own], columns[own])), own
+        for own in self._by_area(rows, columns):
+            yield self._serving(Window.around(rows[own], columns[own])), own
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(features, n) float32 of n pixels."""
+        if self.whole:
+            return self.whole.at(rows, columns)
         values = np.empty((len(features_of(len(self._axes))), len(rows)), np.float32)
-        for pyramid, own in self.scattered(rows, columns):
-            values[:, own] = pyramid.at(rows[own], columns[own])
+        earlier, known = self._recent.values, {}
+        for own in self._by_area(rows, columns):
+            places = rows[own], columns[own]
+            key = np.array(places).tobytes()
+            found = earlier[key] if key in earlier else self._serving(Window.around(*places)).at(*places)
+            values[:, own] = known[key] = found
+        self._recent.values = known
         return values
+
+    def _by_area(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[np.ndarray]:
+        areas = rows // int(_AREA * self.scale) << 32 | columns // int(_AREA * self.scale)
+        return (np.flatnonzero(areas == area) for area in np.unique(areas))
+
+    def _serving(self, window: Window) -> Pyramid:
+        """A pyramid for the window: a recent one, since a stroke or a small pan needs the same again."""
+        recent = self._recent.pyramids
+        if found := next((each for area, each in recent if window.clipped(area) == window), None):
+            return found
+        pyramid = self.pyramid(window)
+        if window.height * window.width < _KEPT_CELLS * self.scale**2:
+            self._recent.pyramids = ((window, pyramid), *recent[: _KEPT_PYRAMIDS - 1])
+        return pyramid
 
     def pyramid(self, window: Window) -> Pyramid:
         """A new one, which within the window equals that of the whole image."""

@@ -6,12 +6,13 @@ import numpy as np
 
 from fcm_seg.compiled import kernel
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.source import Block
+from fcm_seg.imaging.source import Block, ImageInfo
 
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
 # A huge image is sampled within a few squares, the same every time, so that most of it is never decoded.
 _HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 128
+_FEW_HOMES = 32
 
 
 class Sample(NamedTuple):
@@ -81,6 +82,15 @@ def _at_home(height: int, width: int, rows: np.ndarray, columns: np.ndarray) -> 
         for corner, places in zip(corners, (rows, columns), strict=True)
     )
     return down, across
+
+
+def is_in_few_homes(info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Which of a sample's pixels to keep where each needs wide surroundings: all, unless the image is huge."""
+    if info.height * info.width <= _HUGE:
+        return np.ones(len(rows), bool)
+    homes = rows // _HOME_SIDE * info.width + columns // _HOME_SIDE
+    every = np.unique(homes)
+    return np.isin(homes, every[:: len(every) // _FEW_HOMES or 1])
 
 
 def draw_marks(annotated: AnnotatedPlane, most: int) -> dict[int, Sample]:

@@ -256,7 +256,7 @@ class SegmentedPlane:
         width = window.shape(stride)[1]
         pixels = _TILE_PIXELS // max(1, max(len(self.numbers), self.image.info.channels) // 8)
         # Long rows are read fastest, but a halo or a block of means needs some height.
-        halo = self.predictor.halo
+        halo = self.predictor.halo // stride
         pixels *= min(max(1, (2 * halo) ** 2 * 2 // _TILE_PIXELS), _MOST_FOR_HALO)
         widest = max(_NARROWEST, 4 * halo, pixels // max(32, multiple, 24 * halo))
         width = -(-width // -(-width // widest))

@@ -11,6 +11,9 @@ from typing import Any
 import imagecodecs
 import numpy as np
 
+from fcm_seg.compiled import kernel, read_only
+from fcm_seg.threads import run_parallel
+
 Converter = Callable[[np.ndarray], np.ndarray]
 
 _PROFILE_SPACES = {"grey": b"GRAY", "rgb": b"RGB ", "cmyk": b"CMYK"}
@@ -36,6 +39,34 @@ def converter(space: str, profile: bytes | None, dtype: np.dtype) -> Converter |
         except imagecodecs.CmsError as error:
             raise BadProfile from error
     return _from_plain_cmyk if space == "cmyk" else None
+
+
+@lru_cache(maxsize=1)
+def tabulated(convert: Converter) -> Converter:
+    """A converter of 8-bit RGB that has converted every colour once, which pays for a whole slide."""
+    table = np.empty((256, 256 * 256, 3), np.uint8)
+    every = np.indices((256, 256), np.uint8).reshape(2, -1)
+
+    def fill(reds: range) -> None:
+        part = table[reds.start : reds.stop]
+        part[..., 0], (part[..., 1], part[..., 2]) = np.array(reds)[:, np.newaxis], every
+        part[:] = convert(part)
+
+    def look_up(pixels: np.ndarray) -> np.ndarray:
+        converted = np.empty(pixels.shape, np.uint8)
+        _look_up(read_only(pixels).reshape(-1), table.reshape(-1), converted.reshape(-1))
+        return converted
+
+    run_parallel(fill, [range(red, red + 32) for red in range(0, 256, 32)])
+    return look_up
+
+
+@kernel
+def _look_up(pixels: np.ndarray, table: np.ndarray, converted: np.ndarray) -> None:
+    for at in range(0, len(pixels), 3):
+        entry = 3 * (np.int64(pixels[at]) << 16 | np.int64(pixels[at + 1]) << 8 | np.int64(pixels[at + 2]))
+        for channel in range(3):
+            converted[at + channel] = table[entry + channel]
 
 
 def full_scale(dtype: np.dtype) -> int:

@@ -23,6 +23,7 @@ CACHE_BYTES = 320_000_000
 _BLOCK_SIDE = 2048
 _CELL_SIDE = 256
 _CONVERTED_CELL_SIDE = 1024  # a colour conversion is set up anew for each cell
+_TABULATED_PIXELS = 2**26  # four for each 8-bit colour
 _TURNED = (
     "The image was turned upright, as its orientation tag asks. ImageJ and some other programs ignore that "
     "tag: to lay masks over the image there, export the upright image with them."
@@ -56,7 +57,9 @@ class FileSource(PixelSource):
         self.info = self._describe()
         if stored.tile:
             self.block_shape = self._upright_pair(_block_shape(stored.tile, stored.width))
-            if self._interpret.converts:
+            if stored.height * stored.width > _TABULATED_PIXELS:
+                self._interpret.tabulate()
+            if self._interpret.is_slow_to_start:
                 self._cell_shape = _cell_shape(stored.tile, _CONVERTED_CELL_SIDE)
         else:
             self._cache.get((self._whole, 0, first_cell), partial(self._shown, first))
@@ -167,7 +170,8 @@ class _LevelSource(FileSource):
         self._stored = replace(full._stored, **level._asdict(), levels=())
         self._whole = Window(0, 0, level.height, level.width)
         tile = level.tile or self._whole.shape()
-        self._cell_shape = _cell_shape(tile, _CONVERTED_CELL_SIDE if self._interpret.converts else _CELL_SIDE)
+        side = _CONVERTED_CELL_SIDE if self._interpret.is_slow_to_start else _CELL_SIDE
+        self._cell_shape = _cell_shape(tile, side)
         self.block_shape = self._upright_pair(_block_shape(tile, level.width))
         height, width = self._upright_pair(self._whole.shape())
         self.info = replace(full.info, height=height, width=width, pixel_size=None, resolution=None)

@@ -52,10 +52,15 @@ class Interpreter:
         except colour.BadProfile:
             self._convert = colour.converter(photometric.space, None, dtype)
             self.notices = ("The file's colour profile is damaged, so it was not applied.",)
-        self.converts = self._convert is not None
+        self.converts = self.is_slow_to_start = self._convert is not None
         self.is_srgb = photometric.space not in ("grey", "bands")
         self.channels = 3 if self.is_srgb else len(self._kept)
         self.white_level = colour.full_scale(dtype) if self.converts else photometric.white
+
+    def tabulate(self) -> None:
+        """Trade a fixed cost for a conversion that is quick on any number of small blocks, if that can be."""
+        if self._convert and self._photometric.space == "rgb" and self.dtype == np.uint8:
+            self._convert, self.is_slow_to_start = colour.tabulated(self._convert), False
 
     def __call__(self, block: Block) -> Block:
         samples, photometric = block.pixels, self._photometric

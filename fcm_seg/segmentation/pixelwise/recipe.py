@@ -89,6 +89,8 @@ class PixelPredictor:
         return replace(self, pipeline=replace(self.pipeline, measured=measured | {LearnedDistance: scores}))
 
     def predict(self, window: Window, step: int) -> PixelPrediction | PartialVolumePrediction:
+        if self._lacks_texture(step):
+            return self._without_texture().predict(window, step)
         edges = self.recipe.partial_volume and self.recipe.partial_volume.previewed(step)
         if not edges:
             return self.predict_by_colour(window, step)
@@ -96,7 +98,23 @@ class PixelPredictor:
         part, colours = window.slices_in(wider, step), len(self.recipe.colour.names)
         return PartialVolumePrediction(self.predict_by_colour(wider, step), part, colours, edges)
 
+    def _lacks_texture(self, step: int) -> bool:
+        """A preview beyond memory goes by colour, since texture needs every pixel of its area."""
+        scores = self.pipeline.measured.get(LearnedDistance)
+        return bool(step > 1 and scores and not scores.texture.whole)
+
+    def _without_texture(self) -> "PixelPredictor":
+        recipe = replace(self.recipe, steps=self.recipe.steps[:-1])
+        centres = self.prototypes.centres[:, : len(recipe.feature_names)].copy()
+        measured = {
+            kind: each for kind, each in self.pipeline.measured.items() if kind is not LearnedDistance
+        }
+        pipeline = replace(self.pipeline, steps=self.pipeline.steps[:-1], measured=measured)
+        return PixelPredictor(recipe, self.annotated, replace(self.prototypes, centres=centres), pipeline)
+
     def predict_by_colour(self, window: Window, step: int) -> PixelPrediction:
+        if self._lacks_texture(step):
+            return self._without_texture().predict_by_colour(window, step)
         features, valid = self.pipeline.tile(self.annotated, window, step)
         flat = features.reshape(len(features), -1)
         return PixelPrediction(

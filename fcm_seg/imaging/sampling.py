@@ -85,7 +85,7 @@ def _at_home(height: int, width: int, rows: np.ndarray, columns: np.ndarray) -> 
 
 
 def is_in_few_homes(info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Which of a sample's pixels to keep where each needs wide surroundings: all, unless the image is huge."""
+    """Which of a sample's pixels to keep where each needs wide surroundings: all, but in a huge image."""
     if info.height * info.width <= _HUGE:
         return np.ones(len(rows), bool)
     homes = rows // _HOME_SIDE * info.width + columns // _HOME_SIDE

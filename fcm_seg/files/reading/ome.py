@@ -1,5 +1,6 @@
 """The XML description in an OME-TIFF."""
 
+import re
 from math import prod
 from typing import Any
 from xml.etree import ElementTree
@@ -44,8 +45,15 @@ class Description:
         )
         names = tuple(each.get("Name") or each.get("Fluor", "") for each in pixels.iterfind("{*}Channel"))
         step = interval(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
-        return {**scale_facts(*sizes), "channel_names": names} | ({"frame_interval": step} if step else {})
+        colours = tuple(_colour(each.get("Color", "")) for each in pixels.iterfind("{*}Channel"))
+        channels = {"channel_names": names, "channel_colours": colours}
+        return scale_facts(*sizes) | channels | ({"frame_interval": step} if step else {})
 
     def bits(self, series: int) -> int:
         """How many bits of each sample the camera filled; 0 if that is not stated."""
         return int(self._images[series].get("SignificantBits", 0))
+
+
+def _colour(text: str) -> tuple[int, ...] | None:
+    """From RGBA packed into a signed 32-bit number."""
+    return tuple((int(text) % 2**32).to_bytes(4)[:3]) if re.fullmatch("-?[0-9]{1,10}", text) else None

@@ -16,6 +16,7 @@ from fcm_seg.files.reading.arrays import plane_decoder
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
 from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.stored import Level, Stored
+from fcm_seg.files.reading.tiff_channels import channel_facts
 from fcm_seg.files.reading.tiff_facts import GEO_TAGS, is_georeferenced, tiff_facts, unknown_map_unit
 from fcm_seg.files.reading.tiff_pages import Page, read_pages
 from fcm_seg.files.reading.tiff_photometric import check_supported, no_data_of, palette_of, photometric_of
@@ -127,7 +128,11 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
         photometric, more = photometric_of(page, samples, is_channels, bits, peek)
         notices += more
 
-    facts = tiff_facts(tiff) | (described.facts(tiff.series.index(main)) if described else {})
+    facts = (
+        channel_facts(tiff)
+        | tiff_facts(tiff)
+        | (described.facts(tiff.series.index(main)) if described else {})
+    )
     if not any(name == "z" for name, _ in stack.axes):
         facts["plane_spacing"] = None
     # GIS programs ignore the orientation, and the georeference describes the pixels as they are stored.

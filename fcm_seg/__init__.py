@@ -16,6 +16,7 @@ _HOMES = {
     "Settings": "settings",
     "Window": "imaging.window",
     "compare": "report.references",
+    "list_images": "files.reading",
     "load_model": "files.project",
     "load_project": "files.project",
     "read_image": "files.reading",
@@ -35,6 +36,7 @@ __all__ = [
     "Settings",
     "Window",
     "compare",
+    "list_images",
     "load_model",
     "load_project",
     "read_image",
@@ -50,7 +52,7 @@ if TYPE_CHECKING:
     from fcm_seg.clustering.estimator import FuzzyCMeans
     from fcm_seg.errors import InputError
     from fcm_seg.files.project import load_model, load_project, save_project
-    from fcm_seg.files.reading import read_image
+    from fcm_seg.files.reading import list_images, read_image
     from fcm_seg.imaging.image import Image
     from fcm_seg.imaging.source import PixelSize
     from fcm_seg.imaging.window import Window

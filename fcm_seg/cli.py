@@ -29,10 +29,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):  # a file's name may hold what the terminal cannot show
             stream.reconfigure(errors="backslashreplace")
     # What image libraries say about odd files is for their own programmers.
-    warnings.filterwarnings("ignore", module="(PIL|pydicom|nibabel|tifffile)")
+    warnings.filterwarnings("ignore", module="(PIL|czifile|mrcfile|nd2|nibabel|pydicom|tifffile|zarr)")
     try:
         if arguments[:1] == ["segment"]:
             return _segment(vars(_segment_parser().parse_intermixed_args(arguments[1:])))
+        if arguments[:1] == ["list"]:
+            return _list(**vars(_list_parser().parse_args(arguments[1:])))
         file = _window_parser().parse_args(arguments).file
         from fcm_seg.ui.launch import run
 
@@ -69,7 +71,7 @@ class _ShowVersion(argparse.Action):
 def _window_parser() -> _Parser:
     parser = _Parser(
         prog="fcm-seg",
-        usage="fcm-seg [FILE]\n       fcm-seg segment INPUT... -o DIR [options]",
+        usage="fcm-seg [FILE]\n       fcm-seg segment INPUT... -o DIR [options]\n       fcm-seg list FILE",
         description="Segment images with fuzzy c-means. On its own, fcm-seg opens the window.",
         epilog="fcm-seg segment works without a window; see fcm-seg segment --help.",
     )
@@ -78,6 +80,28 @@ def _window_parser() -> _Parser:
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     return parser
+
+
+def _list_parser() -> _Parser:
+    parser = _Parser(
+        prog="fcm-seg list",
+        description="List the images in a file, an OME-Zarr plate or a folder of DICOM series. "
+        "Give one as an input as FILE#NAME or FILE#NUMBER.",
+    )
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("--slices", action="store_true", help="list a folder's runs of numbered files")
+    return parser
+
+
+def _list(file: str, slices: bool) -> int:
+    from fcm_seg.files.folders import expanded
+    from fcm_seg.files.reading import list_images
+
+    images = list_images(expanded(file), slices=slices)
+    width = max(len(each.path.name) for each in images)
+    for number, each in enumerate(images, 1):
+        print(f"{number:3}  {each.path.name:{width}}  {each.summary}".rstrip())
+    return 0
 
 
 def _segment_parser() -> _Parser:
@@ -93,9 +117,16 @@ def _segment_parser() -> _Parser:
         argument_default=argparse.SUPPRESS,
     )
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="images, projects, folders or patterns")
+    add(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="images, projects, folders or patterns; FILE#NAME is one image of a file",
+    )
     add("-o", "--output", dest="folder", required=True, metavar="DIR", help="where the results go")
     add("-r", "--recursive", action="store_true", help="also search the folders within folders")
+    add("--slices", action="store_true", help="take each folder's numbered files as one volume")
+    add("--spacing", type=_spacing, metavar="SIZE", help="between the slices of volumes, such as 2um")
     add("--overwrite", action="store_true", help="replace results of other settings; inputs never are")
     add("-q", "--quiet", action="store_true", help="report nothing but failures")
     add("--scheduler", metavar="ADDRESS", help="run on a dask.distributed cluster that sees the same files")
@@ -193,6 +224,13 @@ def _pixel_size(text: str) -> tuple[float, float, str]:
     unit = "µm" if unit in ("um", "μm", "micron", "microns") else unit
     with _refusing():
         return parse_length(height or width), parse_length(width), unit
+
+
+def _spacing(text: str) -> tuple[float, str]:
+    from fcm_seg.files.reading.addresses import parsed_spacing
+
+    with _refusing():
+        return parsed_spacing(text)
 
 
 def _diameter(text: str) -> tuple[float, str]:

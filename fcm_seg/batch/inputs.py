@@ -3,28 +3,26 @@
 import glob
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from fcm_seg.batch.unpacking import Input as Input
+from fcm_seg.batch.unpacking import unpacked
 from fcm_seg.files.folders import expanded, file_identity, identities, read_record
 from fcm_seg.files.project import PROJECT_SUFFIX
-from fcm_seg.files.reading import IMAGE_SUFFIXES
+from fcm_seg.files.reading.addresses import exists, stem_and_suffix
+from fcm_seg.files.reading.recognition import ZARR_FILES, is_image_file, is_zarr
+from fcm_seg.files.reading.scale import Length
+from fcm_seg.files.reading.unread import unread_format
 from fcm_seg.files.versions import checksum
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.entries import UNNAMED, Entry
 
 _CLUTTER = ("thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", "dicomdir")
-_DICOM_MARK = slice(128, 132)
 _LONGEST_NAME = 200  # bytes; file systems allow 255
-
-
-class Input(NamedTuple):
-    path: Path  # absolute
-    name: str  # as the user gave it, for tables
-    problem: str = ""  # why a folder or pattern yields no image
 
 
 class Found(NamedTuple):
@@ -38,6 +36,8 @@ def find_inputs(
     recursive: bool = False,
     passed_over: Collection[Path] = (),
     progress: Progress = no_progress,
+    slices: bool = False,
+    spacing: Length | None = None,
 ) -> Found:
     """The images among files, folders and patterns, each once, in order.
 
@@ -49,7 +49,8 @@ def find_inputs(
     # A shell turns *.png into a list of files, so ours are taken only when nothing else was named.
     for path in [path for path in paths if not search.is_unwanted(path)] or paths:
         search.add(path)
-    notices = []
+    inputs, notices = unpacked(search.files(), slices, spacing, progress)
+    notices += search.unread_notices()
     if count := search.other_files.total():
         kinds = ", ".join(sorted(search.other_files)[:6])
         notices.append(
@@ -57,7 +58,7 @@ def find_inputs(
         )
     if search.unopened_folders:
         notices.append("Subfolders were left out; search them with the recursive option.")
-    return Found(list(search.inputs.values()), notices, search.unopened_folders)
+    return Found(inputs, notices, search.unopened_folders)
 
 
 def project_inputs(entries: Sequence[Entry]) -> list[Input]:
@@ -80,6 +81,7 @@ class _Search:
     def __init__(self, recursive: bool, passed_over: Collection[Path], progress: Progress) -> None:
         self.inputs: dict[str, Input] = {}  # by real path
         self.other_files: Counter[str] = Counter()
+        self._unread: dict[str, list[Path]] = defaultdict(list)  # that fail nothing, by their format
         self.unopened_folders = False
         self._recursive = recursive
         self._progress = progress
@@ -92,16 +94,42 @@ class _Search:
         is_ours = path.name in written and checksum(path) == written[path.name]
         return is_ours or bool(self._passed_over and file_identity(path) in self._passed_over)
 
+    def files(self) -> list[Input]:
+        """A file of an unread format is no failure where its export lies beside it, as a JPEG by a RAW."""
+        exported = {(each.path.parent, each.path.stem) for each in self.inputs.values() if not each.problem}
+        kept = []
+        for each in self.inputs.values():
+            if (
+                each.problem
+                and (each.path.parent, each.path.stem) in exported
+                and (unread := unread_format(each.path))
+            ):
+                self._unread[unread.description].append(each.path)
+            else:
+                kept.append(each)
+        return kept
+
+    def unread_notices(self) -> list[str]:
+        return [
+            f"Passed over {paths[0].name}, {description}, which cannot be opened"
+            + (f", and {len(paths) - 1} more of that format." if len(paths) > 1 else ".")
+            for description, paths in self._unread.items()
+        ]
+
     def add(self, path: Path) -> None:
-        if _is_folder(path):
+        if path.name in ZARR_FILES or (_is_folder(path) and is_zarr(path)):
+            folder = path.parent if path.name in ZARR_FILES else path
+            found, problem = [folder if folder.name not in ("", "..") else folder.resolve()], ""
+        elif _is_folder(path):
             found = list(self._in_folder(path))
             problem = "" if self._written(path) else f"The folder {path} holds no images."
-        elif os.path.lexists(path) or not set(str(path)) & set("*?["):
+        elif os.path.lexists(path) or exists(path) or not set(str(path)) & set("*?["):
             found, problem = [] if _is_clutter(path.name) else [path], ""
         else:
             found, problem = list(self._matching(path)), f"No image matches {path}."
         for file in found:
-            self._keep(file)
+            unread = None if file == path or is_image_file(file) else unread_format(file)
+            self._keep(file, f"{file.name} {unread.refusal}." if unread else "")
         if problem and not found:
             self._keep(path, problem)
 
@@ -114,7 +142,7 @@ class _Search:
         root = next(filter(_is_folder, pattern.parents), Path(pattern.anchor))
         matches = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
         for match in sorted((root / match for match in matches), key=_counting_order):
-            if _is_folder(match) and not _is_clutter(match.name):
+            if _is_folder(match) and not (_is_clutter(match.name) or is_zarr(match)):
                 yield from self._in_folder(match)
             elif match.suffix == pattern.suffix == PROJECT_SUFFIX:
                 yield match
@@ -139,12 +167,19 @@ class _Search:
         if is_ours or path.name.startswith(".") or _is_clutter(path.name) or self.is_unwanted(path):
             return
         if _is_folder(path):
-            if self._recursive:
+            if is_zarr(path):
+                yield path
+            elif self._recursive:
                 yield from self._in_folder(path, entered)
             elif not self._written(path):
                 self.unopened_folders = True
-        elif path.name.lower().endswith(IMAGE_SUFFIXES) or _is_dicom(path):
+        elif is_image_file(path):
             yield path
+        elif unread := unread_format(path):
+            if unread.is_image:
+                yield path
+            else:
+                self._unread[unread.description].append(path)
         elif path.suffix != PROJECT_SUFFIX:
             self.other_files[path.suffix.lower() or "no suffix"] += 1
 
@@ -160,17 +195,6 @@ def _is_folder(path: Path) -> bool:
 
 def _is_clutter(name: str) -> bool:
     return name.lower() in _CLUTTER or name.startswith("._")
-
-
-def _is_dicom(path: Path) -> bool:
-    """Scanners name their files by number, with no suffix."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return file.read(_DICOM_MARK.stop)[_DICOM_MARK] == b"DICM"
-    except OSError:
-        return False
 
 
 def output_names(paths: Sequence[Path], earlier: Mapping[Path, str], reserved: Iterable[str]) -> list[str]:
@@ -201,7 +225,7 @@ def output_names(paths: Sequence[Path], earlier: Mapping[Path, str], reserved: I
 
 
 def _name(path: Path, depth: int, with_suffix: bool) -> str:
-    stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    stem, suffix = stem_and_suffix(path)
     parts = [*path.parts[1:-1][-depth:], stem] if depth else [stem]
-    name = "_".join([*parts, path.suffix[1:]] if with_suffix and path.suffix else parts)
+    name = "_".join([*parts, suffix[1:]] if with_suffix and suffix else parts)
     return os.fsencode(name)[-_LONGEST_NAME:].decode(errors="ignore").strip(". ") or "image"

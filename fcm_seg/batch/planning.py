@@ -16,6 +16,7 @@ from fcm_seg.files.folders import expanded
 from fcm_seg.files.image_file import detached, is_plain_file
 from fcm_seg.files.kinds import DEFAULT_KINDS, ExportOptions
 from fcm_seg.files.project import PathLike, Template, holds_several, load_template, read_project
+from fcm_seg.files.reading.addresses import Spacing, parsed_spacing
 from fcm_seg.files.reading.layers import read_area, read_marks
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.objects.counting import Counting
@@ -27,6 +28,7 @@ from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.settings import Settings
 
 _UNFROZEN = {"speck_size", "hole_size"}  # they act after the model
+_MOST_PROBLEMS = 20
 
 
 def run_study(
@@ -78,6 +80,8 @@ def plan_study(
     model: Model | Segmentation | PathLike | None = None,
     each: bool = False,
     recursive: bool = False,
+    slices: bool = False,
+    spacing: Spacing | None = None,
     kinds: str | Iterable[str] = DEFAULT_KINDS,
     file_format: str = "auto",
     xlsx: bool = False,
@@ -102,6 +106,8 @@ def plan_study(
         Fit every image on its own instead; class 2 then need not mean the same in all.
     recursive : bool
         Also search the folders within folders.
+    slices, spacing
+        As in `read_image`: take each folder's numbered files as a volume, and the distance between planes.
     kinds, file_format, xlsx, softness
         As in `Segmentation.export`.
     marks, include, exclude : (H, W) array or the path of a picture, optional
@@ -131,6 +137,8 @@ def plan_study(
     given: list[Any] = [inputs] if isinstance(inputs, str | os.PathLike | Segmentation) else list(inputs)
     project = given[0] if len(given) == 1 and _is_whole_project(given[0]) else None
     own = _own_template(project, {} if model is not None else settings, progress) if project else None
+    if own and (slices or spacing):
+        raise InputError("A project's images keep the slices and the spacing that they were saved with.")
     if own and each:
         raise InputError("A project's images share one model, so they cannot be fitted each on its own.")
     if model is not None:
@@ -152,10 +160,11 @@ def plan_study(
     if own:
         found = Found(project_inputs(own.entries), [])
     else:
-        found = find_inputs(given, recursive, other_inputs, progress)
+        between = None if spacing is None else parsed_spacing(spacing)
+        found = find_inputs(given, recursive, other_inputs, progress, slices, between)
     if all(each.problem for each in found.inputs):
-        problem = found.inputs[0].problem if found.inputs else "There are no images among the inputs."
-        raise InputError(" ".join([problem, *found.notices]))
+        problems = [each.problem for each in found.inputs[:_MOST_PROBLEMS]]
+        raise InputError(" ".join([*(problems or ["There are no images among the inputs."]), *found.notices]))
     if len(found.inputs) > 1 and marks is not None:
         raise InputError("Marks belong to one image: segment it first, then apply its model to the others.")
     if len(found.inputs) == 1 and (include is not None or exclude is not None):

@@ -14,6 +14,7 @@ import msgspec
 
 from fcm_seg.atomic import PARTIAL_PREFIX, atomic_path, discard, explained, moved, rewritten
 from fcm_seg.errors import InputError
+from fcm_seg.files.reading.formats import files_of
 from fcm_seg.files.versions import checksum
 
 RECORD_NAME = ".fcm-seg.json"
@@ -75,7 +76,9 @@ def file_identity(path: Path) -> Identity | None:
 
 
 def identities(paths: Iterable[Path | None]) -> frozenset[Identity]:
-    return frozenset(filter(None, map(file_identity, filter(None, paths))))
+    """Of the files that hold these images."""
+    files = (file for path in paths if path for file in (path, *files_of(path)))
+    return frozenset(filter(None, map(file_identity, files)))
 
 
 def refuse_unwritable(path: Path, inputs: Collection[Identity]) -> None:

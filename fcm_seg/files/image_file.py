@@ -1,6 +1,5 @@
 """One of a project's images: read when it is needed, let go when it is not, and found when it has moved."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import Any
 import msgspec
 
 from fcm_seg.errors import InputError
+from fcm_seg.files.reading.addresses import exists, found_at
 from fcm_seg.files.reading.file_source import Version, file_version
 from fcm_seg.files.references import (
     ImageChanged,
@@ -170,6 +170,7 @@ def accepted(entry: Entry) -> Entry:
 
 def relinked(entries: Sequence[Entry], old: Path, new: Path) -> list[Entry]:
     """The entries with `old` at `new`, and every other missing image that has moved the same way."""
+    new = found_at(old, new)
     before, after = old.parent, new.parent
     while before.name and before.name == after.name:
         before, after = before.parent, after.parent
@@ -179,7 +180,7 @@ def relinked(entries: Sequence[Entry], old: Path, new: Path) -> list[Entry]:
         if not (path and isinstance(entry.file, ImageFile) and path.is_relative_to(before)):
             return entry
         place = new if path == old else after / path.relative_to(before)
-        is_found = path == old or (not os.path.lexists(path) and os.path.lexists(place))
+        is_found = path == old or (not exists(path) and exists(place))
         return replace(entry, file=entry.file.moved_to(place)) if is_found else entry
 
     return list(map(moved, entries))

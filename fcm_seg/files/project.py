@@ -16,6 +16,7 @@ from fcm_seg.atomic import atomic_path, explained
 from fcm_seg.errors import InputError
 from fcm_seg.files.folders import file_identity, identities
 from fcm_seg.files.image_file import ImageFile, accepted, detached, first_readable, handle_reference, relinked
+from fcm_seg.files.reading.addresses import exists, found_at
 from fcm_seg.files.references import ImageChanged as ImageChanged
 from fcm_seg.files.references import ImageMissing as ImageMissing
 from fcm_seg.files.references import (
@@ -225,7 +226,9 @@ def read_project(
             raise ValueError("the places of its classes do not match them")
         entries, index = saved.entries(path), saved.index
         own = entries[index]
-        place = own.file.path and (found or _place_of(own.file.path, path))
+        place = own.file.path and (
+            found_at(own.file.path, found) if found else _place_of(own.file.path, path)
+        )
         if saved.others:
             if own.file.path and place and place != own.file.path:
                 entries = relinked(entries, own.file.path, place)
@@ -362,7 +365,7 @@ def _namer(folder: Path) -> Callable[[Path | None], str | None]:
 
 def _place_of(image: Path, project: Path) -> Path:
     """Where it was, or else beside the project."""
-    return next(filter(os.path.exists, (image, project.parent.resolve() / image.name)), image)
+    return next(filter(exists, (image, project.parent.resolve() / image.name)), image)
 
 
 def _check_size(size: PixelSize | None) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading import read_image
+from fcm_seg.files.reading.addresses import Address, exists
 from fcm_seg.files.reading.file_source import Version, file_version
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.sampling import spread_places
@@ -111,7 +112,7 @@ def referred_image(
 
 
 def found_image(path: Path) -> Image:
-    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where the path cannot be searched)
+    if not exists(path):
         raise ImageMissing(f"{path.name} is missing: it was at {os.path.normpath(path)}.")
     try:
         return read_image(path)
@@ -147,7 +148,7 @@ def _is_in_its_file(image: Image) -> bool:
             compared = _compared_files[image.source] = version, is_same
     except (OSError, InputError, MemoryError):
         return False
-    return compared[1] and os.access(path, os.R_OK)
+    return compared[1] and os.access(Address.of(path).place, os.R_OK)
 
 
 def _planes_to_digest(image: Image, used: Collection[int]) -> list[int]:

@@ -1,15 +1,21 @@
 """Whether a file's content has changed, without reading all of it where nothing suggests so."""
 
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from isal import isal_zlib
 
+from fcm_seg.files.reading.addresses import Address
+from fcm_seg.files.reading.formats import files_of
 from fcm_seg.progress import Progress, no_progress
 
 _CHUNK = 2**16
 _BETWEEN_REPORTS = 2**24  # bytes
 _SAMPLES, _SAMPLE_BYTES = 4, 2**12
+_checksums: dict[tuple[Path, str], int | None] = {}  # of files with several images, by their signatures
 
 
 class FileVersion(NamedTuple):
@@ -38,10 +44,10 @@ def signature(path: Path) -> str:
     Programs can put the time of modification back, but not that of the last change of status. Windows reports
     the time of creation in its place, hence the samples.
     """
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file may raise)
+        return _of_parts(path, _stamp if os.path.isdir(Address.of(path).place) else signature)  # noqa: PTH112
     value = 0
     try:
-        if not path.is_file():  # opening a pipe would wait
-            return ""
         status = path.stat()
         with path.open("rb", buffering=0) as file:
             for index in range(_SAMPLES):
@@ -57,4 +63,29 @@ def version_of(path: Path, known: FileVersion | None = None, progress: Progress 
     now = signature(path)
     if known and known.signature == now:
         return known
-    return FileVersion(now and f"{now.partition('-')[0]}-{checksum(path, progress)}", now)
+    if not now or os.path.isfile(path):  # noqa: PTH113
+        return FileVersion(now and f"{now.partition('-')[0]}-{checksum(path, progress)}", now)
+
+    def content(file: Path) -> object:
+        progress(0.0)
+        if file != Address.of(path).place:
+            return checksum(file, progress)
+        if (key := (file, signature(file))) not in _checksums:
+            _checksums[key] = checksum(file, progress)
+        return _checksums[key]
+
+    return FileVersion(_of_parts(path, content), now)
+
+
+def _of_parts(path: Path, tell: Callable[[Path], object]) -> str:
+    """Of an image that is a part of a file, or that lies in many. Which part it is belongs to its version."""
+    with suppress(OSError):
+        if files := [file for file in files_of(path) if file.is_file()]:  # opening a pipe would wait
+            told = [Address.of(path)[1:], *((file.name, tell(file)) for file in files)]
+            return f"{len(files)}-{isal_zlib.crc32(ascii(told).encode())}"
+    return ""
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

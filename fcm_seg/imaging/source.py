@@ -65,6 +65,7 @@ class ImageInfo:
     plane_axes: tuple[tuple[str, int], ...] = ()  # slowest first, such as (("time", 2), ("z", 24))
     pixel_size: PixelSize | None = None
     plane_spacing: float | None = None  # along z, in the unit of `pixel_size`
+    given_spacing: tuple[float, str] | None = None  # by the user, with its unit; it holds for any pixel size
     geo_tags: tuple[tuple[Any, ...], ...] = ()  # the georeference, as tifffile's `extratags`
     frame_interval: tuple[float, str] | None = None  # a time and its unit
     origin: tuple[tuple[str, float], ...] = ()  # ImageJ's, in pixels, such as (("x", 12.5),)

@@ -59,6 +59,9 @@ class Voxel(NamedTuple):
 def plane_spacing(result: SegmentedPlane) -> float | None:
     """The distance between planes in the result's unit; unknown if the user found the file's unit wrong."""
     stated, used, spacing = result.image.pixel_size, result.pixel_size, result.image.info.plane_spacing
+    if given := result.image.info.given_spacing:
+        factor = conversion(given[1], used.unit) if used else None
+        return factor and given[0] * factor
     if not (stated and used and spacing and (factor := conversion(stated.unit, used.unit))):
         return None
     is_restated = 1 / _MOST_CORRECTION < stated.width * factor / used.width < _MOST_CORRECTION

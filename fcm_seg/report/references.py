@@ -13,6 +13,7 @@ from fcm_seg.display.differences import render_differences
 from fcm_seg.errors import InputError
 from fcm_seg.files.folders import expanded
 from fcm_seg.files.reading import read_image
+from fcm_seg.files.reading.addresses import stem_and_suffix
 from fcm_seg.imaging.image import Image
 from fcm_seg.measuring.comparison import Comparison, compare_labels
 from fcm_seg.segmentation.segmented import SegmentedPlane
@@ -71,4 +72,4 @@ def references_for(images: Sequence[Path], place: Path) -> dict[int, Path]:
 
 
 def _stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem.removesuffix(".ome").casefold()
+    return stem_and_suffix(path)[0].removesuffix(".ome").casefold()

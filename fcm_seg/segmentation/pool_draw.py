@@ -1,5 +1,6 @@
 """Which unmarked images and planes a fit learns from. The window and a study draw alike, to get one model."""
 
+import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ def lot(path: Path) -> tuple[int, Path]:
         size = file.seek(0, 2)
         file.seek(max(0, size - _LOT_BYTES) // 2)
         return zlib.crc32(file.read(_LOT_BYTES), size % 2**32), path
-    return 0, path
+    return zlib.crc32(os.fsencode(path.name)), path  # one of a file's images, or a folder of slices
 
 
 class Draw(NamedTuple):

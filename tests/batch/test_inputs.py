@@ -16,7 +16,7 @@ def test_clutter_and_our_own_output_are_passed_over(tmp_path):
     for name in ("a.PNG", "b [1].jpg", "deep/c.tif", "._a.png", ".hidden/d.png", "__MACOSX/e.png"):
         save(tmp_path / name)
     (tmp_path / "Thumbs.db").touch()
-    (tmp_path / "scan.czi").touch()
+    (tmp_path / "notes.txt").touch()
     (tmp_path / "IM0001").write_bytes(bytes(128) + b"DICM")
     (tmp_path / "deep" / "loop").symlink_to(tmp_path)
     for folder in (tmp_path, tmp_path / "results"):
@@ -24,7 +24,7 @@ def test_clutter_and_our_own_output_are_passed_over(tmp_path):
 
     shallow = find_inputs([tmp_path])
     assert names(shallow, tmp_path) == ["a.PNG", "b [1].jpg", "IM0001"]
-    assert "(.czi)" in shallow.notices[0] and "Subfolders" in shallow.notices[1]
+    assert "(.txt)" in shallow.notices[0] and "Subfolders" in shallow.notices[1]
     assert names(find_inputs([tmp_path], recursive=True), tmp_path)[2:] == ["deep/c.tif", "IM0001"]
     expanded_by_shell = [
         tmp_path / name for name in ("Thumbs.db", "._a.png", "b [1].jpg", "results", "labels.png")

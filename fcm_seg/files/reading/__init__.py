@@ -1,32 +1,44 @@
 """Reading image files as a viewer shows them: upright, at full depth, in sRGB or as raw channels.
 
-`formats` tells the format by content. That format's reader describes the file as a `Stored`, and
-`file_source` decodes it, applies its `Photometric` interpretation and turns it upright.
+`recognition` tells the format by content. That format's reader describes the file as a `Stored`, or lists its
+`Member` images, and `file_source` decodes one, applies its `Photometric` interpretation and turns it upright.
 """
 
 import operator
 import os
 from pathlib import Path
 
+from fcm_seg.errors import InputError
+from fcm_seg.files.reading.addresses import SLICES, Address, Spacing, parsed_spacing
+from fcm_seg.files.reading.formats import Listed, images_at, open_source
+from fcm_seg.files.reading.recognition import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from fcm_seg.imaging.image import Image
 
-IMAGE_SUFFIXES = (
-    *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".webp", ".gif", ".bmp"),
-    *(".avif", ".heic", ".heif", ".hif"),
-    *(".tif", ".tiff", ".btf", ".tf8", ".svs", ".lsm", ".stk"),
-    *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz", ".npy"),
-)
 
-
-def read_image(path: str | os.PathLike[str], plane: int = 0) -> Image:
-    """Open an image file, whatever its name ends in.
+def read_image(
+    path: str | os.PathLike[str],
+    plane: int = 0,
+    *,
+    image: int | str | None = None,
+    slices: bool = False,
+    spacing: Spacing | None = None,
+) -> Image:
+    """Open an image file, whatever its name ends in, or a folder that is an image.
 
     Parameters
     ----------
     path : str or path
-        A PNG, JPEG, WebP, AVIF, HEIC, BMP, GIF, TIFF, DICOM, NIfTI or `.npy` file.
+        A PNG, JPEG, WebP, AVIF, HEIC, BMP, GIF, TIFF, CZI, ND2, LIF, MRC, DM3, DM4, DICOM, NIfTI or `.npy`
+        file, an OME-Zarr folder, or a folder with a DICOM series.
     plane : int
         Which plane of a stack, or frame of an animation, counted from 0.
+    image : int or str, optional
+        Which of several images in the file: its name, or its index in `list_images(path)`. The default is
+        the first, with a notice.
+    slices : bool
+        Take the numbered files in a folder as one volume.
+    spacing : str or (float, str), optional
+        The distance between planes, such as "0.5um" or (0.5, "µm"), in place of what the file states.
 
     Returns
     -------
@@ -40,6 +52,31 @@ def read_image(path: str | os.PathLike[str], plane: int = 0) -> Image:
     InputError
         If the file is missing, damaged, cut short, too large or no image.
     """
-    from fcm_seg.files.reading.formats import open_source
+    address = _address(path, slices)
+    if isinstance(image, str):
+        address = address._replace(name=image)
+    elif image is not None:
+        found = images_at(address.path)
+        if not 0 <= operator.index(image) < len(found):
+            raise InputError(f"There is no image {image}: {address.place.name} holds 0 to {len(found) - 1}.")
+        address = Address.of(found[image].path)
+    if spacing is not None:
+        address = address._replace(spacing=parsed_spacing(spacing))
+    return Image(open_source(address.path), operator.index(plane))
 
-    return Image(open_source(Path(path).absolute()), operator.index(plane))
+
+def list_images(path: str | os.PathLike[str], *, slices: bool = False) -> list[Listed]:
+    """The images that a file, an OME-Zarr plate or a folder of DICOM series holds. No pixels are read.
+
+    Each has a `name`, a `summary` of its size, and a `path` that `read_image` and `run_study` take.
+    With `slices`, they are the runs of numbered files in a folder.
+    """
+    return images_at(_address(path, slices).path)
+
+
+def _address(path: str | os.PathLike[str], slices: bool) -> Address:
+    place = Path(path).absolute()
+    address = Address.of(Path(os.path.realpath(place)) if place.name == ".." else place)
+    if slices and not address.place.is_dir():
+        raise InputError(f"{address.place.name} is not a folder of slices.")
+    return address._replace(name=SLICES) if slices and not address.wants_slices else address

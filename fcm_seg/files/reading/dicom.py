@@ -1,6 +1,7 @@
 """DICOM, with one frame or many. Nothing about the patient is kept."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options
 
 from fcm_seg.files.reading import dicom_codecs
 from fcm_seg.files.reading.arrange import look_up
+from fcm_seg.files.reading.dicom_slide import open_slide
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_bytes, check_size
 from fcm_seg.files.reading.photometric import Photometric, rescaled
 from fcm_seg.files.reading.scale import interval, length, scale_facts
@@ -23,10 +25,29 @@ _QUANTITATIVE = ("CT", "PT", "RTDOSE")
 
 
 def open_dicom(path: Path) -> Stored:
+    data = _header(path)
+    if data.get("TotalPixelMatrixRows"):
+        return open_slide(path, data)
+    stored = _frames(path, data)
+    group, frames = "PlanePositionSequence", range(stored.planes)
+    places = [_frame_value(data, frame, group, "ImagePositionPatient") for frame in frames]
+    return replace(stored, facts=stored.facts | geometry(data, places))
+
+
+def open_frames(path: Path, as_float: bool) -> Stored:
+    """Without their geometry. With `as_float`, they get the type of rescaled ones, to stack with those."""
+    return _frames(path, _header(path), as_float)
+
+
+def _header(path: Path) -> Any:
     # Large values, and so the pixels, are left in the file until the size has been checked.
     data = pydicom.dcmread(path, force=True, defer_size=1 << 16)
     if "Rows" not in data:
         raise Refusal("is a DICOM file that holds no image, or is cut short")
+    return data
+
+
+def _frames(path: Path, data: Any, as_float: bool = False) -> Stored:
     height, width, frames = data.Rows, data.Columns, int(data.get("NumberOfFrames") or 1)
     sample_type = np.dtype(f"u{max(data.BitsAllocated // 8, 1)}")
     check_size(height, width, data.get("SamplesPerPixel", 1), sample_type, frames)
@@ -36,7 +57,7 @@ def open_dicom(path: Path) -> Stored:
     stated = data.PhotometricInterpretation
     is_grey = stated.startswith("MONOCHROME")
     rescales = _rescales(data, frames) if is_grey else [(1.0, 0.0)] * frames
-    is_rescaled = any(rescale != (1, 0) for rescale in rescales)
+    is_rescaled = as_float or any(rescale != (1, 0) for rescale in rescales)
     palette = _palette(data) if stated == "PALETTE COLOR" else None
     has_table = is_grey and bool(data.get("ModalityLUTSequence"))
     padding = _padding(data) if is_grey else None
@@ -60,7 +81,7 @@ def open_dicom(path: Path) -> Stored:
         inverted=stated == "MONOCHROME1",
         white=2**bits - 1 if states_white else None,
     )
-    facts = _geometry(data, frames) | {"is_calibrated": data.get("Modality") in _QUANTITATIVE}
+    facts = {"is_calibrated": data.get("Modality") in _QUANTITATIVE}
     return Stored(height, width, decode, photometric, frames, facts=facts)
 
 
@@ -125,14 +146,12 @@ def _padding(data: Any) -> tuple[int, int] | None:
     return min(values), max(values)
 
 
-def _geometry(data: Any, frames: int) -> dict[str, Any]:
-    group = "PixelMeasuresSequence"
+def geometry(data: Any, places: list[Any]) -> dict[str, Any]:
+    """Fields of `ImageInfo` for frames at these positions."""
+    group, frames = "PixelMeasuresSequence", len(places)
     sizes = _frame_value(data, 0, group, "PixelSpacing") or data.get("ImagerPixelSpacing")
     height, width = sizes if isinstance(sizes, pydicom.multival.MultiValue) and len(sizes) == 2 else (0, 0)
     spacing, axis = None, "plane"
-    places = [
-        _frame_value(data, frame, "PlanePositionSequence", "ImagePositionPatient") for frame in range(frames)
-    ]
     if frames > 1:
         steps = (
             np.linalg.norm(np.diff(np.array(places, float), axis=0), axis=1) if all(places) else np.zeros(1)

@@ -6,14 +6,17 @@ from dataclasses import replace
 from functools import partial
 from math import lcm
 from pathlib import Path
+from stat import S_ISDIR
 from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from fcm_seg.cached import cached_property
+from fcm_seg.files.reading.addresses import Address
 from fcm_seg.files.reading.arrange import packed, swaps_axes, turned_window, undoing, upright
 from fcm_seg.files.reading.faults import MAX_BYTES, Refusal, explained
+from fcm_seg.files.reading.recognition import telling_files
 from fcm_seg.files.reading.stored import Level, Stored
 from fcm_seg.imaging.source import Block, ImageInfo, PixelSource
 from fcm_seg.imaging.window import Window
@@ -34,8 +37,13 @@ Reopen = Callable[[Path, Version], PixelSource]  # how a pickled source comes ba
 
 
 def file_version(path: Path) -> Version:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+    """Of the file that holds an image, or of all the images in its folder."""
+    place = Address.of(path).place
+    status = place.stat()
+    if not S_ISDIR(status.st_mode):
+        return status.st_size, status.st_mtime_ns
+    files = [each.stat() for each in telling_files(place)]
+    return sum(each.st_size for each in files), sum(each.st_mtime_ns + each.st_ctime_ns for each in files)
 
 
 class FileSource(PixelSource):

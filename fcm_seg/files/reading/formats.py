@@ -1,61 +1,48 @@
-"""Telling formats apart by content, and opening each with its own reader, imported on first use."""
+"""Opening an address with its format's own reader, which is imported on first use."""
 
 import logging
-import re
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
+from fcm_seg.errors import InputError
+from fcm_seg.files.reading.addresses import Address
 from fcm_seg.files.reading.faults import Refusal, explained
 from fcm_seg.files.reading.file_source import FileSource, Version, file_version
+from fcm_seg.files.reading.members import Member, distinctly_named, listed, member_called
+from fcm_seg.files.reading.recognition import NUMBERED, SERIES, Format, format_of, imported
+from fcm_seg.files.reading.scale import Length
+from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import ArraySource, PixelSource
 
 # Decoders remark on harmless quirks, and logging prints that on the terminal unless there is a handler.
-for _library in ("imagecodecs", "tifffile"):
+for _library in ("czifile", "imagecodecs", "liffile", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
-_HEAD_BYTES = 4096
-# Name, how the file starts, and the module and function that open it. The first match counts.
-_FORMATS = (
-    ("DICOM", rb".{128}DICM", "dicom.open_dicom"),  # its first 128 bytes often imitate a TIFF
-    ("JPEG", rb"\xff\xd8\xff", "jpeg.open_jpeg"),
-    ("PNG", rb"\x89PNG", "png.open_png"),
-    ("TIFF", rb"II[*+]\0(?!....CR\x02)|MM\0[*+]", "tiff.open_tiff"),
-    ("WebP", rb"RIFF....WEBP", "pictures.open_webp"),
-    ("GIF", rb"GIF8[79]a", "pictures.open_gif"),
-    ("BMP", rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", "pictures.open_bmp"),
-    ("AVIF", rb"....ftyp(....){0,8}avi[fs]", "avif.open_avif"),
-    ("HEIC", rb"....ftyp(he[iv][cxms]|m[is]f1)", "heif.open_heic"),
-    ("NumPy", rb"\x93NUMPY", "arrays.open_npy"),
-    ("NIfTI", rb".{344}n\+1\0|....n\+2\0|\x1f\x8b", "nifti.open_nifti"),
-    ("DICOM", rb"[\x02\x08]\0[\0-\x18]\0([A-Z]{2}|.\0\0\0)", "dicom.open_dicom"),  # without the preamble
-)
-# What people may bring, for a message that says more than "unknown".
-_UNREAD = (
-    ("a PDF document", rb"%PDF"),
-    ("a Photoshop document", rb"8BPS"),
-    ("a camera RAW file", rb"II\*\0....CR|IIR[OS]|IIU\0|FUJIFILMCCD|....ftypcrx"),
-    ("a Zeiss CZI file", rb"ZISRAWFILE"),
-    ("a Nikon ND2 file", rb"\xda\xce\xbe\x0a"),
-    ("a JPEG 2000 or JPEG XL file", rb"\0\0\0\x0c(jP  |JXL )|\xff\x4f\xff\x51|\xff\x0a"),
-    ("a video", rb"....ftyp|RIFF....AVI "),
-)
+_NO_VOLUME = "is a folder that holds no OME-Zarr image or DICOM series: open one of its files, or its slices"
+
+
+class Listed(NamedTuple):
+    path: Path  # which `read_image`, projects and studies take
+    name: str
+    summary: str  # its size, channels and planes
 
 
 def open_source(path: Path) -> PixelSource:
     """A single picture is decoded now and lets go of its file; stacks and huge planes go back to it."""
+    address = Address.of(path)
     with explained(path):
-        if path.is_dir():
-            raise Refusal("is a folder, not an image file")
-        version = file_version(path)
-        if version[0] == 0:
-            raise Refusal("is empty")
-        with path.open("rb") as file:
-            kind, reader = _recognise(file.read(_HEAD_BYTES))
-    module, function = reader.split(".")
-    open_file = getattr(import_module(f"{__package__}.{module}"), function)
-    with explained(path, kind):
-        source = FileSource(path, kind, version, open_file(path), reopen)
+        version, form = file_version(path), _format_at(address)
+    with explained(path, form.kind):
+        if form.reader and not address.name:
+            stored = imported(form.reader)(address.place)
+        else:
+            address, stored = _opened_member(address, form, version)
+        if address.spacing:
+            stored = _with_spacing(stored, address.spacing)
+        source = FileSource(address.path, form.kind, version, stored, reopen)
     info = source.info
     if info.planes > 1 or source.block_shape:
         return source
@@ -74,12 +61,81 @@ def reopen(path: Path, version: Version) -> PixelSource:
     return open_source(path)
 
 
-def _recognise(head: bytes) -> tuple[str, str]:
-    for kind, start, reader in _FORMATS:
-        if re.match(start, head, re.DOTALL):
-            return kind, reader
-    for description, start in _UNREAD:
-        if re.match(start, head, re.DOTALL):
-            raise Refusal(f"is {description}, which cannot be opened: export the image as TIFF or PNG")
-    known = ", ".join(sorted({kind for kind, _, _ in _FORMATS}, key=str.lower))
-    raise Refusal(f"is not an image in a format that can be opened ({known})")
+def images_at(path: Path) -> list[Listed]:
+    """All that a file or folder holds, or the one that the path names. No pixels are read."""
+    address = Address.of(path)
+    with explained(path):
+        version, form = file_version(path), _format_at(address)
+    with explained(path, form.kind):
+        members = _members(address.place, form, version) if form.lister else []
+        if not members and not address.name:
+            return [Listed(path, path.name, "")]
+        is_one = address.name and not (form is NUMBERED and " " not in address.name)
+        wanted = [_named(members, address)] if is_one else members
+    return [Listed(_address_of(each, members, address).path, each.name, each.summary) for each in wanted]
+
+
+def files_of(path: Path) -> list[Path]:
+    """The files that hold an image; none if they cannot be found."""
+    with suppress(InputError), explained(path):
+        address = Address.of(path)
+        if not address.place.is_dir():
+            return [address.place]
+        members = _members(address.place, _format_at(address), file_version(path))
+        return _named(members, address).files()
+    return []
+
+
+def _format_at(address: Address) -> Format:
+    return NUMBERED if address.wants_slices else format_of(address.place)
+
+
+@lru_cache(maxsize=4)
+def _members(place: Path, form: Format, version: Version) -> list[Member]:
+    """Remembered, since a study comes back to a file for each of its images."""
+    members = distinctly_named(imported(form.lister)(place)) if form.lister else []
+    if not (members or form.reader):
+        raise Refusal(_NO_VOLUME if form is SERIES else "holds no image")
+    return members
+
+
+def _named(members: list[Member], address: Address) -> Member:
+    if not members:
+        raise Refusal("names no image: leave out the # and what follows it")
+    return member_called(members, address.name or "1")
+
+
+def _address_of(member: Member, members: list[Member], given: Address) -> Address:
+    return given._replace(name=member.name if len(members) > 1 or given.wants_slices else "")
+
+
+def _opened_member(address: Address, form: Format, version: Version) -> tuple[Address, Stored]:
+    """The one that is named, or else the first that can be read."""
+    members = _members(address.place, form, version)
+    if address.name or len(members) == 1:
+        member = _named(members, address)
+        return _address_of(member, members, address), member.open()
+    refusals = []
+    for member in members:
+        try:
+            stored = member.open()
+        except Refusal as refusal:
+            refusals.append(refusal)
+            continue
+        notice = f"This is {member.name}, one of {len(members):,} images: {listed(members)}."
+        return _address_of(member, members, address), replace(stored, notices=(notice, *stored.notices))
+    raise refusals[0]
+
+
+def _with_spacing(stored: Stored, spacing: Length) -> Stored:
+    """Planes that are given a spacing are slices, whatever the file takes them for."""
+    axes = stored.facts.get("plane_axes", ())
+    if stored.planes == 1:
+        return stored
+    facts: dict[str, object] = {
+        "given_spacing": spacing,
+        "plane_axes": axes if len(axes) > 1 else (("z", stored.planes),),
+    }
+    if pixel := stored.facts.get("pixel_size"):
+        facts["plane_spacing"] = spacing.to(pixel.unit).value
+    return replace(stored, facts=stored.facts | facts)

@@ -1,0 +1,81 @@
+"""Paths of images that are not simply a file: `cells.lif#Series 2`, or `bone#slices@20um`.
+
+After the `#` comes the image's name in the file or folder, and after an `@` the spacing of its planes. An
+address is a `Path`, so projects, studies and workers hand it on like any other.
+"""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from fcm_seg.errors import InputError
+from fcm_seg.files.reading.recognition import IMAGE_SUFFIXES
+from fcm_seg.files.reading.scale import Length, length
+from fcm_seg.typed_numbers import parse_length
+
+SLICES = "slices"  # the name of a folder's numbered files, taken as one volume
+Spacing = str | tuple[float, str]
+
+
+class Address(NamedTuple):
+    place: Path  # the file or folder
+    name: str = ""
+    spacing: Length | None = None
+
+    @classmethod
+    def of(cls, path: Path) -> "Address":
+        """A file that really has a # in its name is that file."""
+        outer, _, inner = path.name.rpartition("#")
+        if not outer or os.path.lexists(path) or not os.path.lexists(path.with_name(outer)):
+            return cls(path)
+        name, _, spacing = inner.partition("@")
+        return cls(path.with_name(outer), name, parsed_spacing(spacing) if spacing else None)
+
+    @property
+    def path(self) -> Path:
+        spacing = f"@{self.spacing.value:.12g}{self.spacing.unit.replace('µ', 'u')}" if self.spacing else ""
+        inner = self.name + spacing
+        return self.place.parent / f"{self.place.name}#{inner}" if inner else self.place
+
+    @property
+    def wants_slices(self) -> bool:
+        return self.name.partition(" ")[0] == SLICES and os.path.isdir(self.place)  # noqa: PTH112
+
+
+def exists(path: Path) -> bool:
+    return os.path.exists(Address.of(path).place)  # noqa: PTH110 (Path.exists may raise)
+
+
+def found_at(old: Path, new: Path) -> Path:
+    """Where an image is now. The user can only point to its file, or to one of its folder's files."""
+    outer, mark, inner = old.name.rpartition("#")
+    if old.name != new.name and new.is_file() and new.parent.name in (old.name, outer or old.name):
+        return new.parent.with_name(old.name)
+    is_inner = mark and (outer.lower().endswith(IMAGE_SUFFIXES) or new.is_dir())
+    return new.with_name(f"{new.name}#{inner}") if is_inner and os.path.lexists(new) else new
+
+
+def parsed_spacing(given: Spacing) -> Length:
+    """From text such as "0.5um", or from a number and its unit."""
+    if isinstance(given, str):
+        found = re.fullmatch(r"(.*\d)\s*([^\W\d]+)", given.strip())
+        spacing = found and length(parse_length(found[1]), found[2])
+    else:
+        spacing = (
+            length(*given) if isinstance(given, tuple | list) and len(given) == 2 and given[0] > 0 else None
+        )
+    if not spacing:
+        raise InputError(f"The spacing must be a length above 0 with its unit, such as 0.5um, not {given}.")
+    return spacing
+
+
+def stem_and_suffix(path: Path) -> tuple[str, str]:
+    """For naming results after an image: `cells.lif#Series 2` gives `cells_Series 2` and `.lif`."""
+    place, name, _ = Address.of(path)
+    stem, suffix = place.stem, place.suffix
+    if suffix.lower() == ".gz":
+        stem = Path(stem).stem
+    elif suffix.lower() != ".zarr" and os.path.isdir(place):  # noqa: PTH112
+        stem, suffix = place.name, ""
+    return (stem if name in ("", SLICES) else f"{stem}_{name}"), suffix

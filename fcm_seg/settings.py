@@ -181,6 +181,13 @@ class Settings:
         "Learns which colours and textures tell the classes apart. Auto does so from the marks of two or "
         "more classes, as far as colour alone fails. On also finds textures without marks.",
     )
+    network: bool = _setting(
+        False,
+        "Use a network",
+        "Adds the features of a pretrained network, DINOv2, which tells apart what colour and texture "
+        "cannot. It needs the extra 'network', and about a second for each image.",
+        bool,
+    )
     method: str = _setting(
         "fcm",
         "Method",

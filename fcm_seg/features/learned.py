@@ -4,7 +4,7 @@ A class's centre lies at the corner where its own chance is 1, so the distance t
 class's examples a pixel is, and the FCM formula keeps its meaning.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from fcm_seg.clustering.logistic import chances_of, softmax
 from fcm_seg.clustering.prototypes import Prototypes, as_float32
 from fcm_seg.compiled import kernel
 from fcm_seg.features import texture_filters as filters
+from fcm_seg.features.network import NetworkFeatures, Tokens
 from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.step import FeatureBlock, Step
 from fcm_seg.features.texture import LEVELS, ImageTexture, Pyramid, TextureFilters
@@ -21,6 +22,7 @@ from fcm_seg.imaging.colour import mix
 from fcm_seg.imaging.interpolation import GridAxis, interpolated
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
+from fcm_seg.network.dinov2 import FEATURES
 from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
 
@@ -54,6 +56,8 @@ class LearnedDistance(Step, frozen=True, tag="learned_distance"):
         Coarse textures that were taught, for misfit, and what brings the features to their units.
     summary : str
         What tells the classes apart.
+    network_weights : (classes, features of the network), optional
+        Where `NetworkFeatures` is the step before.
     """
 
     setting: ClassVar[str] = "learned_distance"
@@ -67,6 +71,7 @@ class LearnedDistance(Step, frozen=True, tag="learned_distance"):
     examples: np.ndarray
     example_scales: np.ndarray
     summary: str = ""
+    network_weights: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         coarse = sum(feature.level >= NOVELTY_LEVEL for feature in self.bank.features)
@@ -77,6 +82,7 @@ class LearnedDistance(Step, frozen=True, tag="learned_distance"):
             and self.colour_weights.shape == (classes, sum(self.palette.shape) + 1)
             and self.texture_weights.shape == (classes, len(self.bank.features))
             and self.examples.shape[1:] == self.example_scales.shape == (coarse,)
+            and (self.network_weights is None or self.network_weights.shape == (classes, FEATURES))
             and 0 < self.softness < 1e30
             and 0 <= self.context <= 2
             and 0 < self.height < 1e15
@@ -93,7 +99,11 @@ class LearnedDistance(Step, frozen=True, tag="learned_distance"):
     def measure_after(
         self, annotated: AnnotatedPlane, earlier: Pipeline, settings: Settings
     ) -> "TextureScores":
-        return TextureScores(self, ImageTexture(self.bank, annotated, earlier), earlier)
+        network = None
+        if self.network_weights is not None:
+            network = earlier.measured[NetworkFeatures].mapped(self.network_weights)
+            earlier = replace(earlier, steps=earlier.steps[:-1])
+        return TextureScores(self, ImageTexture(self.bank, annotated, earlier), earlier, network)
 
     def apply(self, block: FeatureBlock, measured: "TextureScores") -> None:
         flat, features = block.values.reshape(len(block.values), -1), self.palette.shape[1]
@@ -129,15 +139,19 @@ class _Sums:
 
 
 class TextureScores:
-    """What texture and context add to each class's score, anywhere in one plane."""
+    """What texture, a network and context add to each class's score, anywhere in one plane."""
 
-    def __init__(self, step: LearnedDistance, texture: ImageTexture, earlier: Pipeline) -> None:
-        self.step, self.texture, self._pointwise = step, texture, earlier.pointwise
+    def __init__(
+        self, step: LearnedDistance, texture: ImageTexture, earlier: Pipeline, network: Tokens | None
+    ) -> None:
+        self.step, self.texture, self._pointwise, self._network = step, texture, earlier.pointwise, network
         self._weights = step.bank.by_level(step.texture_weights)
         self._whole = texture.whole and self._sums(texture.whole)
 
     def within(self, window: Window) -> "TextureScores":
-        return self if self._whole else TextureScores(self.step, self.texture.within(window), self._pointwise)
+        if self._whole:
+            return self
+        return TextureScores(self.step, self.texture.within(window), self._pointwise, self._network)
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """(classes, h, w) at (h, 1) rows and (w,) columns, or (classes, n) at n places."""
@@ -192,6 +206,8 @@ class TextureScores:
             return counted.reshape(len(coarse), len(down), -1)
 
         run_parallel(add_up, strips)
+        if self._network:
+            coarse += self._network.on_grid(*pyramid.pixels(_SUMMED))
         if not self.step.context:
             return sums
         bands = np.array_split(rows, min(len(strips), len(rows)))

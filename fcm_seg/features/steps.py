@@ -11,6 +11,7 @@ from fcm_seg.features.exposure import Exposure
 from fcm_seg.features.exposure_pool import Pool
 from fcm_seg.features.learned import LearnedDistance
 from fcm_seg.features.lighting import Lighting
+from fcm_seg.features.network import NetworkFeatures
 from fcm_seg.features.position import Position
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.spikes import SpikeRemoval
@@ -18,19 +19,18 @@ from fcm_seg.features.tone import ToneCurve
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.settings import Settings
 
-AnyStep = (
-    SpikeRemoval | Denoiser | Lighting | Exposure | ColourBalance | ToneCurve | Position | LearnedDistance
-)
+_SampleStep = SpikeRemoval | Denoiser | Lighting | Exposure | ColourBalance | ToneCurve | Position
+AnyStep = _SampleStep | NetworkFeatures | LearnedDistance
 STEPS = get_args(AnyStep)
 
 
 def estimate_steps(planes: Sequence[AnnotatedPlane], settings: Settings) -> TrainingSample:
     """A sample of the planes, with each step that is not switched off estimated and applied in turn.
 
-    Exposure is estimated while the planes are pooled, since it also tells which of them are odd. The last
-    step is left out: a distance is learned from the classes, in `segmentation/pixelwise`.
+    Exposure is estimated while the planes are pooled, since it also tells which of them are odd. A learned
+    distance, and the network that serves it, need the classes, so they follow in `segmentation/pixelwise`.
     """
-    kinds = [kind for kind in STEPS[:-1] if getattr(settings, kind.setting) != "off"]
+    kinds = [kind for kind in get_args(_SampleStep) if getattr(settings, kind.setting) != "off"]
     pool = Pool.of(planes, settings) if len(planes) > 1 else None
     sample = TrainingSample(planes, settings, kinds, pool.colours if pool else None)
     pool = pool or Pool.of_one(planes[0], sample.colour, settings)

@@ -30,7 +30,8 @@ def check_colours(lesson: Lesson, examples: Examples, held: Prototypes | None) -
     """Colour fails where marks lie nearer to another class, or where even areas lie between classes."""
     setting = lesson.settings.learned_distance
     if setting != "auto" or not held or len(set(held.owners)) < 2:
-        return ColourCheck(float(setting == "on"), 1.0, setting == "on", examples)
+        is_wanted = setting == "on" or (setting == "auto" and lesson.settings.network)
+        return ColourCheck(float(is_wanted), 1.0, setting == "on", examples)
     memberships, labels = held.memberships(lesson.points), held.labels(lesson.points, first=1)
     clean = _without_spill(examples, labels[examples.members] != examples.numbers)
     errors = 1 - memberships[examples.numbers - 1, examples.members]

@@ -25,7 +25,7 @@ from fcm_seg.segmentation.pixelwise.marks import held_centres
 from fcm_seg.segmentation.pixelwise.partial_volume import PartialVolume
 from fcm_seg.segmentation.pixelwise.recipe import PixelPredictor, PixelRecipe
 from fcm_seg.segmentation.pixelwise.teaching import teach_distance
-from fcm_seg.segmentation.pixelwise.texture_classes import find_textures
+from fcm_seg.segmentation.pixelwise.texture_classes import find_textures, with_network_votes
 from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
 
@@ -45,7 +45,8 @@ def learn(planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progre
     progress(0.4)
     numbers, progress = {part.number for part in sample.parts} - {0}, portion(progress, 0.5, 1)
     free = free_cluster_count(settings, numbers)
-    lesson = Lesson(sample, settings, free != 0) if numbers or settings.learned_distance == "on" else None
+    is_taught = numbers or settings.network or settings.learned_distance == "on"
+    lesson = Lesson(sample, settings, free != 0) if is_taught else None
     held = held_centres(lesson, lesson.examples) if lesson and numbers else None
     by_colour = cache(partial(_by_colour, sample, held, free, settings, progress))
     recipe, training, sentences, notices = (lesson and _taught(lesson, held, free, by_colour)) or by_colour()
@@ -119,6 +120,8 @@ def _taught(
     elif free != 0:
         clusters = by_colour().training.fit
         memberships = clusters.prototypes.memberships(lesson.points[:, lesson.unmarked])
+        if lesson.network:
+            memberships = with_network_votes(lesson, memberships)
         found = lesson.examples_among(memberships, clusters.variant.held)
     if marked + len(set(found.numbers)) < 2:
         return None
@@ -136,7 +139,7 @@ def _by_learned_distance(
         owners.append(number)
     examples = Examples.joined([check.examples, found])
     step, points, misfits = teach_distance(lesson, examples, np.array(colours, float), check)
-    recipe = PixelRecipe(lesson.sample.colour, (*lesson.sample.steps, step))
+    recipe = PixelRecipe(lesson.sample.colour, (*lesson.sample.steps, *filter(None, [lesson.network]), step))
     start = np.hstack([colours, step.height * np.equal.outer(owners, np.unique(owners))])
     weights = np.pad(lesson.weights, (0, len(check.examples.members)), constant_values=1e-6)
     options = replace(fit_options(lesson.settings), method="fcm")

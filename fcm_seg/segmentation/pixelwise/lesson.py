@@ -7,11 +7,13 @@ import numpy as np
 
 from fcm_seg.cached import cached_property
 from fcm_seg.clustering.prototypes import as_float32
+from fcm_seg.features.network import NetworkFeatures, principal_axes
 from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.texture import ImageTexture, TextureFilters
 from fcm_seg.features.texture_scale import filters_for
 from fcm_seg.imaging.sampling import is_in_few_homes
+from fcm_seg.network.dinov2 import FEATURES
 from fcm_seg.settings import MAX_CLASSES, Settings
 
 CLICK = 45  # pixels
@@ -125,6 +127,26 @@ class Lesson:
     def textures(self) -> np.ndarray:
         """(features, n) float32."""
         return self.textures_at(np.zeros((1, 2)))[0][:, 0]
+
+    @cached_property
+    def network(self) -> NetworkFeatures | None:
+        return NetworkFeatures.of(self._planes[int(self._homes[0])].info) if self.settings.network else None
+
+    @cached_property
+    def tokens(self) -> np.ndarray:
+        """(features, n) float32 of the network; no rows without one."""
+        values = np.empty((FEATURES if self.network else 0, len(self._homes)), np.float32)
+        for plane in np.unique(self._homes).tolist():
+            if self.network:
+                own = self._homes == plane
+                tokens = self.network.tokens(self._planes[plane], self.sample.colour_of(plane))
+                values[:, own] = tokens.at(*self._places[:, own])
+        return values
+
+    def main_tokens(self, count: int) -> np.ndarray:
+        """(count, n): their principal components, with a mean of 0 and a variance of 1 in all."""
+        components = principal_axes(self.tokens[:, self.unmarked], self.weights, count) @ self.tokens
+        return as_float32(components - (components[:, self.unmarked] @ self.weights)[:, np.newaxis])
 
     def textures_at(self, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(features, k, n) at (k, 2) shifts from the pixels, in cells of level 0, and which places count."""

@@ -11,6 +11,7 @@ from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.denoise import Denoiser
 from fcm_seg.features.learned import LearnedDistance
 from fcm_seg.features.lighting import Lighting
+from fcm_seg.features.network import NetworkFeatures
 from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.spikes import SpikeRemoval
 from fcm_seg.features.steps import STEPS, AnyStep
@@ -41,6 +42,9 @@ class PixelRecipe:
             step.can_follow(colours, count) for step, count in zip(self.steps, counts, strict=False)
         ):
             raise ValueError("The steps are out of order, or do not match the colours.")
+        is_needed = any(getattr(step, "network_weights", None) is not None for step in self.steps)
+        if is_needed != any(isinstance(step, NetworkFeatures) for step in self.steps):
+            raise ValueError("The learned distance does not match its network.")
 
     @property
     def feature_names(self) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ _LEAST_SPREAD = 0.01  # of a feature, so that one that is flat is not magnified
 # A level counts for this share of the one below: where colour alone is never wrong, and where it guesses.
 _FADING = 0.58, 0.8
 _USUAL_ERROR = 0.3
+_NETWORK_WEIGHT = 2.2
 _SOFTNESS = 3  # of the palette, in mean squared distances from it
 _RIM_TRUST = 0.2
 _PRIOR, _CONTEXT = 0.65, 0.5  # the powers of a class's share of the image, and of a pixel's surroundings
@@ -29,7 +30,7 @@ _HEIGHT = 2.0  # of a chance of 1, in extents of the colours, where colour is in
 
 
 class Regression(NamedTuple):
-    """A multinomial logistic regression on palette memberships, colours and texture."""
+    """A multinomial logistic regression on palette memberships, colours, a network's tokens and texture."""
 
     palette: np.ndarray
     softness: float
@@ -52,7 +53,7 @@ def regress(lesson: Lesson, examples: Examples, overlap: float) -> Regression:
     palette = colours_among(shown, examples.weights(), SAME_COLOUR * extent, _SHADES + 2 * len(numbers))
     least = (_LEAST_SPREAD * extent) ** 2 + 1e-12
     softness = _SOFTNESS * (float(Prototypes.of(palette).nearest_distance(shown).mean()) + least)
-    features = _features(lesson.points, lesson.textures, palette, softness)
+    features = _features(lesson, palette, softness)
     middle = weighted_mean(features[:, lesson.unmarked], lesson.weights)
     features -= middle[:, np.newaxis]
     marked, others = features.take(examples.members, axis=1), features[:, lesson.unmarked]
@@ -74,7 +75,10 @@ def regress(lesson: Lesson, examples: Examples, overlap: float) -> Regression:
     spreads = np.sqrt(within.clip(0) + 0.1 * variances)
     scales, levels = 1 / spreads, np.array([feature.level for feature in lesson.bank.features])
     scales[:shades] = _PALETTE_WEIGHT
-    scales[colours:] *= (error / _USUAL_ERROR) ** 0.25 * np.interp(error, (0, 1), _FADING) ** levels
+    tokens = slice(colours, -len(levels))  # which share one scale, since any turn of their axes is as good
+    scales[tokens] = _NETWORK_WEIGHT / (np.linalg.norm(spreads[tokens]) or 1)
+    scales[tokens.stop :] *= np.interp(error, (0, 1), _FADING) ** levels
+    scales[colours:] *= (error / _USUAL_ERROR) ** 0.25
     solution = fit_logistic(marked * scales[:, np.newaxis], targets, weights, _PENALTY)
     solution[:, :-1] *= scales
 
@@ -93,6 +97,7 @@ def teach_distance(lesson: Lesson, examples: Examples, centres: np.ndarray, chec
     """The less colour is in doubt, the less say the learned chances get beside the `centres` of colour."""
     regression = regress(lesson, examples, check.overlap)
     colours = sum(regression.palette.shape)
+    textures = colours + len(lesson.tokens)
     height = max(_HEIGHT * check.doubt * lesson.sample.extent, 1e-6)
     by_colour = Prototypes.of(centres).nearest_distance(lesson.points)
     usual = float(by_colour[examples.members].mean()) + regression.softness / _SOFTNESS
@@ -102,12 +107,13 @@ def teach_distance(lesson: Lesson, examples: Examples, centres: np.ndarray, chec
         regression.palette,
         regression.softness,
         np.delete(regression.solution, np.s_[colours:-1], axis=1),
-        regression.solution[:, colours:-1].copy(),
+        regression.solution[:, textures:-1].copy(),
         check.overlap * _CONTEXT,
         height,
         shown,
         scales,
         _summary(lesson, regression, check),
+        regression.solution[:, colours:textures].copy() if lesson.network else None,
     )
     points = np.vstack([lesson.points, f32(height) * regression.chances])
     return Taught(step, points, by_colour + novelty)
@@ -134,21 +140,19 @@ def _textures_shown(
     return shown * np.sqrt(factor), scales * np.sqrt(factor), distances * factor
 
 
-def _features(points: np.ndarray, textures: np.ndarray, palette: np.ndarray, softness: float) -> np.ndarray:
-    return np.vstack([palette_memberships(points, palette, softness), points, textures])
+def _features(lesson: Lesson, palette: np.ndarray, softness: float, step: int = 1) -> np.ndarray:
+    points, *others = (each[:, ::step] for each in (lesson.points, lesson.tokens, lesson.textures))
+    return np.vstack([palette_memberships(points, palette, softness), points, *others])
 
 
 def _summary(lesson: Lesson, regression: Regression, check: ColourCheck) -> str:
     """Each group of features gets its share of the covariance with the scores, which add up to 1."""
-    features = _features(
-        lesson.points[:, ::8], lesson.textures[:, ::8], regression.palette, regression.softness
-    )
+    features = _features(lesson, regression.palette, regression.softness, 8)
     features -= features.mean(axis=1, keepdims=True)
     slopes, bank = regression.solution[:, :-1], lesson.bank
     parts = (slopes * products(scores_of(regression.solution, features), features)).sum(axis=0)
-    names = ["their own colour"] * sum(regression.palette.shape) + [
-        _group(each.kind) for each in bank.features
-    ]
+    names = ["their own colour"] * sum(regression.palette.shape)
+    names += ["the network's features"] * len(lesson.tokens) + [_group(each.kind) for each in bank.features]
     groups, members = np.unique(names, return_inverse=True)
     shares = np.bincount(members, parts).clip(0) + 1e-30
     shares /= shares.sum()
@@ -156,7 +160,8 @@ def _summary(lesson: Lesson, regression: Regression, check: ColourCheck) -> str:
         f"{groups[each]} ({shares[each]:.0%})" for each in np.argsort(-shares) if shares[each] >= 0.05
     )
     by_level = np.bincount([each.source for each in bank.features], parts[-len(bank.features) :])
-    teacher, scale = "the marks" if len(lesson.examples.members) else "clusters of texture", bank.scale
+    clusters = "clusters of texture" if check.is_blind else "clusters of colour"
+    teacher, scale = "the marks" if len(lesson.examples.members) else clusters, bank.scale
     weight = f" Colour nearly sufficed, so this had {check.doubt:.0%} of its full weight." * (check.doubt < 1)
     context = " Classes that are common nearby are favoured." * (check.overlap > 0)
     return (

@@ -9,10 +9,10 @@ from itertools import combinations
 
 import numpy as np
 
-from fcm_seg.clustering.logistic import products
+from fcm_seg.clustering.logistic import chances_of, fit_logistic, products, scores_of
 from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.clustering.solver import fit
-from fcm_seg.clustering.statistics import Partition, squared_lengths, weighted_mean
+from fcm_seg.clustering.statistics import Partition, spread, squared_lengths, weighted_mean
 from fcm_seg.segmentation.interfaces import fit_options
 from fcm_seg.segmentation.pixelwise.lesson import Lesson
 
@@ -22,6 +22,8 @@ _NEARBY = 36 * np.array([(0, 0), (0, 1), (1, 0)])
 _EVENING = 0.05  # added to the local variance in every direction, so that none is magnified without limit
 _FUZZINESS = 1.25  # in so many dimensions, softer clusters run together
 _MOST_FOUND = 8  # where the number of classes is open
+_COMPONENTS, _NETWORK_WEIGHT = 16, 0.5
+_VOTES, _VOTE_PENALTY, _BALANCE = 4, 0.002, 0.5
 _DISTINCT = 2.05  # see `_separation`: the halves of a bell have 1.3, and those of an even spread 1.7
 
 
@@ -32,8 +34,13 @@ def find_textures(lesson: Lesson, free: int | None) -> np.ndarray:
     numbers, classes = np.unique(marked.numbers, return_inverse=True)
     factors = _factors(lesson, 1 + (_MOST_FOUND if free is None else len(numbers) + free))
 
+    tokens = lesson.main_tokens(_COMPONENTS) if lesson.network else lesson.tokens
+
     def memberships(count: int) -> np.ndarray:
         points, held = factors[: count + 1], None
+        points = np.vstack(
+            [points, tokens * (_NETWORK_WEIGHT * spread(points[:, lesson.unmarked], lesson.weights))]
+        )
         if len(numbers):
             held = Partition.of(points[:, marked.members], marked.weights(), classes, len(numbers)).means
         points = as_float32(points[:, lesson.unmarked])
@@ -51,6 +58,22 @@ def find_textures(lesson: Lesson, free: int | None) -> np.ndarray:
         for each, apart in zip(found[::-1], separations[::-1], strict=True)
         if apart >= min(_DISTINCT, max(separations))
     )
+
+
+def with_network_votes(lesson: Lesson, by_colour: np.ndarray) -> np.ndarray:
+    """(classes, unmarked) memberships, times the chances that the network's features alone give them.
+
+    Those are learned from the memberships in turn, as in co-training (Blum and Mitchell, 1998).
+    """
+    tokens, memberships = as_float32(lesson.main_tokens(_COMPONENTS)[:, lesson.unmarked]), by_colour
+    for _ in range(_VOTES):
+        labels, weights = memberships.argmax(axis=0), lesson.weights * memberships.max(axis=0) ** 2
+        weights /= np.bincount(labels, weights)[labels] ** _BALANCE
+        targets = labels == np.arange(len(memberships))[:, np.newaxis]
+        solution = fit_logistic(tokens, targets, weights / weights.sum(), _VOTE_PENALTY)
+        memberships = by_colour * chances_of(scores_of(solution, tokens))
+        memberships /= memberships.sum(axis=0)
+    return memberships
 
 
 def _separation(points: np.ndarray, weights: np.ndarray, memberships: np.ndarray) -> float:

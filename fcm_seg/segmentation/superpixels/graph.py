@@ -1,13 +1,16 @@
 """The region adjacency graph of an image's superpixels, and smoothing over it. It depends on no control."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from fcm_seg.clustering.logistic import scores_of
+from fcm_seg.clustering.statistics import weighted_mean
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.lighting import Lighting, LightingField
+from fcm_seg.features.network import NetworkFeatures, Tokens, principal_axes
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.segmentation.superpixels.boundaries import Boundaries, appearance_of, measure_boundaries
 from fcm_seg.segmentation.superpixels.grid import DownsampledGrid, downsample
@@ -27,6 +30,7 @@ _LIGHT_AMOUNT = 0.1
 _OWN_SAY = 0.12  # against that of the region; without it, one stray superpixel could raise its class all over
 _CONDUCTANCE = 0.08
 _MOST_EXPONENT = 12.0
+_COMPONENTS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +43,9 @@ class SuperpixelGraph:
     features: np.ndarray  # (d + 5, n): mean colour, three of texture, and y and x from -1/2 to 1/2
     boundaries: Boundaries
     hierarchy: Hierarchy
-    _latest: dict[float, np.ndarray] = field(default_factory=dict)
+    # (k, n) main components of a network's features, and the (features, k + 1) way back from those and 1
+    network: tuple[np.ndarray, np.ndarray] | None = None
+    _latest: dict[tuple[float, bool], np.ndarray] = field(default_factory=dict)
 
     def diffused(self, conductances: np.ndarray, holds: np.ndarray, sources: np.ndarray) -> np.ndarray:
         """The steady (k, n) values when each node is pulled to `sources / holds` with strength `holds`."""
@@ -72,14 +78,22 @@ class SuperpixelGraph:
         return np.asarray(memberships / memberships.sum(axis=0), float)
 
     def smoothed_features(self, smoothing: float, lightly: bool) -> np.ndarray:
-        """The features, evened out within regions, or `lightly` within their small parts."""
-        if not smoothing:
-            return self.features
-        features = self._latest.get(cost := self._cost(smoothing, lightly) + _FEATURE_REACH)
+        """The features and then a network's, evened out within regions, or `lightly` within their parts."""
+        features = self._latest.get(key := (smoothing, lightly))
         if features is None:
             self._latest.clear()
-            features = self._latest[cost] = self.hierarchy.smoothed(self.features, cost, _FEATURE_STEEPNESS)
+            features = self._smoothed(self.features, smoothing, lightly)
+            if self.network:
+                components, expansion = self.network
+                features = np.vstack([features, scores_of(expansion, self._smoothed(components, *key))])
+            self._latest[key] = features
         return features
+
+    def _smoothed(self, values: np.ndarray, smoothing: float, lightly: bool) -> np.ndarray:
+        if not smoothing:
+            return values
+        cost = self._cost(smoothing, lightly) + _FEATURE_REACH
+        return self.hierarchy.smoothed(values, cost, _FEATURE_STEEPNESS)
 
     def _cost(self, smoothing: float, lightly: bool) -> float:
         """Merges cheaper than this are smoothed over. It stays below the image's main boundaries."""
@@ -89,12 +103,32 @@ class SuperpixelGraph:
         return float(TELLING_COST + np.log(smoothing * amount))
 
 
-def superpixel_graph(annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> SuperpixelGraph:
+def superpixel_graph(
+    annotated: AnnotatedPlane,
+    colour: ColourRecipe,
+    settings: Settings,
+    network: NetworkFeatures | None = None,
+) -> SuperpixelGraph:
     lighting = (
         None if colour.black_level or settings.lighting == "off" else Lighting.survey(annotated, settings)
     )
     key = "superpixels", annotated.exclusion_key, lighting and lighting.strength, colour.key
-    return annotated.image.remember(key, lambda: _build(annotated, colour, lighting))
+    graph = annotated.image.remember(key, lambda: _build(annotated, colour, lighting))
+    if not network:
+        return graph
+    tokens = network.tokens(annotated, colour)
+    return annotated.image.remember((key, tokens.values.shape), lambda: _with_tokens(graph, tokens), "graph")
+
+
+def _with_tokens(graph: SuperpixelGraph, tokens: Tokens) -> SuperpixelGraph:
+    """The same superpixels, merged with the network's features as a further cue."""
+    middles = (graph.features[-2:] + 0.5) * np.c_[list(graph.superpixels.shape)] * graph.guide.side - 0.5
+    own, (edges, steps, descriptions) = tokens.at(*middles), graph.boundaries[:3]
+    axes, mean = principal_axes(own, graph.areas, _COMPONENTS), weighted_mean(own, graph.areas)
+    components = scores_of(np.column_stack([axes, -axes @ mean]), own)
+    hierarchy = Hierarchy.of(merge_rounds(edges, steps, np.vstack([descriptions, components]), graph.areas))
+    expansion = np.column_stack([axes.T / np.square(axes[0]).sum(), mean])
+    return replace(graph, hierarchy=hierarchy, network=(components, expansion), _latest={})
 
 
 def _build(

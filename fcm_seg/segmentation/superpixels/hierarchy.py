@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.clustering.statistics import squared_lengths
 from fcm_seg.compiled import kernel, summing_kernel
 from fcm_seg.segmentation.superpixels.merging import Edges, group_sums, groups_from, u32
 
 BINS = 16  # of each histogram
+_DESCRIBED = 2 * BINS + 4
 # The cost of a merge is a product of these cues, each with a floor added and raised to a power. These and
 # the two costs below are fitted by benchmarks/fit_regions.py.
 COST = np.array(
@@ -28,6 +30,8 @@ COST = np.array(
         (1e-6, 0.9),  # the regions' reduced size, which is near that of the smaller
     ]
 ).astype(np.float32)
+# With a network, a further cue: the squared gap between mean tokens, in units of their variance.
+_TELLING_GAP, _NETWORK_FLOOR, _NETWORK_POWER = 0.3, 0.3, 2.0
 # Logarithms: the cost that separates regions best, and the median strength of a boundary.
 TELLING_COST, USUAL_STRENGTH = -1.4, -5.3
 _NOISE = 4.0  # the variance of guide colour in the plainest region
@@ -90,7 +94,10 @@ class Hierarchy(NamedTuple):
 def merge_rounds(
     edges: Edges, steps: np.ndarray, descriptions: np.ndarray, areas: np.ndarray, cost: np.ndarray = COST
 ) -> Iterator[Round]:
-    """The rounds, from the fields of `Boundaries`, until each member is one region."""
+    """The rounds, from the fields of `Boundaries`, until each member is one region.
+
+    Any further rows of `descriptions` are a network's.
+    """
     sums, sizes = (descriptions * areas).T.astype(np.float32, order="C"), areas.astype(np.float32)
     members, count = np.zeros(len(areas), np.int32), 1
     while len(edges.first):
@@ -103,6 +110,10 @@ def merge_rounds(
         cues[:3], cues[3] = steps[:3] / steps[3], steps[3]
         _compare(*edges, sums, np.empty_like(sums), sizes, cues[4:])
         costs = np.einsum("k,ke->e", cost[:, 1], np.log(cues + cost[:, :1]))
+        if len(descriptions) > _DESCRIBED:
+            tokens = sums[:, _DESCRIBED:] / sizes[:, np.newaxis]
+            gaps = squared_lengths((tokens[edges.first] - tokens[edges.second]).T)
+            costs += np.float32(_NETWORK_POWER) * np.log(gaps / _TELLING_GAP + _NETWORK_FLOOR)
         # Jitter goes by a boundary's length in cells, which unlike its number is the same in a mirror.
         draws = (steps[4].astype(np.int32) + 251 * members.take(edges.first)).astype(np.uint16)
         offered = int(len(sizes) * _OFFERED * (1 if len(sizes) > _FEW * count else 0.5)) + 1

@@ -13,6 +13,7 @@ from fcm_seg.clustering.solver import fit
 from fcm_seg.clustering.statistics import spread
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.exposure_pool import Pool
+from fcm_seg.features.network import NetworkFeatures, principal_axes
 from fcm_seg.features.noise import extent_of
 from fcm_seg.features.position import position_spread
 from fcm_seg.imaging.annotated import AnnotatedPlane
@@ -31,6 +32,7 @@ from fcm_seg.threads import run_parallel
 
 _COLOUR_SAMPLE = 4096
 _MOST_COLOURS = 32  # more channels are reduced to principal components; the cost grows with their cube
+_NETWORK_AXES, _NETWORK_WEIGHT = 8, 1.5
 _MORE_STARTS = 2  # a few large regions give many optima, and few points make a start cheap
 
 
@@ -46,9 +48,14 @@ def learn(annotated_planes: Sequence[AnnotatedPlane], settings: Settings, progre
     info, pool, marked_classes = _sample_planes(annotated_planes, settings)
     colour = pool.colour
     lightly = free_cluster_count(settings, marked_classes) == 0
-    superpixels, marks = _gather(annotated_planes, pool, settings, lightly, portion(progress, 0, 0.8))
-    scales = _scales(info, colour, superpixels, settings)
-    recipe = SuperpixelRecipe(colour, scales, lightly, tuple(marks), exposure=pool.exposure)
+    network = NetworkFeatures.of(info) if settings.network else None
+    superpixels, marks = _gather(
+        annotated_planes, pool, settings, network, lightly, portion(progress, 0, 0.8)
+    )
+    scales, axes = _scales(info, colour, superpixels, settings)
+    recipe = SuperpixelRecipe(
+        colour, scales, lightly, tuple(marks), pool.exposure, network=network, network_axes=axes
+    )
     points, weights = recipe.points(superpixels.smoothed), as_float32(superpixels.areas)
 
     held, marked, overall = np.empty((0, len(points))), [], spread(points, superpixels.areas)
@@ -88,6 +95,7 @@ def _gather(
     annotated_planes: Sequence[AnnotatedPlane],
     pool: Pool,
     settings: Settings,
+    network: NetworkFeatures | None,
     lightly: bool,
     progress: Progress,
 ) -> tuple[TrainingSet, dict[int, tuple[np.ndarray, ...]]]:
@@ -95,7 +103,10 @@ def _gather(
 
     def gather_one(index: int) -> tuple[TrainingSet, dict[int, tuple[np.ndarray, ...]]]:
         annotated = annotated_planes[index]
-        graph, match = superpixel_graph(annotated, pool.colours[index], settings), pool.matches.get(index)
+        graph, match = (
+            superpixel_graph(annotated, pool.colours[index], settings, network),
+            pool.matches.get(index),
+        )
         features = exposed(graph.features, match)
         smoothed = exposed(graph.smoothed_features(settings.smoothing, lightly), match)
         return TrainingSet(*(each[..., graph.valid] for each in (features, smoothed, graph.areas))), {
@@ -134,12 +145,18 @@ def _sample_planes(
 
 def _scales(
     info: ImageInfo, colour: ColourRecipe, superpixels: TrainingSet, settings: Settings
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The recipe's `scales` and `network_axes`."""
     weights = colour_weights(colour)
     colour_spread = spread(superpixels.features[: len(weights)] * weights[:, np.newaxis], superpixels.areas)
     pixel_spread = max(position_spread(info), 0.5)
     texture = settings.texture * (GUIDE_SPREAD * colour_spread) ** 0.5
     scales = np.array([*weights, texture, texture, texture])
-    appearance_spread = spread(superpixels.smoothed[:-2] * scales[:, np.newaxis], superpixels.areas)
+    looks, _, tokens = np.split(superpixels.smoothed, [len(scales), len(scales) + 2])
+    appearance_spread, axes = spread(looks * scales[:, np.newaxis], superpixels.areas), None
+    if len(tokens):
+        axes = principal_axes(tokens, superpixels.areas, _NETWORK_AXES)
+        axes *= _NETWORK_WEIGHT * appearance_spread
+        appearance_spread *= np.hypot(1, _NETWORK_WEIGHT)
     position = settings.position_weight * appearance_spread / pixel_spread
-    return np.array([*scales, position * info.height, position * info.width])
+    return np.array([*scales, position * info.height, position * info.width]), axes

@@ -110,7 +110,7 @@ class PixelEvidence:
 
     def describe(self) -> str:
         sentences = self.predictor.describe()
-        steps = (each for name, each in sentences.items() if name not in ("lighting", "exposure"))
+        steps = (each for name, each in sentences.items() if name not in ("lighting", "exposure", "network"))
         first = "The marked classes were also told apart pixel by pixel, as in the classes preset."
         last = f"They are scattered so finely that {self.say:.0%} of each membership came from that."
         return " ".join([first, *steps, last] if self.say else [first, *steps])

@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from fcm_seg.clustering.statistics import spread
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.exposure import Exposure, Match
 from fcm_seg.features.lighting import Lighting
+from fcm_seg.features.network import NetworkFeatures
 from fcm_seg.features.position import POSITION_NAMES
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.interpolation import GridAxis, interpolated
 from fcm_seg.imaging.sampling import Sample
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
+from fcm_seg.network.dinov2 import FEATURES
 from fcm_seg.segmentation.interfaces import Prediction
 from fcm_seg.segmentation.superpixels.format_1 import format_1_graph
 from fcm_seg.segmentation.superpixels.graph import superpixel_graph
@@ -36,16 +39,22 @@ class SuperpixelRecipe:
     exposure: Exposure | None = None
     pixel_model: PixelModel | None = None  # where two or more classes were marked
     is_format_1: bool = False  # its centres belong to the smoothing of that format
+    network: NetworkFeatures | None = None
+    network_axes: np.ndarray | None = None  # (k, the network's features): make the last k that are clustered
 
     @property
     def feature_names(self) -> tuple[str, ...]:
         names = self.colour.names + TEXTURE_NAMES + POSITION_NAMES
-        return tuple(name for name, scale in zip(names, self.scales, strict=True) if scale)
+        kept = (name for name, scale in zip(names, self.scales, strict=True) if scale)
+        count = 0 if self.network_axes is None else len(self.network_axes)
+        return (*kept, *(f"network {number + 1}" for number in range(count)))
 
     def __post_init__(self) -> None:
         count = len(self.colour.names) + len(TEXTURE_NAMES) + len(POSITION_NAMES)
         if not (self.scales.shape == (count,) and 0 <= self.scales.min() <= self.scales.max() < np.inf):
             raise ValueError("The scales of the superpixels' features are out of range.")
+        if np.shape(self.network_axes)[1:] != ((FEATURES,) if self.network else ()):
+            raise ValueError("The superpixels' features do not match their network.")
         if self.pixel_model and self.pixel_model.anchors.shape != (
             self.pixel_model.prototypes.classes,
             len(self.feature_names),
@@ -54,7 +63,9 @@ class SuperpixelRecipe:
 
     def points(self, features: np.ndarray) -> np.ndarray:
         """The scaled features that are clustered."""
-        return as_float32((features * self.scales[:, np.newaxis])[self.scales > 0])
+        own, tokens = np.split(features, [len(self.scales)])
+        points = as_float32((own * self.scales[:, np.newaxis])[self.scales > 0])
+        return np.vstack([points, as_float32(self.network_axes @ tokens)]) if len(tokens) else points
 
     def predictor(
         self, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
@@ -78,7 +89,8 @@ class SuperpixelPredictor:
         self, recipe: SuperpixelRecipe, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings
     ) -> None:
         self._colour, self._annotated, self._prototypes = recipe.colour, annotated, prototypes
-        graph_of = format_1_graph if recipe.is_format_1 else superpixel_graph
+        graph_of = format_1_graph if recipe.is_format_1 else partial(superpixel_graph, network=recipe.network)
+        self._network = recipe.network
         self.graph = graph = graph_of(annotated, recipe.colour, settings)
         smoothing = settings.smoothing, recipe.smooths_lightly
         self.exposure = (
@@ -130,12 +142,13 @@ class SuperpixelPredictor:
         return lighting.picture(*self._annotated.info.window.shape()) if lighting else None
 
     def describe(self) -> dict[str, str]:
-        settings, side = self._settings, self.graph.guide.side
+        settings, side, network = self._settings, self.graph.guide.side, self._network
         grid = f", on a grid of {side} by {side} pixels," * (side > 1)
         smoothed = f"evened out up to strong boundaries at strength {settings.smoothing:g}, and "
         sentences = {
             "lighting": Lighting().describe(self.graph.lighting),
             "exposure": self.exposure.describe() if self.exposure else None,
+            "network": network and network.describe(network.tokens(self._annotated, self._colour)),
             "grouping": (
                 f"The image was cut{grid} into {self.graph.valid.sum():,} superpixels. Their colour, texture "
                 f"(weight {settings.texture:g}) and position (weight {settings.position_weight:g}) were "

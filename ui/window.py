@@ -45,6 +45,7 @@ from .session import Session
 from .sidebar.agreement import AgreementLine
 from .sidebar.class_list import ClassList
 from .sidebar.dock import sidebar
+from .sidebar.network import NetworkSwitch
 from .sidebar.settings import SettingsControls
 from .sidebar.steps import StepList
 from .status import StatusBar
@@ -175,13 +176,13 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(centre)
         self.setStatusBar(self.status)
         self.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
-        settings = SettingsControls(session, self.jobs, commands)
+        network = NetworkSwitch(session, self.jobs, self.networks)
+        settings = SettingsControls(session, self.jobs, commands, network)
         classes = ClassList(session, commands, tools, self.fractions)
         self.themeChanged.connect(classes.refresh)
         steps = StepList(session, commands, self.messages, settings.switches)
-        dock = sidebar(
-            settings, classes, AgreementLine(session, self.jobs, self.renderer.settled), steps, commands
-        )
+        agreement = AgreementLine(session, self.jobs, self.renderer.settled, network)
+        dock = sidebar(settings, classes, agreement, steps, commands)
         commands.add_dock(dock, Qt.DockWidgetArea.LeftDockWidgetArea, "Ctrl+B")
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)

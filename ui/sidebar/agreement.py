@@ -1,13 +1,15 @@
 """A line under the classes that says how well the marks agree, and what to mark next."""
 
 from PySide6.QtCore import Qt, SignalInstance
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QPushButton
 
 from fcm_seg.segmentation.pixelwise.agreement import Agreement
+from fcm_seg.settings import DECLARATIONS
 
 from ..jobs import JobRunner
 from ..session import Session
-from ..widgets import tooltip
+from ..widgets import having, tooltip
+from .network import NetworkSwitch
 
 _GOOD = 0.9
 _HOW = (
@@ -17,7 +19,11 @@ _HOW = (
 
 
 class AgreementLine(QLabel):
-    def __init__(self, session: Session, jobs: JobRunner, settled: SignalInstance) -> None:
+    """`offer` is a button for the network, which shows while the marks disagree."""
+
+    def __init__(
+        self, session: Session, jobs: JobRunner, settled: SignalInstance, network: NetworkSwitch
+    ) -> None:
         """The marks are judged once the panes have `settled`, so that painting stays quick."""
         super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.setObjectName("marks_agreement")
@@ -27,6 +33,12 @@ class AgreementLine(QLabel):
         self._session, self._jobs = session, jobs
         self._judged: list[object] = []  # the centres and marks that the text is about
         self._agreement: Agreement | None = None
+        self._network = network
+        self.offer = having(QPushButton("Try a network"), objectName="offer_network", visible=False)
+        self.offer.setToolTip(tooltip(DECLARATIONS["network"].help))
+        self.offer.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.offer.clicked.connect(lambda: network.turn(True))
+        network.changed.connect(lambda: self._show(self._agreement))
         settled.connect(self._judge)
 
     def _judge(self) -> None:
@@ -46,6 +58,9 @@ class AgreementLine(QLabel):
     def _show(self, agreement: Agreement | None) -> None:
         self._agreement, result = agreement, self._session.result
         self.setVisible(bool(agreement))
+        is_poor = bool(agreement and min(agreement.by_class.values(), default=1) < _GOOD)
+        can_learn = self._session.settings.learned_distance != "off"
+        self.offer.setVisible(is_poor and can_learn and not self._network.is_on)
         if agreement and result:
             names = dict(enumerate(result.model.names, 1))
             self.setText(_sentence(agreement, names))

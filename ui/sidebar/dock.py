@@ -5,17 +5,22 @@ from PySide6.QtWidgets import QDockWidget, QScrollArea, QStackedWidget, QTabBar,
 
 from ..commands import Commands
 from ..widgets import column, having, rule
+from .agreement import AgreementLine
 from .class_list import ClassList
 from .settings import SettingsControls
 from .steps import StepList
 
 
 def sidebar(
-    controls: SettingsControls, classes: ClassList, agreement: QWidget, steps: StepList, commands: Commands
+    controls: SettingsControls,
+    classes: ClassList,
+    agreement: AgreementLine,
+    steps: StepList,
+    commands: Commands,
 ) -> QDockWidget:
     tabs, pages, sheet = having(QTabBar(), objectName="sidebar_tabs"), QStackedWidget(), QWidget()
     for title, parts in (
-        ("Settings", (controls.main, rule(), classes, agreement, rule(), controls.folded)),
+        ("Settings", (controls.main, rule(), classes, agreement, agreement.offer, rule(), controls.folded)),
         ("What was done", (steps,)),
     ):
         tabs.addTab(title)

@@ -18,6 +18,7 @@ from ..session import Session
 from ..widgets import action_button, column, having
 from .counts import CountChooser
 from .fields import Channels, Number, field_for
+from .network import NetworkSwitch
 from .steps import applies
 
 # Advanced settings that have a section of their own.
@@ -56,9 +57,9 @@ class Section(QWidget):
 class SettingsControls(QObject):
     """`main` holds the everyday controls, `switches` the corrections, and `folded` all others."""
 
-    def __init__(self, session: Session, jobs: JobRunner, commands: Commands) -> None:
+    def __init__(self, session: Session, jobs: JobRunner, commands: Commands, network: NetworkSwitch) -> None:
         super().__init__(session)
-        self._session, self._jobs = session, jobs
+        self._session, self._jobs, self._network = session, jobs, network
         self._fields = {name: field_for(name, declaration) for name, declaration in DECLARATIONS.items()}
         for name, field in self._fields.items():
             field.edited.connect(partial(self._change, name, gesture=isinstance(field, Number)))
@@ -83,6 +84,7 @@ class SettingsControls(QObject):
         self._session.imageOpened.connect(self._offer_channels)
         self._session.documentChanged.connect(self._show)
         self._session.resultChanged.connect(self._show)
+        network.changed.connect(self._show)
         self._show()
 
     def _add_commands(self, commands: Commands) -> None:
@@ -116,6 +118,14 @@ class SettingsControls(QObject):
             keys="Ctrl+K",
             tip="See 2 to 10 clusters side by side, or leave the count to the picture",
         )
+        self._uses_network = add(
+            "use_network",
+            "&Use a network",
+            "segment/preset",
+            lambda: self._network.turn(not self._network.is_on),
+            checked=False,
+            tip=DECLARATIONS["network"].help,
+        )
         add("reset_settings", "R&eset settings", "segment/job", self._reset)
         compare.setIconText("Auto…")
         button = action_button(compare)
@@ -123,6 +133,8 @@ class SettingsControls(QObject):
         self._fields["clusters"].head.insertWidget(1, button)
 
     def _change(self, name: str, value: Any, gesture: bool = False) -> None:
+        if name == "network":
+            return self._network.turn(value)
         try:
             if value == ():
                 raise InputError("At least one channel must stay ticked.")
@@ -153,8 +165,9 @@ class SettingsControls(QObject):
         is_automatic = result is not None and result.document.settings.clusters is None
         clusters.show_automatic(len(result.numbers) if result and is_automatic else None)
         for name, field in self._fields.items():
-            field.show_value(getattr(settings, name))
+            field.show_value(self._network.is_on if name == "network" else getattr(settings, name))
         self._fields["texture"].setEnabled(settings.grouping == "patches")
         for name, switch in self.switches.items():
             switch.control.setEnabled(applies(name, settings))
         self._presets[settings.preset].setChecked(True)
+        self._uses_network.setChecked(self._network.is_on)

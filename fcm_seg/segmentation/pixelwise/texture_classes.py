@@ -38,9 +38,8 @@ def find_textures(lesson: Lesson, free: int | None) -> np.ndarray:
 
     def memberships(count: int) -> np.ndarray:
         points, held = factors[: count + 1], None
-        points = np.vstack(
-            [points, tokens * (_NETWORK_WEIGHT * spread(points[:, lesson.unmarked], lesson.weights))]
-        )
+        say = _NETWORK_WEIGHT * spread(points[:, lesson.unmarked], lesson.weights)
+        points = np.vstack([points, tokens * say])
         if len(numbers):
             held = Partition.of(points[:, marked.members], marked.weights(), classes, len(numbers)).means
         points = as_float32(points[:, lesson.unmarked])

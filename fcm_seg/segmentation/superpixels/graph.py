@@ -82,14 +82,14 @@ class SuperpixelGraph:
         features = self._latest.get(key := (smoothing, lightly))
         if features is None:
             self._latest.clear()
-            features = self._smoothed(self.features, smoothing, lightly)
+            features = self._evened_out(self.features, smoothing, lightly)
             if self.network:
                 components, expansion = self.network
-                features = np.vstack([features, scores_of(expansion, self._smoothed(components, *key))])
+                features = np.vstack([features, scores_of(expansion, self._evened_out(components, *key))])
             self._latest[key] = features
         return features
 
-    def _smoothed(self, values: np.ndarray, smoothing: float, lightly: bool) -> np.ndarray:
+    def _evened_out(self, values: np.ndarray, smoothing: float, lightly: bool) -> np.ndarray:
         if not smoothing:
             return values
         cost = self._cost(smoothing, lightly) + _FEATURE_REACH

@@ -53,7 +53,7 @@ class SuperpixelRecipe:
         count = len(self.colour.names) + len(TEXTURE_NAMES) + len(POSITION_NAMES)
         if not (self.scales.shape == (count,) and 0 <= self.scales.min() <= self.scales.max() < np.inf):
             raise ValueError("The scales of the superpixels' features are out of range.")
-        if np.shape(self.network_axes)[1:] != ((FEATURES,) if self.network else ()):
+        if getattr(self.network_axes, "shape", ())[1:] != ((FEATURES,) if self.network else ()):
             raise ValueError("The superpixels' features do not match their network.")
         if self.pixel_model and self.pixel_model.anchors.shape != (
             self.pixel_model.prototypes.classes,

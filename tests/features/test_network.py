@@ -33,13 +33,14 @@ def shown(monkeypatch):
 
 def saws(seed=0, side=560):
     """Ramps that rise on the left and fall on the right, and a stroke or two on each."""
-    phases = np.random.default_rng(seed).integers(14, size=(side, 1))
+    phases = 5 * np.arange(side)[:, np.newaxis] + seed
     ramps = (np.arange(side) + phases) % 14 * 12 + 40
     truth = np.broadcast_to(np.where(np.arange(side) < side // 2, 1, 2), ramps.shape)
     marks = np.zeros(ramps.shape, np.uint8)
     marks[100:103, 40:240] = marks[400:403, 40:240] = 1
     marks[400:403, 320:520] = marks[100:103, 320:520] = 2
-    return np.where(truth == 1, ramps, 236 - ramps).astype(np.uint8), marks, truth
+    noise = np.random.default_rng(seed).normal(0, 4, ramps.shape)
+    return (np.where(truth == 1, ramps, 236 - ramps) + noise).astype(np.uint8), marks, truth
 
 
 def test_marks_learn_what_only_the_network_sees_and_find_it_in_another_image(shown):

@@ -7,7 +7,7 @@ import numpy as np
 
 from fcm_seg.cached import cached_property
 from fcm_seg.clustering.prototypes import as_float32
-from fcm_seg.features.network import NetworkFeatures, principal_axes
+from fcm_seg.features.network import NetworkFeatures, Tokens, principal_axes
 from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.texture import ImageTexture, TextureFilters
@@ -136,21 +136,28 @@ class Lesson:
     def tokens(self) -> np.ndarray:
         """(features, n) float32 of the network; no rows without one."""
         values = np.empty((FEATURES if self.network else 0, len(self._homes)), np.float32)
-        for plane in np.unique(self._homes).tolist():
-            if self.network:
-                own = self._homes == plane
-                tokens = self.network.tokens(self._planes[plane], self.sample.colour_of(plane))
-                values[:, own] = tokens.at(*self._places[:, own])
+        for plane in np.unique(self._homes).tolist() if self.network else ():
+            own = self._homes == plane
+            values[:, own] = self._tokens_of(plane).at(*self._places[:, own])
         return values
 
-    def main_tokens(self, count: int) -> np.ndarray:
-        """(count, n): their principal components, with a mean of 0 and a variance of 1 in all."""
-        components = principal_axes(self.tokens[:, self.unmarked], self.weights, count) @ self.tokens
-        return as_float32(components - (components[:, self.unmarked] @ self.weights)[:, np.newaxis])
+    def _tokens_of(self, plane: int) -> Tokens:
+        assert self.network
+        return self.network.tokens(self._planes[plane], self.sample.colour_of(plane))
 
-    def textures_at(self, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(features, k, n) at (k, 2) shifts from the pixels, in cells of level 0, and which places count."""
-        textures = np.empty((len(self.bank.features), len(shifts), len(self._homes)), np.float32)
+    def token_axes(self, count: int) -> np.ndarray:
+        return principal_axes(self.tokens[:, self.unmarked], self.weights, count)
+
+    def textures_at(self, shifts: np.ndarray, components: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """(features, k, n) at (k, 2) shifts from the pixels, in cells of level 0, and which places count.
+
+        The last features are so many principal `components` of the network's.
+        """
+        count, axes = (
+            len(self.bank.features) + components,
+            self.token_axes(components) if components else None,
+        )
+        textures = np.empty((count, len(shifts), len(self._homes)), np.float32)
         is_valid = np.ones(textures.shape[1:], bool)
         for plane in np.unique(self._homes).tolist():
             annotated, own = self._planes[plane], self._homes == plane
@@ -163,7 +170,10 @@ class Lesson:
                 each.clip(0, side - 1).ravel()
                 for each, side in zip(places, annotated.info.window.shape(), strict=True)
             )
-            values = texture.at(rows, columns).reshape(*textures.shape[:2], -1)
+            values = texture.at(rows, columns)
+            if axes is not None:
+                values = np.vstack([values, self._tokens_of(plane).mapped(axes).at(rows, columns)])
+            values = values.reshape(*textures.shape[:2], -1)
             if own.all():
                 textures = values
             else:

@@ -12,7 +12,7 @@ import numpy as np
 from fcm_seg.clustering.logistic import chances_of, fit_logistic, products, scores_of
 from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.clustering.solver import fit
-from fcm_seg.clustering.statistics import Partition, spread, squared_lengths, weighted_mean
+from fcm_seg.clustering.statistics import Partition, squared_lengths, weighted_mean
 from fcm_seg.segmentation.interfaces import fit_options
 from fcm_seg.segmentation.pixelwise.lesson import Lesson
 
@@ -22,7 +22,7 @@ _NEARBY = 36 * np.array([(0, 0), (0, 1), (1, 0)])
 _EVENING = 0.05  # added to the local variance in every direction, so that none is magnified without limit
 _FUZZINESS = 1.25  # in so many dimensions, softer clusters run together
 _MOST_FOUND = 8  # where the number of classes is open
-_COMPONENTS, _NETWORK_WEIGHT = 16, 0.5
+_CLUSTERED, _VOTING = 8, 16  # principal components of a network's features
 _VOTES, _VOTE_PENALTY, _BALANCE = 4, 0.002, 0.5
 _DISTINCT = 2.05  # see `_separation`: the halves of a bell have 1.3, and those of an even spread 1.7
 
@@ -34,12 +34,8 @@ def find_textures(lesson: Lesson, free: int | None) -> np.ndarray:
     numbers, classes = np.unique(marked.numbers, return_inverse=True)
     factors = _factors(lesson, 1 + (_MOST_FOUND if free is None else len(numbers) + free))
 
-    tokens = lesson.main_tokens(_COMPONENTS) if lesson.network else lesson.tokens
-
     def memberships(count: int) -> np.ndarray:
         points, held = factors[: count + 1], None
-        say = _NETWORK_WEIGHT * spread(points[:, lesson.unmarked], lesson.weights)
-        points = np.vstack([points, tokens * say])
         if len(numbers):
             held = Partition.of(points[:, marked.members], marked.weights(), classes, len(numbers)).means
         points = as_float32(points[:, lesson.unmarked])
@@ -64,7 +60,8 @@ def with_network_votes(lesson: Lesson, by_colour: np.ndarray) -> np.ndarray:
 
     Those are learned from the memberships in turn, as in co-training (Blum and Mitchell, 1998).
     """
-    tokens, memberships = as_float32(lesson.main_tokens(_COMPONENTS)[:, lesson.unmarked]), by_colour
+    tokens, memberships = lesson.token_axes(_VOTING) @ lesson.tokens[:, lesson.unmarked], by_colour
+    tokens -= weighted_mean(tokens, lesson.weights)[:, np.newaxis]
     for _ in range(_VOTES):
         labels, weights = memberships.argmax(axis=0), lesson.weights * memberships.max(axis=0) ** 2
         weights /= np.bincount(labels, weights)[labels] ** _BALANCE
@@ -92,11 +89,14 @@ def _factors(lesson: Lesson, count: int) -> np.ndarray:
         each.level in _LEVELS and (each.source < each.level or each.kind == "colour")
         for each in lesson.bank.features
     ]
+    components = _CLUSTERED if lesson.network else 0
+    is_taken += [True] * components
     shifts = (_NEARBY[:, np.newaxis] + _AROUND).reshape(-1, 2)
-    textures, is_valid = lesson.textures_at(shifts)
+    textures, is_valid = lesson.textures_at(np.vstack([(0, 0), shifts]), components)
+    middles, textures, is_valid = textures[is_taken, :1], textures[is_taken, 1:], is_valid[1:]
     shares = is_valid.reshape(len(_NEARBY), len(_AROUND), -1).astype(np.float32)
-    sums = np.einsum("fkan,kan->fkn", textures[is_taken].reshape(-1, *shares.shape), shares)
-    means = (sums + 1e-3 * lesson.textures[is_taken][:, np.newaxis]) / (shares.sum(axis=1) + 1e-3)
+    sums = np.einsum("fkan,kan->fkn", textures.reshape(-1, *shares.shape), shares)
+    means = (sums + 1e-3 * middles) / (shares.sum(axis=1) + 1e-3)
     means -= weighted_mean(means[:, 0, lesson.unmarked], lesson.weights)[:, np.newaxis, np.newaxis]
     deviations = np.sqrt(weighted_mean(means[:, 0, lesson.unmarked] ** 2, lesson.weights))
     means /= deviations[:, np.newaxis, np.newaxis] + 0.01

@@ -150,14 +150,14 @@ def opened_at(document: Document, index: int, progress: Progress = no_progress) 
 def opened_anywhere(
     document: Document, without: Collection[int] = (), progress: Progress = no_progress
 ) -> Segmentation:
-    """As `opened_at` for the first image, from its own on, that fits in memory and suits the model."""
+    """As `opened_at` for the first image, from its own on, that can be read and suits the model."""
     document, count = replace(document, model=model_of(document, progress)), len(document.listed)
     errors = []
     for index in (*range(document.index, count), *range(document.index)[::-1]):
         progress(1.0)
         try:
-            if index not in without and not (result := opened_at(document, index)).image.is_lazy:
-                return result
+            if index not in without:
+                return opened_at(document, index)
         except InputError as error:
             errors.append(str(error))
         document.listed[index].file.release(document.listed[index].is_drawn)

@@ -226,11 +226,11 @@ def _pixel_size(text: str) -> tuple[float, float, str]:
         return parse_length(height or width), parse_length(width), unit
 
 
-def _spacing(text: str) -> tuple[float, str]:
-    from fcm_seg.files.reading.addresses import parsed_spacing
+def _spacing(text: str) -> str:
+    from fcm_seg.files.reading.addresses import Spacing
 
     with _refusing():
-        return parsed_spacing(text)
+        return str(Spacing.of(text))
 
 
 def _diameter(text: str) -> tuple[float, str]:

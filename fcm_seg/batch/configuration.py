@@ -98,6 +98,8 @@ class StudyConfiguration:
             notices.append(f"Nothing was excluded: the {cause}")
         if self.pixel_size:
             document = replace(document, corrected_pixel_size=self.pixel_size)
+        if document.image.info.given_spacing and not document.pixel_size:
+            notices.append("It states no pixel size, so give one with the spacing to get volumes in units.")
         return document, notices
 
     def _project(self, path: Path) -> Document:

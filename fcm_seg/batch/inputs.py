@@ -13,9 +13,8 @@ from fcm_seg.batch.unpacking import Input as Input
 from fcm_seg.batch.unpacking import unpacked
 from fcm_seg.files.folders import expanded, file_identity, identities, read_record
 from fcm_seg.files.project import PROJECT_SUFFIX
-from fcm_seg.files.reading.addresses import exists, stem_and_suffix
+from fcm_seg.files.reading.addresses import Spacing, exists, stem_and_suffix
 from fcm_seg.files.reading.recognition import ZARR_FILES, is_image_file, is_zarr
-from fcm_seg.files.reading.scale import Length
 from fcm_seg.files.reading.unread import unread_format
 from fcm_seg.files.versions import checksum
 from fcm_seg.progress import Progress, no_progress
@@ -37,7 +36,7 @@ def find_inputs(
     passed_over: Collection[Path] = (),
     progress: Progress = no_progress,
     slices: bool = False,
-    spacing: Length | None = None,
+    spacing: Spacing | None = None,
 ) -> Found:
     """The images among files, folders and patterns, each once, in order.
 

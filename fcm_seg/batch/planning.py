@@ -16,7 +16,7 @@ from fcm_seg.files.folders import expanded
 from fcm_seg.files.image_file import detached, is_plain_file
 from fcm_seg.files.kinds import DEFAULT_KINDS, ExportOptions
 from fcm_seg.files.project import PathLike, Template, holds_several, load_template, read_project
-from fcm_seg.files.reading.addresses import Spacing, parsed_spacing
+from fcm_seg.files.reading.addresses import GivenSpacing, Spacing
 from fcm_seg.files.reading.layers import read_area, read_marks
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.objects.counting import Counting
@@ -81,7 +81,7 @@ def plan_study(
     each: bool = False,
     recursive: bool = False,
     slices: bool = False,
-    spacing: Spacing | None = None,
+    spacing: GivenSpacing | None = None,
     kinds: str | Iterable[str] = DEFAULT_KINDS,
     file_format: str = "auto",
     xlsx: bool = False,
@@ -160,7 +160,7 @@ def plan_study(
     if own:
         found = Found(project_inputs(own.entries), [])
     else:
-        between = None if spacing is None else parsed_spacing(spacing)
+        between = None if spacing is None else Spacing.of(spacing)
         found = find_inputs(given, recursive, other_inputs, progress, slices, between)
     if all(each.problem for each in found.inputs):
         problems = [each.problem for each in found.inputs[:_MOST_PROBLEMS]]

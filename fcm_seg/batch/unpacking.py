@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading import list_images
-from fcm_seg.files.reading.addresses import Address
+from fcm_seg.files.reading.addresses import Address, Spacing
 from fcm_seg.files.reading.formats import files_of
 from fcm_seg.files.reading.recognition import is_dicom_file
-from fcm_seg.files.reading.scale import Length
 from fcm_seg.progress import Progress
 
 
@@ -28,7 +27,7 @@ class Input(NamedTuple):
 
 
 def unpacked(
-    files: Sequence[Input], slices: bool, spacing: Length | None, progress: Progress
+    files: Sequence[Input], slices: bool, spacing: Spacing | None, progress: Progress
 ) -> tuple[list[Input], list[str]]:
     """The images in order, each once, and notices. A volume counts only if all its files are given."""
     by_folder: dict[Path, dict[Path, Input]] = defaultdict(dict)

@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 
 from fcm_seg.errors import InputError
-from fcm_seg.files.reading.addresses import SLICES, Address, Spacing, parsed_spacing
+from fcm_seg.files.reading.addresses import SLICES, Address, GivenSpacing, Spacing
 from fcm_seg.files.reading.formats import Listed, images_at, open_source
 from fcm_seg.files.reading.recognition import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from fcm_seg.imaging.image import Image
@@ -21,7 +21,7 @@ def read_image(
     *,
     image: int | str | None = None,
     slices: bool = False,
-    spacing: Spacing | None = None,
+    spacing: GivenSpacing | None = None,
 ) -> Image:
     """Open an image file, whatever its name ends in, or a folder that is an image.
 
@@ -39,6 +39,7 @@ def read_image(
         Take the numbered files in a folder as one volume.
     spacing : str or (float, str), optional
         The distance between planes, such as "0.5um" or (0.5, "µm"), in place of what the file states.
+        "0.2x0.2x0.5um" also gives a pixel's width and height.
 
     Returns
     -------
@@ -61,7 +62,7 @@ def read_image(
             raise InputError(f"There is no image {image}: {address.place.name} holds 0 to {len(found) - 1}.")
         address = Address.of(found[image].path)
     if spacing is not None:
-        address = address._replace(spacing=parsed_spacing(spacing))
+        address = address._replace(spacing=Spacing.of(spacing))
     return Image(open_source(address.path), operator.index(plane))
 
 

@@ -12,16 +12,42 @@ from typing import NamedTuple
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading.recognition import IMAGE_SUFFIXES
 from fcm_seg.files.reading.scale import Length, length
+from fcm_seg.imaging.source import PixelSize
 from fcm_seg.typed_numbers import parse_length
 
 SLICES = "slices"  # the name of a folder's numbered files, taken as one volume
-Spacing = str | tuple[float, str]
+GivenSpacing = str | tuple[float, str]
+
+
+class Spacing(NamedTuple):
+    depth: Length
+    pixel: PixelSize | None = None  # for slices that state none
+
+    @classmethod
+    def of(cls, given: GivenSpacing) -> "Spacing":
+        """From a number and its unit, or text: "2um", or "0.5x0.5x2um" for a voxel's width, height, depth."""
+        text = "".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
+        found = re.fullmatch(r"(.*\d)\s*([^\W\d]+)", text.strip())
+        sizes = [length(parse_length(each), found[2]) for each in re.split("[x×]", found[1])] if found else []
+        match sizes:
+            case [Length() as depth]:
+                return cls(depth)
+            case [Length() as width, Length() as height, Length() as depth]:
+                return cls(depth, PixelSize(height.value, *width))
+        raise InputError(f"The spacing must be a length above 0 with its unit, such as 2um, not {given}.")
+
+    def __str__(self) -> str:
+        sides = (self.pixel.width, self.pixel.height) if self.pixel else ()
+        unit = self.pixel.unit if self.pixel else self.depth.unit
+        return "x".join(f"{size:.12g}" for size in (*sides, self.depth.to(unit).value)) + unit.replace(
+            "µ", "u"
+        )
 
 
 class Address(NamedTuple):
     place: Path  # the file or folder
     name: str = ""
-    spacing: Length | None = None
+    spacing: Spacing | None = None
 
     @classmethod
     def of(cls, path: Path) -> "Address":
@@ -30,13 +56,17 @@ class Address(NamedTuple):
         if not outer or os.path.lexists(path) or not os.path.lexists(path.with_name(outer)):
             return cls(path)
         name, _, spacing = inner.partition("@")
-        return cls(path.with_name(outer), name, parsed_spacing(spacing) if spacing else None)
+        return cls(path.with_name(outer), name, Spacing.of(spacing) if spacing else None)
 
     @property
     def path(self) -> Path:
-        spacing = f"@{self.spacing.value:.12g}{self.spacing.unit.replace('µ', 'u')}" if self.spacing else ""
-        inner = self.name + spacing
+        inner = f"{self.name}@{self.spacing}" if self.spacing else self.name
         return self.place.parent / f"{self.place.name}#{inner}" if inner else self.place
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether it names one of the images there."""
+        return bool(self.name) and not (self.name == SLICES and self.wants_slices)
 
     @property
     def wants_slices(self) -> bool:
@@ -54,20 +84,6 @@ def found_at(old: Path, new: Path) -> Path:
         return new.parent.with_name(old.name)
     is_inner = mark and (outer.lower().endswith(IMAGE_SUFFIXES) or new.is_dir())
     return new.with_name(f"{new.name}#{inner}") if is_inner and os.path.lexists(new) else new
-
-
-def parsed_spacing(given: Spacing) -> Length:
-    """From text such as "0.5um", or from a number and its unit."""
-    if isinstance(given, str):
-        found = re.fullmatch(r"(.*\d)\s*([^\W\d]+)", given.strip())
-        spacing = found and length(parse_length(found[1]), found[2])
-    else:
-        spacing = (
-            length(*given) if isinstance(given, tuple | list) and len(given) == 2 and given[0] > 0 else None
-        )
-    if not spacing:
-        raise InputError(f"The spacing must be a length above 0 with its unit, such as 0.5um, not {given}.")
-    return spacing
 
 
 def stem_and_suffix(path: Path) -> tuple[str, str]:

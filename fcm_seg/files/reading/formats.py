@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fcm_seg.errors import InputError
-from fcm_seg.files.reading.addresses import Address
+from fcm_seg.files.reading.addresses import Address, Spacing
 from fcm_seg.files.reading.faults import Refusal, explained
 from fcm_seg.files.reading.file_source import FileSource, Version, file_version
 from fcm_seg.files.reading.members import Member, distinctly_named, listed, member_called
 from fcm_seg.files.reading.recognition import NUMBERED, SERIES, Format, format_of, imported
-from fcm_seg.files.reading.scale import Length
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import ArraySource, PixelSource
 
@@ -70,8 +69,7 @@ def images_at(path: Path) -> list[Listed]:
         members = _members(address.place, form, version) if form.lister else []
         if not members and not address.name:
             return [Listed(path, path.name, "")]
-        is_one = address.name and not (form is NUMBERED and " " not in address.name)
-        wanted = [_named(members, address)] if is_one else members
+        wanted = [_named(members, address)] if address.is_chosen else members
     return [Listed(_address_of(each, members, address).path, each.name, each.summary) for each in wanted]
 
 
@@ -102,7 +100,7 @@ def _members(place: Path, form: Format, version: Version) -> list[Member]:
 def _named(members: list[Member], address: Address) -> Member:
     if not members:
         raise Refusal("names no image: leave out the # and what follows it")
-    return member_called(members, address.name or "1")
+    return member_called(members, address.name if address.is_chosen else "1")
 
 
 def _address_of(member: Member, members: list[Member], given: Address) -> Address:
@@ -112,7 +110,7 @@ def _address_of(member: Member, members: list[Member], given: Address) -> Addres
 def _opened_member(address: Address, form: Format, version: Version) -> tuple[Address, Stored]:
     """The one that is named, or else the first that can be read."""
     members = _members(address.place, form, version)
-    if address.name or len(members) == 1:
+    if address.is_chosen or len(members) == 1:
         member = _named(members, address)
         return _address_of(member, members, address), member.open()
     refusals = []
@@ -127,15 +125,16 @@ def _opened_member(address: Address, form: Format, version: Version) -> tuple[Ad
     raise refusals[0]
 
 
-def _with_spacing(stored: Stored, spacing: Length) -> Stored:
+def _with_spacing(stored: Stored, spacing: Spacing) -> Stored:
     """Planes that are given a spacing are slices, whatever the file takes them for."""
     axes = stored.facts.get("plane_axes", ())
     if stored.planes == 1:
         return stored
     facts: dict[str, object] = {
-        "given_spacing": spacing,
+        "given_spacing": spacing.depth,
+        "pixel_size": (pixel := spacing.pixel or stored.facts.get("pixel_size")),
         "plane_axes": axes if len(axes) > 1 else (("z", stored.planes),),
     }
-    if pixel := stored.facts.get("pixel_size"):
-        facts["plane_spacing"] = spacing.to(pixel.unit).value
+    if pixel:
+        facts["plane_spacing"] = spacing.depth.to(pixel.unit).value
     return replace(stored, facts=stored.facts | facts)

@@ -57,7 +57,7 @@ class _Recording:
         self.positions = (names + [""] * (count := dict(self._loops).get("position", 1)))[:count]
         self._recorded = planned if file.is_legacy else stated.sequenceCount
         self._facts: dict[str, Any] = {}
-        with suppress(LookupError, TypeError, ValueError):  # garbled metadata never keeps the pixels shut
+        with suppress(Exception):  # metadata that the library trips over never keeps the pixels from opening
             self._facts = _facts(file)
 
     def summary(self, position: int) -> str:

@@ -115,7 +115,8 @@ def _open(folder: Path) -> Stored:
         others = [axis for axis, name in enumerate(names) if name not in "yx"]
         for dataset in coarser:
             with suppress(Refusal):
-                if all((small := _array(folder, dataset)).shape[at] == array.shape[at] for at in others):
+                small = _array(folder, dataset)
+                if all(small.shape[at] == array.shape[at] for at in others):
                     levels.append(level(small))
     with suppress(LookupError, TypeError, ValueError):  # garbled metadata never keeps the pixels from opening
         facts |= _scale(multiscale, axes, names)

@@ -17,6 +17,7 @@ from fcm_seg.files.reading.addresses import Address
 from fcm_seg.files.reading.arrange import packed, swaps_axes, turned_window, undoing, upright
 from fcm_seg.files.reading.faults import MAX_BYTES, Refusal, explained
 from fcm_seg.files.reading.recognition import telling_files
+from fcm_seg.files.reading.sidecars import with_sidecar
 from fcm_seg.files.reading.stored import Level, Stored
 from fcm_seg.imaging.source import Block, ImageInfo, PixelSource
 from fcm_seg.imaging.window import Window
@@ -50,6 +51,7 @@ class FileSource(PixelSource):
     """Holds no file open. It decodes by cells: a plane, or a few tiles of one that is too large."""
 
     def __init__(self, path: Path, kind: str, version: Version, stored: Stored, reopen: Reopen) -> None:
+        stored = with_sidecar(stored, path)
         self._reopen = reopen
         self._path, self._kind, self.version, self._stored = path, kind, version, stored
         self._cache = _Cache()
@@ -109,6 +111,10 @@ class FileSource(PixelSource):
         if stored.planes > 1:
             facts.setdefault("plane_axes", (("plane", stored.planes),))
         height, width = self._upright_pair(self._whole.shape())
+        facts["not_sample"] = tuple(
+            each._replace(box=turned_window(each.box, stored.orientation, height, width))
+            for each in facts.get("not_sample", ())
+        )
         return ImageInfo(
             height,
             width,

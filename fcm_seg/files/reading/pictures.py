@@ -1,6 +1,7 @@
 """WebP, GIF and BMP, and the animations of every format."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from threading import Lock
@@ -13,6 +14,7 @@ from PIL.Image import Image as Picture
 from fcm_seg.files.reading.arrange import strips
 from fcm_seg.files.reading.exif import exif_orientation, exif_resolution
 from fcm_seg.files.reading.faults import CutShort, check_size
+from fcm_seg.files.reading.palettes import grey_of
 from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.scale import resolution
 from fcm_seg.files.reading.stored import Stored
@@ -71,7 +73,9 @@ def open_bmp(path: Path) -> Stored:
             return samples[..., :3]
         return samples
 
-    return still(header, decode, Photometric())
+    stored = still(header, decode, Photometric())
+    grey = grey_of(BmpImageFile(BytesIO(data.tobytes()))) if header.mode == "P" else None
+    return replace(stored, decode=lambda plane, window: grey) if grey else stored
 
 
 def still(
@@ -134,4 +138,4 @@ def _only_frame(picture: Any) -> Block:
     if (right - left, bottom - top) != picture.size:
         drawn = np.zeros(picture.size[::-1], bool)
         drawn[top:bottom, left:right] = True
-    return Block(_samples(picture), drawn)
+    return (drawn is None and grey_of(picture)) or Block(_samples(picture), drawn)

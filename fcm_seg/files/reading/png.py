@@ -11,10 +11,12 @@ import numpy as np
 
 from fcm_seg.files.reading.exif import exif_orientation
 from fcm_seg.files.reading.faults import CutShort, check_size
+from fcm_seg.files.reading.palettes import grey_of, reserves_colours
 from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.scale import resolution
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block
+from fcm_seg.imaging.window import Window
 
 _MAX_PROFILE_BYTES = 1 << 26
 
@@ -36,11 +38,22 @@ def open_png(path: Path) -> Stored:
         from fcm_seg.files.reading.pictures import animation
 
         return animation(lambda: PngImageFile(BytesIO(data)), profile, orientation)
+
+    def decode(plane: int, window: Window) -> Block:
+        if len(chunks.get(b"PLTE", b"")) == 3 * 256 and reserves_colours(
+            np.frombuffer(chunks[b"PLTE"], np.uint8).reshape(256, 3)
+        ):
+            from PIL.PngImagePlugin import PngImageFile
+
+            if grey := grey_of(PngImageFile(BytesIO(data))):
+                return grey
+        return Block(imagecodecs.png_decode(data), None)
+
     across, down, is_per_metre = struct.unpack_from(">IIB", chunks.get(b"pHYs", b"").ljust(9, b"\0"))
     return Stored(
         height,
         width,
-        lambda plane, window: Block(imagecodecs.png_decode(data), None),
+        decode,
         Photometric(profile=profile),
         orientation=orientation,
         facts={"resolution": resolution(down / 100, across / 100, "cm" if is_per_metre else None)},
@@ -53,7 +66,7 @@ def _chunks(data: bytes) -> dict[bytes, bytes]:
     position, name = 8, b""
     while name != b"IEND" and position + 8 <= len(data):
         length, name = struct.unpack_from(">I4s", data, position)
-        if name in (b"iCCP", b"eXIf", b"acTL", b"pHYs"):
+        if name in (b"iCCP", b"eXIf", b"acTL", b"pHYs", b"PLTE"):
             chunks[name] = data[position + 8 : position + 8 + length]
         position += length + 12
         if position > len(data) and name in (b"IDAT", b"fdAT"):

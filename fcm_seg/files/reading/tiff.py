@@ -14,6 +14,9 @@ from fcm_seg.files.reading import ome
 from fcm_seg.files.reading.arrange import TURNS, look_up
 from fcm_seg.files.reading.arrays import plane_decoder
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
+from fcm_seg.files.reading.format_1 import is_for_format_1
+from fcm_seg.files.reading.imagej import as_measured
+from fcm_seg.files.reading.palettes import as_grey, is_annotated_grey, reserves_colours
 from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.stored import Level, Stored
 from fcm_seg.files.reading.tiff_channels import channel_facts
@@ -26,6 +29,7 @@ from fcm_seg.imaging.window import Window
 
 _ORIENTATION = 274
 _LARGEST_TILE = 64_000_000  # pixels, in a plane that is too large for memory
+_PEEKED = 2048  # pixels a side, which tell a grey picture from a mask with the same palette
 _PAGES_COMPARED = 1000
 # Depth, description, resolution, palette, extra samples, sample format, JPEG tables, profile, no-data value.
 _NEEDED_TAGS = (258, 270, 282, 283, 320, 338, 339, 347, 34675, 42113, *GEO_TAGS)
@@ -130,7 +134,7 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
 
     facts = (
         channel_facts(tiff)
-        | tiff_facts(tiff)
+        | tiff_facts(tiff, page)
         | (described.facts(tiff.series.index(main)) if described else {})
     )
     if not any(name == "z" for name, _ in stack.axes):
@@ -138,7 +142,7 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
     # GIS programs ignore the orientation, and the georeference describes the pixels as they are stored.
     orientation = 1 if is_georeferenced(page) else page.tags.valueof(_ORIENTATION, 1)
     is_held = fits_in_memory(height, width, samples * page.dtype.itemsize)
-    return Stored(
+    stored = Stored(
         height,
         width,
         decode,
@@ -151,6 +155,8 @@ def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
         notices=notices + unknown_map_unit(page, facts),
         levels=() if is_held else _levels(path, tiff, main, alike, is_measured),
     )
+    is_imagej = tiff.is_imagej and not is_for_format_1.get()
+    return as_measured(stored, tiff.imagej_metadata or {}, page) if is_imagej else stored
 
 
 def _levels(path: Path, tiff: Any, main: Any, alike: list[Any], is_measured: bool) -> tuple[Level, ...]:
@@ -195,6 +201,11 @@ def _decoder(
     layouts = {id(pages[0].layout): pages[0].layout for pages in stack.pages if len(pages) == 1}
     palettes = {key: palette_of(each, is_measured) for key, each in layouts.items()}
     mask = _mask(tiff, page) if len(stack.pages) == 1 else None
+    is_grey = all(each is not None and reserves_colours(each) for each in palettes.values() or [None])
+    if is_grey and not tiff.is_sem:
+        some = Window(0, 0, min(page.imagelength, _PEEKED), min(page.imagewidth, _PEEKED))
+        first: Any = palettes[id(stack.pages[0][0].layout)]
+        is_grey = is_annotated_grey(read_pages(path, stack.pages[0], some)[..., 0], first)
 
     def decode(plane: int, window: Window) -> Block:
         samples = read_pages(path, stack.pages[plane], window, fill)
@@ -206,6 +217,8 @@ def _decoder(
             valid = (samples[..., 0] != no_data) & (True if valid is None else valid)
         if samples.shape[2] == 2:
             valid = (samples[..., 1] > 0) & (True if valid is None else valid)
+        if is_grey:
+            return as_grey(samples[..., 0], palette, valid)
         return Block(look_up(samples[..., 0], palette), valid)
 
     return decode

@@ -1,4 +1,4 @@
-"""Scale, channel names and georeference, as ImageJ, GeoTIFF and some microscopes write them in a TIFF."""
+"""Scale, channel names and georeference, as ImageJ and GeoTIFF write them in a TIFF."""
 
 from contextlib import suppress
 from typing import Any
@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from fcm_seg.files.reading.microscopes import microscope_facts, tag_bytes
 from fcm_seg.files.reading.scale import (
     RESOLUTION_UNITS,
     Length,
@@ -29,13 +30,12 @@ def is_georeferenced(page: Any) -> bool:
     return any(code in page.tags for code in GEO_TAGS)
 
 
-def tiff_facts(tiff: Any) -> dict[str, Any]:
+def tiff_facts(tiff: Any, main: Any) -> dict[str, Any]:
     """Fields of `ImageInfo`. Garbled metadata gives none, and never keeps the pixels from opening."""
     page = tiff.pages.first
-    facts: dict[str, Any] = {}
+    facts = microscope_facts(tiff, main)
     for read in (
         _resolution,
-        _microscope_scale,
         _imagej,
         _imagej_time_and_origin,
         _geo_tags,
@@ -96,30 +96,11 @@ def _imagej(tiff: Any, page: Any) -> dict[str, Any]:
     return facts | scale_facts(height, width, length(metadata.get("spacing"), metadata.get("zunit", unit)))
 
 
-def _microscope_scale(tiff: Any, page: Any) -> dict[str, Any]:
-    if tiff.is_fei:
-        scan = tiff.fei_metadata["Scan"]
-        return scale_facts(length(scan["PixelHeight"], "m"), readable(length(scan["PixelWidth"], "m")))
-    if tiff.is_sem:  # Zeiss
-        _, size, unit = tiff.sem_metadata["ap_image_pixel_size"]
-        return scale_facts(None, length(size, unit))
-    if tiff.is_lsm:
-        height, width, spacing = (length(tiff.lsm_metadata[f"VoxelSize{axis}"], "m") for axis in "YXZ")
-        return scale_facts(height, width and width.to("µm"), spacing)
-    if tiff.is_stk and (stated := tiff.stk_metadata)["SpatialCalibration"]:
-        sizes = stated["YCalibration"], stated["XCalibration"], stated["ZDistance"][0]
-        return scale_facts(*(length(size, stated["CalibrationUnits"]) for size in sizes))
-    if tiff.is_svs:
-        return scale_facts(None, length(page.description.partition("|MPP = ")[2].partition("|")[0], "µm"))
-    return {}
-
-
 def _geo_tags(tiff: Any, page: Any) -> dict[str, Any]:
     tags = []
     for tag in filter(None, map(page.tags.get, GEO_TAGS)):
         if isinstance(tag.value, str | bytes):  # byte for byte, since the keys point into it
-            tiff.filehandle.seek(tag.valueoffset)
-            value = tiff.filehandle.read(tag.count)
+            value: Any = tag_bytes(tiff, tag)
         else:
             value = tuple(np.ravel(tag.value).tolist())
         tags.append((tag.code, int(tag.dtype), len(value), value, True))

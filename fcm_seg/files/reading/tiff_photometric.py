@@ -9,6 +9,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF
 
 from fcm_seg.files.reading.colour import full_scale
 from fcm_seg.files.reading.faults import Refusal
+from fcm_seg.files.reading.format_1 import is_for_format_1
 from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.tiff_facts import is_georeferenced
 
@@ -51,7 +52,8 @@ def palette_of(page: Any, is_measured: bool) -> np.ndarray | None:
     is_grey = not np.ptp(colours, axis=1).any()
     is_ramp = is_grey and (steps >= 0).all() and np.ptp(steps) <= 257 and steps.any()  # electron microscopes
     is_tint = is_measured and not is_grey and np.abs(steps).max() < 65536 / 6
-    if is_ramp or is_tint:
+    is_only_shown = is_grey and page.parent.is_imagej and not is_for_format_1.get()
+    if is_ramp or is_tint or is_only_shown:
         return None
     narrow = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
     keeps_levels = len(np.unique(narrow, axis=0)) == len(np.unique(colours, axis=0))

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from fcm_seg.files.reading.faults import CutShort, check_bytes, check_size
+from fcm_seg.files.reading.format_1 import is_for_format_1
+from fcm_seg.files.reading.microscopes import is_olympus_data
 from fcm_seg.files.reading.stored import left_out
 from fcm_seg.files.reading.tiff_pages import Page
 
@@ -30,7 +32,16 @@ class Stack:
 def is_picture(series: Any) -> bool:
     """Not a thumbnail, a level of a pyramid, a mask or a slide's label."""
     is_slide_aid = series.kind == "svs" and series.name in ("Thumbnail", "Label", "Macro")
-    return not (series.keyframe.is_reduced or series.keyframe.is_mask or is_slide_aid)
+    return not (series.keyframe.is_reduced or series.keyframe.is_mask or is_slide_aid or _is_preview(series))
+
+
+def _is_preview(series: Any) -> bool:
+    """Olympus puts an 8-bit copy with its scale bar before the data, at the same size and unmarked."""
+    page, everything = series.keyframe, series.parent.series
+    if page.index or len(everything) < 2 or is_for_format_1.get():
+        return False
+    data = everything[1].keyframe
+    return bool(is_olympus_data(data) and page.bitspersample < data.bitspersample)
 
 
 def main_series(tiff: Any) -> Any:

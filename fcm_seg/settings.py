@@ -258,6 +258,12 @@ class Settings:
         int,
         limits=(0, 10**9),
     )
+    sample_only: bool = _setting(
+        True,
+        "Leave out what is not sample",
+        "Finds each image's data bar, labels and empty padding, and excludes them.",
+        bool,
+    )
     exact: bool = _setting(
         False,
         "Fit on every pixel",

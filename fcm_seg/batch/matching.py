@@ -20,6 +20,7 @@ from fcm_seg.settings import Settings
 
 class _Stated(msgspec.Struct):
     settings: dict[str, Any]
+    is_format_1: bool = False
 
 
 def readable_model(path: Path) -> Model | None:
@@ -31,6 +32,11 @@ def readable_model(path: Path) -> Model | None:
 
 def same_labels(first: FittedModel, second: FittedModel) -> bool:
     """Whether two models are equal but for their classes' names and colours."""
+    if first.is_format_1 or second.is_format_1:  # which had no say in what is not sample
+        first, second = (
+            replace(each, settings=replace(each.settings, sample_only=False), is_format_1=False)
+            for each in (first, second)
+        )
     one, other = (
         msgspec.json.decode(encode_model(replace(model, classes=(), notices=(), fit_description={})))
         for model in (first, second)
@@ -41,8 +47,9 @@ def same_labels(first: FittedModel, second: FittedModel) -> bool:
 def same_settings(path: Path, saved: Settings, wanted: Settings, asked: Collection[str]) -> bool:
     """Compare the settings read from a file. Those that its version lacked count only if `asked` for."""
     try:
-        stated = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Stated).settings
+        stated = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Stated)
     except (OSError, ValueError):
         return False
-    names = {each.name for each in fields(Settings)} & {*stated, *asked}
+    known = stated.settings.keys() - ({"sample_only"} if stated.is_format_1 else set())
+    names = {each.name for each in fields(Settings)} & {*known, *asked}
     return all(getattr(saved, name) == getattr(wanted, name) for name in names)

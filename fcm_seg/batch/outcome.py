@@ -51,7 +51,7 @@ def outcome_of(
     is_volume = len(totals) > 1 and all(axis != "time" for axis, _ in info.plane_axes)
     return Outcome(
         "ok",
-        " ".join([*notices, *(info.notices if is_frozen else result.notices)]),
+        " ".join([*notices, *(result.image_notices if is_frozen else result.notices)]),
         tuple(stack_rows(result, totals)),
         tuple(style.colour for style in result.model.classes),
         len(totals),

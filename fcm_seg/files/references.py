@@ -15,6 +15,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.files.reading import read_image
 from fcm_seg.files.reading.addresses import Address, exists
 from fcm_seg.files.reading.file_source import Version, file_version
+from fcm_seg.files.reading.format_1 import Format1Source, read_as_format_1
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.sampling import spread_places
 from fcm_seg.imaging.source import ArraySource, PixelSize, PixelSource
@@ -97,10 +98,9 @@ def referred_image(
     try:
         image = found_image(path)
         check_fit(image, (saved.height, saved.width), used)
-        planes = _planes_to_digest(image, used) if saved.digested is None else saved.digested
-        if not accept_changed and (
-            max(planes, default=0) >= image.planes or _digest(image, planes) != saved.sha256
-        ):
+        if not accept_changed and not _is_as_saved(image, saved, used):
+            if _is_as_saved(earlier := read_as_format_1(path), saved, used):
+                return earlier
             raise ImageChanged(
                 f"{path.name} {'has changed' if saved.sha256 else 'may have changed'} since {since}."
             )
@@ -109,6 +109,11 @@ def referred_image(
             raise
         return _kept_image(saved)
     return image
+
+
+def _is_as_saved(image: Image, saved: ImageReference, used: Collection[int]) -> bool:
+    planes = _planes_to_digest(image, used) if saved.digested is None else saved.digested
+    return max(planes, default=0) < image.planes and _digest(image, planes) == saved.sha256
 
 
 def found_image(path: Path) -> Image:
@@ -143,7 +148,7 @@ def _is_in_its_file(image: Image) -> bool:
     try:
         version, compared = file_version(path), _compared_files.get(image.source)
         if compared is None or compared[0] != version:
-            again = read_image(path)
+            again = (read_as_format_1 if isinstance(image.source, Format1Source) else read_image)(path)
             is_same = again.info.window == image.info.window and _digest(again, [0]) == _digest(image, [0])
             compared = _compared_files[image.source] = version, is_same
     except (OSError, InputError, MemoryError):

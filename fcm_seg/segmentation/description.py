@@ -12,9 +12,7 @@ _METHODS = {"fcm": "fuzzy c-means", "gustafson-kessel": "Gustafson-Kessel fuzzy 
 _AFTER_THE_FIT = ("partial_volume", "spreading")
 
 
-def describe(
-    model: FittedModel, steps: dict[str, str], marked: list[int], has_exclusions: bool
-) -> dict[str, str]:
+def describe(model: FittedModel, steps: dict[str, str], marked: list[int], left_out: str) -> dict[str, str]:
     """Sentences in the order of the work, each under the name of the setting that it is mainly about.
 
     `steps` are those of the predictor, and `marked` the classes that are marked in this image.
@@ -27,7 +25,7 @@ def describe(
             f"The image was divided into {_some(count, 'class', 'classes')} with fcm-seg {_version()}, "
             f"from its {settings.preset} preset."
         ),
-        "excluded": "Excluded areas were left out." * has_exclusions,
+        "excluded": left_out,
         "colour_space": colour.describe(),
         "standardise": "Channels were standardised." * (settings.standardise and is_mixed),
         "components": f"They were reduced to {_some(kept, 'principal component', 'principal components')}."

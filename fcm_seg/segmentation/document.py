@@ -11,9 +11,11 @@ from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.image import Image
-from fcm_seg.imaging.source import PixelSize
+from fcm_seg.imaging.source import NotSample, PixelSize
+from fcm_seg.imaging.window import Window
+from fcm_seg.not_sample.finding import find_not_sample
 from fcm_seg.segmentation.classes import ClassInfo
-from fcm_seg.segmentation.drawing import Drawing
+from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.entries import Common, Entry, InMemory, OwnWork
 from fcm_seg.settings import MAX_CLASSES, Settings
 
@@ -61,6 +63,17 @@ class Document(OwnWork):
         """The areas that it shares, as its own strokes add to them or take them back."""
         return self.shared.excluded.followed_by(self.excluded)
 
+    @property
+    def not_sample(self) -> tuple[NotSample, ...]:
+        """What is excluded without being asked. The first look at a plane reads its pixels."""
+        return find_not_sample(self.image) if self.settings.sample_only else ()
+
+    @property
+    def left_out(self) -> Drawing:
+        """What is not sample, as the excluded areas add to it or take it back."""
+        drawn, found = self.all_excluded, tuple(rectangle(each.box, 1) for each in self.not_sample)
+        return replace(drawn, strokes=found + drawn.strokes) if found else drawn
+
     def with_settings(self, **values: Any) -> "Document":
         return replace(self, settings=self.settings.changed(**values), model=None, marks_correct_model=False)
 
@@ -97,11 +110,17 @@ class Document(OwnWork):
         return replace(self, image=self.image.at(plane))
 
     def annotated(self) -> AnnotatedPlane:
-        marks, excluded = self.marks.over(self.image), self.all_excluded.over(self.image)
+        marks, excluded = self.marks.over(self.image), self.left_out.over(self.image)
         if excluded is None:
             return AnnotatedPlane(self.image, marks)
-        key = tuple(filter(None, (self.shared.excluded, self.excluded)))
+        key = tuple(filter(None, (self.not_sample, self.shared.excluded, self.excluded)))
         return AnnotatedPlane(self.image, marks, excluded.view(bool), key)
+
+
+def rectangle(box: Window, value: int) -> Stroke:
+    """The stroke that covers exactly these pixels."""
+    top, left, bottom, right = np.add(box, (0.5, 0.5, -0.5, -0.5)).tolist()
+    return Stroke(value, ((left, top), (right, top), (right, bottom), (left, bottom)), filled=True)
 
 
 def document_for(data: Any, settings: Settings, marks: Any = None, include: Any = None) -> Document:

@@ -14,11 +14,12 @@ from fcm_seg.errors import InputError
 from fcm_seg.features.learned import are_likenesses
 from fcm_seg.imaging.run_raster import RunRaster
 from fcm_seg.imaging.sampling import draw_marks
+from fcm_seg.imaging.source import NotSample
 from fcm_seg.imaging.window import Window
 from fcm_seg.objects.editing import is_under
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import completed
-from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.document import Document, rectangle
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.entries import Entry, ImageHandle
 from fcm_seg.segmentation.fitting import model_of, solve
@@ -91,6 +92,12 @@ def exclude(document: Document, stroke: Stroke) -> Document:
     return _with_own_area(document, document.excluded.added(stroke))
 
 
+def take_back(document: Document, found: Sequence[NotSample]) -> Document:
+    """Count what was left out of this image as not sample."""
+    strokes = tuple(rectangle(each.box, 0) for each in found)
+    return _with_own_area(document, document.excluded.followed_by(Drawing(strokes)))
+
+
 def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None) -> Document:
     """Take back whatever lies under a stroke of value 0. What it does not touch stays as it is."""
     whole, plane = document.image.info.window, stroke.plane or 0
@@ -113,7 +120,7 @@ def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None)
         document = add_mark(document, stroke, shown)
     if is_touched(document.fixes):
         document = fix(document, stroke)
-    if is_touched(document.all_excluded):
+    if is_touched(document.left_out):
         document = exclude(document, replace(stroke, plane=None))
     return document
 
@@ -131,11 +138,11 @@ def clear_excluded(document: Document) -> Document:
     return _refitted(document.with_shared(excluded=Drawing()))
 
 
-def share_excluded(document: Document, latest: bool = False) -> Document:
-    """Exclude this image's areas, or only its `latest` stroke, from every image of its size."""
+def share_excluded(document: Document, latest: int = 0) -> Document:
+    """Exclude this image's areas, or only its `latest` strokes, from every image of its size."""
     own = document.excluded
-    kept = replace(own, strokes=own.strokes[:-1]) if latest else Drawing()
-    shared = document.shared.excluded.followed_by(Drawing(own.strokes[-1:]) if latest else own)
+    kept = replace(own, strokes=own.strokes[:-latest]) if latest else Drawing()
+    shared = document.shared.excluded.followed_by(Drawing(own.strokes[-latest:]) if latest else own)
     return _refitted(replace(document, excluded=kept).with_shared(excluded=shared))
 
 

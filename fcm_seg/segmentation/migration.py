@@ -14,10 +14,13 @@ def from_format_1(text: bytes) -> bytes:
     try:
         for record in filter(None, (saved, model)):
             record["version"] = 2
+            record["settings"]["sample_only"] = False
             if record["settings"].get("preset") == "plain":
                 record["settings"]["exposure"] = "off"
             learns = {"learned_distance": "off"} if record["settings"].get("preset") == "plain" else {}
             record["settings"] = learns | implied_corrections(record["settings"]) | record["settings"]
+        if model:
+            model["is_format_1"] = True
         if model and model["settings"]["grouping"] == "pixels":
             model["recipe"] = _pixel_recipe(model["recipe"], model["settings"])
         elif model and model["recipe"].get("pixels"):

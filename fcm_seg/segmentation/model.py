@@ -18,6 +18,7 @@ class FittedModel:
     notices: tuple[str, ...] = ()
     fit_description: dict[str, str] = field(default_factory=dict)  # sentences, by setting
     training: Training | None = field(default=None, repr=False)  # only where it was just fitted
+    is_format_1: bool = False  # it expects a few kinds of file as they were read then
 
     @property
     def names(self) -> tuple[str, ...]:

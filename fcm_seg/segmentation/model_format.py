@@ -25,13 +25,13 @@ class SavedModel(Header):
     typical_distance: Annotated[float, msgspec.Meta(gt=0)]
     notices: tuple[str, ...] = ()
     fit_description: dict[str, str] = msgspec.field(default_factory=dict)
+    is_format_1: bool = False
 
     @classmethod
     def of(cls, model: FittedModel) -> "SavedModel":
         parts = (model.settings, model.classes, model.recipe, model.prototypes)
-        return cls(
-            MODEL_FORMAT, FORMAT_VERSION, *parts, model.typical_distance, model.notices, model.fit_description
-        )
+        told = model.notices, model.fit_description
+        return cls(MODEL_FORMAT, FORMAT_VERSION, *parts, model.typical_distance, *told, model.is_format_1)
 
     def model(self) -> FittedModel:
         """Raises `msgspec.DecodeError` if the parts do not fit together, since kernels check no bounds."""
@@ -49,6 +49,7 @@ class SavedModel(Header):
             self.typical_distance,
             self.notices,
             self.fit_description,
+            is_format_1=self.is_format_1,
         )
 
 

@@ -13,6 +13,7 @@ from fcm_seg.measuring.finding import describe_counting, object_ids
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.description import describe
 from fcm_seg.segmentation.document import Document, document_for
+from fcm_seg.segmentation.format_1_images import as_read_for
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.model_format import encode_model
 from fcm_seg.segmentation.pixelwise.agreement import Agreement, cross_validate
@@ -32,11 +33,17 @@ class Model(FittedModel):
     def of(fitted: FittedModel) -> "Model":
         return fitted if isinstance(fitted, Model) else Model(**vars(fitted))
 
-    def apply(self, image: Any, *, marks: Any = None, include: Any = None) -> "Segmentation":
+    def apply(
+        self, image: Any, *, marks: Any = None, include: Any = None, sample_only: bool | None = None
+    ) -> "Segmentation":
         """Segment another `Image` or array into these classes, without fitting.
 
         `marks` and `include` are as in `segment`; marks here correct this image and leave the model alone.
+        `sample_only` is by default as the model was fitted.
         """
+        if sample_only is not None:
+            changed = replace(self, settings=self.settings.changed(sample_only=sample_only))
+            return changed.apply(image, marks=marks, include=include)
         document = document_for(image, self.settings, marks, include)
         result = Segmentation(replace(document, model=self, marks_correct_model=True), self)
         if marks is None and (doubts := check_depth(result)):
@@ -55,6 +62,8 @@ class Segmentation(SegmentedPlane):
     model: Model
 
     def __init__(self, document: Document, model: FittedModel) -> None:
+        if (image := as_read_for(model, document.image)) is not document.image:
+            document = replace(document, image=image)
         super().__init__(document, Model.of(model))
         # Fixes join the marks only now, so that the predictor learns nothing from them.
         fixes, marks = document.fixes.over(self.image), self.annotated.marks
@@ -66,8 +75,7 @@ class Segmentation(SegmentedPlane):
             )
 
     def methods(self) -> dict[str, str]:
-        is_cut = self.annotated.excluded is not None
-        sentences = describe(self.model, self.predictor.describe(), self._marked, is_cut)
+        sentences = describe(self.model, self.predictor.describe(), self._marked, self._left_out())
         sentences |= describe_counting(self)
         return sentences | ({"fixes": _FIXED} if self.document.fixes else {})
 

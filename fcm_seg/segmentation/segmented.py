@@ -13,10 +13,12 @@ from fcm_seg.cached import cached_property
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.lazy_arrays import DaskSource
+from fcm_seg.imaging.offered_scale import offer_notice
 from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.sampling import draw_marks, draw_sample
-from fcm_seg.imaging.source import PixelSize
+from fcm_seg.imaging.source import NotSample, PixelSize
 from fcm_seg.imaging.window import Window
+from fcm_seg.not_sample.sentences import describe_not_sample
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.cleanup import clean_up
@@ -94,7 +96,28 @@ class SegmentedPlane:
     @property
     def notices(self) -> tuple[str, ...]:
         """What the user should know about the file and the fit, a sentence each."""
-        return self.image.info.notices + self.model.notices + self.predictor.notices()
+        return self.image_notices + self.model.notices + self.predictor.notices()
+
+    @property
+    def image_notices(self) -> tuple[str, ...]:
+        """Those that hold whatever the model."""
+        info = self.image.info
+        more = (
+            describe_not_sample(self.not_sample, info.window),
+            "" if self.pixel_size else offer_notice(info),
+        )
+        return (*info.notices, *filter(None, more))
+
+    @cached_property
+    def not_sample(self) -> tuple[NotSample, ...]:
+        """The data bars, labels and padding that were found, and have not been taken back."""
+        excluded: Any = self.annotated.excluded
+        return tuple(
+            each
+            for each in self.document.not_sample
+            if not self.document.all_excluded
+            or np.mean(excluded[each.box.slices(1 + min(each.box.shape()) // 64)]) > 0.5
+        )
 
     @property
     def training(self) -> Training | None:
@@ -152,8 +175,13 @@ class SegmentedPlane:
 
     def methods(self) -> dict[str, str]:
         """The sentences of `describe`, each under the name of the setting that it is mainly about."""
-        is_cut = self.annotated.excluded is not None
-        return describe(self.model, self.predictor.describe(), list(self.annotated.marked), is_cut)
+        return describe(self.model, self.predictor.describe(), list(self.annotated.marked), self._left_out())
+
+    def _left_out(self) -> str:
+        drawn = self.document.all_excluded
+        is_cut = drawn.base is not None or any(stroke.value for stroke in drawn.strokes)
+        found = describe_not_sample(self.not_sample, self.image.info.window)
+        return f"{found} {'Excluded areas were left out.' * is_cut}".strip()
 
     @property
     def known_labels(self) -> np.ndarray | None:

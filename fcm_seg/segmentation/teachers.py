@@ -135,13 +135,14 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
             return None
 
     def _note_marks(self, document: Document, planes: list[int]) -> None:
-        if not document.marks or not (document.entries or document.all_excluded):
+        if not document.marks or not (document.entries or document.left_out):
             return
         for plane in planes:
             annotated = document.at(plane).annotated()
             self._counting.update(draw_marks(annotated, 4096))
             if annotated.excluded is not None and annotated.marked.keys() - self._counting:
                 known = {*(each.value for each in document.marks.strokes), *range(len(document.classes) + 1)}
+                known.update(() if document.all_excluded else annotated.marked)
                 self._excluded.update(known & draw_marks(replace(annotated, excluded=None), 4096).keys())
 
 

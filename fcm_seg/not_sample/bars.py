@@ -1,0 +1,71 @@
+"""Data bars across the picture's whole width."""
+
+import numpy as np
+
+from fcm_seg.compiled import kernel
+from fcm_seg.not_sample.lettering import is_lettered
+
+_TOLERANCES = (1, 4, 10, 24)  # shades: for a lossless file, and for ever stronger compression
+_COLUMNS = 128  # that are looked at
+_DIVIDERS = 0.15  # the share of a bar's first row that may be something else
+_BLUR = 3  # rows
+
+
+def bar_top(band: np.ndarray) -> int | None:
+    """The first row of a bar along the bottom of (h, w) shades: a straight edge with lettering below it."""
+    edges, grounds = _edges(band, np.array(_TOLERANCES))
+    top = None
+    for edge in np.flatnonzero(edges)[::-1].tolist():
+        # A bar may have a frame and several tiers. A smooth layer of the sample above it is neither.
+        is_part = top is not None and (
+            top - edge <= 3 + (len(band) - top) // 8
+            or (
+                top - edge < 3 * (len(band) - top)
+                and abs(np.median(grounds[edge:top]) - np.median(grounds[top:])) <= 1
+            )
+        )
+        if is_part or is_lettered(band[edge:top]):
+            top = edge
+    return None if top is None else _with_blur(top, grounds)
+
+
+def _with_blur(top: int, grounds: np.ndarray) -> int:
+    """Resizing mixes the bar into the sample's last rows."""
+    sample = grounds[max(top - _BLUR - 1, 0)]
+    least = max(abs(grounds[top] - sample) / 6, 10)
+    for _ in range(min(_BLUR, top)):
+        top -= int(abs(grounds[top - 1] - sample) > least)
+    return top
+
+
+@kernel
+def _edges(band: np.ndarray, tolerances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows are of one shade that the row above them is not, and each row's median."""
+    height, width = band.shape
+    edges, grounds = np.zeros(height, np.bool_), np.zeros(height, np.int64)
+    step, counts, noiseless = max(width // _COLUMNS, 1), np.zeros(256, np.int32), 0
+    columns, last_edge = len(range(0, width - 1, step)), height
+    for y in range(height - 1, 0, -1):
+        row, above = band[y], band[y - 1]
+        counts[:] = 0
+        for x in range(0, width - 1, step):
+            counts[row[x]] += 1
+            noiseless += abs(np.int64(row[x]) - row[x + 1]) <= 1
+        ground, below = 0, counts[0]
+        while 2 * below < columns:
+            ground += 1
+            below += counts[ground]
+        grounds[y] = ground
+        if 5 * noiseless < columns * (height - y):
+            if 10 * noiseless < columns * (height - y - 16) and last_edge - y > _BLUR:
+                break
+            continue
+        for tolerance in tolerances:
+            odd = columns - counts[max(ground - tolerance, 0) : ground + tolerance + 1].sum()
+            if odd <= _DIVIDERS * columns:
+                odd_above = 0
+                for x in range(0, width - 1, step):
+                    odd_above += abs(np.int64(above[x]) - ground) > tolerance + 2
+                if odd_above >= 2 * odd + _DIVIDERS * columns:
+                    edges[y], last_edge = True, y
+    return edges, grounds

@@ -1,0 +1,100 @@
+"""What is not sample in an image: as its tags say, and as the picture shows."""
+
+import numpy as np
+
+from fcm_seg.imaging.image import Image
+from fcm_seg.imaging.levels import stated_white
+from fcm_seg.imaging.source import Block, NotSample
+from fcm_seg.imaging.window import Window
+from fcm_seg.not_sample.bars import bar_top
+from fcm_seg.not_sample.boxes import lettered_boxes
+from fcm_seg.not_sample.lettering import bare_lettering
+from fcm_seg.not_sample.padding import padding
+from fcm_seg.not_sample.shades import shades_of
+
+_SMALLEST = 80  # pixels a side
+_WIDEST = 1400  # pixels that are looked at; makers enlarge their lettering with the picture
+_BAR_ROOM, _LABEL_ROOM = 0.36, 0.2  # of the height, at the top and at the bottom
+_LONG_LINE = 0.4  # of the width, from which a line of text is a data bar
+
+
+def find_not_sample(image: Image) -> tuple[NotSample, ...]:
+    return image.remember(None, lambda: _find(image), "not sample")
+
+
+def _find(image: Image) -> tuple[NotSample, ...]:
+    info, found = image.info, list(image.info.not_sample)
+    if image.is_lazy or min(info.height, info.width) < _SMALLEST or info.dtype.kind == "b":
+        return info.not_sample
+    block = image.read(info.window)
+    if not any(each.kind == "data bar" for each in found):
+        found += _drawn(block)
+    bars = [each.box for each in found if each.kind == "data bar" and each.box.width == info.width]
+    top = max((box.bottom for box in bars if box.top == 0), default=0)
+    bottom = min((box.top for box in bars if box.top > 0), default=info.height)
+    if not any(each.kind == "padding" for each in found):
+        white = stated_white(info.dtype, info.white_level) or (65535 if info.dtype == np.uint16 else None)
+        empty = [
+            box._replace(top=box.top + top, bottom=box.bottom + top)
+            for box in padding(block.pixels[top:bottom], white)
+        ]
+        found += [NotSample("padding", box) for box in empty if not _is_covered(box, found)]
+    return tuple(found)
+
+
+def _is_covered(box: Window, found: list[NotSample]) -> bool:
+    return any(box.clipped(each.box.grown(2)) == box for each in found)
+
+
+def _drawn(block: Block) -> list[NotSample]:
+    """Bars and labels. Those at the top are looked for upside down."""
+    height, width = block.pixels.shape[:2]
+    step, limits = -(-width // _WIDEST), None
+    if block.pixels.dtype != np.uint8:
+        some = block.pixels[:: step + 1, :: step + 2, :3]
+        some = some if block.valid is None else some[block.valid[:: step + 1, :: step + 2]]
+        if not some.size or (limits := (float(some.min()), float(some.max())))[0] == limits[1]:
+            return []
+    rows = int(height * _BAR_ROOM) // step
+    found = []
+    for start, is_top in ((height - 1 - (rows - 1) * step, False), (0, True)) if rows > 8 else ():
+        part = slice(start, start + (rows - 1) * step + 1)
+        band = shades_of(
+            Block(block.pixels[part], None if block.valid is None else block.valid[part]), step, limits
+        )
+        for kind, box in _in_band(band, is_top):
+            # Outwards, to cover the pixels that were passed over.
+            top, left = start + (box.top - 1) * step + 1, (box.left - 1) * step + 1
+            box = Window(top, left, start + box.bottom * step, box.right * step)
+            found.append(NotSample(kind, box.clipped(Window(0, 0, height, width))))
+    return found
+
+
+def _in_band(band: np.ndarray, is_top: bool) -> list[NotSample]:
+    (height, width), found = band.shape, []
+    turned = np.ascontiguousarray(band[::-1]) if is_top else band
+    turned.flags.writeable = False
+
+    def upright(box: Window) -> Window:
+        return box._replace(top=height - box.bottom, bottom=height - box.top) if is_top else box
+
+    if (top := bar_top(turned)) is not None:
+        found.append(NotSample("data bar", Window(top, 0, height, width)))
+    rest = height if top is None else top
+    start = max(rest - round(height * _LABEL_ROOM / _BAR_ROOM), 0)
+    near = turned[start:rest]
+    for box in lettered_boxes(near):
+        box = box._replace(top=box.top + start, bottom=box.bottom + start)
+        found.append(NotSample("data bar" if box.width > _LONG_LINE * width else "label", box))
+    for box in bare_lettering(np.asarray(band[upright(Window(start, 0, rest, width)).slices()])):
+        offset = upright(Window(start, 0, rest, width)).top
+        box = upright(box._replace(top=box.top + offset, bottom=box.bottom + offset))
+        middle = Window(*(np.add(box[:2], box[2:]) // 2).tolist() * 2).grown(1)
+        if not _is_covered(middle, found):
+            is_bar = box.width > _LONG_LINE * width and rest - box.bottom < 3 * box.height
+            found.append(
+                NotSample("data bar", Window(box.top, 0, height, width))
+                if is_bar
+                else NotSample("label", box)
+            )
+    return [NotSample(kind, upright(box)) for kind, box in found]

@@ -14,8 +14,10 @@ import pydicom
 import tifffile
 from PIL import Image
 
+from benchmarks import reading_makers
 from benchmarks.common import parser, print_table, seconds
 from fcm_seg import read_image, segment
+from fcm_seg.files.reading import formats
 from fcm_seg.threads import thread_count
 
 ADOBE_RGB = imagecodecs.cms_profile("adobergb")
@@ -108,15 +110,33 @@ def longest_stall(work):
     return float(np.diff(ticks).max())
 
 
+def opened(path):
+    """Afresh, as the libraries do."""
+    formats._members.cache_clear()
+    return read_image(path, slices=path.suffix == ".slices")
+
+
+def read_all(path):
+    image = opened(path)
+    return [image.at(plane).pixels for plane in range(image.planes)]
+
+
 def compare(name, path, decoders):
     """The best of alternating runs, of which slow formats get fewer. The first also imports the reader."""
-    readers = [lambda path: read_image(path).pixels, *decoders]
+    readers = [lambda path: opened(path).pixels, read_all, *decoders]
     rounds = []
     while len(rounds) < 2 or (len(rounds) < 15 and np.sum(rounds) < 1.5):
         rounds.append([seconds(partial(read, path), 1, warm=False) for read in readers])
-    ours, *others = np.min(rounds, axis=0).tolist()
+    ours, whole, *others = np.min(rounds, axis=0).tolist()
     bare = min(others)
-    return name, 1000 * bare, 1000 * ours, ours / bare, 1000 * longest_stall(lambda: read_image(path))
+    return (
+        name,
+        1000 * bare,
+        1000 * ours,
+        ours / bare,
+        whole / bare,
+        1000 * longest_stall(partial(opened, path)),
+    )
 
 
 def reading_rows(photo, data, folder):
@@ -126,6 +146,14 @@ def reading_rows(photo, data, folder):
         yield compare(name, path, decoders)
     heic = data / "formats/heic/arrow.heic"
     yield compare("HEIC, 12 MP, with ICC conversion", heic, [lambda path: pillow_heif.open_heif(path).data])
+
+
+def makers_rows(photo, data, folder):
+    for name, suffix, write, decoders in reading_makers.cases(photo, deep(photo)):
+        write(path := folder / f"maker.{suffix}")
+        yield compare(name, path, decoders)
+    for case in reading_makers.real_files(data):
+        yield compare(*case)
 
 
 def segmenting_rows(photo):
@@ -148,15 +176,25 @@ def segmenting_rows(photo):
 def main():
     options = parser(__doc__)
     options.add_argument("--width", type=int, default=6000, help="of the test picture, which is 3:2")
+    options.add_argument("--makers", action="store_true", help="time instruments' formats instead")
     arguments = options.parse_args()
     with Image.open(arguments.data / "large/picosdeeuropa_by_Aitzol_Berasategi.jpg") as picture:
         photo = np.array(picture.resize((arguments.width, arguments.width * 2 // 3)))
     print(f"{photo.shape[1]} x {photo.shape[0]} pixels, {thread_count()} threads")
     with tempfile.TemporaryDirectory() as folder:
         print_table(
-            ["file", "fastest bare decode, ms", "read_image, ms", "ratio", "longest stall, ms"],
-            reading_rows(photo, arguments.data, Path(folder)),
+            [
+                "file",
+                "fastest bare decode, ms",
+                "read_image, ms",
+                "ratio",
+                "with every plane",
+                "longest stall, ms",
+            ],
+            (makers_rows if arguments.makers else reading_rows)(photo, arguments.data, Path(folder)),
         )
+    if arguments.makers:
+        return
     print_table(["array", "preset", "segment, ms", "per channel, against 8-bit RGB"], segmenting_rows(photo))
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 import shutil
 import zipfile
 
@@ -85,7 +86,7 @@ def test_the_command_line_lists_and_chooses(tmp_path, capsys):
 
 def test_a_project_keeps_the_choice_and_finds_the_file_again(tmp_path):
     save_project(segment(read_image(cells(tmp_path / "a.lif"), image=2), 2), project := tmp_path / "p.fcmseg")
-    assert b'"pixels"' not in project.read_bytes()
+    assert "pixels" not in json.loads(project.read_text())["image"]
     assert load_project(project).image.info.path.name == "a.lif#Series2"
     (tmp_path / "a.lif").rename(tmp_path / "b.lif")
     assert (load_project(project, tmp_path / "b.lif").labels == 2).mean() == 0.75

@@ -19,6 +19,7 @@ from fcm_seg.files.reading.planes import (
     Decode,
     hex_colour,
     indices,
+    interleaved,
     microscopic_scale,
     paste,
     stored_planes,
@@ -104,7 +105,7 @@ class _Scene:
             self.shape,
             self._dtype,
             self.axes,
-            self._decoder(tiles, read, cached),
+            self._decoder(tiles, partial(read, is_copied=len(self._samples) > 1), cached),
             facts,
             tile=_TILE,
             is_rgb=self._samples == [3],
@@ -149,8 +150,11 @@ class _Scene:
             def tile(item: tuple[Subblock, Window, int, tuple[int, ...]]) -> np.ndarray:
                 return item[0].plane(read(item[0]), dict(zip(self._places, item[3], strict=True)))
 
-            if is_whole and len(wanted) == len(self._samples) == 1 and wanted[0][1] == window:
-                return Block(tile(wanted[0]), None)
+            if is_whole and [each[1:3] for each in wanted] == [(window, at) for at in range(len(ends) - 1)]:
+                if len(wanted) == 1:
+                    return Block(tile(wanted[0]), None)
+                if all(each[0].samples == 1 and each[0].dtype == self._dtype for each in wanted):
+                    return Block(interleaved([each[..., 0] for each in run_parallel(tile, wanted)]), None)
             pixels = np.zeros((*window.shape(), ends[-1]), self._dtype)
             covered = np.zeros(window.shape(), bool)
             for start in range(0, len(wanted), 4 * thread_count()):

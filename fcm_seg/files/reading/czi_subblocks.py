@@ -121,10 +121,14 @@ def _data_of(path: Path, subblock: Subblock) -> tuple[int, int]:
     return start, size
 
 
-def read_subblock(path: Path, subblock: Subblock) -> np.ndarray:
-    """In its stored shape, with colours in the order red, green, blue."""
+def read_subblock(path: Path, subblock: Subblock, is_copied: bool = False) -> np.ndarray:
+    """In its stored shape, with red first. One that `is_copied` at once may be mapped, which saves a copy."""
     start, size = _data_of(path, subblock)
-    data, code = np.fromfile(path, np.uint8, size, offset=start), subblock.compression
+    code = subblock.compression
+    if code == _RAW and is_copied:
+        data = np.asarray(np.memmap(path, np.uint8, "r", start, (size,)))
+    else:
+        data = np.fromfile(path, np.uint8, size, offset=start)
     if code in (_JPEG, _JPEG_XR):
         samples = (imagecodecs.jpeg8_decode if code == _JPEG else imagecodecs.jpegxr_decode)(data)
         return samples.reshape(subblock.stored_shape)[..., :3]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from fcm_seg.compiled import kernel, read_only
 from fcm_seg.extras import extra_command
 from fcm_seg.files.reading.arrange import copy_pixels, strips
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
@@ -21,6 +22,7 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
 _LARGEST_TILE = 64_000_000  # pixels, in a plane that is too large for memory
+_COMPILED_SAMPLES = 2**22  # fewer are not worth importing Numba for
 Decode = Callable[[int, Window], Block]
 
 
@@ -102,13 +104,29 @@ def read_strided(
 def interleaved(channels: Sequence[np.ndarray]) -> np.ndarray:
     """(h, w) planes as the channels of one."""
     pixels = np.empty((*channels[0].shape, len(channels)), channels[0].dtype.newbyteorder("="))
+    size, is_plain = (
+        pixels.itemsize,
+        all(each.flags.c_contiguous and each.dtype.isnative for each in channels),
+    )
+    is_compiled = is_plain and 2 <= len(channels) <= 4 and pixels.size >= _COMPILED_SAMPLES
 
     def copy(rows: slice) -> None:
+        if is_compiled:
+            runs = tuple(read_only(each[rows]).reshape(-1).view(f"u{size}") for each in channels)
+            return _interleave(runs, pixels[rows].reshape(-1).view(f"u{size}"))
         for index, channel in enumerate(channels):
             pixels[rows, :, index] = channel[rows]
 
     run_parallel(copy, strips(pixels, (1 << 19) // len(channels)))
     return pixels
+
+
+@kernel
+def _interleave(runs: tuple[np.ndarray, ...], target: np.ndarray) -> None:
+    """The tuple's length is known when it compiles, so the stores vectorise."""
+    for place in range(len(runs[0])):
+        for channel in range(len(runs)):
+            target[np.uint64(place * len(runs) + channel)] = runs[channel][place]
 
 
 def touching(boxes: np.ndarray, window: Window) -> list[int]:

@@ -14,6 +14,7 @@ from pydicom import uid
 
 from fcm_seg import InputError, PixelSize, Window, list_images, read_image
 from fcm_seg.files.reading import faults
+from fcm_seg.files.reading.planes import interleaved
 
 from . import makers
 from .helpers import all_planes, assert_pixels, assert_refused, gradient, noise
@@ -389,3 +390,9 @@ def test_a_slide_that_is_spread_over_files(tmp_path):
 def test_formats_that_are_not_read_are_named(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content + bytes(500))
     assert_refused(tmp_path / name, f"{cause}.* cannot be opened")
+
+
+@pytest.mark.parametrize("dtype", ["u2", ">u2", "f4"])
+def test_large_planes_are_interleaved_alike(dtype):
+    channels = noise(3, 1200, 1201, dtype=dtype)
+    np.testing.assert_array_equal(interleaved(list(channels)), np.moveaxis(channels, 0, 2))

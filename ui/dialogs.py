@@ -58,8 +58,8 @@ def choose_folder(parent: QWidget, title: str, start: Path | None = None) -> Pat
     return _remembered(QFileDialog.getExistingDirectory(parent, title, str(start or last_folder())))
 
 
-def choose_colour(parent: QWidget, current: str) -> str | None:
-    chosen = QColorDialog.getColor(QColor(current), parent, "Class colour")
+def choose_colour(parent: QWidget, current: str, title: str = "Class colour") -> str | None:
+    chosen = QColorDialog.getColor(QColor(current), parent, title)
     return chosen.name() if chosen.isValid() else None
 
 

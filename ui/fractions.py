@@ -1,13 +1,25 @@
-"""Each class's share of the image, counted at full size once the panes have settled."""
+"""Each class's share of the image, counted at full size once the panes have settled.
+
+Beyond memory that takes a survey, which runs while nothing else does and gives estimates meanwhile.
+"""
+
+import time
+from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from fcm_seg.measuring.table import ClassRow, class_table
+from fcm_seg.measuring.survey import Survey
+from fcm_seg.measuring.table import ClassRow, class_rows, class_table
+from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .jobs import JobRunner
 from .panes.renderer import Renderer
 from .session import Session
+
+ESTIMATE = "An estimate, until the whole image has been segmented at full size. Tables and exports are exact."
+_URGENT = ("solve", "edit", "image", "preview", "settle", "overview", "agreement")
+_SHOWN_EVERY = 0.7  # seconds
 
 
 class Fractions(QObject):
@@ -16,7 +28,10 @@ class Fractions(QObject):
     def __init__(self, session: Session, jobs: JobRunner, renderer: Renderer) -> None:
         super().__init__(session)
         self.rows: list[ClassRow] = []  # empty until the newest result has been counted
-        self._session, self._jobs = session, jobs
+        self._session, self._jobs, self._renderer = session, jobs, renderer
+        self.surveys = True  # whether a survey goes on after its first estimate
+        self._surveying: Segmentation | None = None
+        self._shown_at = 0.0
         self._asked: Segmentation | None = None
         self._texts: list[str] = []
         # A quick count replaces the old figures without a blink.
@@ -26,6 +41,12 @@ class Fractions(QObject):
         session.resultChanged.connect(self._forget)
         session.shownChanged.connect(self.changed)
         renderer.settled.connect(self._count)
+        renderer.resultShown.connect(self._begin_survey)
+        jobs.changed.connect(self.go_on)
+
+    @property
+    def is_estimate(self) -> bool:
+        return bool(self._texts and not self.rows and self._renderer.survey)
 
     def text(self, number: int) -> str:
         if self._session.shown is not self._session.result:
@@ -35,24 +56,66 @@ class Fractions(QObject):
     def _make_way(self) -> None:
         if self._session.is_solving:
             self._jobs.drop("fractions")
-            self._asked = None
+            self._asked = self._surveying = None
 
     def _forget(self) -> None:
         self._jobs.drop("fractions")
-        self._asked, self.rows = None, []
+        self._asked, self._surveying, self.rows = None, None, []
         if not self._blank.isActive():
             self._blank.start()
 
     def _count(self) -> None:
         result = self._session.result
-        if result is not None and result is not self._asked:
+        if result is not None and result is not self._asked and not result.image.is_lazy:
             self._asked = result
             self._jobs.submit("fractions", lambda progress: class_table(result, False, progress), self._keep)
+
+    def _begin_survey(self) -> None:
+        result = self._session.result
+        if result and result.image.is_lazy and result is not self._asked:
+            self._asked = self._surveying = result
+            self._survey()
+
+    def go_on(self) -> None:
+        """Survey further, unless the user is waiting for something."""
+        is_waiting = self._jobs.labelled or self._jobs.is_busy("fractions", *_URGENT)
+        if self._surveying and self.surveys and not is_waiting:
+            self._survey()
+
+    def _survey(self) -> None:
+        def done(rows: list[ClassRow]) -> None:
+            if survey.is_complete:
+                self._surveying = None
+                self._keep(rows)
+            else:
+                self._blank.stop()
+                self._texts = [_estimated(row.fraction) for row in rows]
+                self.changed.emit()
+            if survey.is_complete or time.monotonic() > self._shown_at + _SHOWN_EVERY:
+                self._shown_at = time.monotonic()
+                self._renderer.show_survey()
+
+        def failed(error: Exception) -> None:
+            self._surveying = None
+            self._jobs.report(error)
+
+        survey = self._renderer.survey
+        assert survey and self._surveying
+        self._jobs.submit("fractions", partial(_advanced, survey, self._surveying), done, failed)
 
     def _keep(self, rows: list[ClassRow]) -> None:
         self._blank.stop()
         self.rows, self._texts = rows, [percentage(row.fraction) for row in rows]
         self.changed.emit()
+
+
+def _advanced(survey: Survey, result: Segmentation, progress: Progress) -> list[ClassRow]:
+    survey.advance(progress)
+    return class_rows(result, survey.pixels()[:, None])
+
+
+def _estimated(fraction: float | None) -> str:
+    return "ignored" if fraction is None else "≈ <1%" if fraction < 0.005 else f"≈ {fraction:.0%}"
 
 
 def percentage(fraction: float | None) -> str:

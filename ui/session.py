@@ -11,7 +11,6 @@ from PySide6.QtCore import QObject, Signal
 
 from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
-from fcm_seg.imaging.image import Image
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.classes import completed
@@ -276,7 +275,6 @@ class Session(QObject):
         def work(progress: Progress) -> Segmentation:
             start = document.reread(hold=True) if index == document.index else document
             result = edits.opened_at(start, index, progress)
-            refuse_huge(result.image)
             release_unneeded(result.document)
             return result
 
@@ -390,15 +388,6 @@ class Session(QObject):
         self.documentChanged.emit()
         self.shownChanged.emit()
         self._advance()
-
-
-def refuse_huge(image: Image) -> None:
-    if image.is_lazy:
-        info = image.info
-        raise InputError(
-            f"At {info.width:,} × {info.height:,} pixels this image is too large for the window; "
-            f'segment it in blocks with: fcm-seg segment "{info.path}" -o results'
-        )
 
 
 def _with_model_of(result: Segmentation, document: Document) -> Document:

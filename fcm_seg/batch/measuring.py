@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from fcm_seg.batch.outcome import Outcome, is_corrected, outcome_of
+from fcm_seg.display.channels import ChannelLook
 from fcm_seg.display.panes import View, render_panes
 from fcm_seg.files.fingerprints import common_fingerprint, fingerprint
 from fcm_seg.files.writing.streaming import write_rasters
@@ -50,16 +51,17 @@ def _version() -> str:
     return version("fcm-seg")
 
 
-def thumbnail(result: Segmentation, side: int) -> np.ndarray | None:
-    """A preview of the classes over the image, as RGBA of at least `side` pixels where it has so many.
-
-    None for an image too large for memory, all of which would have to be decoded again.
-    """
-    info, document = result.image.info, result.document
-    if result.image.is_lazy:
-        return None
-    step, plane = (
-        max(1, max(info.height, info.width) // side),
-        min(document.marks.planes, default=info.planes // 2),
-    )
-    return render_panes(result.at(plane), None, step, _OVERLAY, classes=(), preview=True).segmentation
+def thumbnail(
+    result: Segmentation,
+    side: int,
+    looks: tuple[ChannelLook, ...] = (),
+    preview: bool = True,
+    progress: Progress = no_progress,
+) -> np.ndarray:
+    """The classes over the image, as RGBA of at least `side` pixels where it has so many."""
+    info, view = result.image.info, replace(_OVERLAY, channels=looks)
+    step = max(1, max(info.height, info.width) // side)
+    shown = result.at(min(result.document.marks.planes, default=info.planes // 2))
+    if shown.image.is_lazy and info.path:
+        shown.image.reductions.sharpen(progress)
+    return render_panes(shown, None, step, view, (), preview, progress).segmentation

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fcm_seg.display.channels import ChannelLook
 from fcm_seg.display.picture import Contrast, render_image
 from fcm_seg.display.rgba import edges, laid_over, mean_colours, mixed, paint, ramp, through_ramp, words
 from fcm_seg.imaging.colour import LUMA
 from fcm_seg.imaging.window import Window
+from fcm_seg.measuring.survey import Survey
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.segmented import Maps, SegmentedPlane
@@ -34,6 +36,7 @@ class View:
     highlight: float | None = None  # on the image, pixels whose entropy is above this
     contours: tuple[float, ...] = ()  # on the image, lines at these memberships
     contrast: Contrast | None = None  # None: automatic
+    channels: tuple[ChannelLook, ...] = ()  # one for each stain or band; none: automatic
 
 
 class Panes(NamedTuple):
@@ -54,11 +57,12 @@ def render_panes(
     classes: Sequence[int] | None = None,
     preview: bool = False,
     progress: Progress = no_progress,
+    survey: Survey | None = None,
 ) -> Panes:
     """Every pane for a window, `step` times smaller; `classes` are those whose membership maps are wanted.
 
     See `Segmentation.window` for `preview`. Zoomed out, a settled picture of the whole image also leaves the
-    full-size labels in the result, ready for the table.
+    full-size labels in the result, ready for the table. A `survey` improves a preview.
     """
     view, styles = view or View(), result.model.classes
     classes = result.numbers if classes is None else classes
@@ -72,6 +76,8 @@ def render_panes(
         preview=preview,
         progress=progress,
     )
+    if survey:
+        survey.improve(maps, list(computed))
     picture = _remembered_picture(result, maps, view, preview)
     soft = dict(zip(computed, maps.memberships if len(computed) else (), strict=True))
     counted = maps.labels > 0
@@ -143,11 +149,13 @@ def class_palette(styles: Sequence[ClassInfo]) -> np.ndarray:
 def _remembered_picture(result: SegmentedPlane, maps: Maps, view: View, preview: bool) -> np.ndarray:
     """The image changes less often than the result, so its last settled picture is kept."""
     channels = result.model.settings.channels
-    key = (maps.window, maps.step, view.contrast, channels)
+    key = (maps.window, maps.step, view.contrast, view.channels, channels)
     last: dict[object, np.ndarray] = result.image.remember("picture", dict)
     picture = last.get(key)
     if picture is None:
-        picture = render_image(result.image, maps.window, maps.step, view.contrast, channels, preview)
+        picture = render_image(
+            result.image, maps.window, maps.step, view.contrast, channels, preview, view.channels
+        )
         if not preview:
             last.clear()
             last[key] = picture

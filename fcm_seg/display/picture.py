@@ -1,32 +1,32 @@
 """Rendering the image itself. Contrast changes only the picture, never the data."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
+from fcm_seg.display.channels import (
+    ChannelLook,
+    display_sample,
+    filled_in,
+    has_channel_looks,
+    rgb_of,
+    usual_channels,
+)
+from fcm_seg.display.channels import Contrast as Contrast
 from fcm_seg.display.rgba import mixed
-from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.levels import inferred_white, scaled_planes, stated_white
 from fcm_seg.imaging.reduction import block_means
-from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
-_CHANNEL_COLOURS = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 0, 1), (0, 1, 1), (1, 1, 0)], float)
 _TILE_SIDE = 384
-
-
-class Contrast(NamedTuple):
-    """The stored values that are shown as black and as white."""
-
-    low: float
-    high: float
 
 
 def contrast_limits(image: Image) -> Contrast:
     """The widest contrast worth offering."""
-    sample, automatic = _sample(image), auto_contrast(image)
+    sample, automatic = display_sample(image), auto_contrast(image)
     white = stated_white(image.info.dtype, image.info.white_level) or automatic.high
     return Contrast(min(float(sample.min()), automatic.low), max(float(sample.max()), automatic.high, white))
 
@@ -37,7 +37,7 @@ def auto_contrast(image: Image) -> Contrast:
 
 
 def _contrast_of(image: Image) -> Contrast:
-    info, sample = image.info, _sample(image)
+    info, sample = image.info, display_sample(image)
     low, high = np.quantile(sample, (0.001, 0.999)).tolist()
     white = stated_white(info.dtype, info.white_level)
     if info.is_srgb and low >= 0:
@@ -49,14 +49,6 @@ def _contrast_of(image: Image) -> Contrast:
     return Contrast(low, high) if low < high else Contrast(min(low, 0), max(2 * low, 1))
 
 
-def _sample(image: Image) -> np.ndarray:
-    def draw() -> np.ndarray:
-        pixels = draw_sample(AnnotatedPlane(image), 8192).pixels
-        return pixels.astype(float) if len(pixels) else np.zeros((1, image.info.channels))
-
-    return image.remember("display sample", draw)
-
-
 def render_image(
     image: Image,
     window: Window,
@@ -64,29 +56,29 @@ def render_image(
     contrast: Contrast | None = None,
     channels: tuple[int, ...] | None = None,
     preview: bool = False,
+    looks: Sequence[ChannelLook] = (),
 ) -> np.ndarray:
     """A window of the image, `step` times smaller, and clear where there is no data.
 
-    One channel is grey, and several that are not sRGB each get a colour. A `preview` skips pixels where the
-    settled picture averages them.
+    One channel is grey, and several that are not sRGB each have one of the `looks`. A `preview` skips pixels
+    where the settled picture averages them.
     """
-    low, high = contrast or auto_contrast(image)
-    high = high if high > low else low + max(abs(low), 1) * 1e-6
-    channels = channels or tuple(range(image.info.channels))
-    colours = _channel_colours(image, channels, low)
-    stride, reduction = (step, 1) if preview else (1, step)
+    channels, contrasts, colours = _layers(image, contrast, channels, looks)
+    reduction = 1 if preview else step
+    if image.is_lazy and reduction > 2:  # its pyramid has done most of the averaging
+        reduction = 2 - step % 2
     picture = np.empty((*window.shape(step), 4), np.uint8)
 
     def fill(tile: Window) -> None:
-        block = image.read(tile, stride)
-        planes = block_means(scaled_planes(block, channels, low, high), reduction)
+        block = image.read(tile, step // reduction, preview)
+        planes = block_means(_scaled(block, channels, contrasts), reduction)
         alpha: np.ndarray | int = 255
         if block.valid is not None:
             cover = block_means(block.valid[np.newaxis].astype(np.float32), reduction)[0]
             planes /= np.maximum(cover, 1e-6)
             alpha = cover * 255 + 0.5
         target = picture[tile.slices_in(window, step)]
-        target[...] = mixed(planes, colours)
+        target[...] = mixed(planes, np.pad(colours * 2.55, ((0, 0), (0, 1))))
         target[..., 3] = alpha
 
     side = -(-_TILE_SIDE // reduction) * step
@@ -94,16 +86,29 @@ def render_image(
     return picture
 
 
-def _channel_colours(image: Image, channels: tuple[int, ...], low: float) -> np.ndarray:
-    """(channels, 4): what 1% of white in each channel adds to the picture."""
-    if len(channels) == 1:
-        colours = np.ones((1, 3))
-    elif image.info.is_srgb:
-        colours = np.eye(3)[list(channels)]
-    else:
-        # Stains and bands differ in strength by orders of magnitude, so each is brought up to the brightest.
-        tops = image.remember("channel tops", lambda: np.quantile(_sample(image), 0.999, axis=0)) - low
-        gains = np.divide(tops.max(), tops, out=np.ones(len(tops)), where=tops > 0)
-        colours = np.resize(_CHANNEL_COLOURS, (len(channels), 3))
-        colours *= gains[list(channels), np.newaxis] / np.maximum(colours.sum(axis=0), 1) ** 0.5
-    return np.pad(colours * 2.55, ((0, 0), (0, 1)))
+def _layers(
+    image: Image, contrast: Contrast | None, channels: tuple[int, ...] | None, looks: Sequence[ChannelLook]
+) -> tuple[tuple[int, ...], list[Contrast], np.ndarray]:
+    """The channels that show, one contrast for all of them or one for each, and their (n, 3) colours."""
+    if not has_channel_looks(image.info):
+        channels = channels or tuple(range(image.info.channels))
+        colours = np.ones((1, 3)) if len(channels) == 1 else np.eye(3)[list(channels)]
+        return channels, [contrast or auto_contrast(image)], colours
+    if contrast and not looks:
+        looks = [ChannelLook(contrast=contrast)] * image.info.channels
+    every = filled_in(usual_channels(image, channels), looks)
+    shown = {index: each for index, each in enumerate(every) if each.visible}
+    if not shown:
+        return (0,), [Contrast(0, 1)], np.zeros((1, 3))
+    colours, contrasts, _ = zip(*shown.values(), strict=True)
+    return tuple(shown), list(contrasts), rgb_of(colours)
+
+
+def _scaled(block: Block, channels: tuple[int, ...], contrasts: list[Contrast]) -> np.ndarray:
+    """(channels, h, w) float32 from 0 to 100. Clipped if each has its own contrast, so none dims another."""
+    ends = [(low, high if high > low else low + max(abs(low), 1) * 1e-6) for low, high in contrasts]
+    if len(ends) < len(channels):
+        return scaled_planes(block, channels, *ends[0])
+    block = block._replace(pixels=np.ascontiguousarray(block.pixels))
+    planes = [scaled_planes(block, [channel], *own) for channel, own in zip(channels, ends, strict=True)]
+    return np.vstack(planes).clip(0, 100)

@@ -4,7 +4,9 @@ They are only ever looked at. No fit, table or mask reads them.
 """
 
 from dataclasses import replace
+from itertools import product
 from math import ceil, log2
+from threading import Lock
 
 import numpy as np
 from PIL import Image as Canvas
@@ -37,10 +39,11 @@ class Overview(PixelSource):
         self.info = replace(source.info, height=height, width=width)
         self._parts = self.info.window.split(*(-(-side // self._step) for side in source.block_shape or ()))
         self._known: set[Window] = set()
-        self._pixels, self._valid = self._guess()
+        self._held: tuple[np.ndarray, np.ndarray] | None = None
+        self._guessing = Lock()
 
     def read(self, plane: int, window: Window) -> Block:
-        return Block(self._pixels[window.slices()], self._valid[window.slices()])
+        return Block(*(each[window.slices()] for each in self._arrays()))
 
     def missing(self, window: Window) -> list[Window]:
         """The parts of a window of the overview that are still guessed."""
@@ -54,8 +57,15 @@ class Overview(PixelSource):
             place = strip.slices_in(area)
             means, cover = _means(Block(pixels[place], None if valid is None else valid[place]), self._step)
             target = strip.slices_in(self._whole, self._step)
-            self._pixels[target], self._valid[target] = self._stored(means), cover > 0.5
+            for array, values in zip(self._arrays(), (self._stored(means), cover > 0.5), strict=True):
+                array[target] = values
         self._known.add(part)
+
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels, and which are valid."""
+        with self._guessing:
+            self._held = self._held or self._guess()
+            return self._held
 
     def _guess(self) -> tuple[np.ndarray, np.ndarray]:
         (height, width), shape = self._whole.shape(), self.info.window.shape()
@@ -71,7 +81,7 @@ class Overview(PixelSource):
             square = Window(*corner, *np.add(corner, _GLIMPSE_SIDE).tolist()).clipped(self._whole)
             return np.append(*_means(self._source.read(self._plane, square), _GLIMPSE_SIDE))
 
-        found = run_parallel(glimpse, [(top, left) for top in tops.tolist() for left in lefts.tolist()])
+        found = run_parallel(glimpse, list(product(tops.tolist(), lefts.tolist())))
         coarse = np.reshape(found, (len(tops), len(lefts), -1))
         pixels = np.empty((*shape, self.info.channels), self.info.dtype)
 
@@ -129,6 +139,11 @@ class Reductions:
         side = max(1, int(_READ_SIDE * self._factor(level) / step))
         run_parallel(pick, Window(0, 0, *valid.shape).split(side, side))
         return Block(pixels, None if valid.all() else valid)
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether nothing is guessed any more."""
+        return not (isinstance(last := self._levels[-1], Overview) and last.missing(last.info.window))
 
     def sharpen(self, progress: Progress) -> None:
         """Complete the overview, if one had to be made."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from fcm_seg.compiled import kernel
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.imaging.run_raster import RunRaster
 from fcm_seg.imaging.source import Block, ImageInfo
 
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
@@ -62,26 +63,51 @@ def spread_places(height: int, width: int, count: int, seed: int) -> tuple[np.nd
 def draw_sample(annotated: AnnotatedPlane, count: int, seed: int = 0) -> Sample:
     """About `count` valid pixels, however little of the image is valid. It may be empty."""
     height, width = annotated.info.window.shape()
-    tried = count
+    tried, homes = count, _homes(annotated)
+    if isinstance(annotated.excluded, RunRaster) and annotated.excluded.values.all():
+        return sample_at(annotated, *np.zeros((2, 1), np.intp))
     while True:
         places = spread_places(height, width, tried, seed)
-        sample = sample_at(annotated, *(_at_home(height, width, *places) if tried <= 16 * count else places))
+        # Homes avoid what is excluded, but may all have missed what little a file holds.
+        if homes and (tried <= 16 * count or not homes.margin):
+            places = homes.moved(*places, height, width)
+        sample = sample_at(annotated, *places)
         found = len(sample.rows)
         if 2 * found >= count or 2 * tried >= min(height * width, _MOST_TRIED):
             return sample
-        tried *= min(16, count // max(found, 1))
+        tried *= min(16, max(2, count // max(found, 1)))
 
 
-def _at_home(height: int, width: int, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if height * width <= _HUGE or min(height, width) < _HOME_SIDE:
-        return rows, columns
-    corners = spread_places(height // _HOME_SIDE, width // _HOME_SIDE, _HOMES, 0)
-    homes = np.arange(len(rows)) * len(corners[0]) // len(rows)
-    down, across = (
-        corner[homes] * _HOME_SIDE + _HOME_MARGIN + places % (_HOME_SIDE - 2 * _HOME_MARGIN)
-        for corner, places in zip(corners, (rows, columns), strict=True)
-    )
-    return down, across
+class _Homes(NamedTuple):
+    corners: np.ndarray  # (2, n), counted in homes
+    margin: int  # that is kept clear, so that a pixel's surroundings lie in its home too
+
+    def moved(
+        self, rows: np.ndarray, columns: np.ndarray, height: int, width: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Places, shared out among the homes."""
+        corners = self.corners[:, np.arange(len(rows)) * self.corners.shape[1] // len(rows)]
+        down, across = (
+            corners * _HOME_SIDE + self.margin + np.array([rows, columns]) % (_HOME_SIDE - 2 * self.margin)
+        )
+        is_inside = (down < height) & (across < width)
+        return down[is_inside], across[is_inside]
+
+
+def _homes(annotated: AnnotatedPlane) -> _Homes | None:
+    """Those of a huge image. Where most of it is excluded, they lie in the rest."""
+    whole = annotated.info.window
+    if whole.height * whole.width <= _HUGE or min(whole.shape()) < _HOME_SIDE:
+        return None
+    shape = whole.height // _HOME_SIDE, whole.width // _HOME_SIDE
+    if not isinstance(annotated.excluded, RunRaster):
+        return _Homes(np.array(spread_places(*shape, _HOMES, 0)), _HOME_MARGIN)
+    is_free = (~annotated.excluded).reduced(whole, _HOME_SIDE)
+    free = int(is_free[: shape[0], : shape[1]].sum())
+    if free <= _HOMES:
+        return _Homes(np.array(is_free.nonzero()), 0)
+    corners = np.array(spread_places(*shape, _HOMES * shape[0] * shape[1] // free, 0))
+    return _Homes(corners[:, is_free[*corners]], _HOME_MARGIN)
 
 
 def is_in_few_homes(info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.review import doubts
 from fcm_seg.batch.study import Study
 from fcm_seg.cached import cached_property
+from fcm_seg.display.channels import ChannelLook
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.project import load_model
@@ -37,6 +38,7 @@ class Contents:
     images: list[ReportedImage]
     shares_classes: bool = True  # whether a number means the same class in all of them
     notices: list[str] = field(default_factory=list)
+    looks: tuple[ChannelLook, ...] = ()  # of the channels in its pictures
 
     @property
     def done(self) -> list[ReportedImage]:

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from fcm_seg.atomic import atomic_path
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.study import Study
+from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
 from fcm_seg.files.folders import WouldOverwrite, expanded, identities, refuse_unwritable
 from fcm_seg.progress import Progress, in_turn, no_progress, portion
@@ -32,6 +33,7 @@ def write_report(
     reference: Any = None,
     overwrite: bool = False,
     outcomes: Mapping[int, Outcome] | None = None,
+    view: View | None = None,
     progress: Progress = no_progress,
 ) -> Path:
     """Write a self-contained HTML report, with overlays, fractions, a chart and the methods.
@@ -46,6 +48,8 @@ def write_report(
         Whether to replace a file that is no report. An image never is replaced.
     outcomes : dict, optional
         Those of a project's images, by their place, that need not be measured again.
+    view : View, optional
+        Its `channels` give a fluorescence image's colours and contrast in the pictures.
 
     Examples
     --------
@@ -62,7 +66,7 @@ def write_report(
         contents = Contents.of_result(source, outcomes or {}, portion(progress, 0, 0.5))
     if not contents.done:
         raise InputError(f"There is nothing to report. {contents.images[0].outcome.message}")
-    contents = with_references(contents, reference)
+    contents = replace(with_references(contents, reference), looks=view.channels if view else ())
     inputs = [place for each in contents.images for place in (each.path, each.reference)]
     refuse_unwritable(path, identities(each for each in inputs if isinstance(each, Path)))
     with atomic_path(path) as scratch:

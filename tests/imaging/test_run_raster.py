@@ -2,10 +2,14 @@ import numpy as np
 import pytest
 from scipy.ndimage import maximum_filter
 
+from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.run_raster import RunRaster
+from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.source import Block, ImageInfo, PixelSource
 from fcm_seg.imaging.stencil import Stencil
 from fcm_seg.imaging.strokes import centralities, marked_pixels
 from fcm_seg.imaging.window import Window
+from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 
 WHOLE = Window(0, 0, 1300, 1500)
@@ -66,3 +70,29 @@ def test_a_thin_stroke_shows_however_far_out_and_costs_no_raster():
     small = drawing.runs(whole, 0).reduced(whole, 1000)
     assert np.argwhere(small).tolist() == [[70, 150]] and small.max() == 2
     assert not drawing.painted(Stroke(0, drawing.strokes[0].points, 3), whole)
+
+
+class Endless(PixelSource):
+    """A gigapixel plane that notes how much of it is read."""
+
+    info, block_shape, pixels_read = ImageInfo(30_000, 40_000, 1, np.dtype(np.uint8)), (2048, 2048), 0
+
+    def read(self, plane, window):
+        self.pixels_read += window.height * window.width
+        return Block(np.zeros((*window.shape(), 1), np.uint8), None)
+
+
+@pytest.mark.parametrize("side", [0, 150, 3000, 20_000])
+def test_a_slide_is_sampled_where_it_is_not_excluded_and_little_is_read(side):
+    def square(value, first, last):
+        return Stroke(value, ((first, first), (last, first), (last, last), (first, last)), filled=True)
+
+    kept = [square(0, 5000, 5000 + side)] * bool(side)
+    image = Image(Endless())
+    annotated = Document(image, excluded=Drawing((square(1, 0, 40_000), *kept))).annotated()
+    assert bool(len(draw_sample(annotated, 1).rows)) == bool(side)
+    rows, columns, _ = draw_sample(annotated, 4096)
+    assert image.source.pixels_read < 3e7
+    if side:
+        assert len(rows) >= 2048 and 5000 <= rows.min() <= columns.max() <= 5000 + side
+        assert np.allclose([rows.mean(), columns.mean()], 5000 + side / 2, atol=side / 20)

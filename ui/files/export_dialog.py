@@ -8,9 +8,12 @@ from fcm_seg.imaging.source import ImageInfo
 from ..preferences import preferences
 from ..widgets import column, having, label, row
 
+_OF_OBJECTS = ("objects", "ids", "outlines", "sizes")
+_TOO_LARGE = "Objects need the whole image in memory, and this one is too large."
+
 
 class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, info: ImageInfo, images: int = 1) -> None:
+    def __init__(self, parent: QWidget, info: ImageInfo, images: int = 1, is_lazy: bool = False) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export")
         remembered = str(preferences().value("kinds", ",".join(DEFAULT_KINDS))).split(",")
@@ -20,7 +23,7 @@ class ExportDialog(QDialog):
         }
         self._format = having(QComboBox(), objectName="file_format", toolTip="Of the masks, labels and maps")
         names = {"png": "PNG", "tiff": "TIFF", "nifti": "NIfTI"}
-        automatic = automatic_formats(info)
+        automatic = automatic_formats(info, is_lazy)
         self._format.addItem(" + ".join(names[each] for each in automatic), "auto")
         for each in dict.fromkeys((*automatic, "tiff")):
             if (each,) != automatic:
@@ -40,10 +43,12 @@ class ExportDialog(QDialog):
         grid.setHorizontalSpacing(18)
         grid.setVerticalSpacing(10)
         for place, (name, box) in enumerate(self._boxes.items()):
-            box.setChecked(name in remembered)
+            is_offered = not (is_lazy and images == 1 and name in _OF_OBJECTS)
+            box.setEnabled(is_offered)
+            box.setChecked(is_offered and name in remembered)
             box.toggled.connect(lambda: self._go.setEnabled(bool(self.kinds)))
             grid.addWidget(box, place, 0)
-            grid.addWidget(label(KINDS[name].help, "muted"), place, 1)
+            grid.addWidget(label(KINDS[name].help if is_offered else _TOO_LARGE, "muted"), place, 1)
         layout = column(
             row(label("Format"), self._format, self._xlsx, None, buttons, spacing=10),
             spacing=18,

@@ -218,9 +218,8 @@ class Exporter(QObject):
 
     def _choose_kinds(self) -> None:
         assert self._session.result
-        dialog = ExportDialog(
-            self._parent, self._session.result.image.info, len(self._session.result.document.listed)
-        )
+        image, count = self._session.result.image, len(self._session.result.document.listed)
+        dialog = ExportDialog(self._parent, image.info, count, image.is_lazy)
         if dialogs.run(dialog):
             self.export(dialog.kinds, dialog.file_format, dialog.xlsx, dialog.all_images)
 

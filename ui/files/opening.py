@@ -44,7 +44,7 @@ from ..commands import Commands
 from ..jobs import JobRunner
 from ..messages import Messages, Offer
 from ..preferences import preferences
-from ..session import Session, refuse_huge
+from ..session import Session
 from ..widgets import menu_text
 from .project_file import ProjectFile
 from .recent import recent_files, remember_file
@@ -319,8 +319,6 @@ class Opener(QObject):
             file = ProjectFile.as_it_is(project) if project else None
             document, view = read(progress)
             version = version_now(document.image.info.path)
-            if not document.entries:
-                refuse_huge(document.image)
             progress(0.0)
             compiling.watch()
             return (

@@ -21,14 +21,16 @@ def add_report_command(
 ) -> None:
     def save() -> None:
         # Taken now, on this thread. They hold only if nothing changes before the work starts.
-        measured, outcomes = session.result, results.outcomes()
+        measured, outcomes, view = session.result, results.outcomes(), session.view
         mask = None if session.has_several else reference.path
 
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
             from fcm_seg.report.page import write_report
 
             known = outcomes if result is measured else None
-            write_report(result, path, reference=mask, overwrite=True, outcomes=known, progress=progress)
+            write_report(
+                result, path, reference=mask, overwrite=True, outcomes=known, view=view, progress=progress
+            )
 
         exporter.save_file("_report.html", "Web page (*.html)", write, opens=True)
 

@@ -94,7 +94,7 @@ class TableDrawer(Drawer):
         self._session.imageOpened.connect(self._clear)
 
     def follow(self, result: Segmentation) -> None:
-        label = "Measuring" if self._is_whole and result.image.planes > 1 else ""
+        label = "Measuring" * (result.image.is_lazy or (self._is_whole and result.image.planes > 1))
         self._jobs.submit("table", partial(self._rows, result), partial(self._show, result), label=label)
 
     def let_go(self) -> None:

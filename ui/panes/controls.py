@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, QSignalBlocker
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSizePolicy
 
+from fcm_seg.display.channels import has_channel_looks
 from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS
 
 from ..commands import Commands
@@ -16,8 +17,9 @@ from ..tools.toolbox import Toolbox
 from ..widgets import Slider, action_button, having, tooltip
 from .board import Board
 from .canvas import Canvas
+from .channels import ChannelsPopup
 from .contrast import ContrastPopup
-from .overlays import ColourBar, paint_scale_bar
+from .overlays import ColourBar, paint_badge, paint_scale_bar
 from .renderer import Renderer
 
 _STYLE_TIPS = {
@@ -78,9 +80,20 @@ class PaneControls(QObject):
         self._marks = add(
             "show_marks", "&Marks", "view/panes", self._tools.redrawn.emit, keys="Ctrl+M", checked=True
         )
+        self._surveys = add(
+            "refine",
+            "&Refine in the background",
+            "view/panes",
+            self._switch_survey,
+            tip="Go on segmenting an image beyond memory at full size, until its fractions are exact",
+            when=lambda: self._session.result and self._session.result.image.is_lazy,
+            checked=True,
+        )
         self._tools.changed.connect(self._reveal_marks)
         contrast = action_button(self._contrast, "Contrast")
-        self._contrast.triggered.connect(ContrastPopup(self._session, self._jobs, contrast).pop_up)
+        self._popups = [kind(self._session, self._jobs, contrast) for kind in (ContrastPopup, ChannelsPopup)]
+        self._contrast.triggered.connect(lambda: self._popups[self._has_channels].pop_up())
+        self._session.imageOpened.connect(self._suit_channels)
         self._lighting_button = action_button(self._lighting)
         self._lighting_button.hide()
         self._lighting.setEnabled(False)
@@ -88,7 +101,7 @@ class PaneControls(QObject):
         pane.footer.addWidget(self._lighting_button)
         pane.footer.addStretch()
         pane.canvas.overlays += [self._paint_lighting, self._paint_marks, self._paint_scale]
-        self._board.segmentation.canvas.overlays.append(self._paint_marks)
+        self._board.segmentation.canvas.overlays += [self._paint_marks, self._paint_roughness]
 
     def _add_segmentation_controls(self) -> None:
         menu, footer = (
@@ -128,6 +141,22 @@ class PaneControls(QObject):
 
     def _change_opacity(self, change: int) -> None:
         self._opacity.setValue(self._opacity.value() + change)
+
+    @property
+    def _has_channels(self) -> bool:
+        return bool(self._session.result and has_channel_looks(self._session.result.image.info))
+
+    def _suit_channels(self) -> None:
+        name = "Channels" if self._has_channels else "Contrast"
+        self._contrast.setText(f"&{name}…")
+        self._contrast.setIconText(name)
+        self._contrast.setToolTip(tooltip(f"{name}  (Ctrl+L)"))
+        for popup in self._popups:
+            popup.hide()
+
+    def _switch_survey(self) -> None:
+        self._fractions.surveys = self._surveys.isChecked()
+        self._fractions.go_on()
 
     def _reveal_marks(self) -> None:
         if not self._tools.current.pans:
@@ -174,6 +203,13 @@ class PaneControls(QObject):
     def _paint_marks(self, painter: QPainter, canvas: Canvas) -> None:
         if self._marks.isChecked():
             self._paint_layer(painter, canvas, "marks")
+
+    def _paint_roughness(self, painter: QPainter, canvas: Canvas) -> None:
+        """Beyond memory a preview lasts long enough to be taken for the result."""
+        frame = self._renderer.frame
+        if frame and frame.request.result.image.is_lazy and frame.refined < 1:
+            done = f", {int(100 * frame.refined)}% refined" * frame.request.is_surveyed
+            paint_badge(painter, canvas, f"Preview{done}")
 
     def _paint_scale(self, painter: QPainter, canvas: Canvas) -> None:
         if self._session.result and self._session.result.pixel_size:

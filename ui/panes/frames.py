@@ -8,6 +8,7 @@ from PySide6.QtCore import QRectF
 from fcm_seg.display.marks import render_marks
 from fcm_seg.display.panes import View, render_clusters, render_lighting, render_panes
 from fcm_seg.imaging.window import Window
+from fcm_seg.measuring.survey import Survey
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
@@ -15,6 +16,12 @@ from .board import MapKey
 from .pictures import PlacedImage, as_picture, as_qimage
 
 _QUICK_PIXELS = 600_000
+_FILTERED_AT_ONCE = 2**24  # pixels of a plane beyond memory
+
+
+def whole_step(result: Segmentation, step: int) -> int:
+    """The step at which to render. Beyond memory it is a power of two, as the levels of pyramids are."""
+    return 1 << step.bit_length() - 1 if result.image.is_lazy else step
 
 
 @dataclass(frozen=True)
@@ -25,11 +32,19 @@ class Request:
     step: int
     maps: tuple[MapKey, ...]
     map_density: float  # screen pixels per image pixel in the membership panes
+    survey: Survey | None = None  # of a plane beyond memory
+
+    @property
+    def is_surveyed(self) -> bool:
+        """Whether it is so far out that the full-size result comes only with the survey."""
+        return self.survey is not None and self.step >= self.survey.step
 
     @property
     def is_quick(self) -> bool:
         """Whether the settled picture comes about as soon as a preview would."""
         info = self.result.image.info
+        if self.survey and self.is_surveyed:
+            return self.result.image.reductions.is_sharp
         if self.result.cleans_up and self.result.known_labels is None:
             return info.height * info.width < _QUICK_PIXELS
         return self.step == 1 or self.window.height * self.window.width < _QUICK_PIXELS
@@ -45,6 +60,7 @@ class Request:
 
     def overview(self, zoom: float) -> "Request":
         step = max(1, int(self.step * zoom), max(self.result.image.info.window.shape()) // 700)
+        step = max(whole_step(self.result, step), self.survey.step) if self.survey else step
         return replace(self, window=self.result.image.info.window, step=step, map_density=1 / step)
 
 
@@ -52,16 +68,24 @@ class Frame(NamedTuple):
     request: Request
     pictures: dict[object, PlacedImage]  # by the panes' keys, and "marks" and "lighting" where there are any
     preview: bool
+    refined: float = 1.0  # the share of the maps that comes from the full-size result
 
 
 def render_frame(request: Request, preview: bool, progress: Progress) -> Frame:
     result, window, step = request.result, request.window, request.step
     numbers = [key.number for key in request.maps if key.centre is None]
-    panes = render_panes(result, window, step, request.view, numbers, preview, progress)
+    survey = request.survey if request.is_surveyed else None
+    if survey and not preview:
+        result.image.reductions.sharpen(progress)
+    is_rough = preview or survey is not None
+    if not is_rough and result.image.is_lazy and window.height * window.width < _FILTERED_AT_ONCE:
+        result = result.within(window)
+    refined = survey.share if survey else float(not preview)
+    panes = render_panes(result, window, step, request.view, numbers, is_rough, progress, survey)
     maps = {MapKey(number): rgba for number, rgba in panes.memberships.items()}
     for number in {key.number for key in request.maps if key.centre is not None}:
         progress(1.0)
-        clusters = render_clusters(result, number, window, step, preview)
+        clusters = render_clusters(result, number, window, step, is_rough)
         maps |= {MapKey(number, centre): rgba for centre, rgba in enumerate(clusters)}
     layers = {
         "image": panes.image,
@@ -77,4 +101,4 @@ def render_frame(request: Request, preview: bool, progress: Progress) -> Frame:
     if (lighting := render_lighting(result)) is not None:
         info = result.image.info
         pictures["lighting"] = PlacedImage(as_qimage(lighting), QRectF(0, 0, info.width, info.height))
-    return Frame(request, pictures, preview)
+    return Frame(request, pictures, preview, refined)

@@ -1,4 +1,4 @@
-"""What is drawn over and beside the pictures: the scale bar and the colour bar."""
+"""What is drawn over and beside the pictures: the scale bar, a badge and the colour bar."""
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
@@ -26,6 +26,17 @@ def paint_scale_bar(painter: QPainter, canvas: Canvas, pixel_size: PixelSize) ->
     painter.fillRect(QRectF(plate.center().x() - length / 2, plate.bottom() - 8, length, 3), QColor("white"))
     painter.setPen(QColor("white"))
     painter.drawText(plate.adjusted(0, 2, 0, 0), Qt.AlignmentFlag.AlignHCenter, text)
+
+
+def paint_badge(painter: QPainter, canvas: Canvas, text: str) -> None:
+    """A few words in the picture's top left corner."""
+    plate = QRectF(painter.fontMetrics().boundingRect(text).adjusted(0, 0, 14, 6))
+    plate.moveTo(canvas.frame.left() + 6, canvas.frame.top() + 6)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(0, 0, 0, 150))
+    painter.drawRoundedRect(plate, 4, 4)
+    painter.setPen(QColor("white"))
+    painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
 
 
 class ColourBar(QWidget):

@@ -5,13 +5,16 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from fcm_seg.imaging.window import Window
+from fcm_seg.measuring.survey import Survey
 from fcm_seg.segmentation.result import Segmentation
 
 from ..jobs import JobRunner
 from ..session import Session
 from .board import Board, MapKey
-from .frames import Frame, Request, render_frame
+from .frames import Frame, Request, render_frame, whole_step
 from .viewport import Viewport
+
+_SLIDE_GRID = 64  # screen pixels that are rendered ahead, where reading costs more
 
 
 class Renderer(QObject):
@@ -23,6 +26,7 @@ class Renderer(QObject):
         super().__init__(board)
         self.frame: Frame | None = None
         self._session, self._jobs, self._viewport, self._board = session, jobs, viewport, board
+        self.survey: Survey | None = None  # of the newest result, if its plane is beyond memory
         self._wanted: Request | None = None
         self._overview: Request | None = None
         self._announce = False
@@ -31,6 +35,7 @@ class Renderer(QObject):
         session.projectOpened.connect(self._start_afresh)
         session.imageOpened.connect(self._clear)
         session.documentChanged.connect(self._make_way)
+        session.resultChanged.connect(self._renew_survey)
         for signal in (session.shownChanged, session.viewChanged):
             signal.connect(self._refresh)
         for signal in (viewport.moved, board.exposed):
@@ -42,6 +47,17 @@ class Renderer(QObject):
         return bool(
             frame and frame.request is self._wanted and not frame.preview and not self._soon.isActive()
         )
+
+    def show_survey(self) -> None:
+        """Render again if the panes show the survey, which has come further."""
+        if self._wanted and self._wanted.is_surveyed:
+            self._wanted = None
+            self._soon.start()
+
+    def _renew_survey(self) -> None:
+        result = self._session.result
+        if result and not (self.survey and self.survey.suits(result)):
+            self.survey = Survey(result) if result.image.is_lazy else None
 
     def _clear(self) -> None:
         assert self._session.result
@@ -84,14 +100,16 @@ class Renderer(QObject):
 
     def _for_panes(self, result: Segmentation) -> Request:
         panes, whole = self._board.in_view, result.image.info.window
-        step = max(1, int(1 / max(pane.canvas.density for pane in panes)))
+        step = whole_step(result, max(1, int(1 / max(pane.canvas.density for pane in panes))))
         tops, lefts, bottoms, rights = zip(*(pane.canvas.visible for pane in panes), strict=True)
         # On the grid of the whole image's blocks, so that panning does not shimmer.
-        top, left = min(tops) // step * step, min(lefts) // step * step
-        window = Window(top, left, -(-max(bottoms) // step) * step, -(-max(rights) // step) * step)
+        grid = step * (_SLIDE_GRID if result.image.is_lazy else 1)
+        top, left = min(tops) // grid * grid, min(lefts) // grid * grid
+        window = Window(top, left, -(-max(bottoms) // grid) * grid, -(-max(rights) // grid) * grid)
         maps = {pane.key: pane.canvas.density for pane in panes if isinstance(pane.key, MapKey)}
         density = max(maps.values(), default=1.0)
-        return Request(result, self._session.view, window.clipped(whole), step, tuple(maps), density)
+        survey = self.survey if result is self._session.result else None
+        return Request(result, self._session.view, window.clipped(whole), step, tuple(maps), density, survey)
 
     def _show(self, frame: Frame) -> None:
         request = frame.request

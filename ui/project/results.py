@@ -14,6 +14,7 @@ from fcm_seg.batch.job import failure
 from fcm_seg.batch.measuring import measure, restyled, shared_fingerprint, thumbnail
 from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.review import doubts
+from fcm_seg.display.channels import ChannelLook
 from fcm_seg.errors import Cancelled
 from fcm_seg.files.fingerprints import work_fingerprint
 from fcm_seg.files.image_file import version_now
@@ -72,6 +73,7 @@ class Results(QObject):
         session.projectOpened.connect(self._forget)
         session.resultChanged.connect(self._follow)
         session.documentChanged.connect(self._make_way)
+        session.viewChanged.connect(self._refresh.start)  # thumbnails follow the channels' looks
         jobs.changed.connect(self._go_on)
 
     def outcome(self, index: int) -> Outcome | None:
@@ -145,7 +147,11 @@ class Results(QObject):
         return known if known and known.key == self._keys[index] else None
 
     def _look(self, index: int) -> object:
-        return self._keys[index], [(each.colour, each.hidden) for each in self._styles]
+        return (
+            self._keys[index],
+            [(each.colour, each.hidden) for each in self._styles],
+            self._session.view.channels,
+        )
 
     def _forget(self) -> None:
         self._measured.clear()
@@ -211,7 +217,8 @@ class Results(QObject):
             if not jobs.is_busy(lane) and (index := self._next()) is not None:
                 self._working[lane] = index
                 draws = index in self._wanted or len(self.entries) <= _KEPT_PICTURES
-                work = partial(_examine, document, index, self._keys[index], self._current(index), draws)
+                known, looks = self._current(index), self._session.view.channels
+                work = partial(_examine, document, index, self._keys[index], known, draws, looks)
                 jobs.submit(lane, work, partial(self._keep, lane, index, self._look(index)))
 
     def _next(self) -> int | None:
@@ -250,7 +257,13 @@ class Results(QObject):
 
 
 def _examine(
-    document: Document, index: int, key: Key, known: _Measured | None, draws: bool, progress: Progress
+    document: Document,
+    index: int,
+    key: Key,
+    known: _Measured | None,
+    draws: bool,
+    looks: tuple[ChannelLook, ...],
+    progress: Progress,
 ) -> tuple[_Measured, QImage | None]:
     """The picture is None if none was wanted, and null if none can be made."""
     version = version_now(document.entries[index].file.path)
@@ -261,13 +274,13 @@ def _examine(
             if known and known.version == version
             else _Measured(key, version, measure(result, progress))
         )
-        rgba = thumbnail(result, _THUMBNAIL.width()) if draws else None
+        rgba = thumbnail(result, _THUMBNAIL.width(), looks, progress=progress) if draws else None
     except Cancelled:
         raise
     except Exception as error:  # whatever one file does, the others go on
         return _Measured(key, version, failure(error)), QImage()
     if rgba is None:
-        return known, QImage() if draws else None
+        return known, None
     picture, smooth = as_qimage(rgba), Qt.TransformationMode.SmoothTransformation
     size = _THUMBNAIL.boundedTo(picture.size())
     return known, picture.scaled(size, Qt.AspectRatioMode.KeepAspectRatio, smooth)

@@ -8,7 +8,7 @@ from fcm_seg.segmentation.classes import ClassInfo, completed
 
 from .. import theme
 from ..commands import Commands
-from ..fractions import Fractions
+from ..fractions import ESTIMATE, Fractions
 from ..session import Session
 from ..tools.toolbox import Toolbox
 from ..widgets import action_button, column, having, icon_button, label, row, tooltip
@@ -111,7 +111,7 @@ class ClassList(QWidget):
                     _FRACTION,
                     tooltip("\n".join([*(f"{each.pixels:,} pixels" for each in counted), *areas]))
                     if counted
-                    else "",
+                    else tooltip(ESTIMATE) * fractions.is_estimate,
                 )
         # Once, where a header that fits itself would measure every row again for each cell.
         for place in (_COLOUR, _CLUSTERS, _FRACTION, _SHOWN):

@@ -106,7 +106,7 @@ class CountChooser(QDialog):
     def _try(self, document: Document, count: int) -> None:
         if count not in _COUNTS:
             return
-        view = View(opacity=0.85, contrast=self._session.view.contrast)
+        view = View(opacity=0.85, contrast=self._session.view.contrast, channels=self._session.view.channels)
         work = partial(_candidate, document, count, view, _THUMBNAIL * self.devicePixelRatioF())
         self._jobs.submit("counts", work, partial(self._show_candidate, document, count))
 

@@ -11,8 +11,6 @@ from PySide6.QtWidgets import (
     QMenu,
 )
 
-from fcm_seg.imaging.arrays import as_image
-from fcm_seg.segmentation.document import Document
 from tests.ui.driving import LEFT, PLAIN, bands, choose
 
 
@@ -76,13 +74,6 @@ def test_an_unreadable_file_gets_a_sentence_and_leaves_the_work(app, tmp_path, n
     app.open(tmp_path / name)
     assert name in app.error and "fault" not in app.error
     assert app.session.result is result and "bands.png" in app.window.windowTitle()
-
-
-def test_an_image_too_large_for_the_window_says_how_to_run_it(app):
-    image = as_image(np.zeros((8, 8)))
-    image.source.block_shape = (4, 4)
-    app.window.opener.open_document(Document(image))
-    assert "too large" in app.settle().error and "fcm-seg segment" in app.error
 
 
 def test_of_files_opened_in_quick_succession_the_last_stays(app, tmp_path):

@@ -62,6 +62,6 @@ def thumbnail(
     info, view = result.image.info, replace(_OVERLAY, channels=looks)
     step = max(1, max(info.height, info.width) // side)
     shown = result.at(min(result.document.marks.planes, default=info.planes // 2))
-    if shown.image.is_lazy and info.path:
+    if shown.image.has_reductions:
         shown.image.reductions.sharpen(progress)
     return render_panes(shown, None, step, view, (), preview, progress).segmentation

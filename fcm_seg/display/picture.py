@@ -65,8 +65,8 @@ def render_image(
     """
     channels, contrasts, colours = _layers(image, contrast, channels, looks)
     reduction = 1 if preview else step
-    if image.is_lazy and reduction > 2:  # its pyramid has done most of the averaging
-        reduction = 2 - step % 2
+    if image.has_reductions:  # which have done most of the averaging
+        reduction = image.reductions.to_average(step, preview)
     picture = np.empty((*window.shape(step), 4), np.uint8)
 
     def fill(tile: Window) -> None:

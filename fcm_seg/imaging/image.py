@@ -60,6 +60,10 @@ class Image:
         return self if plane == self.plane else Image(self.source, plane, self._memory)
 
     @property
+    def has_reductions(self) -> bool:
+        return self.is_lazy and self.info.path is not None
+
+    @property
     def reductions(self) -> Reductions:
         return self.remember(None, lambda: Reductions(self.source, self.plane), "reductions")
 
@@ -68,7 +72,7 @@ class Image:
 
         A file beyond memory answers from its `reductions` instead, so such a read is only for display.
         """
-        if step > 1 and self.is_lazy and self.info.path:
+        if step > 1 and self.has_reductions:
             return self.reductions.read(window, step, is_hurried)
         pixels, valid = self.source.read(self.plane, window)
         return Block(pixels[::step, ::step], None if valid is None else valid[::step, ::step])

@@ -140,6 +140,11 @@ class Reductions:
         run_parallel(pick, Window(0, 0, *valid.shape).split(side, side))
         return Block(pixels, None if valid.all() else valid)
 
+    def to_average(self, step: int, is_hurried: bool) -> int:
+        """How many times more pixels along each side the level for a step has to offer. It divides the step."""
+        most = min(1.05 * step / self._factor(self._level(step, is_hurried)), _WASTED)
+        return max(each for each in range(1, max(1, int(most)) + 1) if step % each == 0)
+
     @property
     def is_sharp(self) -> bool:
         """Whether nothing is guessed any more."""

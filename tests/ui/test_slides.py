@@ -98,3 +98,11 @@ def test_what_needs_the_whole_plane_is_refused_with_the_reason(slide, tmp_path):
     assert not slide.find("kind_objects").isEnabled() and slide.find("kind_masks").isEnabled()
     assert slide.find("file_format").currentText() == "TIFF"
     dialog.deleteLater()
+
+
+def test_the_brush_keeps_its_size_on_the_screen(slide, tmp_path):
+    radius = slide.open(tmp_path / "slide.tif").find("brush_radius")
+    radius.setValue(10)
+    for factor, expected in ((4, 2), (1 / 4, 10)):
+        slide.board.leading.zoom_by(factor)
+        assert radius.value() == expected

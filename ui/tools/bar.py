@@ -47,6 +47,7 @@ class ToolStrip(QWidget):
         having(self._radius, maximum=2000, suffix=" px", value=3)
         self._radius.setToolTip("The brush's radius in image pixels: [ and ], or Ctrl and the wheel")
         self._radius.valueChanged.connect(self._tools.redrawn)
+        self._zoomed_radius = 1.0, 3.0  # the zoom, and the radius at it before rounding
         self._radius_label = label("Radius")
         self._hint = ElidedLabel(role="muted")
         self._add_tools(result_shown)
@@ -73,6 +74,7 @@ class ToolStrip(QWidget):
         self._session.resultChanged.connect(self._show_classes)
         self._session.classPicked.connect(self._show_classes)
         viewport.moved.connect(self._show_zoom)
+        viewport.moved.connect(self._follow_zoom)
         board.exposed.connect(self._show_zoom)
         self._show_tool()
 
@@ -120,6 +122,17 @@ class ToolStrip(QWidget):
     def _suit_image(self) -> None:
         bounds = self._viewport.bounds
         self._radius.setValue(round((bounds.width() * bounds.height()) ** 0.5 / _BRUSHES_ACROSS))
+        self._zoomed_radius = self._viewport.zoom, float(self._radius.value())
+
+    def _follow_zoom(self) -> None:
+        """On a slide the brush keeps its size on the screen, since no radius suits both tissue and cells."""
+        result, (zoom, radius) = self._session.result, self._zoomed_radius
+        if self._radius.value() != min(round(radius), self._radius.maximum()):  # the user has changed it
+            radius = self._radius.value()
+        if result and result.image.is_lazy:
+            radius *= zoom / self._viewport.zoom
+            self._radius.setValue(min(round(radius), self._radius.maximum()))
+        self._zoomed_radius = self._viewport.zoom, radius
 
     def _show_tool(self) -> None:
         tool = self._tools.current
@@ -142,4 +155,5 @@ class ToolStrip(QWidget):
             self._classes.setCurrentIndex(self._session.picked - 1)
 
     def _show_zoom(self) -> None:
-        self._commands["actual_size"].setIconText(f"{self._board.leading.density:.0%}")
+        density = self._board.leading.density
+        self._commands["actual_size"].setIconText(f"{density:.{int(density < 0.02)}%}")

@@ -35,7 +35,7 @@ _FORMATS = (
     Format("DICOM", rb".{128}DICM", "dicom.open_dicom"),  # its first 128 bytes often imitate a TIFF
     Format("JPEG", rb"\xff\xd8\xff", "jpeg.open_jpeg"),
     Format("PNG", rb"\x89PNG", "png.open_png"),
-    Format("TIFF", rb"II[*+]\0(?!....CR\x02)|MM\0[*+]", "tiff.open_tiff"),
+    Format("TIFF", rb"II[*+]\0(?!....CR\x02)|MM\0[*+]", "tiff.open_tiff", "tiff.tiff_members"),
     Format("WebP", rb"RIFF....WEBP", "pictures.open_webp"),
     Format("GIF", rb"GIF8[79]a", "pictures.open_gif"),
     Format("BMP", rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", "pictures.open_bmp"),

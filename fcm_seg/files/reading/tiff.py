@@ -1,8 +1,10 @@
 """TIFF in all its kinds. tifffile reads the structure; the pixels are fetched when they are wanted."""
 
 import struct
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -16,11 +18,13 @@ from fcm_seg.files.reading.arrays import plane_decoder
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
 from fcm_seg.files.reading.format_1 import is_for_format_1
 from fcm_seg.files.reading.imagej import as_measured
+from fcm_seg.files.reading.members import Member
 from fcm_seg.files.reading.palettes import as_grey, is_annotated_grey, reserves_colours
 from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.stored import Level, Stored
 from fcm_seg.files.reading.tiff_channels import channel_facts
 from fcm_seg.files.reading.tiff_facts import GEO_TAGS, is_georeferenced, tiff_facts, unknown_map_unit
+from fcm_seg.files.reading.tiff_images import separate_images, series_name, series_summary
 from fcm_seg.files.reading.tiff_pages import Page, read_pages
 from fcm_seg.files.reading.tiff_photometric import check_supported, no_data_of, palette_of, photometric_of
 from fcm_seg.files.reading.tiff_stack import Stack, has_its_pages, is_picture, main_series, stack_of
@@ -36,7 +40,32 @@ _NEEDED_TAGS = (258, 270, 282, 283, 320, 338, 339, 347, 34675, 42113, *GEO_TAGS)
 _RAW = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
 
 
-def open_tiff(path: Path) -> Stored:
+def open_tiff(path: Path, chosen: int | None = None) -> Stored:
+    """The main image with all that are like it, or the `chosen` one of `tiff_members`."""
+    with _structure(path) as (tiff, description):
+        looks = partial(_looks, tiff, description)
+        if chosen is None:
+            wanted = looks(main := main_series(tiff))
+            alike = [
+                each for each in tiff.series if each is main or (is_picture(each) and looks(each) == wanted)
+            ]
+            return _open(path, tiff, description, main, alike, ())
+        images = separate_images(tiff, looks)
+        return _open(path, tiff, description, images[chosen][0], images[chosen], list(chain(*images)))
+
+
+def tiff_members(path: Path) -> list[Member]:
+    """None for a file of one image, as most are."""
+    with _structure(path) as (tiff, description):
+        images = separate_images(tiff, partial(_looks, tiff, description))
+        return [
+            Member(series_name(alike[0]), partial(open_tiff, path, index), series_summary(alike))
+            for index, alike in enumerate(images if len(images) > 1 else ())
+        ]
+
+
+@contextmanager
+def _structure(path: Path) -> Iterator[tuple[Any, ome.Description | None]]:
     options: dict[str, Any] = {"is_mmstack": False, "is_ndtiff": False}  # these would open other files
     description = None
     tiff: Any
@@ -49,13 +78,14 @@ def open_tiff(path: Path) -> Stored:
                 description = ome.Description(tiff.ome_metadata or "", path.name)
                 options.update(is_ome=True, omexml=description.xml)
         elif all(map(has_its_pages, _series(tiff))):
-            return _open(path, tiff, None)
+            yield tiff, None
+            return
         else:
             options.update(is_imagej=False, is_shaped=False)
     with tifffile.TiffFile(path, **options) as tiff:
         _series(tiff)
         tiff.is_imagej = is_imagej  # its scale holds even where its count of planes does not
-        return _open(path, tiff, description)
+        yield tiff, description
 
 
 def _series(tiff: Any) -> Any:
@@ -89,28 +119,35 @@ def _check_whole(tiff: Any) -> None:
             raise CutShort
 
 
-def _open(path: Path, tiff: Any, description: ome.Description | None) -> Stored:
-    main = main_series(tiff)
-    page = main.keyframe
+def _is_measured(tiff: Any) -> bool:
+    return bool(tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk)
+
+
+def _looks(tiff: Any, description: ome.Description | None, series: Any) -> tuple[Any, ...]:
+    """What series must share to be planes of one image."""
+    layout = series.keyframe
+    palette = palette_of(layout, _is_measured(tiff))
+    return (
+        (layout.shaped, layout.dtype, layout.bitspersample, layout.photometric, layout.extrasamples),
+        None if palette is None else (palette.shape, palette.dtype),
+        layout.tags.valueof(_ORIENTATION, 1),
+        None if series.kind == "generic" else (series.axes, series.shape),
+        description and series.kind == "ome" and description.facts(tiff.series.index(series)),
+    )
+
+
+def _open(
+    path: Path,
+    tiff: Any,
+    description: ome.Description | None,
+    main: Any,
+    alike: list[Any],
+    offered: Sequence[Any],
+) -> Stored:
+    page, is_measured = main.keyframe, _is_measured(tiff)
     check_supported(page)
-    is_measured = tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk
     described = description if main.kind == "ome" else None
-
-    def looks(series: Any) -> tuple[Any, ...]:
-        """What series must share to be planes of one image."""
-        layout = series.keyframe
-        palette = palette_of(layout, is_measured)
-        return (
-            (layout.shaped, layout.dtype, layout.bitspersample, layout.photometric, layout.extrasamples),
-            None if palette is None else (palette.shape, palette.dtype),
-            layout.tags.valueof(_ORIENTATION, 1),
-            None if series.kind == "generic" else (series.axes, series.shape),
-            described and described.facts(tiff.series.index(series)),
-        )
-
-    wanted = looks(main)
-    alike = [each for each in tiff.series if each is main or (is_picture(each) and looks(each) == wanted)]
-    stack = stack_of(tiff, main, alike)
+    stack = stack_of(tiff, main, alike, offered)
     if stack.samples is None:
         planes, height, width = len(stack.pages), page.imagelength, page.imagewidth
         samples = len(stack.pages[0]) * page.samplesperpixel

@@ -1,5 +1,6 @@
 """Which pages of a TIFF make up the image, and which of them are its channels and its planes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
@@ -57,9 +58,9 @@ def has_its_pages(series: Any) -> bool:
     return bool(not is_described or series.keyframe.size * len(series.parent.pages) >= series.size)
 
 
-def stack_of(tiff: Any, main: Any, alike: list[Any]) -> Stack:
-    """One stack of all the series that are `alike`."""
-    opened = set(map(id, alike))
+def stack_of(tiff: Any, main: Any, alike: list[Any], offered: Sequence[Any] = ()) -> Stack:
+    """One stack of all the series that are `alike`. A notice tells of others that were not `offered`."""
+    opened = set(map(id, (*alike, *offered)))
     others = sum(
         len(level) if series.kind == "generic" else 1
         for series in tiff.series

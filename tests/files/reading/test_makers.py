@@ -10,6 +10,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+import tifffile
 from pydicom import uid
 
 from fcm_seg import InputError, PixelSize, Window, list_images, read_image
@@ -396,3 +397,28 @@ def test_formats_that_are_not_read_are_named(tmp_path, name, content, cause):
 def test_large_planes_are_interleaved_alike(dtype):
     channels = noise(3, 1200, 1201, dtype=dtype)
     np.testing.assert_array_equal(interleaved(list(channels)), np.moveaxis(channels, 0, 2))
+
+
+def test_each_series_of_an_ome_tiff_is_an_image(tmp_path):
+    images = {"C:\\Users\\me\\A1": noise(3, 20, 30), "A2": noise(3, 20, 30, seed=1), "Close": noise(1, 4, 5)}
+    with tifffile.TiffWriter(path := tmp_path / "a.ome.tif") as tiff:
+        for at, (name, pixels) in enumerate((images | {"label image": noise(1, 9, 9)}).items()):
+            metadata = {"Name": name, "axes": "ZYX", "PhysicalSizeX": 1 + at // 2}
+            tiff.write(pixels, photometric="minisblack", metadata=metadata)
+    listed = list_images(path)
+    assert [each.name for each in listed] == ["A1", "A2", "Close"] and listed[
+        0
+    ].summary == "30 × 20, 3 slices"
+    for each, pixels, width in zip(listed, images.values(), (1, 1, 2), strict=True):
+        np.testing.assert_array_equal(all_planes(image := read_image(each.path))[..., 0], pixels)
+        assert image.pixel_size.width == width
+    assert read_image(path).info.plane_axes == (("position", 2), ("z", 3))
+
+
+def test_pages_of_other_sizes_are_images_unless_they_are_previews(tmp_path):
+    for pixels in (noise(60, 90), noise(40, 60, 3), noise(60, 90), noise(6, 7)):
+        tifffile.imwrite(path := tmp_path / "a.tif", pixels, append=True, metadata=None)
+    assert [each.path for each in list_images(path)] == [path]
+    tifffile.imwrite(path, noise(50, 50), append=True, metadata=None)
+    assert [each.summary for each in list_images(path)] == ["90 × 60, 2 planes", "50 × 50"]
+    assert_pixels(read_image(path, image=1), noise(50, 50))

@@ -19,6 +19,7 @@ _HOMES = {
     "list_images": "files.reading",
     "load_model": "files.project",
     "load_project": "files.project",
+    "pick": "picking.public",
     "read_image": "files.reading",
     "run_study": "batch.planning",
     "save_project": "files.project",
@@ -39,6 +40,7 @@ __all__ = [
     "list_images",
     "load_model",
     "load_project",
+    "pick",
     "read_image",
     "run_study",
     "save_project",
@@ -56,6 +58,7 @@ if TYPE_CHECKING:
     from fcm_seg.imaging.image import Image
     from fcm_seg.imaging.source import PixelSize
     from fcm_seg.imaging.window import Window
+    from fcm_seg.picking.public import pick
     from fcm_seg.report.page import write_report
     from fcm_seg.report.references import compare
     from fcm_seg.segmentation.fitting import segment, teach

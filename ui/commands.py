@@ -24,7 +24,7 @@ _TOOLBAR = ("file", "undo", "tools", "docks", "export")
 # Toolbar labels in the order that they go in a narrow window, the plainest icons first. Any other stays.
 _FIRST_TO_SHRINK = (
     *("Save", "Open", "Pan", "Erase", "Export…", "Add", "ROI", "Profile"),
-    *("Diagnose", "Measure", "Cut out", "Exclude", "Report…", "Count", "Fix", "Mark"),
+    *("Diagnose", "Measure", "Cut out", "Exclude", "Report…", "Count", "Fix", "Select", "Mark"),
 )
 
 

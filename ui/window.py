@@ -50,6 +50,8 @@ from .sidebar.settings import SettingsControls
 from .sidebar.steps import StepList
 from .status import StatusBar
 from .tools.bar import ToolStrip
+from .tools.select import Select
+from .tools.select_guide import SelectGuide
 from .tools.toolbox import Toolbox
 from .welcome import Welcome
 from .widgets import column
@@ -163,6 +165,8 @@ class MainWindow(QMainWindow):
         session, commands, tools, board = self.session, self.commands, self.tools, self.board
         self._workspace = workspace = QWidget()
         self.strip = ImageStrip(session, commands, self.results, self.images)
+        select = Select(session, self.jobs, self.viewport, board)
+        SelectGuide(select, session, commands, self.messages, tools, self.networks)
         strip = ToolStrip(session, commands, tools, board, self.viewport, self.renderer.resultShown)
         layout = column(strip, board, PlaneStrip(session, commands), spacing=0)
         layout.setStretch(1, 1)
@@ -290,7 +294,9 @@ class MainWindow(QMainWindow):
             self.jobs.cancel()
         elif not (
             self.tools.current.abandon()
-            or self.messages.dismiss("error", "notice", "done", "hint", "unfitted", "reach", "network")
+            or self.messages.dismiss(
+                "error", "notice", "done", "hint", "unfitted", "reach", "network", "pick"
+            )
         ):
             if self.review.isVisible():
                 self.review.action.setChecked(False)

@@ -118,7 +118,9 @@ class ClassCommands(QObject):
 
     def _mark_as(self, number: int) -> None:
         self._session.pick(number)
-        if self._tools.current.name != "fix" or number > self._count:  # or a fix would teach unasked
+        tool = self._tools.current
+        is_fixing = tool.name == "fix" and number <= self._count  # or a fix would teach unasked
+        if not (is_fixing or tool.takes_class):
             self._tools.choose("mark")
 
     def _toggle(self, flag: str) -> None:

@@ -21,6 +21,7 @@ class Tool(QObject):
     icon = "pan"
     key = "H"
     tip = "Drag to pan and scroll to zoom. Double-click a pane to enlarge it."
+    takes_class = False  # it stays in hand when a class is chosen, and the strip shows the classes
     cursor = Qt.CursorShape.CrossCursor
 
     @property

@@ -1,9 +1,13 @@
 """Loading a network onto the best device, and giving it pictures."""
 
+import ctypes
+import os
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -75,6 +79,7 @@ def best_device() -> tuple[str, Any]:
 
 def _read(network: Network) -> Any:
     try:
+        _open_libraries()
         import transformers
 
         architecture = getattr(transformers, network.architecture)
@@ -87,6 +92,20 @@ def _read(network: Network) -> Any:
             weights.folder_of(network), local_files_only=True, use_safetensors=True, dtype=dtype
         )
     return module.to(device).eval().requires_grad_(False)
+
+
+def _open_libraries() -> None:
+    """Open PyTorch's libraries as its import would, but without the GIL, which would stall the window."""
+    if (
+        sys.platform != "linux"
+        or "torch" in sys.modules
+        or not ((spec := find_spec("torch")) and spec.origin)
+    ):
+        return
+    dlopen, folder = ctypes.CDLL(None).dlopen, Path(spec.origin).with_name("lib")
+    dlopen.restype = ctypes.c_void_p
+    if dlopen(bytes(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL):
+        dlopen(bytes(folder / "libtorch.so"), os.RTLD_NOW)
 
 
 @contextmanager

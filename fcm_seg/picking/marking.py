@@ -77,6 +77,11 @@ def background_class(document: Document) -> int | None:
     return next((each.value for each in strokes if each.stencil and not each.filled), None)
 
 
+def stands_alone(document: Document) -> bool:
+    """Whether picked objects are held by their rings."""
+    return document.settings.grouping == "patches" and background_class(document) is not None
+
+
 def can_go_alone(document: Document) -> bool:
     """Whether changing to `regions` for a first pick would overturn nothing that the user has built."""
     is_named = any(each.name not in ("", BACKGROUND) for each in document.classes)
@@ -117,7 +122,7 @@ def add_object(
 def remove_object(document: Document, shapes: Shapes, shown: Segmentation) -> Document:
     """Erase the marks on an object. It joins any background class, or it would grow back."""
     background = background_class(document)
-    if background is None or document.settings.grouping != "patches":
+    if background is None or not stands_alone(document):
         return edits.add_mark(document, shapes.cover(), shown) if document.marks else document
     return edits.add_mark(edits.add_mark(document, shapes.cover(), shown), shapes.body(background), shown)
 

@@ -80,7 +80,7 @@ class Picker:
         """Looks at a window as the Image pane shows it, so depth and channels do not matter."""
         step = max(1, max(window.shape()) // sam.INPUT_SIDE)
         view = view or View()
-        rgba = render_image(image, window, step, view.contrast, preview=image.is_lazy)
+        rgba = render_image(image, window, step, view.contrast, looks=view.channels)
         picture = rgba[..., :3] * (rgba[..., 3:] > 0)
         proposer = _proposer(picture, network, progress)
         height, width = (length * step for length in picture.shape[:2])

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt, SignalInstance
 from PySide6.QtWidgets import QLabel, QPushButton
 
+from fcm_seg.picking.marking import stands_alone
 from fcm_seg.segmentation.pixelwise.agreement import Agreement
 from fcm_seg.settings import DECLARATIONS
 
@@ -49,7 +50,7 @@ class AgreementLine(QLabel):
         judged, self._judged = self._judged, [result.model.prototypes, *marks]
         if judged == self._judged:  # only a name can have changed
             self._show(self._agreement)
-        elif marks:
+        elif marks and not stands_alone(result.document):  # then the outline decides, and not the look
             self._jobs.submit("agreement", result.agreement, self._show, lambda _: self._show(None))
         else:
             self._jobs.drop("agreement")

@@ -186,7 +186,9 @@ class Select(Tool):
         return (
             None
             if window.is_empty
-            else Sight(result.image, window, View(contrast=view.contrast), self._uses_network)
+            else Sight(
+                result.image, window, View(contrast=view.contrast, channels=view.channels), self._uses_network
+            )
         )
 
     def _start_afresh(self) -> None:

@@ -55,6 +55,14 @@ class Stroke:
         (left, top), (right, bottom) = np.min(self.points, axis=0), np.max(self.points, axis=0)
         return Window(int(top), int(left), int(bottom), int(right)).grown(int(self.radius) + 2)
 
+    def places(self, most: int) -> np.ndarray:
+        """(n, 2): the x and y of a few places along the stroke, or within its stencil."""
+        places = np.array(self.points)
+        if self.stencil and (cells := self.stencil.cells).any():
+            within = (np.argwhere(cells)[:, ::-1] + 0.5) / cells.shape[::-1]
+            places = places[0] + within * (places[1] - places[0])
+        return places[:: -(-len(places) // most)]
+
     def stencilled(self, window: Window, step: int = 1) -> np.ndarray:
         """Which of a window's every `step`-th pixels the stencil covers."""
         assert self.stencil

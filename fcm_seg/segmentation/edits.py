@@ -284,7 +284,7 @@ def _shared_marks(document: Document, model: Model, number: int) -> Drawing:
 
     def owner(stroke: Stroke) -> int:
         plane = unmarked if stroke.plane is None else unmarked.at(stroke.plane)
-        places = np.clip(stroke.points[:: -(-len(stroke.points) // 16)], 0, (info.width - 1, info.height - 1))
+        places = np.clip(stroke.places(16), 0, (info.width - 1, info.height - 1))
         under = [
             plane.window(Window(y, x, y + 1, x + 1), preview=True).labels.item()
             for x, y in places.astype(int).tolist()

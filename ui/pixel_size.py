@@ -1,11 +1,14 @@
 """Correcting the size of a pixel."""
 
+import math
 from dataclasses import replace
 
+from PySide6.QtCore import QLineF
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.source import PixelSize
+from fcm_seg.imaging.units import split_unit, symbol_of
 from fcm_seg.typed_numbers import parse_length
 
 from . import dialogs
@@ -14,17 +17,19 @@ from .session import Session
 from .widgets import having, label
 
 
-class PixelSizeDialog(QDialog):
-    def __init__(self, parent: QWidget, size: PixelSize | None) -> None:
+class _SizeDialog(QDialog):
+    """Asks for lengths and their unit, and shows the pixel size that they come to."""
+
+    def __init__(
+        self, parent: QWidget, title: str, text: str, lines: dict[str, QLineEdit], unit: str
+    ) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Pixel size")
-        self._width = having(QLineEdit(), objectName="pixel_width", placeholderText="As the file says")
-        self._height = having(QLineEdit(), objectName="pixel_height", placeholderText="The same as the width")
+        self.setWindowTitle(title)
         self._unit = having(
             QComboBox(), objectName="pixel_unit", editable=True, toolTip="Choose one, or type any"
         )
         self._unit.addItems(["nm", "µm", "mm", "cm", "m", "km"])
-        self._unit.setCurrentText(size.unit if size else "µm")
+        self._unit.setCurrentText(unit)
         self._reading = having(label(role="muted", wrap=True), objectName="pixel_reading")
         self._reading.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self._buttons = QDialogButtonBox(
@@ -33,33 +38,23 @@ class PixelSizeDialog(QDialog):
         self._buttons.accepted.connect(self.accept)
         self._buttons.rejected.connect(self.reject)
         form = having(QFormLayout(self), verticalSpacing=8)
-        form.addRow(label("Sets the scale bar and the unit of areas.", "muted"))
-        for name, line in (("&Width", self._width), ("&Height", self._height)):
-            line.setToolTip(
-                "Of one pixel, in the unit below. A scale bar of 2 units and 115 pixels is 2/115."
-            )
+        form.addRow(label(text, "muted"))
+        for name, line in lines.items():
             line.textChanged.connect(self._check)
             form.addRow(name, line)
         form.addRow("&Unit", self._unit)
         self._unit.currentTextChanged.connect(self._check)
         form.addRow(self._reading)
         form.addRow(self._buttons)
-        if size:
-            self._width.setText(number_text(size.width))
-            if size.height != size.width:
-                self._height.setText(number_text(size.height))
-        self._width.selectAll()
 
     @property
     def pixel_size(self) -> PixelSize | None:
-        """None for the file's own. Raises `InputError` for text that is no size."""
-        width, height = (
-            parse_length(line.text(), decimal_mark()) if line.text().strip() else None
-            for line in (self._width, self._height)
-        )
-        if height and not width:
-            raise InputError("Type the width too.")
-        return PixelSize(height or width, width, self._unit.currentText().strip() or "µm") if width else None
+        """Raises `InputError` for text that is no size."""
+        raise NotImplementedError
+
+    @property
+    def _chosen_unit(self) -> str:
+        return self._unit.currentText().strip() or "µm"
 
     def _check(self) -> None:
         """Show how the text is read, or why it is refused."""
@@ -75,12 +70,65 @@ class PixelSizeDialog(QDialog):
             accept.setEnabled(True)
 
 
+class PixelSizeDialog(_SizeDialog):
+    def __init__(self, parent: QWidget, size: PixelSize | None) -> None:
+        width = having(QLineEdit(), objectName="pixel_width", placeholderText="As the file says")
+        height = having(QLineEdit(), objectName="pixel_height", placeholderText="The same as the width")
+        text, lines = "Sets the scale bar and the unit of areas.", {"&Width": width, "&Height": height}
+        super().__init__(parent, "Pixel size", text, lines, size.unit if size else "µm")
+        self._width, self._height = width, height
+        for line in lines.values():
+            line.setToolTip(
+                "Of one pixel, in the unit below. Tools > Set scale measures it from a scale bar."
+            )
+        if size:
+            width.setText(number_text(size.width))
+            if size.height != size.width:
+                height.setText(number_text(size.height))
+        width.selectAll()
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """None for the file's own."""
+        width, height = (
+            parse_length(line.text(), decimal_mark()) if line.text().strip() else None
+            for line in (self._width, self._height)
+        )
+        if height and not width:
+            raise InputError("Type the width too.")
+        return PixelSize(height or width, width, self._chosen_unit) if width else None
+
+
+class BarLengthDialog(_SizeDialog):
+    """Pixels that were not square keep their shape."""
+
+    def __init__(self, parent: QWidget, line: QLineF, size: PixelSize | None) -> None:
+        length = having(QLineEdit(), objectName="bar_length", placeholderText="As printed beside the bar")
+        text = f"The line is {number_text(line.length(), 4)} pixels long."
+        super().__init__(parent, "Set scale", text, {"&Length": length}, "µm")
+        self._length, self._shape = length, size.height / size.width if size else 1
+        self._pixels = math.hypot(line.dx(), line.dy() * self._shape)
+        self._check()
+
+    @property
+    def pixel_size(self) -> PixelSize:
+        """A unit that is typed after the number overrules the chosen one."""
+        if not (text := self._length.text().strip()):
+            raise InputError("Type the length that the line stands for.")
+        number, unit = split_unit(text)
+        width = parse_length(number, decimal_mark()) / self._pixels
+        height, width = (float(f"{side:.5g}") for side in (width * self._shape, width))
+        return PixelSize(height, width, symbol_of(unit) or unit or self._chosen_unit)
+
+
 def correct_pixel_size(parent: QWidget, session: Session) -> None:
     assert session.document
     dialog = PixelSizeDialog(parent, session.document.pixel_size)
     if dialogs.run(dialog):
-        size = dialog.pixel_size
-        session.edit(
-            "pixel size",
-            lambda result: replace(result.document, corrected_pixel_size=size, model=result.model),
-        )
+        set_pixel_size(session, dialog.pixel_size)
+
+
+def set_pixel_size(session: Session, size: PixelSize | None) -> None:
+    session.edit(
+        "pixel size", lambda result: replace(result.document, corrected_pixel_size=size, model=result.model)
+    )

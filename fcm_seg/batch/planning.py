@@ -27,7 +27,7 @@ from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.settings import Settings
 
-_UNFROZEN = {"speck_size", "hole_size"}  # they act after the model
+_UNFROZEN = {"speck_size", "hole_size", "sample_only"}  # they act after the model, or before it
 _MOST_PROBLEMS = 20
 
 

@@ -79,6 +79,8 @@ def render_image(
             alpha = cover * 255 + 0.5
         target = picture[tile.slices_in(window, step)]
         target[...] = mixed(planes, np.pad(colours * 2.55, ((0, 0), (0, 1))))
+        if image.info.is_shown_inverted and image.info.channels == 1:
+            np.invert(target, out=target)
         target[..., 3] = alpha
 
     side = -(-_TILE_SIDE // reduction) * step

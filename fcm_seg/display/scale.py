@@ -1,8 +1,9 @@
-"""The length of a scale bar."""
+"""The length and the place of a scale bar."""
 
 import math
+from collections.abc import Iterable
 
-from fcm_seg.imaging.source import PixelSize
+from fcm_seg.imaging.source import NotSample, PixelSize
 
 _THOUSANDS = ("pm", "nm", "µm", "mm", "m", "km")
 
@@ -18,3 +19,13 @@ def scale_bar(pixel_size: PixelSize, longest_pixels: float) -> tuple[float, str]
         shift = min(max(power // 3, -place), len(_THOUSANDS) - 1 - place)
         unit = _THOUSANDS[place + shift]
     return length / pixel_size.width, f"{length / 1000**shift:g} {unit}"
+
+
+def clear_bottom(
+    found: Iterable[NotSample], left: float, right: float, bottom: float, height: float
+) -> float:
+    """The lowest row, from `bottom` up, on which a scale bar leaves the instrument's bar and labels in view."""
+    for box in sorted((each.box for each in found if each.kind != "padding"), key=lambda box: -box.bottom):
+        if box.left < right and left < box.right and box.top < bottom and bottom - height < box.bottom:
+            bottom = box.top if box.top >= height else bottom
+    return bottom

@@ -1,5 +1,7 @@
 """Units of length."""
 
+import re
+
 # Each unit's symbol, its size in metres, and other names for it in lower case and singular.
 UNITS = (
     ("pm", 1e-12, "picometer picometre"),
@@ -14,3 +16,15 @@ UNITS = (
     ("km", 1e3, "kilometer kilometre"),
 )
 METRES = {symbol: metres for symbol, metres, _ in UNITS}
+_SYMBOLS = {name: symbol for symbol, _, names in UNITS for name in (symbol, *names.split())}
+
+
+def symbol_of(unit: object) -> str | None:
+    """For any spelling of a unit of length."""
+    return _SYMBOLS.get(str(unit).strip().lower().removesuffix("s"))
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """A number, and whatever follows it."""
+    number = re.sub(r"(?<=[\d.,])[^\d.,]+$", "", text)
+    return number, text.removeprefix(number).strip()

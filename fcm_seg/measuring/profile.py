@@ -24,6 +24,8 @@ class Profile:
     entropy: np.ndarray  # (n,)
     labels: np.ndarray  # (n,), before clean-up
     boundary: Boundary | None  # the one nearest to the middle of the line
+    length: float  # of the whole line, in `unit`
+    length_pixels: float
 
 
 def line_profile(result: SegmentedPlane, start: Point, end: Point) -> Profile:
@@ -47,4 +49,6 @@ def line_profile(result: SegmentedPlane, start: Point, end: Point) -> Profile:
     height, width, unit = result.pixel_size or (1, 1, "px")
     distances = np.hypot(*((places - first) * (width, height)).T)
     boundary = find_boundary(result, places, distances, labels)
-    return Profile(distances, unit, memberships, entropy(memberships), labels, boundary)
+    way = np.subtract(end, start)
+    lengths = float(np.hypot(*way * (width, height))), float(np.hypot(*way))
+    return Profile(distances, unit, memberships, entropy(memberships), labels, boundary, *lengths)

@@ -13,8 +13,9 @@ from matplotlib.patches import Patch
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from fcm_seg.display.panes import UNCERTAINTY_RAMP, UNCERTAINTY_TOPS, View, membership_ramp, render_panes
-from fcm_seg.display.scale import scale_bar
+from fcm_seg.display.scale import clear_bottom, scale_bar
 from fcm_seg.measuring.table import ClassRow, class_table
+from fcm_seg.not_sample.finding import find_not_sample
 from fcm_seg.plots.style import finished, literal
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.segmented import SegmentedPlane
@@ -61,10 +62,12 @@ def panes_figure(
     )
     if size:
         length, text = scale_bar(size, info.width / 4)
-        font = FontProperties(size=8)
+        font, tall = FontProperties(size=8), 0.3 / large.pane_height * info.height
+        bottom = clear_bottom(find_not_sample(result.image), info.width * 0.7, info.width, info.height, tall)
         bar = AnchoredSizeBar(
             image.transData, length, literal(text), "lower right", 0.3, 0.4, 3, fontproperties=font
         )
+        bar.set_bbox_to_anchor((info.width, bottom), image.transData)
         image.add_artist(bar)
     segmentation = pane(large, 1, 0, top.segmentation, "Segmentation")
     if count <= _MOST_COLUMNS:

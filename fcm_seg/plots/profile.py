@@ -42,11 +42,19 @@ def width_text(profile: Profile) -> str:
     """The boundary's 10-90% width, such as "3.2 µm (12.8 px)"; empty if the line crosses none."""
     if profile.boundary is None:
         return ""
+    return _with_pixels(profile.boundary.width, profile.boundary.width_pixels, profile.unit, 3)
+
+
+def length_text(profile: Profile) -> str:
+    """Such as "Line: 52.5 µm (210 px)"."""
+    return f"Line: {_with_pixels(profile.length, profile.length_pixels, profile.unit, 4)}"
+
+
+def _with_pixels(size: float, in_pixels: float, unit: str, digits: int) -> str:
     real, pixels = (
-        np.format_float_positional(width, 3, fractional=False, trim="-")
-        for width in (profile.boundary.width, profile.boundary.width_pixels)
+        np.format_float_positional(each, digits, fractional=False, trim="-") for each in (size, in_pixels)
     )
-    return f"{pixels} px" if profile.unit == "px" else f"{real} {profile.unit} ({pixels} px)"
+    return f"{pixels} px" if unit == "px" else f"{real} {unit} ({pixels} px)"
 
 
 def boundary_text(profile: Profile, model: FittedModel) -> str:
@@ -86,7 +94,12 @@ def profile_figure(profile: Profile, model: FittedModel, figure: "Figure | None"
     if profile.boundary:
         axes.axvspan(*profile.boundary.span, color=ink(), alpha=0.1, linewidth=0)
         title += f": {width_text(profile)}"
-    titled(axes, title, f"Distance along the line ({profile.unit})", "Membership or entropy")
+    titled(
+        axes,
+        title,
+        f"Distance along the line ({profile.unit}). {length_text(profile)}",
+        "Membership or entropy",
+    )
     axes.set_ylim(-0.02, 1.02)
     axes.margins(x=0)
     return finished(figure)

@@ -58,6 +58,7 @@ class SegmentedPlane:
         self.document = document
         self.model = model
         self.annotated = document.annotated()
+        self.found = document.not_sample  # whether or not it has been taken back
         recipe: Any = model.recipe
         if document.model is not None:
             sample = draw_sample(self.annotated, 1 if self.image.is_lazy else 4096).pixels
@@ -114,7 +115,7 @@ class SegmentedPlane:
         excluded: Any = self.annotated.excluded
         return tuple(
             each
-            for each in self.document.not_sample
+            for each in self.found
             if not self.document.all_excluded
             or np.mean(excluded[each.box.slices(1 + min(each.box.shape()) // 64)]) > 0.5
         )

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from fcm_seg.files.writing.tables import Rows, clipboard_text, save_table
 from fcm_seg.measuring.profile import Profile, line_profile
-from fcm_seg.plots.profile import boundary_text, profile_curves, profile_figure, width_text
+from fcm_seg.plots.profile import boundary_text, length_text, profile_curves, profile_figure, width_text
 from fcm_seg.segmentation.result import Segmentation
 
 from ..commands import Commands
@@ -51,6 +51,7 @@ class ProfileDrawer(Drawer):
         self.width_label, self.crossed_label = label(role="title"), ElidedLabel(role="muted")
         for widget in (self.width_label, self.crossed_label):
             widget.setToolTip(tooltip(_WIDTH_TIP))
+        self.length_label = label(role="muted")
         tools.add(self.tool)
         add = partial(commands.add, when=lambda: self.plot.reading)
         self._actions = (
@@ -66,7 +67,7 @@ class ProfileDrawer(Drawer):
             add("save_profile", "Save the prof&ile plot…", "file/export", self._save, icon="export"),
         )
         buttons = map(action_button, self._actions, ("Copy values", "Save values…", "Save plot…"))
-        self.fill([self.width_label, self.crossed_label, *buttons], column(self.plot))
+        self.fill([self.width_label, self.crossed_label, self.length_label, *buttons], column(self.plot))
         self.tool.lineChanged.connect(self._measure)
         self.visibilityChanged.connect(self._pair_with_tool)
         tools.changed.connect(self._open_for_tool)
@@ -111,6 +112,7 @@ class ProfileDrawer(Drawer):
         self.plot.update()
         self.width_label.setText(width_text(reading.profile) if reading else "")
         self.crossed_label.setText(boundary_text(reading.profile, reading.model) if reading else "")
+        self.length_label.setText(length_text(reading.profile) if reading else "")
         for action in self._actions:
             action.setEnabled(reading is not None)
         self.plotted.emit()

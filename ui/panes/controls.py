@@ -212,5 +212,5 @@ class PaneControls(QObject):
             paint_badge(painter, canvas, f"Preview{done}")
 
     def _paint_scale(self, painter: QPainter, canvas: Canvas) -> None:
-        if self._session.result and self._session.result.pixel_size:
-            paint_scale_bar(painter, canvas, self._session.result.pixel_size)
+        if (result := self._session.result) and result.pixel_size:
+            paint_scale_bar(painter, canvas, result.pixel_size, result.found or result.image.info.not_sample)

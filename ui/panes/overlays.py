@@ -1,25 +1,32 @@
 """What is drawn over and beside the pictures: the scale bar, a badge and the colour bar."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from fcm_seg.display.panes import UNCERTAINTY_RAMP
-from fcm_seg.display.scale import scale_bar
-from fcm_seg.imaging.source import PixelSize
+from fcm_seg.display.scale import clear_bottom, scale_bar
+from fcm_seg.imaging.source import NotSample, PixelSize
 
 from .. import theme
 from .canvas import Canvas
 from .pictures import as_qimage
 
 
-def paint_scale_bar(painter: QPainter, canvas: Canvas, pixel_size: PixelSize) -> None:
+def paint_scale_bar(
+    painter: QPainter, canvas: Canvas, pixel_size: PixelSize, avoided: Sequence[NotSample]
+) -> None:
     shown = canvas.frame
     pixels, text = scale_bar(pixel_size, min(max(shown.width() / 3, 30), 150) / canvas.scale)
     length = pixels * canvas.scale
     width = max(length, painter.fontMetrics().horizontalAdvance(text)) + 14
     height = painter.fontMetrics().height() + 13
     plate = QRectF(shown.left() + 6, shown.bottom() - height - 5, width, height)
+    under = canvas.transform.inverted()[0].mapRect(plate.adjusted(0, 0, 0, 5))
+    bottom = clear_bottom(avoided, under.left(), under.right(), under.bottom(), under.height())
+    plate.moveTop(max(plate.top() - (under.bottom() - bottom) * canvas.transform.m22(), shown.top()))
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(QColor(0, 0, 0, 150))
     painter.drawRoundedRect(plate, 4, 4)

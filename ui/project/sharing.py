@@ -51,9 +51,9 @@ class Sharing(QObject):
             names = ", ".join(document.model.names[number - 1] for number in numbers)
             text = f"The applied model stays until you also mark {names}. So far, marks correct one image."
             self._messages.show("reach", text, [("&Fit to my marks now", self._session.refit)])
-        elif document.entries and len(document.excluded.strokes) > len(before.excluded.strokes):
+        elif document.entries and (new := len(document.excluded.strokes) - len(before.excluded.strokes)) > 0:
             share = partial(
-                self._session.change, "sharing the excluded area", partial(edits.share_excluded, latest=True)
+                self._session.change, "sharing the excluded area", partial(edits.share_excluded, latest=new)
             )
             what = "Excluded from" if document.excluded.strokes[-1].value else "Taken back on"
             self._messages.show(

@@ -4,9 +4,8 @@ from math import isfinite
 from typing import Any, NamedTuple
 
 from fcm_seg.imaging.source import PixelSize, Resolution
-from fcm_seg.imaging.units import METRES, UNITS
+from fcm_seg.imaging.units import METRES, symbol_of
 
-_SYMBOLS = {name: symbol for symbol, _, names in UNITS for name in (symbol, *names.split())}
 RESOLUTION_UNITS = {2: "in", 3: "cm"}  # by their codes in TIFF and EXIF
 
 
@@ -22,7 +21,7 @@ class Length(NamedTuple):
 
 def length(value: Any, unit: Any) -> Length | None:
     """None unless the value is a positive number and the unit is one of length, which "pixel" is not."""
-    symbol = _SYMBOLS.get(str(unit).strip().lower().removesuffix("s"))
+    symbol = symbol_of(unit)
     number = _positive(value)
     return Length(number, symbol) if symbol and number else None
 

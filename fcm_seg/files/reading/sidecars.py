@@ -10,6 +10,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.files.reading.scale import Length, length, readable, scale_facts
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import NotSample
+from fcm_seg.imaging.units import split_unit
 from fcm_seg.imaging.window import Window
 from fcm_seg.typed_numbers import parse_length
 
@@ -82,8 +83,8 @@ def _value(text: str, key: str) -> str:
 def _length(text: str, key: str, usual_unit: str) -> Length:
     if not (stated := _value(text, key)):
         raise InputError(f"it states no {key}.")
-    number = re.sub(r"[^\d.,]+$", "", stated)
-    size = length(parse_length(number or stated), stated.removeprefix(number).strip() or usual_unit)
+    number, unit = split_unit(stated)
+    size = length(parse_length(number), unit or usual_unit)
     if size is None:
         raise InputError(f"its {key}, “{stated}”, has no known unit of length.")
     return size

@@ -28,6 +28,7 @@ class Found(NamedTuple):
     inputs: list[Input]
     notices: list[str]
     has_subfolders: bool = False  # that were left out
+    unread: tuple[str, ...] = ()  # those of the notices that name a format
 
 
 def find_inputs(
@@ -57,7 +58,7 @@ def find_inputs(
         )
     if search.unopened_folders:
         notices.append("Subfolders were left out; search them with the recursive option.")
-    return Found(inputs, notices, search.unopened_folders)
+    return Found(inputs, notices, search.unopened_folders, tuple(search.unread_notices()))
 
 
 def project_inputs(entries: Sequence[Entry]) -> list[Input]:

@@ -182,8 +182,9 @@ def tidy(qapp, tmp_path_factory):
     delete_pending()
     gc.unfreeze()
     assert _widget_count() <= widgets, qapp.topLevelWidgets()
-    # The engine's own pool lasts as long as the process.
-    assert not [each for each in set(threading.enumerate()) - threads if not each.name.startswith("fcm-seg_")]
+    # The engine's own pool lasts as long as the process, and so do zarr's threads.
+    lasting = ("fcm-seg_", "zarr_", "asyncio_")
+    assert not [each for each in set(threading.enumerate()) - threads if not each.name.startswith(lasting)]
 
 
 @pytest.fixture

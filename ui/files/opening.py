@@ -28,7 +28,10 @@ from fcm_seg.files.project import (
     with_image,
 )
 from fcm_seg.files.reading import IMAGE_SUFFIXES, read_image
+from fcm_seg.files.reading.addresses import Address, found_at
 from fcm_seg.files.reading.file_source import Version
+from fcm_seg.files.reading.recognition import ZARR_FILES
+from fcm_seg.files.reading.unread import unread_format
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import ArraySource
 from fcm_seg.progress import Progress
@@ -46,10 +49,12 @@ from ..messages import Messages, Offer
 from ..preferences import preferences
 from ..session import Session
 from ..widgets import menu_text
+from .choosing import ImageChooser, SeveralImages, only_image
 from .project_file import ProjectFile
 from .recent import recent_files, remember_file
 from .samples import SampleImage, samples
 from .saving import Saver
+from .volumes import Volumes
 
 _PATTERNS = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
 IMAGE_FILTER = f"Images ({_PATTERNS});;All files (*)"
@@ -100,6 +105,7 @@ class Opener(QObject):
             keys="Ctrl+Shift+O",
             tip="Segment all the images in a folder into the same classes",
         )
+        self._volumes = Volumes(parent, session, commands, messages, self.open)
         self._recent = commands.submenu("Open &recent", "file/open")
         self._recent.aboutToShow.connect(self._list_recent)
         menu = commands.submenu("Open a sa&mple", "file/open")
@@ -121,7 +127,7 @@ class Opener(QObject):
         )
 
     def choose(self) -> None:
-        filters = f"Images and projects ({_PATTERNS} *{PROJECT_SUFFIX});;All files (*)"
+        filters = f"Images and projects ({_PATTERNS} zarr.json *{PROJECT_SUFFIX});;All files (*)"
         if path := dialogs.file_to_open(self._parent, "Open", filters):
             self.open(path)
 
@@ -140,11 +146,13 @@ class Opener(QObject):
             partial(_project_of, paths, self._next_settings()),
             paths[0] if len(paths) == 1 else None,
         )
-        self._saver.before_leaving(partial(self._load, read, folder))
+        self._saver.before_leaving(partial(self._load, read, folder, failed=self._offer_choice))
 
     def open(self, path: str | os.PathLike[str]) -> None:
         path = Path(path).expanduser().absolute()
-        if path.suffix.lower() == PROJECT_SUFFIX:
+        if path.name in ZARR_FILES:
+            self.open_images([path.parent])
+        elif path.suffix.lower() == PROJECT_SUFFIX:
             self._saver.before_leaving(partial(self.open_project, path))
         elif os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where the path cannot be searched)
             self.open_images([path])
@@ -153,7 +161,21 @@ class Opener(QObject):
         elif path == self._changed_image() and self._saver.has_work:
             self._reopen_image(path)
         else:
-            self._open_image(lambda: read_image(path), self._next_settings(), path)
+            self._open_image(lambda: read_image(only_image(path)), self._next_settings(), path)
+
+    def _offer_choice(self, error: Exception) -> None:
+        """In a dialog that does not wait for its answer, which would hang a script."""
+        if not isinstance(error, SeveralImages):
+            return self._jobs.report(error)
+        agreed, chooser = self._session.document, ImageChooser(self._parent, error)
+
+        def chosen(paths: list[Path]) -> None:
+            recent = paths[0] if len(paths) == 1 else Address.of(paths[0]).place
+            load = partial(self._load, partial(_project_of, paths, self._next_settings()), recent)
+            return load() if self._session.document is agreed else self._saver.before_leaving(load)
+
+        chooser.chosen.connect(chosen)
+        chooser.open()
 
     def show_error(self, text: str) -> None:
         """Show a job's error. If the file of a stack has changed or gone, offer to carry the work over."""
@@ -177,7 +199,8 @@ class Opener(QObject):
 
     def _find_image(self) -> None:
         if found := dialogs.file_to_open(self._parent, "Find the image", IMAGE_FILTER):
-            self._reopen_image(found)
+            old = self._session.document and self._session.document.image.info.path
+            self._reopen_image(found_at(old, found) if old else found)
 
     def _reopen_image(self, path: Path) -> None:
         """Put the image in this file under the marks, exclusions and classes."""
@@ -251,6 +274,7 @@ class Opener(QObject):
         if data is None or not self.can_receive(data):
             self._messages.error("The clipboard holds no image.")
         elif files := [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]:
+            files = [each.parent if each.name in ZARR_FILES else each for each in files]
             if work := [each for each in files if each.suffix.lower() in (PROJECT_SUFFIX, ".json")]:
                 self.open(work[0])
             elif self._session.has_several:
@@ -296,7 +320,11 @@ class Opener(QObject):
         is_sample: bool = False,
     ) -> None:
         load = partial(
-            self._load, lambda _: Project(Document(read(), settings), {}), recent, is_sample=is_sample
+            self._load,
+            lambda _: Project(Document(read(), settings), {}),
+            recent,
+            failed=self._offer_choice,
+            is_sample=is_sample,
         )
         self._saver.before_leaving(load)
 
@@ -332,6 +360,8 @@ class Opener(QObject):
             # Controls that were moved while it loaded are meant for it.
             moved = asdict(self._session.settings).items() - settings.items()
             self._session.start(result, _view_of(saved, self._session.view))
+            if not (project or is_sample):
+                self._volumes.advise(saved.get("passed_over", ()))
             self.opened.emit(file, saved | {"unsaved": unsaved})
             if saved.get("is_refitted"):
                 self._messages.show("hint", _REFITTED)
@@ -377,14 +407,18 @@ def _project_of(paths: Sequence[Path], settings: Settings, progress: Progress) -
         document = read_study(paths[0], progress)
         return Project(document, {"review": True, "is_refitted": document.model is None})
     found = find_images(paths, progress)
+    if len(paths) == 1 and {Address.of(each.path).place for each in found.inputs} == {paths[0].resolve()}:
+        only_image(paths[0])
     entries = tuple(Entry(ImageFile(each.path)) for each in found.inputs)
     index, image = first_readable(entries)
     document = Document(image, settings, entries=entries if len(entries) > 1 else (), index=index)
-    return Project(document, {"subfolders": list(paths) if found.has_subfolders else []})
+    return Project(
+        document, {"subfolders": list(paths) if found.has_subfolders else [], "passed_over": found.unread}
+    )
 
 
 def find_images(paths: Sequence[Path], progress: Progress, recursive: bool = False) -> Found:
-    """Subfolders are searched unasked where there is nothing else."""
+    """Subfolders are searched unasked where there is nothing else. Files of unread formats show as failed."""
     found = find_inputs(paths, recursive, progress=progress)
     images = [
         each for each in found.inputs if not each.problem and each.path.suffix.lower() != PROJECT_SUFFIX
@@ -395,7 +429,8 @@ def find_images(paths: Sequence[Path], progress: Progress, recursive: bool = Fal
         raise InputError(
             next((each.problem for each in found.inputs if each.problem), "There are no images there.")
         )
-    return found._replace(inputs=images)
+    kept = set(images)
+    return found._replace(inputs=[each for each in found.inputs if each in kept or unread_format(each.path)])
 
 
 def _view_of(saved: dict[str, Any], earlier: View) -> View:

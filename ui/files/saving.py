@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QWidget
 
 from fcm_seg.errors import InputError
 from fcm_seg.files.project import PROJECT_SUFFIX, save_project
+from fcm_seg.files.reading.addresses import stem_and_suffix
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
 
@@ -96,6 +97,9 @@ class Saver(QObject):
         document = self._session.document
         if document and document.entries and ending == PROJECT_SUFFIX:
             return Path(self.name + ending)
+        path = document and document.listed[document.index].file.path
+        if document and path and (document.entries or not self.path):
+            return Path(stem_and_suffix(path)[0] + ending)
         name = document.entries[document.index].name if document and document.entries else self.name
         return Path(name.removesuffix(".gz").rsplit(".", 1)[0] + ending)
 

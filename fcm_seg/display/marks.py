@@ -10,22 +10,26 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.classes import ClassInfo, completed
 from fcm_seg.segmentation.document import Document
 
+SOFT_EDGE_TINT = (255, 80, 200, 90)
 _VEIL = np.array([(20, 20, 24, 150), (235, 235, 240, 150)], np.uint8)
 
 
 def render_marks(
     document: Document, window: Window, step: int = 1, classes: Sequence[ClassInfo] = ()
 ) -> np.ndarray | None:
-    """Marks in the colours of `classes`, fixes dotted in them, and hatching over excluded areas.
+    """Marks in the colours of `classes`, fixes dotted in them, tinted soft edges and hatched excluded areas.
 
     None if there is none of these.
     """
     annotated = document.annotated()
     fixes = document.fixes.over(document.image)
-    if annotated.marks is None and annotated.excluded is None and fixes is None:
+    soft_edges = document.soft_edges.over(document.image)
+    if all(each is None for each in (annotated.marks, annotated.excluded, fixes, soft_edges)):
         return None
     height, width = window.shape(step)
     layer = np.zeros((height, width, 4), np.uint8)
+    if soft_edges is not None:
+        layer[soft_edges[window.slices(step)] > 0] = SOFT_EDGE_TINT
     for drawn, rim in ((annotated.marks, (16, 16, 16)), (fixes, (255, 255, 255))):
         if drawn is not None:
             values = (

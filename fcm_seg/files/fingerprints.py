@@ -63,4 +63,6 @@ def common_fingerprint(common: Iterable[Common]) -> list[object]:
 
 def _later_work(work: OwnWork) -> list[object]:
     """What version 0.1 did not have, and only where there is any, so that its fingerprints still match."""
-    return list(filter(None, (work.fixes and drawing_fingerprint(work.fixes), work.object_edits, work.rois)))
+    soft_edges = work.soft_edges and ("soft edges", drawing_fingerprint(work.soft_edges))
+    fixes = work.fixes and drawing_fingerprint(work.fixes)
+    return list(filter(None, (fixes, work.object_edits, work.rois, soft_edges)))

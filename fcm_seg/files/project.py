@@ -71,6 +71,7 @@ class _SavedEntry(msgspec.Struct, kw_only=True, omit_defaults=True):
     pixel_size: PixelSize | None = None
     object_edits: tuple[ObjectEdit, ...] = ()
     rois: tuple[Roi, ...] = ()
+    soft_edges: _Layer = _BLANK
 
     def __post_init__(self) -> None:
         _check_size(self.pixel_size)
@@ -85,6 +86,7 @@ class _SavedEntry(msgspec.Struct, kw_only=True, omit_defaults=True):
             pixel_size=entry.corrected_pixel_size,
             object_edits=entry.object_edits,
             rois=entry.rois,
+            soft_edges=_layer(entry.soft_edges),
         )
 
     def entry(self, path: Path | None) -> Entry:
@@ -99,6 +101,7 @@ class _SavedEntry(msgspec.Struct, kw_only=True, omit_defaults=True):
             corrected_pixel_size=self.pixel_size,
             object_edits=self.object_edits,
             rois=self.rois,
+            soft_edges=_drawing(self.soft_edges, shape, 1),
         )
 
 

@@ -87,6 +87,13 @@ def fix(document: Document, stroke: Stroke) -> Document:
     return replace(document, fixes=document.fixes.painted(stroke, document.image.info.window))
 
 
+def soften(document: Document, stroke: Stroke) -> Document:
+    """Have cut-outs solved from the colours under a stroke of value 1, or with 0 take that back."""
+    if stroke.value > 1:
+        raise InputError(f"A soft edge's stroke has the value 1, or 0 to erase, and not {stroke.value}.")
+    return replace(document, soft_edges=document.soft_edges.painted(stroke, document.image.info.window))
+
+
 def exclude(document: Document, stroke: Stroke) -> Document:
     """Add a stroke of value 1 to this image's excluded area, or of value 0 to take it back."""
     return _with_own_area(document, document.excluded.added(stroke))
@@ -116,6 +123,8 @@ def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None)
         kept = tuple(each for each in document.object_edits if not is_under(each, rubbed, plane))
         if kept != document.object_edits:
             document = replace(document, object_edits=kept, model=shown.model if shown else document.model)
+    if is_touched(document.soft_edges):
+        document = soften(replace(document, model=shown.model if shown else document.model), stroke)
     if is_touched(document.marks):
         document = add_mark(document, stroke, shown)
     if is_touched(document.fixes):

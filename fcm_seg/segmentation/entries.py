@@ -57,6 +57,9 @@ class OwnWork:
     corrected_pixel_size: PixelSize | None = None
     object_edits: tuple[ObjectEdit, ...] = ()
     rois: tuple[Roi, ...] = ()
+    soft_edges: Drawing = field(
+        default_factory=Drawing
+    )  # where cut-outs are solved, however far from the mask
 
     @property
     def own_work(self) -> dict[str, Any]:
@@ -69,7 +72,7 @@ class OwnWork:
     @property
     def is_drawn(self) -> bool:
         """Whether some of the work lies on the pixels."""
-        return bool(self.marks or self.is_fixed or self.rois)
+        return bool(self.marks or self.is_fixed or self.rois or self.soft_edges)
 
     @property
     def is_fixed(self) -> bool:

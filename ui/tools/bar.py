@@ -109,6 +109,7 @@ class ToolStrip(QWidget):
         for layer, text, clear, drawn in (
             ("marks", "Clear &marks", edits.clear_marks, "marks"),
             ("fixes", "Clear &fixes", partial(replace, fixes=Drawing()), "fixes"),
+            ("soft_edges", "Clear soft ed&ges", partial(replace, soft_edges=Drawing()), "soft_edges"),
             ("excluded", "Clear e&xcluded areas", edits.clear_excluded, "all_excluded"),
         ):
             add(

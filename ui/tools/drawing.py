@@ -94,15 +94,15 @@ class LineTool(DrawingTool):
 class Brush(LineTool):
     def __init__(self, session: Session, viewport: Viewport, radius: QSpinBox) -> None:
         super().__init__(session, viewport)
-        self._radius = radius
+        self.radius = radius
 
     def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
-        self._begin(place, modifiers, self._radius.value())
+        self._begin(place, modifiers, self.radius.value())
 
     def scroll(self, notches: float) -> bool:
-        radius = self._radius.value()
+        radius = self.radius.value()
         if notches:
-            self._radius.setValue(
+            self.radius.setValue(
                 radius + max(1, round(radius * 0.2 * abs(notches))) * (1 if notches > 0 else -1)
             )
         return True
@@ -110,7 +110,7 @@ class Brush(LineTool):
     def paint(self, painter: QPainter, canvas: ViewportWidget, in_hand: bool) -> None:
         super().paint(painter, canvas, in_hand)
         if in_hand and self._viewport.pointer is not None and (canvas.underMouse() or canvas.hasFocus()):
-            reach = (self._radius.value() + 0.5) * canvas.scale
+            reach = (self.radius.value() + 0.5) * canvas.scale
             for pen in (QPen(QColor(0, 0, 0, 170), 3), QPen(QColor("white"), 1.2)):
                 painter.setPen(pen)
                 painter.drawEllipse(canvas.transform.map(self._viewport.pointer), reach, reach)
@@ -153,7 +153,7 @@ class Fix(Mark):
 
 class Erase(Mark):
     name, text, icon, key = "erase", "&Erase", "erase", "E"
-    tip = "Drag over marks, fixes, cuts, joins or excluded areas to take them back."
+    tip = "Drag over marks, fixes, soft edges, cuts, joins or excluded areas to take them back."
     undo_label = "erasing"
     always_erases = True
 

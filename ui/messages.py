@@ -1,7 +1,8 @@
 """Errors, notices and confirmations. They float over the panes and never block the work."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
@@ -106,7 +107,8 @@ class Notices:
         self._messages.dismiss("notice")
         self._shown, self._dismissed = [], set()
 
-    def show(self, notices: Sequence[str]) -> None:
+    def show(self, notices: Sequence[str], offers: Mapping[str, Sequence[Offer]]) -> None:
+        """`offers` are the buttons of those notices that have any."""
         if not self._messages.text("notice"):
             self._dismissed.update(map(_gist, self._shown))
         self._shown = [notice for notice in notices if _gist(notice) not in self._dismissed]
@@ -114,7 +116,12 @@ class Notices:
         if not text:
             self._messages.dismiss("notice")
         elif text != self._messages.text("notice"):
-            self._messages.show("notice", text)
+            buttons = [offer for notice in self._shown for offer in offers.get(notice, ())]
+            self._messages.show("notice", text, [(name, partial(self._answer, act)) for name, act in buttons])
+
+    def _answer(self, act: Callable[[], object]) -> None:
+        self._shown = []  # answered is not dismissed, so a notice returns if the answer is undone
+        act()
 
 
 def _gist(notice: str) -> str:

@@ -28,6 +28,7 @@ from .jobs import JobRunner
 from .messages import Messages, Notices
 from .navigation import PlaneStrip, add_view_commands
 from .networks import Networks
+from .notice_offers import NoticeOffers
 from .objects.count import CountDrawer
 from .objects.regions import RegionsDrawer
 from .panes.board import Board
@@ -50,6 +51,7 @@ from .sidebar.settings import SettingsControls
 from .sidebar.steps import StepList
 from .status import StatusBar
 from .tools.bar import ToolStrip
+from .tools.scale import ScaleTool
 from .tools.select import Select
 from .tools.select_guide import SelectGuide
 from .tools.toolbox import Toolbox
@@ -93,6 +95,8 @@ class MainWindow(QMainWindow):
         self._add_commands()
         self._lay_out()
         self._add_inspection()
+        self._offers = NoticeOffers(session, commands)
+        self.tools.add(ScaleTool(self, session, self.tools), in_toolbar=False)
         self._fill_toolbar()
         self._connect()
         self._restore_layout()
@@ -284,7 +288,8 @@ class MainWindow(QMainWindow):
         self.messages.show("unfitted", text, [("&Fit again", self.session.refit)])
 
     def _show_notices(self) -> None:
-        self._notices.show(self.session.result.notices if self.session.result else ())
+        if result := self.session.result:
+            self._notices.show(result.notices, self._offers.of(result))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Escape cancels a job, or else a shape, a message, the review, an enlarged pane or the tool."""

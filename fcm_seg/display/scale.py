@@ -24,7 +24,7 @@ def scale_bar(pixel_size: PixelSize, longest_pixels: float) -> tuple[float, str]
 def clear_bottom(
     found: Iterable[NotSample], left: float, right: float, bottom: float, height: float
 ) -> float:
-    """The lowest row, from `bottom` up, on which a scale bar leaves the instrument's bar and labels in view."""
+    """The lowest row, from `bottom` up, on which a scale bar covers no data bar or label."""
     for box in sorted((each.box for each in found if each.kind != "padding"), key=lambda box: -box.bottom):
         if box.left < right and left < box.right and box.top < bottom and bottom - height < box.bottom:
             bottom = box.top if box.top >= height else bottom

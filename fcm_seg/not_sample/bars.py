@@ -3,6 +3,7 @@
 import numpy as np
 
 from fcm_seg.compiled import kernel
+from fcm_seg.imaging.window import Window
 from fcm_seg.not_sample.lettering import is_lettered
 
 _TOLERANCES = (1, 4, 10, 24)  # shades: for a lossless file, and for ever stronger compression
@@ -27,6 +28,15 @@ def bar_top(band: np.ndarray) -> int | None:
         if is_part or is_lettered(band[edge:top]):
             top = edge
     return None if top is None else _with_blur(top, grounds)
+
+
+def ground_top(band: np.ndarray, line: Window) -> int:
+    """Of a see-through bar under a line of text: where nearly every column steps one way, if any."""
+    first = max(line.top - 3 * line.height, 0)
+    steps = np.diff(band[first : line.top + line.height // 3 + 1].astype(np.int16), axis=0)
+    agreement = np.abs(np.sign(steps * (np.abs(steps) > 4)).mean(axis=1))
+    edges = np.flatnonzero(agreement > 0.75)
+    return min(first + int(edges[0]) + 1, line.top) if len(edges) else line.top
 
 
 def _with_blur(top: int, grounds: np.ndarray) -> int:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from fcm_seg.compiled import read_only
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.levels import stated_white
 from fcm_seg.imaging.source import Block, NotSample
 from fcm_seg.imaging.window import Window
-from fcm_seg.not_sample.bars import bar_top
+from fcm_seg.not_sample.bars import bar_top, ground_top
 from fcm_seg.not_sample.boxes import lettered_boxes
 from fcm_seg.not_sample.lettering import bare_lettering
 from fcm_seg.not_sample.padding import padding
@@ -15,7 +16,7 @@ from fcm_seg.not_sample.shades import shades_of
 _SMALLEST = 80  # pixels a side
 _WIDEST = 1400  # pixels that are looked at; makers enlarge their lettering with the picture
 _BAR_ROOM, _LABEL_ROOM = 0.36, 0.2  # of the height, at the top and at the bottom
-_LONG_LINE = 0.4  # of the width, from which a line of text is a data bar
+_LONG_LINE = 0.4  # of the width, from which a box is a data bar
 
 
 def find_not_sample(image: Image) -> tuple[NotSample, ...]:
@@ -72,29 +73,37 @@ def _drawn(block: Block) -> list[NotSample]:
 
 def _in_band(band: np.ndarray, is_top: bool) -> list[NotSample]:
     (height, width), found = band.shape, []
-    turned = np.ascontiguousarray(band[::-1]) if is_top else band
-    turned.flags.writeable = False
+    turned = read_only(band[::-1]) if is_top else band
 
-    def upright(box: Window) -> Window:
+    def flipped(box: Window) -> Window:
         return box._replace(top=height - box.bottom, bottom=height - box.top) if is_top else box
 
-    if (top := bar_top(turned)) is not None:
-        found.append(NotSample("data bar", Window(top, 0, height, width)))
+    top = bar_top(turned)
     rest = height if top is None else top
-    start = max(rest - round(height * _LABEL_ROOM / _BAR_ROOM), 0)
-    near = turned[start:rest]
-    for box in lettered_boxes(near):
-        box = box._replace(top=box.top + start, bottom=box.bottom + start)
-        found.append(NotSample("data bar" if box.width > _LONG_LINE * width else "label", box))
-    for box in bare_lettering(np.asarray(band[upright(Window(start, 0, rest, width)).slices()])):
-        offset = upright(Window(start, 0, rest, width)).top
-        box = upright(box._replace(top=box.top + offset, bottom=box.bottom + offset))
-        middle = Window(*(np.add(box[:2], box[2:]) // 2).tolist() * 2).grown(1)
-        if not _is_covered(middle, found):
-            is_bar = box.width > _LONG_LINE * width and rest - box.bottom < 3 * box.height
-            found.append(
-                NotSample("data bar", Window(box.top, 0, height, width))
-                if is_bar
-                else NotSample("label", box)
-            )
-    return [NotSample(kind, upright(box)) for kind, box in found]
+    near = Window(max(rest - round(height * _LABEL_ROOM / _BAR_ROOM), 0), 0, rest, width)
+    for box in lettered_boxes(turned[near.top : rest]):
+        found.append(
+            NotSample("data bar" if box.width > _LONG_LINE * width else "label", _moved(box, near.top))
+        )
+    upright = flipped(near)
+    lines = [
+        line._replace(box=flipped(_moved(line.box, upright.top)))
+        for line in bare_lettering(band[upright.top : upright.bottom])
+    ]
+    for box, is_sentence in sorted(lines, key=lambda line: -line.box.bottom):
+        if box.top >= rest or any(
+            not box.grown(-box.height // 3).clipped(each.box).is_empty for each in found
+        ):
+            continue
+        if is_sentence and rest - box.bottom < 2 * box.height:
+            top = rest = ground_top(turned, box)
+        else:
+            found.append(NotSample("label", box))
+    found = [each for each in found if each.box.top < rest]
+    if top is not None:
+        found.insert(0, NotSample("data bar", Window(top, 0, height, width)))
+    return [NotSample(kind, flipped(box)) for kind, box in found]
+
+
+def _moved(box: Window, down: int) -> Window:
+    return box._replace(top=box.top + down, bottom=box.bottom + down)

@@ -1,5 +1,7 @@
 """Telling lettering from a sample: thin, close-set strokes that begin and end together along a line."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fcm_seg.compiled import kernel, read_only
@@ -7,12 +9,19 @@ from fcm_seg.imaging.window import Window
 
 _LEAST_CONTRAST = 48  # of 255
 _LOWEST_LETTERS = 4  # rows
-_PLAIN_GROUND = 0.6  # of a panel's pixels
-_NOISELESS, _FEW = 0.6, 10  # of the squares that are clear of the ringing around letters, but for a few
+_PLAIN_GROUND, _EXACT = 0.65, 0.25  # of a panel's pixels, which are near its ground and just that
+_LEADING = 0.15  # of its rows, which lie between the lines
+_NOISELESS, _FEW = 0.8, 16  # of the squares that are clear of the ringing around letters, but for a few
 _RINGING = 8  # pixels
 _ABRUPT = 0.6  # of a line's strokes, which begin or end within three rows
 _WORD, _SENTENCE = 3, 12  # strokes that a row crosses
 _PURE = 40  # shades from white or black
+_BOLD = 190  # of 255, from which a pixel of a thin stroke counts as ink
+
+
+class Lettering(NamedTuple):
+    box: Window
+    is_sentence: bool
 
 
 def is_lettered(panel: np.ndarray) -> bool:
@@ -22,7 +31,11 @@ def is_lettered(panel: np.ndarray) -> bool:
     ink, contrast, plain, clear, noiseless = _ink_of(read_only(panel))
     if contrast < _LEAST_CONTRAST or plain < _PLAIN_GROUND or noiseless < _NOISELESS * clear - _FEW:
         return False
+    if np.count_nonzero(ink <= 1) < _EXACT * ink.size:
+        return False
     counts = _strokes(read_only(ink), 0, contrast // 3, contrast // 4, max(16, len(panel) // 2))[:, 0]
+    if np.mean(counts <= max(1, counts.max() / 8)) < _LEADING:
+        return False
     for top, bottom in _spans(counts >= _WORD):
         # Letters stand on one line, while specks and textures fade in and out.
         around = np.pad(counts, 3)[top : bottom + 6]
@@ -31,67 +44,106 @@ def is_lettered(panel: np.ndarray) -> bool:
             and np.abs(around[3:] - around[:-3]).max() >= _ABRUPT * around.max()
         ):
             is_sentence = np.count_nonzero(around >= _SENTENCE * 2 // 3) >= _LOWEST_LETTERS
-            if is_sentence or _has_rule(ink >= contrast // 2, bottom - top):
+            if is_sentence or _has_rule(panel, contrast, bottom - top):
                 return True
     return False
 
 
-def _has_rule(is_ink: np.ndarray, letters: int) -> bool:
+def _has_rule(panel: np.ndarray, contrast: int, letters: int) -> bool:
     """Whether there is a scale bar: a level stroke much longer than the letters are high."""
-    length = max(2 * letters, 20)
-    sums = np.cumsum(is_ink, axis=1, dtype=np.int32)
-    runs = sums[:, length:] - sums[:, :-length]
-    return bool(((runs[2:] == length) & (runs[:-2] <= length // 8)).any())
+    ink = np.abs(panel.astype(np.int16) - int(np.median(panel[:, :: 1 + panel.shape[1] // 64])))
+    return (
+        len(_rules(read_only(np.pad(ink, 1), np.uint8), contrast // 3, max(2 * letters, 20), 2 * letters)) > 0
+    )
 
 
-def bare_lettering(band: np.ndarray) -> list[Window]:
+def bare_lettering(band: np.ndarray) -> list[Lettering]:
     """Lines of white or black text straight on the picture: long ones, and short ones by a scale bar."""
     found = []
-    reach = max(12, band.shape[1] // 40)
+    reach = max(14, band.shape[1] // 40)
     for flip in (0, 255):
-        strokes = _strokes(band, flip, 255 - _PURE, 150, reach)
-        counts = strokes[:, 0]
-        for top, bottom in _spans(counts >= _WORD):
-            usual = np.sort(counts[top:bottom])[(bottom - top) * 3 // 4]
-            # Letters stand on one line and reach one height, while a texture fades in and out.
-            body = top + np.flatnonzero(counts[top:bottom] >= usual / 2)
-            top, bottom = int(body[0]), int(body[-1]) + 1
-            if not _LOWEST_LETTERS < len(body) >= 0.8 * (bottom - top) or bottom - top > 2 * reach:
-                continue
-            if counts[bottom + 1 : bottom + 3].max(initial=0) > usual / 3:
-                continue
-            line = Window(top, int(strokes[body, 1].min()), bottom, int(strokes[body, 2].max()))
-            ink = band ^ np.uint8(flip)
-            if _is_print(ink[line.slices()]) and ((rule := _rule_beside(ink, line)) or usual >= _SENTENCE):
-                boxes = np.array([line.grown(line.height // 2 + 1), (rule or line).grown(2)])
+        strokes = _strokes(band, flip, _BOLD, 150, reach)
+        for top, bottom in _lines(strokes[:, 0], 2 * reach):
+            rows, ink = strokes[top:bottom][strokes[top:bottom, 0] > 0], band ^ np.uint8(flip)
+            line = Window(top, int(np.median(rows[:, 1])), bottom, int(np.median(rows[:, 2])))
+            is_sentence = bool(np.median(rows[:, 0]) >= _SENTENCE)
+            rule = _rule_beside(ink, line, is_sentence)
+            if (is_sentence or rule) and _is_print(ink, line):
+                boxes = np.array([line.grown(line.height // 2 + 1), (rule or line).grown(3)])
                 box = Window(*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())
-                found.append(box.clipped(Window(0, 0, *band.shape)))
+                found.append(Lettering(box.clipped(Window(0, 0, *band.shape)), is_sentence))
     return found
 
 
-def _is_print(ink: np.ndarray) -> bool:
-    """Print has upright stems and level strokes, which blobs and fences do not have both of."""
-    is_ink, tall = ink > 170, max(len(ink) * 4 // 5, _LOWEST_LETTERS)
-    columns = is_ink.sum(axis=0)
-    stems = len(_spans(columns >= tall))
-    crossings = (is_ink[1:] & ~is_ink[:-1]).sum(axis=0) + is_ink[0]
-    bowls = len(_spans(crossings >= 2))
-    pure = np.count_nonzero(ink >= 255 - _PURE // 2) / np.count_nonzero(is_ink)
-    return stems >= 2 and bowls >= 2 and pure >= 0.4
+def _lines(counts: np.ndarray, tallest: int) -> list[tuple[int, int]]:
+    """The rows of each line of text. Letters stand on one line, while a texture fades in and out."""
+    if counts.max(initial=0) < _WORD:
+        return []
+    found, padded = [], np.append(counts, [counts[-1]] * 4)
+    below = np.maximum(padded[2:-2], padded[3:-1])
+    last, least = (
+        len(counts) + 2,
+        _WORD + 4 * np.sort(counts)[len(counts) * 2 // 5],
+    )  # well above the sample's own
+    for base in np.flatnonzero((counts >= _WORD) & (below <= counts / 3))[::-1].tolist():
+        if base < last - 2:
+            usual = np.median(counts[max(base - _LOWEST_LETTERS, 0) : base + 1])
+            top = 1 + max(np.flatnonzero(counts[:base] < usual / 2), default=-1)
+            if _LOWEST_LETTERS <= base - top <= tallest and usual >= least:
+                found.append((int(top), base + 1))
+                last = top
+    return found
 
 
-def _rule_beside(ink: np.ndarray, line: Window) -> Window | None:
-    """A scale bar just above or below a line of text: a level, solid stroke with nothing along its sides."""
-    first = max(line.top - 2 * line.height, 0)
-    near = ink[first : line.bottom + 2 * line.height] >= 255 - _PURE
-    middle, shortest = (line.left + line.right) // 2, max(20, 2 * line.height)
-    for top, bottom in _spans(near[:, max(middle - shortest // 2, 0) : middle + shortest // 2].all(axis=1)):
-        if top == 0 or bottom == len(near) or bottom - top > line.height:
-            continue
-        left, right = next(span for span in _spans(near[top:bottom].all(axis=0)) if span[1] > middle)
-        if near[[top - 1, bottom], left:right].mean() < 0.2:
+def _is_print(picture: np.ndarray, line: Window) -> bool:
+    """Print is of one shade, with upright stems and round bowls. Specks and fences do not have all three."""
+    ink, below = picture[line.slices()], picture[line.bottom + 1 : line.bottom + 3, line.left : line.right]
+    is_ink = ink > _BOLD
+    if np.count_nonzero(below > _BOLD) > np.count_nonzero(is_ink[-2:]) / 2:
+        return False
+    stems = len(_spans(is_ink.sum(axis=0) >= max(len(ink) * 4 // 5, _LOWEST_LETTERS)))
+    bowls = len(_spans((is_ink[1:] & ~is_ink[:-1]).sum(axis=0) + is_ink[0] >= 2))
+    pure = np.count_nonzero(ink >= 255 - _PURE // 2) / max(np.count_nonzero(is_ink), 1)
+    return stems >= 2 and bowls >= 2 and pure >= 0.3
+
+
+def _rule_beside(ink: np.ndarray, line: Window, anywhere: bool) -> Window | None:
+    """A scale bar near a line of text: a level, solid stroke with nothing along its sides."""
+    first, shortest = max(line.top - 3 * line.height, 0), max(24, 3 * line.height)
+    near = read_only(ink[first : line.bottom + 2 * line.height])
+    for top, left, bottom, right in _rules(near, 255 - _PURE, shortest, line.height).tolist():
+        if anywhere or left < (line.left + line.right) // 2 < right:
             return Window(first + top, left, first + bottom, right)
     return None
+
+
+@kernel
+def _rules(shades: np.ndarray, ink: int, shortest: int, thickest: int) -> np.ndarray:
+    """(n, 4): the first few boxes of solid ink that are long and thin, and have none above or below."""
+    (height, width), found, count = shades.shape, np.zeros((8, 4), np.int64), 0
+    for top in range(1, height - 1):
+        left = 0
+        for right in range(width + 1):
+            if right < width and shades[top, right] >= ink:
+                continue
+            if right - left >= shortest and count < len(found):
+                bottom, inked, above = top, right - left, 0
+                for x in range(left, right):
+                    above += shades[top - 1, x] >= ink
+                while bottom < height - 1 and 10 * inked >= 9 * (right - left):
+                    bottom, inked = bottom + 1, 0
+                    for x in range(left, right):
+                        inked += shades[bottom, x] >= ink
+                if 5 * max(above, inked) < right - left and bottom - top <= thickest:
+                    found[count, 0], found[count, 1], found[count, 2], found[count, 3] = (
+                        top,
+                        left,
+                        bottom,
+                        right,
+                    )
+                    count += 1
+            left = right + 1
+    return found[:count]
 
 
 def _spans(flags: np.ndarray) -> list[tuple[int, int]]:

@@ -69,7 +69,8 @@ def _empty_cells(stored: np.ndarray, fill: np.ndarray, tolerance: int, is_end: b
         if deep := inner[place][cells].sum():
             is_tile = min(box.shape()) >= _SMALLEST_TILE * min(height, width)
             is_placed = is_tile or box.clipped(whole.grown(-1)) != box
-            is_drawn = is_placed and exact[place][cells].sum() >= 0.9 * deep
+            # Compression flattens small squares of its own.
+            is_drawn = is_placed and exact[place][cells].sum() >= 0.9 * deep and sharp >= 3 * shortest
         else:  # a seam, of which ringing leaves no pixel as it was
             is_drawn = box.height == height or box.width == width
         if not (is_drawn and outline >= shortest and sharp >= _SHARP * outline and noisy >= _NOISY * sharp):

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from fcm_seg.imaging.source import NotSample
 from fcm_seg.imaging.window import Window
 
-_WHY = "left out as not sample"
-
 
 def describe_not_sample(found: Sequence[NotSample], whole: Window) -> str:
     """One sentence; empty if nothing was found."""
@@ -21,11 +19,8 @@ def describe_not_sample(found: Sequence[NotSample], whole: Window) -> str:
     if not parts:
         return ""
     listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
-    return f"{listed[0].upper()}{listed[1:]} {'were' if len(parts) > 1 or labels > 1 else 'was'} {_WHY}."
-
-
-def is_about_not_sample(notice: str) -> bool:
-    return notice.endswith(f"{_WHY}.")
+    verb = "were" if len(parts) > 1 or labels > 1 else "was"
+    return f"{listed[0].upper()}{listed[1:]} {verb} left out as not sample."
 
 
 def _bar(box: Window, whole: Window) -> str:

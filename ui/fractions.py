@@ -5,6 +5,7 @@ Beyond memory that takes a survey, which runs while nothing else does and gives 
 
 import time
 from functools import partial
+from math import ceil
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -17,7 +18,7 @@ from .jobs import JobRunner
 from .panes.renderer import Renderer
 from .session import Session
 
-ESTIMATE = "An estimate, until the whole image has been segmented at full size. Tables and exports are exact."
+ESTIMATE = "An estimate with its 95% interval, until every pixel is segmented. Tables and exports are exact."
 _URGENT = ("solve", "edit", "image", "preview", "settle", "overview", "agreement")
 _SHOWN_EVERY = 0.7  # seconds
 
@@ -31,7 +32,7 @@ class Fractions(QObject):
         self._session, self._jobs, self._renderer = session, jobs, renderer
         self.surveys = True  # whether a survey goes on after its first estimate
         self._surveying: Segmentation | None = None
-        self._shown_at = 0.0
+        self._has_estimate, self._shown_at = False, 0.0
         self._asked: Segmentation | None = None
         self._texts: list[str] = []
         # A quick count replaces the old figures without a blink.
@@ -73,25 +74,27 @@ class Fractions(QObject):
     def _begin_survey(self) -> None:
         result = self._session.result
         if result and result.image.is_lazy and result is not self._asked:
-            self._asked = self._surveying = result
-            self._survey()
+            self._asked, self._surveying, self._has_estimate = result, result, False
+            self.go_on()
 
     def go_on(self) -> None:
         """Survey further, unless the user is waiting for something."""
         is_waiting = self._jobs.labelled or self._jobs.is_busy("fractions", *_URGENT)
-        if self._surveying and self.surveys and not is_waiting:
+        is_wanted = self.surveys or not self._has_estimate
+        if self._surveying and is_wanted and not is_waiting:
             self._survey()
 
     def _survey(self) -> None:
-        def done(rows: list[ClassRow]) -> None:
+        def done(answer: tuple[list[ClassRow], list[str]]) -> None:
+            rows, texts = answer
             if survey.is_complete:
                 self._surveying = None
                 self._keep(rows)
-            else:
+            elif texts:
                 self._blank.stop()
-                self._texts = [_estimated(row.fraction) for row in rows]
+                self._texts, self._has_estimate = texts, True
                 self.changed.emit()
-            if survey.is_complete or time.monotonic() > self._shown_at + _SHOWN_EVERY:
+            if survey.is_complete or not self.surveys or time.monotonic() > self._shown_at + _SHOWN_EVERY:
                 self._shown_at = time.monotonic()
                 self._renderer.show_survey()
 
@@ -109,13 +112,18 @@ class Fractions(QObject):
         self.changed.emit()
 
 
-def _advanced(survey: Survey, result: Segmentation, progress: Progress) -> list[ClassRow]:
+def _advanced(survey: Survey, result: Segmentation, progress: Progress) -> tuple[list[ClassRow], list[str]]:
+    """The rows as far as they are known, and each fraction as an estimate."""
     survey.advance(progress)
-    return class_rows(result, survey.pixels()[:, None])
-
-
-def _estimated(fraction: float | None) -> str:
-    return "ignored" if fraction is None else "≈ <1%" if fraction < 0.005 else f"≈ {fraction:.0%}"
+    if not (estimate := survey.estimate()):
+        return [], []
+    rows = class_rows(result, estimate.pixels[:, None])
+    counted = max(1, sum(row.pixels for row in rows if row.fraction is not None))
+    margins = [max(1, ceil(100 * margin / counted)) for margin in estimate.margins[1:]]
+    return rows, [
+        "ignored" if row.fraction is None else f"{100 * row.fraction:.0f} ± {margin}%"
+        for row, margin in zip(rows, margins, strict=True)
+    ]
 
 
 def percentage(fraction: float | None) -> str:

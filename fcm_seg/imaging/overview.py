@@ -141,7 +141,7 @@ class Reductions:
         return Block(pixels, None if valid.all() else valid)
 
     def to_average(self, step: int, is_hurried: bool) -> int:
-        """How many times more pixels along each side the level for a step has to offer. It divides the step."""
+        """How many of its level's pixels lie along a step, as a divisor of that step."""
         most = min(1.05 * step / self._factor(self._level(step, is_hurried)), _WASTED)
         return max(each for each in range(1, max(1, int(most)) + 1) if step % each == 0)
 

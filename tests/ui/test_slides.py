@@ -1,5 +1,7 @@
 """Planes beyond memory in the window. The limits are lowered, so that a small file stands for a slide."""
 
+import re
+
 import numpy as np
 import pytest
 import tifffile
@@ -9,7 +11,7 @@ from fcm_seg import read_image
 from fcm_seg.files.reading import faults
 from fcm_seg.imaging import overview
 from fcm_seg.measuring import survey
-from fcm_seg.segmentation import drawing
+from fcm_seg.segmentation import drawing, edits
 from fcm_seg.segmentation.drawing import Stroke
 from tests.ui.driving import bands
 
@@ -24,7 +26,9 @@ def slide(request, new_driver, tmp_path, monkeypatch):
             tiff.write(pixels[::4, ::4], tile=(256, 256), subfiletype=1)
     monkeypatch.setattr(faults, "MAX_PIXELS", 1000)
     monkeypatch.setattr(overview, "_MOST_CELLS", 2**18)
-    monkeypatch.setattr(survey, "_BLOCK", 256)
+    monkeypatch.setattr(survey, "_BLOCK", 128)
+    monkeypatch.setattr(survey, "_PIXELS_AT_ONCE", 2**17)
+    monkeypatch.setattr(survey, "thread_count", lambda: 2)
     monkeypatch.setattr(drawing, "_KEPT_PIXELS", 1000)
     monkeypatch.setattr(drawing, "_painted", None)  # nothing may paint a full-size raster
     app = new_driver()
@@ -41,7 +45,8 @@ def test_fractions_are_estimates_until_every_pixel_is_counted(slide, tmp_path):
     slide.window.fractions.surveys = False
     slide.open(tmp_path / "slide.tif")
     assert not slide.error and slide.session.result.image.is_lazy
-    assert set(texts(slide)) <= {"≈ 33%", "≈ 34%"} and not slide.window.fractions.rows
+    assert all(re.fullmatch("3[2-5] ± [1-5]%", text) for text in texts(slide))
+    assert not slide.window.fractions.rows
     assert 0 < slide.window.renderer.frame.refined < 1
     slide.window.commands["refine"].trigger()
     assert texts(slide.settle()) == ["33.3%"] * 3
@@ -79,8 +84,6 @@ def test_it_is_marked_saved_opened_again_and_exported(slide, tmp_path, answers, 
 
 
 def test_a_renamed_class_keeps_the_survey_and_a_fix_starts_another(slide, tmp_path):
-    from fcm_seg.segmentation import edits
-
     first = slide.open(tmp_path / "slide.tif").window.renderer.survey
     slide.session.edit("renaming", lambda result: edits.restyle(result, 1, name="Dark"))
     assert slide.settle().window.renderer.survey is first and texts(slide) == ["33.3%"] * 3

@@ -125,6 +125,7 @@ def read_subblock(path: Path, subblock: Subblock, is_copied: bool = False) -> np
     """In its stored shape, with red first. One that `is_copied` at once may be mapped, which saves a copy."""
     start, size = _data_of(path, subblock)
     code = subblock.compression
+    data: Any
     if code == _RAW and is_copied:
         data = np.asarray(np.memmap(path, np.uint8, "r", start, (size,)))
     else:
@@ -136,7 +137,7 @@ def read_subblock(path: Path, subblock: Subblock, is_copied: bool = False) -> np
     return samples if subblock.samples == 1 else samples[..., 2::-1]
 
 
-def _unpacked(data: np.ndarray, code: int, size: int) -> np.ndarray:
+def _unpacked(data: Any, code: int, size: int) -> np.ndarray:
     if code == _RAW:
         return data[:size]
     if code not in (_LZW, _ZSTD, _ZSTD_WITH_HEADER):

@@ -59,7 +59,8 @@ class _Slice(NamedTuple):
 
 def series_members(folder: Path) -> list[Member]:
     """Files that are no part of any are left out: each is an image of its own."""
-    groups, slides = defaultdict(list), defaultdict(dict)
+    groups = defaultdict(list)
+    slides: dict[object, dict[Path, Any]] = defaultdict(dict)
     for path in filter(is_dicom_file, visible_files(folder)):
         with suppress(Exception):  # a damaged file says so when it is opened on its own
             tags = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=_TAGS)
@@ -120,8 +121,10 @@ def _open(frames: list[list[_Slice]]) -> Stored:
     depths = np.array([each.depth for each in first])
     step = np.ptp(depths) / (len(depths) - 1)
     is_even = bool(np.abs(np.diff(depths) - step).max() <= _UNEVEN * step)
-    ends = [each.tags.get("ImagePositionPatient") for each in (first[0], first[-1])]
-    places = np.linspace(*np.array(ends, float), len(first)).tolist() if all(ends) else [None] * len(first)
+    ends: Any = [each.tags.get("ImagePositionPatient") for each in (first[0], first[-1])]
+    places = (
+        np.linspace(ends[0], ends[1], len(first), dtype=float).tolist() if all(ends) else [None] * len(first)
+    )
     facts = stored.facts | geometry(data, places)
     if not first[0].is_placed:
         step = abs(float(data.get("SpacingBetweenSlices") or data.get("SliceThickness") or 0)) * is_even

@@ -207,7 +207,7 @@ def _frames(path: Path, data: Any) -> list[Frame]:
     options.pop("extended_offsets", None)
     options["decoding_plugin"] = dicom_codecs.plugin_for(decoder)
     stated = data.PhotometricInterpretation
-    colours = {"colorspace": "RGB" if stated == "RGB" else "YCbCr", "outcolorspace": "RGB"}
+    colours: dict[str, Any] = {"colorspace": "RGB" if stated == "RGB" else "YCbCr", "outcolorspace": "RGB"}
 
     def frame(first: int, last: int) -> Frame:
         def decode() -> np.ndarray:

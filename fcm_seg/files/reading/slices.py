@@ -14,13 +14,17 @@ from fcm_seg.files.reading.faults import Refusal, check_size, explained
 from fcm_seg.files.reading.file_source import file_version
 from fcm_seg.files.reading.members import Member
 from fcm_seg.files.reading.recognition import format_of, imported, is_image_file, visible_files
+from fcm_seg.files.reading.sidecars import with_sidecar
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 
 _NUMBER = re.compile(r"(\d+)")
 _DEPTH = re.compile(r"(?<![a-z])(z|slice|section)[\W_]?$", re.IGNORECASE)
-_SLICE_FACTS = ("pixel_size", "resolution", "channel_names", "channel_colours", "is_calibrated")
+_SLICE_FACTS = (
+    *("pixel_size", "resolution", "channel_names", "channel_colours"),
+    *("is_calibrated", "is_shown_inverted", "not_sample"),
+)
 
 
 def stacked(files: Sequence[Path], open_slice: Callable[[Path], Stored]) -> Stored:
@@ -98,7 +102,8 @@ def numbered_runs(files: Iterable[Path]) -> dict[str, dict[int, Path]]:
 
 
 def _open_numbered(run: dict[int, Path]) -> Stored:
-    stored = stacked(list(run.values()), _open_slice)
+    files = list(run.values())
+    stored = with_sidecar(stacked(files, _open_slice), files[0])
     facts = {name: stored.facts[name] for name in _SLICE_FACTS if name in stored.facts}
     numbers, notices = list(run), stored.notices
     steps = np.diff(numbers)

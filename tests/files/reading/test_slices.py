@@ -139,3 +139,12 @@ def test_a_bad_slice_is_named(tmp_path):
     for number, cause in {3: "not of the size", 4: "differs", 5: "cut short", 6: "has changed"}.items():
         with pytest.raises(InputError, match=f"^s{number}.tif .*{cause}"):
             image.at(number - 1).pixels  # noqa: B018
+
+
+def test_slices_keep_their_scale_and_their_data_bar(tmp_path):
+    tags = "[Scan]\nPixelWidth=2e-9\nPixelHeight=2e-9\n[Image]\nResolutionX=14\nResolutionY=8\n"
+    for at in range(2):
+        tifffile.imwrite(tmp_path / f"{at}.tif", VOLUME[at], extratags=[(34682, "s", 0, tags)])
+    info = read_image(tmp_path, slices=True).info
+    assert info.pixel_size == PixelSize(2, 2, "nm")
+    assert [each.box for each in info.not_sample] == [(8, 0, 10, 14)]

@@ -119,6 +119,11 @@ def is_in_few_homes(info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> n
     return np.isin(homes, every[:: len(every) // _FEW_HOMES or 1])
 
 
+def in_few_homes(info: ImageInfo, sample: Sample) -> Sample:
+    kept = is_in_few_homes(info, sample.rows, sample.columns)
+    return Sample(*(each[kept] for each in sample))
+
+
 def draw_marks(annotated: AnnotatedPlane, most: int) -> dict[int, Sample]:
     """For each marked class number, up to `most` of its valid marked pixels."""
     samples = {}

@@ -36,15 +36,16 @@ def line_profile(result: SegmentedPlane, start: Point, end: Point) -> Profile:
     places = places[((places > -0.5) & (places < (info.width - 0.5, info.height - 0.5))).all(axis=1)]
     columns, rows = places.round().astype(int).T
     memberships = np.empty((len(result.numbers), len(places)), np.float32)
+    piece = max(_PIECE, 2 * result.predictor.halo)
 
     def fill(at: int) -> None:
-        y, x = rows[at : at + _PIECE], columns[at : at + _PIECE]
+        y, x = rows[at : at + piece], columns[at : at + piece]
         window = Window.around(y, x)
-        memberships[:, at : at + _PIECE] = result.tile(window).memberships()[
+        memberships[:, at : at + piece] = result.tile(window).memberships()[
             :, y - window.top, x - window.left
         ]
 
-    run_parallel(fill, range(0, len(places), _PIECE))
+    run_parallel(fill, range(0, len(places), piece))
     labels = ((memberships.argmax(axis=0) + 1) * memberships.any(axis=0)).astype(np.uint8)
     height, width, unit = result.pixel_size or (1, 1, "px")
     distances = np.hypot(*((places - first) * (width, height)).T)

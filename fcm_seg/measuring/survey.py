@@ -80,7 +80,9 @@ class Survey:
         """Segment a few more blocks at full size. Nothing is lost if `progress` stops that."""
         if self._blocks is None:
             self._blocks = self._plan(progress)
-        blocks = self._blocks[self._done :][: thread_count() * max(1, _PIXELS_AT_ONCE // self._side**2)]
+        # The threads share one block's texture, since each block's own would take much memory.
+        count = 1 if self._has_texture else thread_count() * max(1, _PIXELS_AT_ONCE // self._side**2)
+        blocks = self._blocks[self._done : self._done + count]
         for block, counts in zip(blocks, run_parallel(self._segment, blocks, progress), strict=True):
             cells = block.slices_in(self._whole, self.step)
             strata, table = self._strata[cells].ravel().astype(np.intp), self._outcomes[self._done % _GROUPS]

@@ -1,6 +1,6 @@
 """How the features of single pixels are made, and a model laid over one plane's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
 
@@ -16,7 +16,7 @@ from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.spikes import SpikeRemoval
 from fcm_seg.features.steps import STEPS, AnyStep
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.sampling import Sample, draw_marks, draw_sample, squares_around
+from fcm_seg.imaging.sampling import Sample, draw_marks, draw_sample, in_few_homes, squares_around
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.pixelwise.marks import with_strange_colours
 from fcm_seg.segmentation.pixelwise.partial_volume import PartialVolume
@@ -78,6 +78,7 @@ class PixelPredictor:
     annotated: AnnotatedPlane
     prototypes: Prototypes
     pipeline: Pipeline
+    _points: list[np.ndarray] = field(default_factory=list, init=False)  # kept where they take seconds
     uses_walker = False
 
     @property
@@ -93,7 +94,7 @@ class PixelPredictor:
         return replace(self, pipeline=replace(self.pipeline, measured=measured | {LearnedDistance: scores}))
 
     def predict(self, window: Window, step: int) -> PixelPrediction | PartialVolumePrediction:
-        if self._lacks_texture(step):
+        if step > 1 and self._filters_in_parts:
             return self._without_texture().predict(window, step)
         edges = self.recipe.partial_volume and self.recipe.partial_volume.previewed(step)
         if not edges:
@@ -102,10 +103,11 @@ class PixelPredictor:
         part, colours = window.slices_in(wider, step), len(self.recipe.colour.names)
         return PartialVolumePrediction(self.predict_by_colour(wider, step), part, colours, edges)
 
-    def _lacks_texture(self, step: int) -> bool:
-        """A preview beyond memory goes by colour, since texture needs every pixel of its area."""
+    @property
+    def _filters_in_parts(self) -> bool:
+        """Beyond memory, texture costs every pixel of its area, so a preview goes by colour alone."""
         scores = self.pipeline.measured.get(LearnedDistance)
-        return bool(step > 1 and scores and not scores.texture.whole)
+        return bool(scores and not scores.texture.whole)
 
     def _without_texture(self) -> "PixelPredictor":
         recipe = replace(self.recipe, steps=self.recipe.steps[:-1])
@@ -117,7 +119,7 @@ class PixelPredictor:
         return PixelPredictor(recipe, self.annotated, replace(self.prototypes, centres=centres), pipeline)
 
     def predict_by_colour(self, window: Window, step: int) -> PixelPrediction:
-        if self._lacks_texture(step):
+        if step > 1 and self._filters_in_parts:
             return self._without_texture().predict_by_colour(window, step)
         features, valid = self.pipeline.tile(self.annotated, window, step)
         flat = features.reshape(len(features), -1)
@@ -141,8 +143,8 @@ class PixelPredictor:
         return distances.reshape(window.shape(step)) + novelty
 
     def lighting(self) -> np.ndarray | None:
-        field = self.pipeline.measured.get(Lighting)
-        return field.picture(*self.annotated.info.window.shape()) if field else None
+        found = self.pipeline.measured.get(Lighting)
+        return found.picture(*self.annotated.info.window.shape()) if found else None
 
     def describe(self) -> dict[str, str]:
         edges = self.recipe.partial_volume
@@ -152,7 +154,12 @@ class PixelPredictor:
         return self.pipeline.notices()
 
     def points(self) -> tuple[np.ndarray, np.ndarray | None]:
-        return self.features_at(draw_sample(self.annotated, _POINTS_SHOWN)), None
+        sample = draw_sample(self.annotated, _POINTS_SHOWN)
+        if not self._filters_in_parts:
+            return self.features_at(sample), None
+        if not self._points:
+            self._points.append(self.features_at(in_few_homes(self.annotated.info, sample)))
+        return self._points[0].copy(), None
 
     def corrected(self) -> "PixelPredictor":
         marked = {

@@ -13,18 +13,18 @@ class NetworkProposer:
     weights = NETWORK
 
     def __init__(self, encoding: sam.Encoding) -> None:
-        self._encoding = encoding
+        self.encoding = encoding
 
     def propose(self, prompt: Prompt, earlier: np.ndarray | None) -> Proposals:
         points = [(x, y, sam.INSIDE if is_inside else sam.OUTSIDE) for x, y, is_inside in prompt.clicks]
         if box := prompt.box:
             points[:0] = (box.left, box.top, sam.TOP_LEFT), (box.right, box.bottom, sam.BOTTOM_RIGHT)
-        answers = {"afresh": sam.decode(self._encoding, points)}
+        answers = {"afresh": sam.decode(self.encoding, points)}
         if earlier is not None:
-            answers["improved"] = sam.decode(self._encoding, points, earlier)
+            answers["improved"] = sam.decode(self.encoding, points, earlier)
             # The thing under the last click, added or taken away: two things need not be one to SAM.
             x, y, is_inside = prompt.clicks[-1]
-            alone = sam.decode(self._encoding, [(x, y, sam.INSIDE)])
+            alone = sam.decode(self.encoding, [(x, y, sam.INSIDE)])
             joined = np.maximum(earlier, alone.logits) if is_inside else np.minimum(earlier, -alone.logits)
             answers["joined"] = alone._replace(logits=joined)
         logits, qualities = (np.concatenate(each) for each in zip(*answers.values(), strict=True))

@@ -11,6 +11,7 @@ from fcm_seg.segmentation.classes import ClassInfo, completed
 from fcm_seg.segmentation.document import Document
 
 SOFT_EDGE_TINT = (255, 80, 200, 90)
+_PICK_OPACITY = 120
 _VEIL = np.array([(20, 20, 24, 150), (235, 235, 240, 150)], np.uint8)
 
 
@@ -39,7 +40,9 @@ def render_marks(
             palette = np.array([(0, 0, 0, 0), *((*style.rgb, 255) for style in styles)], np.uint8)
             np.copyto(words(layer), words(palette)[values], where=values > 0)
             paint(layer, edges(values) & (values == 0), rim)  # since a class resembles its marks
-            if drawn is fixes:
+            if drawn is not fixes:
+                _see_through_picks(layer, values, document, window, step)
+            else:
                 paint(
                     layer,
                     (values > 0) & (np.arange(height)[:, np.newaxis] % 4 + np.arange(width) % 4 == 0),
@@ -51,3 +54,20 @@ def render_marks(
             words(layer), words(_VEIL)[stripes.view(np.uint8)], where=annotated.excluded[window.slices(step)]
         )
     return layer
+
+
+def _see_through_picks(
+    layer: np.ndarray, values: np.ndarray, document: Document, window: Window, step: int
+) -> None:
+    """A picked object is only tinted, or it could not be seen for its own mark."""
+    for stroke in document.marks.strokes:
+        if stroke.stencil and stroke.plane in (None, document.image.plane):
+            part = stroke.bounds.clipped(window)
+            part = part._replace(
+                top=part.top + (window.top - part.top) % step,
+                left=part.left + (window.left - part.left) % step,
+            )
+            if not part.is_empty:
+                cells = part.slices_in(window, step)
+                is_own = stroke.stencilled(part, step) & (values[cells] == stroke.value)
+                layer[cells][..., 3][is_own] = _PICK_OPACITY

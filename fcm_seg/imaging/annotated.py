@@ -21,6 +21,7 @@ class AnnotatedPlane:
     excluded: Raster | None = None  # (H, W) bool
     # Stands for `excluded` in keys of `Image.remember`; None when nothing is excluded.
     exclusion_key: object = None
+    background: int | None = None  # the class of all that was not picked; see `Drawing.background`
 
     @property
     def info(self) -> ImageInfo:

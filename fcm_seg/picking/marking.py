@@ -73,8 +73,7 @@ class Shapes:
 
 def background_class(document: Document) -> int | None:
     """The class that holds the rings, in any of the project's images."""
-    strokes = (each for entry in document.listed for each in entry.marks.strokes)
-    return next((each.value for each in strokes if each.stencil and not each.filled), None)
+    return next(filter(None, (entry.marks.background for entry in document.listed)), None)
 
 
 def stands_alone(document: Document) -> bool:

@@ -111,10 +111,11 @@ class Document(OwnWork):
 
     def annotated(self) -> AnnotatedPlane:
         marks, excluded = self.marks.over(self.image), self.left_out.over(self.image)
+        background = self.marks.background
         if excluded is None:
-            return AnnotatedPlane(self.image, marks)
+            return AnnotatedPlane(self.image, marks, background=background)
         key = tuple(filter(None, (self.not_sample, self.shared.excluded, self.excluded)))
-        return AnnotatedPlane(self.image, marks, excluded.view(bool), key)
+        return AnnotatedPlane(self.image, marks, excluded.view(bool), key, background)
 
 
 def rectangle(box: Window, value: int) -> Stroke:

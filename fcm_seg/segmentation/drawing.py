@@ -111,6 +111,11 @@ class Drawing:
         in_base = () if self.base is None else marked_pixels(self.base)
         return {*in_base, *(each.value for each in self.strokes)} - {0}
 
+    @property
+    def background(self) -> int | None:
+        """The value of the rings around picked objects, which are the stencils that are not `filled`."""
+        return next((each.value for each in self.strokes if each.stencil and not each.filled), None)
+
     def followed_by(self, later: "Drawing") -> "Drawing":
         if not self or later.base is not None:  # an array covers the whole plane
             return later

@@ -139,7 +139,7 @@ class ToolStrip(QWidget):
         tool = self._tools.current
         self._hint.setText(tool.tip)
         self._hint.setToolTip(tooltip(tool.tip))  # for when it is cut short
-        self._classes.setVisible(type(tool) in (Mark, Fix))
+        self._classes.setVisible(tool.takes_class or type(tool) in (Mark, Fix))
         for widget in (self._radius, self._radius_label):
             widget.setVisible(isinstance(tool, Brush))
 

@@ -39,6 +39,7 @@ def spread_marks(
     fuzziness: float,
     smoothing: float,
     lightly: bool,
+    background: int | None,
 ) -> np.ndarray:
     """(classes, n) memberships, from the marks and the superpixels' squared distances to each class.
 
@@ -58,7 +59,9 @@ def spread_marks(
         memberships *= np.maximum(1 - claims.sum(axis=0), 0)
         memberships[rows] += claims
     if uses_walker(marks, taught):
-        chances = random_walker(graph, distances[rows], learned[rows], seeds, smoothing)
+        chances = random_walker(
+            graph, distances[rows], learned[rows], seeds, smoothing, rows + 1 == background
+        )
         shares = memberships_from(chances**-_DECISIVENESS, fuzziness)
         memberships[rows] = memberships[rows].sum(axis=0) * shares
     return memberships

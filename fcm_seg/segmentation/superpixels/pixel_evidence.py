@@ -106,7 +106,7 @@ class PixelEvidence:
         down, across = (np.arange(length) * _PARTS // length for length in homes.shape)
         parts = np.add.outer(down * _PARTS, across).ravel()
         explained = max(_explained(each, parts, valid) for each in np.split(values, [among.classes]))
-        self.say = ramp(explained, *_SCATTERED)
+        self.say = 0.0 if annotated.background else ramp(explained, *_SCATTERED)
 
     def describe(self) -> str:
         sentences = self.predictor.describe()

@@ -15,14 +15,23 @@ _TINY = 1e-3
 _SLIGHT_DISTANCE = 0.025  # of the features' variance
 _STRENGTH_WEIGHT, _USUAL_CONTRAST = 0.75, 2.0
 _FRAME_CONDUCTANCE = 0.6
+_BACKGROUND_NEARNESS = 10
 _LEARNED_SAY, _UNLIKELY = 0.3, 0.2  # the power of the learned memberships, and the least that they count as
 _FIRST_HOLD, _SECOND_HOLD = 0.3, 3.0  # how readily a walk stops early, per unit of area
 
 
 def random_walker(
-    graph: SuperpixelGraph, distances: np.ndarray, learned: np.ndarray, seeds: np.ndarray, smoothing: float
+    graph: SuperpixelGraph,
+    distances: np.ndarray,
+    learned: np.ndarray,
+    seeds: np.ndarray,
+    smoothing: float,
+    is_background: np.ndarray,
 ) -> np.ndarray:
-    """Each class's probabilities, above 0; `seeds` is its share of the marks on each superpixel."""
+    """Each class's probabilities, above 0; `seeds` is its share of the marks on each superpixel.
+
+    The background of picked objects counts as near everywhere, so that their twins stay in it.
+    """
     boundaries = graph.boundaries
     strengths = _STRENGTH_WEIGHT * (graph.hierarchy.strengths.astype(np.float64) - USUAL_STRENGTH)
     contrasts = np.log((boundaries.contrasts + 0.3) / _USUAL_CONTRAST)
@@ -31,6 +40,7 @@ def random_walker(
     likeness = _normalised(1 / (distances + _SLIGHT_DISTANCE) + 1e-30)
     changes = _changes(graph, likeness)
     nearness = _geodesic_prior(graph, seeds, 0.1 * np.exp(0.5 * strengths + 0.3 * contrasts) + changes)
+    nearness = _normalised(nearness * np.where(is_background, _BACKGROUND_NEARNESS, 1)[:, np.newaxis])
     priors = _normalised((likeness + _TINY) ** 0.7 * (nearness + _TINY) ** 2)
     probabilities = _walk(graph, seeds, priors, _FIRST_HOLD, ease, strengths + contrasts + 2 * changes)
 

@@ -105,7 +105,14 @@ class SuperpixelPredictor:
         )
         learned = self._evidence.memberships if self._evidence else np.ones_like(distances)
         memberships = spread_marks(
-            graph, distances, learned, marks, recipe.taught, prototypes.fuzziness, *smoothing
+            graph,
+            distances,
+            learned,
+            marks,
+            recipe.taught,
+            prototypes.fuzziness,
+            *smoothing,
+            annotated.background,
         )
         self.upsampler = GuidedUpsampler(graph.guide, graph.superpixels, memberships, settings.smoothing)
 

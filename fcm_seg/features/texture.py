@@ -272,7 +272,8 @@ class ImageTexture:
         if found := next((each for area, each in recent if window.clipped(area) == window), None):
             return found
         pyramid = self.pyramid(window)
-        if window.height * window.width < _KEPT_CELLS * self.scale**2:
+        # A chunk of a Dask array has only its own halo, so it cannot use a larger pyramid than its own.
+        if self.annotated.info.path and window.height * window.width < _KEPT_CELLS * self.scale**2:
             self._recent.pyramids = ((window, pyramid), *recent[: _KEPT_PYRAMIDS - 1])
         return pyramid
 

@@ -9,6 +9,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 SIDE = 32_640  # whole tiles of 240, and 1.07 gigapixels
+SPOTS = ((28288, 17664), (13184, 21248), (4736, 19776), (19328, 19584))  # (x, y) in glass and in each tissue
 _GLASS = (243, 242, 245)
 _PLAN = 8  # pixels to a cell of the plan that says which tissue lies where
 

@@ -126,7 +126,7 @@ def _tiling(path: Path, data: Any, kin: Callable[[], dict[Path, Any]]) -> _Tilin
         parts = {other: pydicom.dcmread(other, force=True, stop_before_pixels=True) for other in others}
     frames = [frame for part in parts for frame in _frames(part, parts[part])]
     places = _listed_places(list(parts.values())) or _full_places(data, len(frames))
-    depths, channels = (sorted({place[axis] for place in places}) for axis in (0, 1))
+    depths, channels = sorted({place[0] for place in places}), sorted({place[1] for place in places})
     members = defaultdict(list)
     for index, (depth, channel, _, _) in enumerate(places):
         members[depth, channel].append(index)

@@ -55,7 +55,7 @@ def lif_members(path: Path) -> list[Member]:
             memory = image.xml_element.find("Memory")
             if memory is None or memory.get("Size") == "0":  # a preview that was never kept
                 continue
-            block = lif.memory_blocks.get(memory.get("MemoryBlockID"))
+            block = lif.memory_blocks.get(memory.get("MemoryBlockID", ""))
             series = _Series(path, image.xml_element, block.offset if block else None)
             check_size(1, 1, 1, np.uint8, series.tiles.size)
             for tile in range(series.tiles.size):
@@ -74,8 +74,10 @@ class _Series:
         self._channels = element.findall(f"{_DESCRIPTION}/Channels/ChannelDescription")
         self._dimensions = {
             int(each.attrib["DimID"]): _Dimension(
-                *(int(each.attrib[name]) for name in ("NumberOfElements", "BytesInc")),
-                *(float(each.get(name) or 0) for name in ("Origin", "Length")),
+                int(each.attrib["NumberOfElements"]),
+                int(each.attrib["BytesInc"]),
+                float(each.get("Origin") or 0),
+                float(each.get("Length") or 0),
                 each.get("Unit", ""),
             )
             for each in element.iterfind(f"{_DESCRIPTION}/Dimensions/DimensionDescription")
@@ -112,7 +114,7 @@ class _Series:
             places = [first + start for start in starts]
             if len(set(types)) == 1:
                 return Block(read(dtype, places, window=window), None)
-            each_type = np.repeat(types, len(places) // len(types))
+            each_type = [kind for kind in types for _ in range(len(places) // len(types))]
             parts = [
                 read(kind, [place], window=window) for kind, place in zip(each_type, places, strict=True)
             ]

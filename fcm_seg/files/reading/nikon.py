@@ -52,7 +52,9 @@ class _Recording:
         self._loops = [(_AXES.get(loop.type, "frame"), loop.count) for loop in file.experiment]
         planned = prod(size for _, size in self._loops)
         check_size(*self._shape, self._dtype, planned, lazy=True)
-        points = next((each.parameters.points for each in file.experiment if each.type == "XYPosLoop"), [])
+        points: list[Any] = next(
+            (each.parameters.points for each in file.experiment if each.type == "XYPosLoop"), []
+        )
         names = [point.name for point in points]
         self.positions = (names + [""] * (count := dict(self._loops).get("position", 1)))[:count]
         self._recorded = planned if file.is_legacy else stated.sequenceCount

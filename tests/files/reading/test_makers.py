@@ -100,7 +100,8 @@ def test_planes_beyond_memory_are_read_by_windows(tmp_path, monkeypatch, kind):
     np.testing.assert_array_equal(lazy.read(window).pixels, whole.at(lazy.plane).pixels[window.slices()])
 
 
-@pytest.mark.parametrize(("kind", "kept"), product(FILES, [0.06, 0.3, 0.6, 0.9]))
+@pytest.mark.parametrize(("kind", "kept"), [*product(FILES, [0.06, 0.3, 0.6, 0.9])])
+@pytest.mark.filterwarnings("ignore:End of file")
 def test_cut_files(tmp_path, kind, kept):
     whole = FILES[kind](tmp_path / "a").read_bytes()
     (tmp_path / "b").write_bytes(whole[: int(kept * len(whole))])

@@ -89,6 +89,10 @@ def warm_everything() -> None:
     corrections: dict[str, Any] = dict.fromkeys(CORRECTIONS, "on")
     result = segment(picture, 3, speck_size=4, hole_size=4, **corrections)
     class_table(result)
+    padded = np.pad(picture, ((0, 64), (0, 64), (0, 0)))
+    segment(padded)
+    padded[-20:-10, 8:80:4], padded[-24:-22, 90:140] = 255, 255  # passes for a data bar
+    segment(padded[::-1])
     result.model.apply(picture // 2)  # which matches its exposure
     with TemporaryDirectory() as folder:
         result.export(Path(folder), ("masks", "labels", "memberships", "entropy", "cutouts", "objects"))

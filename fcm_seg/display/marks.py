@@ -12,7 +12,8 @@ from fcm_seg.segmentation.document import Document
 
 SOFT_EDGE_TINT = (255, 80, 200, 90)
 _PICK_OPACITY = 120
-_VEIL = np.array([(20, 20, 24, 150), (235, 235, 240, 150)], np.uint8)
+# Between the stripes and on them; then the same over a data bar, which should stay legible.
+_VEIL = np.array([(20, 20, 24, 150), (235, 235, 240, 150), (0, 0, 0, 0), (90, 150, 235, 110)], np.uint8)
 
 
 def render_marks(
@@ -50,9 +51,11 @@ def render_marks(
                 )
     if annotated.excluded is not None:
         stripes = (np.arange(height)[:, np.newaxis] + np.arange(width)) % 10 < 2
-        np.copyto(
-            words(layer), words(_VEIL)[stripes.view(np.uint8)], where=annotated.excluded[window.slices(step)]
-        )
+        shades = stripes.view(np.uint8)
+        for kind, box in document.not_sample:
+            if kind != "padding" and not (part := box.clipped(window)).is_empty:
+                shades[part.slices_in(window, step)] |= 2
+        np.copyto(words(layer), words(_VEIL)[shades], where=annotated.excluded[window.slices(step)])
     return layer
 
 

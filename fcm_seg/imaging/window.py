@@ -65,3 +65,14 @@ class Window(NamedTuple):
             for top in range(self.top, self.bottom, height)
             for left in range(self.left, self.right, width)
         ]
+
+
+def merged_cells(is_empty: np.ndarray, tops: np.ndarray, lefts: np.ndarray) -> list[Window]:
+    """Few rectangles over the empty cells of a grid, which has one more line than cells each way."""
+    found, begun = [], dict[tuple[int, int], int]()
+    for top, row in zip(tops.tolist(), np.pad(is_empty, ((0, 1), (1, 1))), strict=True):
+        ends = lefts[row[1:] != row[:-1]].tolist()
+        spans = {span: begun.pop(span, top) for span in zip(ends[::2], ends[1::2], strict=True)}
+        found += [Window(start, left, top, right) for (left, right), start in begun.items()]
+        begun = spans
+    return found

@@ -12,6 +12,7 @@ from fcm_seg.not_sample.boxes import lettered_boxes
 from fcm_seg.not_sample.lettering import bare_lettering
 from fcm_seg.not_sample.padding import padding
 from fcm_seg.not_sample.shades import shades_of
+from fcm_seg.not_sample.slides import slide_padding
 
 _SMALLEST = 80  # pixels a side
 _WIDEST = 1400  # pixels that are looked at; makers enlarge their lettering with the picture
@@ -25,26 +26,30 @@ def find_not_sample(image: Image) -> tuple[NotSample, ...]:
 
 def _find(image: Image) -> tuple[NotSample, ...]:
     info, found = image.info, list(image.info.not_sample)
-    if image.is_lazy or min(info.height, info.width) < _SMALLEST or info.dtype.kind == "b":
+    if (
+        min(info.height, info.width) < _SMALLEST
+        or info.dtype.kind == "b"
+        or (image.is_lazy and not info.path)
+    ):
         return info.not_sample
-    block = image.read(info.window)
-    if not any(each.kind == "data bar" for each in found):
-        found += _drawn(block)
-    bars = [each.box for each in found if each.kind == "data bar" and each.box.width == info.width]
-    top = max((box.bottom for box in bars if box.top == 0), default=0)
-    bottom = min((box.top for box in bars if box.top > 0), default=info.height)
-    if not any(each.kind == "padding" for each in found):
-        white = stated_white(info.dtype, info.white_level) or (65535 if info.dtype == np.uint16 else None)
-        empty = [
-            box._replace(top=box.top + top, bottom=box.bottom + top)
-            for box in padding(block.pixels[top:bottom], white)
-        ]
-        found += [NotSample("padding", box) for box in empty if not _is_covered(box, found)]
-    return tuple(found)
+    white = stated_white(info.dtype, info.white_level) or (65535 if info.dtype == np.uint16 else None)
+    if image.is_lazy:
+        empty = slide_padding(image, white)
+    else:
+        pixels, valid = block = image.read(info.window)
+        if not any(each.kind == "data bar" for each in found):
+            found += _drawn(block)
+        bars = [each.box for each in found if each.kind == "data bar" and each.box.width == info.width]
+        top = max((box.bottom for box in bars if box.top == 0), default=0)
+        bottom = min((box.top for box in bars if box.top > 0), default=info.height)
+        empty = [_moved(box, top) for box in padding(pixels[top:bottom], white)]
+        empty = [box for box in empty if valid is None or valid[box.slices()].mean() > 0.5]
+    stated = [each.box for each in found]
+    return (*found, *(NotSample("padding", box) for box in empty if not _is_covered(box, stated)))
 
 
-def _is_covered(box: Window, found: list[NotSample]) -> bool:
-    return any(box.clipped(each.box.grown(2)) == box for each in found)
+def _is_covered(box: Window, others: list[Window]) -> bool:
+    return any(box.clipped(each.grown(2)) == box for each in others)
 
 
 def _drawn(block: Block) -> list[NotSample]:

@@ -7,7 +7,7 @@ picture into cells, of which some are empty.
 import numpy as np
 
 from fcm_seg.compiled import kernel, read_only
-from fcm_seg.imaging.window import Window
+from fcm_seg.imaging.window import Window, merged_cells
 
 _TOLERANCES = (0, 6, 24)  # for a lossless file, and for the ringing of JPEG
 _SHORTEST, _EDGES_ACROSS = 32, 24  # an edge in pixels, and as a part of the picture's shorter side
@@ -76,17 +76,6 @@ def _empty_cells(stored: np.ndarray, fill: np.ndarray, tolerance: int, is_end: b
         if not (is_drawn and outline >= shortest and sharp >= _SHARP * outline and noisy >= _NOISY * sharp):
             is_empty[place][cells] = False
     return merged_cells(is_empty, tops, lefts)
-
-
-def merged_cells(is_empty: np.ndarray, tops: np.ndarray, lefts: np.ndarray) -> list[Window]:
-    """Few rectangles over the empty cells of a grid, which has one more line than cells each way."""
-    found, begun = [], dict[tuple[int, int], int]()
-    for top, row in zip(tops.tolist(), np.pad(is_empty, ((0, 1), (1, 1))), strict=True):
-        ends = lefts[row[1:] != row[:-1]].tolist()
-        spans = {span: begun.pop(span, top) for span in zip(ends[::2], ends[1::2], strict=True)}
-        found += [Window(start, left, top, right) for (left, right), start in begun.items()]
-        begun = spans
-    return found
 
 
 @kernel

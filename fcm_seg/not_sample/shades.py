@@ -16,10 +16,10 @@ def shades_of(block: Block, step: int, limits: tuple[float, float] | None) -> np
     values = pixels[::step, ::step, :3]
     values = values[..., 0] if values.shape[2] == 1 else values.max(axis=2)
     if limits is not None:
-        scaled = np.subtract(values, limits[0], dtype=np.float32)
-        scaled *= 255.5 / (limits[1] - limits[0])
         if block.valid is not None:
-            scaled[~block.valid[::step, ::step]] = 0
+            values = np.where(block.valid[::step, ::step], values, limits[0])
+        scaled = np.subtract(values, limits[0], dtype=np.float32 if values.itemsize < 4 else np.float64)
+        scaled *= 255.5 / (limits[1] - limits[0])
         values = scaled.clip(0, 255, out=scaled)
     return read_only(values, np.uint8)
 

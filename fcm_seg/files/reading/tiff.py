@@ -28,8 +28,8 @@ from fcm_seg.files.reading.tiff_images import separate_images, series_name, seri
 from fcm_seg.files.reading.tiff_pages import Page, read_pages
 from fcm_seg.files.reading.tiff_photometric import check_supported, no_data_of, palette_of, photometric_of
 from fcm_seg.files.reading.tiff_stack import Stack, has_its_pages, is_picture, main_series, stack_of
-from fcm_seg.imaging.source import Block
-from fcm_seg.imaging.window import Window
+from fcm_seg.imaging.source import Block, NotSample
+from fcm_seg.imaging.window import Window, merged_cells
 
 _ORIENTATION = 274
 _LARGEST_TILE = 64_000_000  # pixels, in a plane that is too large for memory
@@ -174,6 +174,8 @@ def _open(
         | tiff_facts(tiff, page)
         | (described.facts(tiff.series.index(main)) if described else {})
     )
+    if len(stack.pages) == 1 and not is_georeferenced(page) and (unwritten := _unwritten(stack.pages[0][0])):
+        facts["not_sample"] = (*facts.get("not_sample", ()), *unwritten)
     if not any(name == "z" for name, _ in stack.axes):
         facts["plane_spacing"] = None
     # GIS programs ignore the orientation, and the georeference describes the pixels as they are stored.
@@ -212,6 +214,19 @@ def _levels(path: Path, tiff: Any, main: Any, alike: list[Any], is_measured: boo
                 decode = _decoder(path, tiff, page, stack, is_measured)
                 levels.append(Level(page.imagelength, page.imagewidth, decode, _lazy_tile(stack)))
     return tuple(levels)
+
+
+def _unwritten(page: Page) -> list[NotSample]:
+    """The tiles that a slide scanner passed over."""
+    layout = page.layout
+    if not layout.is_tiled or all(page.lengths) or no_data_of(layout) is not None:
+        return []
+    tops, lefts = (
+        np.append(np.arange(0, side, step), side)
+        for side, step in zip((layout.imagelength, layout.imagewidth), page.tile, strict=True)
+    )
+    lengths = np.resize(page.lengths, (len(tops) - 1, len(lefts) - 1))
+    return [NotSample("padding", box) for box in merged_cells(lengths == 0, tops, lefts)]
 
 
 def _lazy_tile(stack: Stack) -> tuple[int, int]:

@@ -1,0 +1,130 @@
+"""What is found to be not sample, and what is left alone."""
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from fcm_seg import read_image
+from fcm_seg.files.reading import faults
+from fcm_seg.imaging.arrays import as_image
+from fcm_seg.not_sample.finding import find_not_sample
+from tests.not_sample.pictures import BAR, micrograph, saved, with_bar
+
+STYLES = {
+    "black": {},
+    "white": {"ground": 255, "ink": 0, "framed": True},
+    "as grey as the sample": {"ground": 160, "ink": 0},
+    "blue": {"ground": (20, 40, 170), "ink": (255, 255, 0)},
+}
+
+
+def left_out(image):
+    image = as_image(image)
+    mask = np.zeros(image.info.window.shape(), bool)
+    for each in find_not_sample(image):
+        mask[each.box.slices()] = True
+    return mask
+
+
+def assert_covers(found, truth, spare=0.01):
+    assert found[truth].all() and (found & ~truth).mean() <= spare
+
+
+def bottom_rows(shape, rows=BAR):
+    return np.indices(shape[:2])[0] >= shape[0] - rows
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+@pytest.mark.parametrize("style", STYLES)
+def test_a_bar_at_the_bottom_or_the_top(style, name, tmp_path):
+    pixels = with_bar(micrograph(), **STYLES[style])
+    truth = bottom_rows(pixels.shape)
+    assert_covers(left_out(read_image(saved(pixels, tmp_path / name))), truth)
+    assert_covers(left_out(read_image(saved(np.roll(pixels, BAR, 0), tmp_path / name))), truth[::-1])
+
+
+@pytest.mark.parametrize(
+    "convert", [lambda v: v * np.uint16(257), lambda v: v / 255, lambda v: v - np.int16(99)]
+)
+def test_a_bar_at_any_depth(convert):
+    assert np.array_equal(left_out(convert(with_bar(micrograph()))), bottom_rows((340, 400)))
+
+
+@pytest.mark.parametrize("factor", [0.75, 2, 8])
+def test_a_resized_bar_takes_its_blur_along(factor):
+    pixels = np.array(Image.fromarray(with_bar(micrograph())).resize((int(400 * factor), int(340 * factor))))
+    assert_covers(left_out(pixels), bottom_rows(pixels.shape, int(BAR * factor)))
+
+
+def test_a_box_leaves_the_sample_beside_it():
+    pixels, truth = micrograph(shape=(400, 600)), np.zeros((400, 600), bool)
+    pixels[350:390, 20:420], truth[350:390, 20:420] = with_bar(micrograph())[-BAR:], True
+    assert_covers(left_out(pixels), truth)
+
+
+def test_lettering_straight_on_the_picture():
+    pixels = with_bar(micrograph() // 2, ground=None)
+    assert_covers(left_out(pixels), pixels > 150, spare=0.15)
+
+
+@pytest.mark.parametrize("fill", [0, 255])
+@pytest.mark.parametrize(
+    "places",
+    [
+        [np.s_[100:200, 133:266]],
+        [np.s_[:100, :133], np.s_[200:, 266:]],
+        [np.s_[149:151, :], np.s_[:, 199:201]],
+        [np.s_[260:, :], np.s_[:, 350:]],
+    ],
+    ids=["a tile", "corners", "seams", "margins"],
+)
+def test_padding(places, fill, tmp_path):
+    pixels, truth = micrograph(), np.zeros((300, 400), bool)
+    for place in places:
+        pixels[place], truth[place] = fill, True
+    assert np.array_equal(left_out(pixels), truth)
+    assert_covers(left_out(read_image(saved(pixels, tmp_path / "a.jpg", quality=90))), truth)
+
+
+def test_flat_parts_of_the_sample_stay(tmp_path):
+    rng, (rows, columns) = np.random.default_rng(0), np.indices((300, 400))
+    pictures = {
+        "a coating": np.where(rows > 240, rng.normal(220, 2, rows.shape), micrograph()),
+        "a sky": np.where(rows < 80, 210, micrograph()),
+        "a blown-out sky": np.where(rows < 70 + 9 * np.sin(columns / 30), 255, micrograph()),
+        "fluorescence": np.where(micrograph(pores=0.03) < 100, 250, 0),
+        "a scan's circle": np.where(np.hypot(rows - 150, columns - 200) < 140, micrograph(), 0),
+        "a drawing": np.where((rows > 100) & (columns > 150), 0, 200),
+    }
+    for name, values in pictures.items():
+        pixels = values.astype(np.uint8)
+        assert not left_out(pixels).any(), name
+        assert not left_out(read_image(saved(pixels, tmp_path / "a.jpg"))).any(), name
+
+
+def test_pixels_without_data_are_not_reported_again():
+    pixels = micrograph().astype(np.float32)
+    pixels[200:, 300:], pixels[:9, :9] = np.nan, -3.4e38
+    assert not left_out(pixels).any()
+
+
+@pytest.mark.parametrize("kind", ["pyramid", "no pyramid", "unwritten tiles"])
+def test_the_padding_of_a_slide_beyond_memory(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(faults, "MAX_PIXELS", 1000)
+    pixels, truth = micrograph(shape=(640, 768)), np.ones((640, 768), bool)
+    truth[:512, :640] = False
+    pixels[truth] = 0
+    tiles = (
+        None if truth[y, x] and kind == "unwritten tiles" else pixels[y : y + 128, x : x + 128]
+        for y in range(0, 640, 128)
+        for x in range(0, 768, 128)
+    )
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        options = {"tile": (128, 128), "compression": "zlib", "metadata": None}
+        file.write(tiles, shape=pixels.shape, dtype=np.uint8, **options)
+        if kind == "pyramid":
+            file.write(np.array(Image.fromarray(pixels).reduce(2)), subfiletype=1, **options)
+    image = read_image(tmp_path / "a.tif")
+    assert image.is_lazy and bool(image.info.not_sample) == (kind == "unwritten tiles")
+    assert_covers(left_out(image), truth)

@@ -12,6 +12,7 @@ _LOWEST_LETTERS = 4  # rows
 _PLAIN_GROUND, _EXACT = 0.65, 0.25  # of a panel's pixels, which are near its ground and just that
 _LEADING = 0.15  # of its rows, which lie between the lines
 _NOISELESS, _FEW = 0.8, 16  # of the squares that are clear of the ringing around letters, but for a few
+_SPOTLESS = 0.97  # of those squares, from which a scale bar needs no lettering
 _RINGING = 8  # pixels
 _ABRUPT = 0.6  # of a line's strokes, which begin or end within three rows
 _WORD, _SENTENCE = 3, 12  # strokes that a row crosses
@@ -25,7 +26,7 @@ class Lettering(NamedTuple):
 
 
 def is_lettered(panel: np.ndarray) -> bool:
-    """Whether (h, w) shades are lettering on a plain ground, whose shade may differ from row to row."""
+    """Whether (h, w) shades are lettering or a scale bar on a plain ground, whose shade may differ by row."""
     if len(panel) <= _LOWEST_LETTERS:
         return False
     ink, contrast, plain, clear, noiseless = _ink_of(read_only(panel))
@@ -33,6 +34,10 @@ def is_lettered(panel: np.ndarray) -> bool:
         return False
     if np.count_nonzero(ink <= 1) < _EXACT * ink.size:
         return False
+    if noiseless >= max(_SPOTLESS * clear, _FEW) and _has_rule(
+        panel, contrast, panel.shape[1] // 20, len(panel) // 3
+    ):
+        return True
     counts = _strokes(read_only(ink), 0, contrast // 3, contrast // 4, max(16, len(panel) // 2))[:, 0]
     if np.mean(counts <= max(1, counts.max() / 8)) < _LEADING:
         return False
@@ -44,17 +49,15 @@ def is_lettered(panel: np.ndarray) -> bool:
             and np.abs(around[3:] - around[:-3]).max() >= _ABRUPT * around.max()
         ):
             is_sentence = np.count_nonzero(around >= _SENTENCE * 2 // 3) >= _LOWEST_LETTERS
-            if is_sentence or _has_rule(panel, contrast, bottom - top):
+            if is_sentence or _has_rule(panel, contrast, 2 * (bottom - top), 2 * (bottom - top)):
                 return True
     return False
 
 
-def _has_rule(panel: np.ndarray, contrast: int, letters: int) -> bool:
-    """Whether there is a scale bar: a level stroke much longer than the letters are high."""
+def _has_rule(panel: np.ndarray, contrast: int, shortest: int, thickest: int) -> bool:
+    """Whether there is a scale bar: a solid, level stroke."""
     ink = np.abs(panel.astype(np.int16) - int(np.median(panel[:, :: 1 + panel.shape[1] // 64])))
-    return (
-        len(_rules(read_only(np.pad(ink, 1), np.uint8), contrast // 3, max(2 * letters, 20), 2 * letters)) > 0
-    )
+    return len(_rules(read_only(np.pad(ink, 1), np.uint8), contrast // 3, max(shortest, 20), thickest)) > 0
 
 
 def bare_lettering(band: np.ndarray) -> list[Lettering]:

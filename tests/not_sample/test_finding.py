@@ -128,3 +128,9 @@ def test_the_padding_of_a_slide_beyond_memory(kind, tmp_path, monkeypatch):
     image = read_image(tmp_path / "a.tif")
     assert image.is_lazy and bool(image.info.not_sample) == (kind == "unwritten tiles")
     assert_covers(left_out(image), truth)
+
+
+def test_a_bar_with_only_a_scale_bar_on_it():
+    bar = np.full((BAR, 400), 90, np.uint8)
+    bar[12:18, 300:380] = 255
+    assert np.array_equal(left_out(np.vstack([micrograph(), bar])), bottom_rows((340, 400)))

@@ -1,7 +1,7 @@
 """Finding data bars, labels and padding: how many are found, false alarms, and what it adds to opening.
 
 A drawn style counts as found if 97% of it is left out, and under 1.5% of the picture besides. Text without
-a ground and boxes in its place take the sample around the letters with them, so they are allowed 15%.
+a ground takes the sample around its letters with it, so it is allowed 15%.
 """
 
 from collections.abc import Iterator

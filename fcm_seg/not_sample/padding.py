@@ -75,7 +75,7 @@ def _empty_cells(stored: np.ndarray, fill: np.ndarray, tolerance: int, is_end: b
             is_drawn = box.height == height or box.width == width
         if not (is_drawn and outline >= shortest and sharp >= _SHARP * outline and noisy >= _NOISY * sharp):
             is_empty[place][cells] = False
-    return merged_cells(is_empty, tops, lefts)
+    return merged_cells(is_empty, tops, lefts) if is_empty.any() else []
 
 
 @kernel

@@ -9,7 +9,7 @@ from tifffile import RESUNIT
 from fcm_seg.files.reading.scale import Length, length, readable, scale_facts
 from fcm_seg.files.reading.sidecars import bar_below, hitachi_facts, tescan_facts
 
-_HITACHI, _TESCAN, _PHENOM = 40092, 50431, 34683
+_ZEISS, _PHENOM, _HITACHI, _TESCAN = 34118, 34683, 40092, 50431
 _OLYMPUS = (33560, 33471)
 _GATAN_UNITS, _GATAN_SCALES = (65003, 65004, 65005), (65009, 65010, 65011)  # across, down, deep
 _ZEISS_WIDTH = 1024  # pixels, for which its header states their size
@@ -72,11 +72,17 @@ def _phenom(tiff: Any, page: Any) -> dict[str, Any]:
 
 def _zeiss(tiff: Any, page: Any) -> dict[str, Any]:
     """Older files lack the image's own pixel size, and their "Pixel Size" is that of the screen."""
-    stated = tiff.sem_metadata
-    if "ap_image_pixel_size" in stated and (size := length(*stated["ap_image_pixel_size"][1:])):
+    text = _text(tiff, page, _ZEISS)  # tifffile takes longer over its 700 entries than over the pixels
+
+    def entry(name: str) -> Length | None:
+        found = re.search(rf"\n{name}\s[^=]*= *(\S+) *(\S+)", text)
+        return length(*found.groups()) if found else None
+
+    if size := entry("AP_IMAGE_PIXEL_SIZE"):
         return scale_facts(None, size)
-    field = length(stated[""][3] * _ZEISS_WIDTH, "m") if len(stated.get("", ())) > 3 else None
-    field = field or length(*stated["ap_width"][1:])
+    header = re.match(r"(?:[-+.\deE]+\s+){3}([-+.\deE]+)\s", text)
+    on_screen = length(header[1], "m") if header else None
+    field = Length(on_screen.value * _ZEISS_WIDTH, "m") if on_screen else entry("AP_WIDTH")
     return scale_facts(None, field and readable(Length(field.value / page.imagewidth, field.unit)))
 
 

@@ -8,6 +8,7 @@ from threading import RLock
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading.addresses import exists, found_at
@@ -41,6 +42,9 @@ class _Releasable(PixelSource):
 
     def read(self, plane: int, window: Window) -> Block:
         return self._open().read(plane, window)
+
+    def gather(self, plane: int, rows: np.ndarray, columns: np.ndarray) -> Block:
+        return self._open().gather(plane, rows, columns)
 
     def pyramid(self) -> tuple[PixelSource, ...]:
         return self._open().pyramid()

@@ -3,13 +3,13 @@
 They are only ever looked at. No fit, table or mask reads them.
 """
 
+import time
 from dataclasses import replace
 from itertools import product
 from math import ceil, log2
 from threading import Lock
 
 import numpy as np
-from PIL import Image as Canvas
 
 from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.source import Block, ImageInfo, PixelSource
@@ -19,7 +19,8 @@ from fcm_seg.threads import run_parallel
 
 _MOST_CELLS, _MOST_BYTES = 2**22, 2**26  # of an overview
 _WASTED = 4  # a hurried read skips at most this many pixels along each side
-_GLIMPSES, _GLIMPSE_SIDE = 1024, 64  # the squares from which an overview is first guessed
+_GLIMPSES, _GLIMPSE = (64, 256, 1024), 64  # the squares from which an overview is first guessed; their side
+_QUICK_SECONDS = 0.15
 _READ_SIDE = 1024
 
 
@@ -67,22 +68,27 @@ class Overview(PixelSource):
             self._held = self._held or self._guess()
             return self._held
 
-    def _guess(self) -> tuple[np.ndarray, np.ndarray]:
-        (height, width), shape = self._whole.shape(), self.info.window.shape()
-        spacing = (height * width / _GLIMPSES) ** 0.5
-        tops, lefts = (
-            ((np.arange(count := ceil(side / spacing)) + 0.5) * side / count).astype(int)
-            // _GLIMPSE_SIDE
-            * _GLIMPSE_SIDE
-            for side in (height, width)
-        )
+    def _glimpses(self, count: int) -> np.ndarray:
+        """(h, w, C + 1): the means and the cover of about so many small squares, on a grid."""
+        spacing = (self._whole.height * self._whole.width / count) ** 0.5
+        middles = (np.linspace(0, side, 2 * ceil(side / spacing) + 1)[1::2] for side in self._whole.shape())
+        tops, lefts = ((each.astype(int) // _GLIMPSE * _GLIMPSE).tolist() for each in middles)
 
         def glimpse(corner: tuple[int, int]) -> np.ndarray:
-            square = Window(*corner, *np.add(corner, _GLIMPSE_SIDE).tolist()).clipped(self._whole)
-            return np.append(*_means(self._source.read(self._plane, square), _GLIMPSE_SIDE))
+            square = Window(*corner, corner[0] + _GLIMPSE, corner[1] + _GLIMPSE).clipped(self._whole)
+            return np.append(*_means(self._source.read(self._plane, square), _GLIMPSE))
 
-        found = run_parallel(glimpse, list(product(tops.tolist(), lefts.tolist())))
-        coarse = np.reshape(found, (len(tops), len(lefts), -1))
+        return np.reshape(run_parallel(glimpse, list(product(tops, lefts))), (len(tops), len(lefts), -1))
+
+    def _guess(self) -> tuple[np.ndarray, np.ndarray]:
+        from PIL import Image as Canvas
+
+        shape = self.info.window.shape()
+        for count in _GLIMPSES:  # each costs a whole tile, and tiles differ a hundredfold
+            began, coarse = time.perf_counter(), self._glimpses(count)
+            if time.perf_counter() - began > _QUICK_SECONDS:
+                break
+        coarse[..., :-1] *= coarse[..., -1:]  # so that no data darkens nothing beside it
         pixels = np.empty((*shape, self.info.channels), self.info.dtype)
 
         def enlarged(layer: int) -> np.ndarray:
@@ -90,10 +96,11 @@ class Overview(PixelSource):
             return np.asarray(picture.resize(shape[::-1], Canvas.Resampling.BILINEAR))
 
         def fill(channel: int) -> None:
-            pixels[..., channel] = self._stored(enlarged(channel))
+            pixels[..., channel] = self._stored(enlarged(channel) / cover)
 
+        cover = enlarged(-1).clip(1e-6)
         run_parallel(fill, range(self.info.channels))
-        return pixels, np.ones(shape, bool) if coarse[..., -1].all() else enlarged(-1) > 0.5
+        return pixels, cover > 0.5
 
     def _stored(self, values: np.ndarray) -> np.ndarray:
         return values if self.info.dtype.kind == "f" else np.rint(values)
@@ -118,6 +125,9 @@ class Reductions:
         self._levels = [source, *source.pyramid()]
         if overview_step(self._levels[-1].info) > 1:
             self._levels.append(Overview(self._levels[-1], plane))
+
+    def __reduce__(self) -> tuple[type, tuple[PixelSource, int]]:
+        return Reductions, (self._levels[0], self._plane)
 
     def read(self, window: Window, step: int, is_hurried: bool) -> Block:
         """A pixel for each `step` x `step` block. A hurried read costs little, and may be blurred."""

@@ -13,7 +13,7 @@ _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
 # A huge image is sampled within a few squares, the same every time, so that most of it is never decoded.
 _HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 128
-_FEW_HOMES = 32
+_FEW_HOMES, _HOME_BYTES = 32, 310_000_000  # of many channels, only as many as a file keeps decoded
 
 
 class Sample(NamedTuple):
@@ -100,13 +100,15 @@ def _homes(annotated: AnnotatedPlane) -> _Homes | None:
     if whole.height * whole.width <= _HUGE or min(whole.shape()) < _HOME_SIDE:
         return None
     shape = whole.height // _HOME_SIDE, whole.width // _HOME_SIDE
+    size = _HOME_SIDE**2 * annotated.info.channels * annotated.info.dtype.itemsize
+    count = min(max(_HOME_BYTES // size, _FEW_HOMES), _HOMES)
     if not isinstance(annotated.excluded, RunRaster):
-        return _Homes(np.array(spread_places(*shape, _HOMES, 0)), _HOME_MARGIN)
+        return _Homes(np.array(spread_places(*shape, count, 0)), _HOME_MARGIN)
     is_free = (~annotated.excluded).reduced(whole, _HOME_SIDE)
     free = int(is_free[: shape[0], : shape[1]].sum())
-    if free <= _HOMES:
+    if free <= count:
         return _Homes(np.array(is_free.nonzero()), 0)
-    corners = np.array(spread_places(*shape, _HOMES * shape[0] * shape[1] // free, 0))
+    corners = np.array(spread_places(*shape, count * shape[0] * shape[1] // free, 0))
     return _Homes(corners[:, is_free[*corners]], _HOME_MARGIN)
 
 

@@ -1,9 +1,11 @@
 """The pixel source of a file: planes, or parts of a huge plane, decoded on demand and kept for a while."""
 
+import weakref
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from math import lcm
 from pathlib import Path
 from stat import S_ISDIR
@@ -25,7 +27,7 @@ from fcm_seg.threads import run_parallel
 
 CACHE_BYTES = 320_000_000
 _BLOCK_SIDE = 2048
-_CELL_SIDE = 256
+_CELL_SIDE, _SQUARE = 256, 512
 _CONVERTED_CELL_SIDE = 1024  # a colour conversion is set up anew for each cell
 _TABULATED_PIXELS = 2**26  # four for each 8-bit colour
 _TURNED = (
@@ -33,6 +35,7 @@ _TURNED = (
     "tag: to lay masks over the image there, export the upright image with them."
 )
 
+Key = tuple[Hashable, ...]
 Version = tuple[int, int]
 Reopen = Callable[[Path, Version], PixelSource]  # how a pickled source comes back
 
@@ -54,7 +57,8 @@ class FileSource(PixelSource):
         stored = with_sidecar(stored, path)
         self._reopen = reopen
         self._path, self._kind, self.version, self._stored = path, kind, version, stored
-        self._cache = _Cache()
+        # Planes beyond memory share one budget, since a project may be reading several slides at once.
+        self._cache, self._name = _TILES if stored.tile else _Cache(), _Name(bool(stored.tile))
         self._whole = Window(0, 0, stored.height, stored.width)
         self._cell_shape = _cell_shape(stored.tile, _CELL_SIDE) if stored.tile else self._whole.shape()
         first_cell = Window(0, 0, *self._cell_shape).clipped(self._whole)
@@ -72,7 +76,7 @@ class FileSource(PixelSource):
             if self._interpret.is_slow_to_start:
                 self._cell_shape = _cell_shape(stored.tile, _CONVERTED_CELL_SIDE)
         else:
-            self._cache.get((self._whole, 0, first_cell), partial(self._shown, first))
+            self._cache.get((self._name.number, self._whole, 0, first_cell), partial(self._shown, first))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reopen, (self._path, self.version)
@@ -83,6 +87,10 @@ class FileSource(PixelSource):
             return Block(pixels[window.slices()], None if valid is None else valid[window.slices()])
         with explained(self._path, self._kind):
             return self._assemble(plane, window)
+
+    def gather(self, plane: int, rows: np.ndarray, columns: np.ndarray) -> Block:
+        is_coarse = self.block_shape and self._cell_shape[1] > _SQUARE
+        return PixelSource.gather(_Squares(self) if is_coarse else self, plane, rows, columns)
 
     def pyramid(self) -> tuple[PixelSource, ...]:
         return self._pyramid
@@ -150,7 +158,7 @@ class FileSource(PixelSource):
             with explained(self._path, self._kind):
                 return self._shown(self._samples(plane, cell))
 
-        return self._cache.get((self._whole, plane, cell), decode)
+        return self._cache.get((self._name.number, self._whole, plane, cell), decode)
 
     def _assemble(self, plane: int, window: Window) -> Block:
         info, orientation = self.info, self._stored.orientation
@@ -191,6 +199,34 @@ class _LevelSource(FileSource):
         self.info = replace(full.info, height=height, width=width, pixel_size=None, resolution=None)
 
 
+class _Squares(PixelSource):
+    """Where a fit samples a file of large tiles or strips. It comes back to these squares many times, and the
+    whole tiles around them would not stay in the cache.
+    """
+
+    def __init__(self, full: FileSource) -> None:
+        self._full, self.info, self.block_shape = full, full.info, (_SQUARE, _SQUARE)
+
+    def read(self, plane: int, window: Window) -> Block:
+        top, left = window.top // _SQUARE * _SQUARE, window.left // _SQUARE * _SQUARE
+        square = Window(top, left, top + _SQUARE, left + _SQUARE).clipped(self.info.window)
+        key = self._full._name.number, plane, square
+        pixels, valid = _SQUARES.get(key, partial(self._full.read, plane, square))
+        where = window.slices_in(square)
+        return Block(pixels[where], None if valid is None else valid[where])
+
+
+class _Name:
+    """Stands for a file and its levels in the caches, for as long as one of them lives."""
+
+    _numbers = count()
+
+    def __init__(self, is_shared: bool) -> None:
+        self.number = next(self._numbers)
+        for cache in (_TILES, _SQUARES) * is_shared:
+            weakref.finalize(self, cache.forget, self.number).atexit = False
+
+
 def _cell_shape(tile: tuple[int, int], side: int) -> tuple[int, int]:
     """Whole tiles, or strips, that make up about `side` squared pixels."""
     columns = tile[1] * max(side // tile[1], 1)
@@ -210,11 +246,24 @@ class _Cache:
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._blocks: dict[Hashable, Future[Block]] = {}
-        self._sizes: dict[Hashable, int] = {}
+        self._blocks: dict[Key, Future[Block]] = {}
+        self._sizes: dict[Key, int] = {}
         self._bytes = 0
+        self._forgotten: list[int] = []
 
-    def get(self, key: Hashable, decode: Callable[[], Block]) -> Block:
+    def forget(self, name: int) -> None:
+        """Drop the blocks whose keys begin with this. The collector may call it while the lock is held."""
+        self._forgotten.append(name)
+        if self._lock.acquire(blocking=False):
+            try:
+                names, self._forgotten = self._forgotten, []
+                for key in [key for key in self._sizes if key[0] in names]:
+                    del self._blocks[key]
+                    self._bytes -= self._sizes.pop(key)
+            finally:
+                self._lock.release()
+
+    def get(self, key: Key, decode: Callable[[], Block]) -> Block:
         with self._lock:
             known = self._blocks.pop(key, None)
             future = self._blocks[key] = known or Future()
@@ -230,7 +279,7 @@ class _Cache:
             self._account(key, sum(array.nbytes for array in block if array is not None))
         return future.result()
 
-    def _account(self, key: Hashable, size: int) -> None:
+    def _account(self, key: Key, size: int) -> None:
         with self._lock:
             self._sizes[key] = size
             self._bytes += size
@@ -239,3 +288,6 @@ class _Cache:
                 oldest = next(key for key in self._blocks if key in self._sizes)
                 del self._blocks[oldest]
                 self._bytes -= self._sizes.pop(oldest)
+
+
+_TILES, _SQUARES = _Cache(), _Cache()

@@ -28,9 +28,9 @@ def load(network: Network, progress: Progress = no_progress) -> Any:
 
     Weights that are not on this computer are downloaded, except in the window, which asks first.
     """
+    require_extra(network)
     if network in _loaded:
         return _loaded[network]
-    require_extra(network)
     if not weights.is_ready(network):
         if not weights.may_download.get():
             raise NetworkMissing(f"This needs {network.title}, a download of {network.size_text}.", network)

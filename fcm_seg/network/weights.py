@@ -19,6 +19,12 @@ from fcm_seg.progress import Progress, no_progress
 
 CONFIGURATION, WEIGHTS = FILES = "config.json", "model.safetensors"
 _LOOK_SECONDS = 0.1
+# During a download only. A transfer by Xet cannot be stopped, and chunks of 10 MB make progress jump.
+_CLIENT_SETTINGS = {
+    "HF_HUB_DISABLE_XET": True,
+    "DOWNLOAD_CHUNK_SIZE": 2**18,
+    "HF_HUB_DISABLE_TELEMETRY": True,
+}
 
 may_download = ContextVar("may_download", default=True)
 _hub_lock = threading.Lock()
@@ -153,12 +159,11 @@ class _Transfer(threading.Thread):
         # No token: these networks are public, and a stale one would be refused.
         fetch = partial(hf_hub_download, revision=self._network.revision, token=False, tqdm_class=Meter)
         with _hub_lock:
-            # A transfer by Xet cannot be stopped, and the usual chunk of 10 MB makes progress jump.
-            earlier = constants.HF_HUB_DISABLE_XET, constants.DOWNLOAD_CHUNK_SIZE
-            constants.HF_HUB_DISABLE_XET, constants.DOWNLOAD_CHUNK_SIZE = True, 2**18
+            earlier = {name: getattr(constants, name) for name in _CLIENT_SETTINGS}
+            vars(constants).update(_CLIENT_SETTINGS)
             try:
                 for name in FILES:
                     if self.is_wanted:
                         fetch(self._network.name, name)
             finally:
-                constants.HF_HUB_DISABLE_XET, constants.DOWNLOAD_CHUNK_SIZE = earlier
+                vars(constants).update(earlier)

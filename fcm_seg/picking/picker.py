@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
-from PIL import Image as Canvas
 
 from fcm_seg.cached import cached_property
 from fcm_seg.display.panes import View
@@ -67,7 +66,6 @@ class Picker:
 
     proposer: Proposer
     extent: Window
-    coarseness: float = 1.0  # the share of the picture's variance that lies between its 8 by 8 parts
 
     @staticmethod
     def of(
@@ -85,7 +83,7 @@ class Picker:
         proposer = _proposer(picture, network, progress)
         height, width = (length * step for length in picture.shape[:2])
         extent = Window(window.top, window.left, window.top + height, window.left + width)
-        return Picker(proposer, extent, _coarseness(picture))
+        return Picker(proposer, extent)
 
     def at(self, x: float, y: float) -> Pick:
         return self._answer(Prompt((Click(*self._within(x, y)),)), None)
@@ -120,16 +118,6 @@ def _proposer(picture: np.ndarray, network: bool, progress: Progress) -> Propose
     for outdated in list(_proposers)[:-_KEPT_VIEWS]:
         _proposers.pop(outdated, None)
     return proposer
-
-
-def _coarseness(picture: np.ndarray) -> float:
-    fine, coarse = (
-        np.asarray(Canvas.fromarray(picture).resize((side, side), Canvas.Resampling.BOX))
-        .var(axis=(0, 1))
-        .sum()
-        for side in (256, 8)
-    )
-    return float(coarse / (fine + 1e-9))
 
 
 def _iou(one: np.ndarray, other: np.ndarray) -> float:

@@ -7,6 +7,7 @@ from fcm_seg.display.panes import View
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.window import Window
 from fcm_seg.picking import marking
+from fcm_seg.picking.photographs import is_thing_in_photograph
 from fcm_seg.picking.picker import Pick, Picker
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.document import Document
@@ -16,8 +17,6 @@ from fcm_seg.segmentation.result import Segmentation
 _REMEMBERED = 24  # picks that can still be corrected
 _SAME_SIZE, _MOSTLY = 1.6, 0.95  # a view this many times smaller, and this far within another, can share it
 _SAME_SPOT = 0.01  # of the view
-# A first pick is taken for a thing in a photograph if it is this large, in a picture this coarse.
-_LEAST_SHARE, _LEAST_COARSENESS = 0.015, 0.22
 
 
 class Sight(NamedTuple):
@@ -86,7 +85,13 @@ class Selector:
     def standing(self, document: Document) -> list[Made]:
         """The picks whose marks are on the document's plane, latest first."""
         strokes, plane = set(document.marks.strokes), document.image.plane
-        return [each for each in self._made if each.strokes[0] in strokes and each.strokes[0].plane == plane]
+        found: dict[Stroke, Made] = {}
+        for each in self._made:
+            body = each.strokes[0]  # may have been made both with a ring and without
+            is_there = body.plane == plane and strokes.issuperset(each.strokes)
+            if is_there and (body not in found or len(each.strokes) > len(found[body].strokes)):
+                found[body] = each
+        return list(found.values())
 
     def under(self, document: Document, x: float, y: float) -> Made | None:
         return next((each for each in self.standing(document) if each.pick.selection.holds(x, y)), None)
@@ -148,11 +153,7 @@ class Selector:
         return document
 
     def _goes_alone(self, plan: Plan, image: Image) -> bool:
-        if self._alone is not None:
-            return self._alone
-        selection, info = plan.pick.selection, image.info
-        area = selection.share * selection.extent.height * selection.extent.width
-        return area >= _LEAST_SHARE * info.height * info.width and plan.picker.coarseness >= _LEAST_COARSENESS
+        return is_thing_in_photograph(plan.pick.selection, image) if self._alone is None else self._alone
 
 
 def _was_clicked(pick: Pick, x: float, y: float) -> bool:

@@ -35,6 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _segment(vars(_segment_parser().parse_intermixed_args(arguments[1:])))
         if arguments[:1] == ["list"]:
             return _list(**vars(_list_parser().parse_args(arguments[1:])))
+        if arguments[:1] == ["networks"]:
+            return _networks(**vars(_networks_parser().parse_args(arguments[1:])))
         file = _window_parser().parse_args(arguments).file
         from fcm_seg.ui.launch import run
 
@@ -71,7 +73,8 @@ class _ShowVersion(argparse.Action):
 def _window_parser() -> _Parser:
     parser = _Parser(
         prog="fcm-seg",
-        usage="fcm-seg [FILE]\n       fcm-seg segment INPUT... -o DIR [options]\n       fcm-seg list FILE",
+        usage="fcm-seg [FILE]\n       fcm-seg segment INPUT... -o DIR [options]\n       fcm-seg list FILE\n"
+        "       fcm-seg networks [--download | --from FOLDER]",
         description="Segment images with fuzzy c-means. On its own, fcm-seg opens the window.",
         epilog="fcm-seg segment works without a window; see fcm-seg segment --help.",
     )
@@ -101,6 +104,31 @@ def _list(file: str, slices: bool) -> int:
     width = max(len(each.path.name) for each in images)
     for number, each in enumerate(images, 1):
         print(f"{number:3}  {each.path.name:{width}}  {each.summary}".rstrip())
+    return 0
+
+
+def _networks_parser() -> _Parser:
+    parser = _Parser(
+        prog="fcm-seg networks", description="List the pretrained networks, or fetch those that are missing."
+    )
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--download", action="store_true", help="download them from the Hugging Face hub")
+    add(
+        "--from",
+        dest="folder",
+        metavar="FOLDER",
+        help="copy them from this folder, or from folders within it",
+    )
+    return parser
+
+
+def _networks(download: bool, folder: str | None) -> int:
+    from fcm_seg.files.folders import expanded
+    from fcm_seg.network.setting_up import listing, set_up
+
+    if download or folder:
+        set_up(expanded(folder) if folder else None)
+    print(listing())
     return 0
 
 

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from fcm_seg.cli import main
 from fcm_seg.errors import Cancelled, InputError
 from fcm_seg.network import weights
 from fcm_seg.network.catalogue import DINOV2, NETWORKS, NetworkMissing, has_extra
@@ -186,3 +187,14 @@ def test_without_the_extra_the_message_says_what_it_adds_and_how(monkeypatch):
     assert not weights.is_ready(TINY)
     with pytest.raises(NetworkMissing, match=r"tells apart.* -m pip install .*\[network\]"):
         load(TINY)
+
+
+@with_extra
+def test_the_command_lists_copies_and_downloads(hub, stick, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("fcm_seg.network.setting_up.NETWORKS", {TINY.name: TINY})
+    assert main(["networks"]) == 0 and "not ready" in capsys.readouterr().out
+    assert main(["networks", "--from", str(tmp_path / "absent")]) == 1
+    assert main(["networks", "--from", str(stick.parent)]) == 0 and weights.is_ready(TINY)
+    assert main(["networks", "--download"]) == 0 and not hub.requests
+    (weights.folder_of(TINY) / weights.WEIGHTS).unlink()
+    assert main(["networks", "--download"]) == 0 and weights.is_ready(TINY)

@@ -81,10 +81,10 @@ class Fractions(QObject):
         """Survey further, unless the user is waiting for something."""
         is_waiting = self._jobs.labelled or self._jobs.is_busy("fractions", *_URGENT)
         is_wanted = self.surveys or not self._has_estimate
-        if self._surveying and is_wanted and not is_waiting:
-            self._survey()
+        if self._surveying and self._renderer.survey and is_wanted and not is_waiting:
+            self._survey(self._renderer.survey, self._surveying)
 
-    def _survey(self) -> None:
+    def _survey(self, survey: Survey, result: Segmentation) -> None:
         def done(answer: tuple[list[ClassRow], list[str]]) -> None:
             rows, texts = answer
             if survey.is_complete:
@@ -102,9 +102,7 @@ class Fractions(QObject):
             self._surveying = None
             self._jobs.report(error)
 
-        survey = self._renderer.survey
-        assert survey and self._surveying
-        self._jobs.submit("fractions", partial(_advanced, survey, self._surveying), done, failed)
+        self._jobs.submit("fractions", partial(_advanced, survey, result), done, failed)
 
     def _keep(self, rows: list[ClassRow]) -> None:
         self._blank.stop()

@@ -11,6 +11,7 @@ import numpy as np
 from fcm_seg.batch.configuration import StudyConfiguration, is_project
 from fcm_seg.batch.inputs import Found, find_inputs, project_inputs
 from fcm_seg.batch.study import Study, Watch, unwatched
+from fcm_seg.display.looks import ChannelLook
 from fcm_seg.errors import InputError
 from fcm_seg.files.folders import expanded
 from fcm_seg.files.image_file import detached, is_plain_file
@@ -86,6 +87,7 @@ def plan_study(
     file_format: str = "auto",
     xlsx: bool = False,
     softness: float | None = None,
+    looks: Sequence[ChannelLook] = (),
     marks: Any = None,
     include: Any = None,
     exclude: Any = None,
@@ -110,6 +112,8 @@ def plan_study(
         As in `read_image`: take each folder's numbered files as a volume, and the distance between planes.
     kinds, file_format, xlsx, softness
         As in `Segmentation.export`.
+    looks : sequence of fcm_seg.display.channels.ChannelLook
+        One for each channel of a fluorescence image, for the figures.
     marks, include, exclude : (H, W) array or the path of a picture, optional
         Marks are for a single image. Areas apply to every image of their size.
     pixel_size : PixelSize, optional
@@ -126,12 +130,12 @@ def plan_study(
     if not os.fspath(folder):
         raise InputError("The folder for the results has no name.")
     options = ExportOptions.of(kinds, file_format, softness, xlsx)
+    if counting:
+        options = ExportOptions.of((*options.kinds, "objects"), file_format, softness, xlsx)
     configuration = StudyConfiguration(
         settings,
         pixel_size=_checked(pixel_size),
-        options=ExportOptions.of((*options.kinds, "objects"), file_format, softness, xlsx)
-        if counting
-        else options,
+        options=replace(options, looks=tuple(looks)) if "figure" in options.kinds else options,
         counting=dict(counting or {}),
     )
     given: list[Any] = [inputs] if isinstance(inputs, str | os.PathLike | Segmentation) else list(inputs)

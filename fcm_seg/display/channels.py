@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fcm_seg.display.looks import ChannelLook as ChannelLook
+from fcm_seg.display.looks import Contrast as Contrast
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.sampling import draw_sample
@@ -27,26 +29,6 @@ _DYES = (
     (r"bright.?field|\b(dic|bf|phase)\b", "#ffffff"),
 )
 _LEAST_SEEN = 0.05  # of a file's display range; a channel that reaches less of it would look empty
-
-
-class Contrast(NamedTuple):
-    """The stored values that are shown as black and as white, or as a channel's full colour."""
-
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class ChannelLook:
-    """What is None is left to the file, or else chosen from the image."""
-
-    colour: str | None = None  # as "#rrggbb"
-    contrast: Contrast | None = None
-    visible: bool | None = None
-
-    def __post_init__(self) -> None:
-        if self.colour is not None and not re.fullmatch("#[0-9a-fA-F]{6}", self.colour):
-            raise ValueError(f"A channel's colour must be written as #rrggbb, not {self.colour}.")
 
 
 class ShownChannel(NamedTuple):
@@ -129,6 +111,7 @@ def _usual(image: Image, used: tuple[int, ...] | None) -> list[ShownChannel]:
 def _colours(info: ImageInfo, visible: list[int]) -> list[str]:
     """The file's own, or else the dye's, or else the next that is free."""
     stated = [f"#{bytes(each).hex()}" if each and any(each) else None for each in info.channel_colours]
+    colours: list[str | None]
     colours = stated if len(set(stated)) > 1 else [None] * info.channels  # all alike, they say nothing
     for channel, name in enumerate(info.channel_names):
         dye = next((colour for pattern, colour in _DYES if re.search(pattern, name, re.IGNORECASE)), None)

@@ -102,8 +102,8 @@ def _layers(
     shown = {index: each for index, each in enumerate(every) if each.visible}
     if not shown:
         return (0,), [Contrast(0, 1)], np.zeros((1, 3))
-    colours, contrasts, _ = zip(*shown.values(), strict=True)
-    return tuple(shown), list(contrasts), rgb_of(colours)
+    shades, contrasts, _ = zip(*shown.values(), strict=True)
+    return tuple(shown), list(contrasts), rgb_of(shades)
 
 
 def _scaled(block: Block, channels: tuple[int, ...], contrasts: list[Contrast]) -> np.ndarray:

@@ -120,7 +120,11 @@ class Export:
     """The files that some options ask of a result: their names first, then their contents."""
 
     def __init__(self, result: SegmentedPlane, options: ExportOptions, view: View | None = None) -> None:
-        self._result, self._softness, self._view = result, options.softness, view
+        self._result, self._softness, self._view = (
+            result,
+            options.softness,
+            view or View(channels=options.looks),
+        )
         files = [file for kind in options.kinds for file in KINDS[kind].files]
         self._reports = {
             name: file

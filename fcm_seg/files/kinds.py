@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from fcm_seg.display.looks import ChannelLook
 from fcm_seg.errors import InputError
 from fcm_seg.files.writing.figures import write_figure, write_sizes
 
@@ -169,6 +170,7 @@ class ExportOptions:
     file_format: str = "auto"
     softness: float | None = None  # of the cut-outs' edges; None is the usual
     xlsx: bool = False  # whether each CSV file has an Excel workbook beside it
+    looks: tuple[ChannelLook, ...] = ()  # of the channels in a study's figures
 
     @classmethod
     def of(

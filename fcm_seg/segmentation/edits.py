@@ -113,7 +113,7 @@ def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None)
     def is_touched(drawing: Drawing) -> bool:
         values: Any = drawing.over(document.image.at(plane))
         if isinstance(values, RunRaster):
-            return bool(np.logical_and(values, Drawing((replace(stroke, value=1),)).runs(whole, plane)).any())
+            return bool(((values > 0) & Drawing((replace(stroke, value=1),)).runs(whole, plane)).any())
         return values is not None and bool(values[near].any())
 
     if (

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from fcm_seg import read_image
+from fcm_seg import read_image, run_study
 from fcm_seg.display.channels import ChannelLook, Contrast, usual_channels
 from fcm_seg.display.picture import render_image
 from fcm_seg.imaging.image import Image
@@ -59,3 +59,15 @@ def test_a_channel_below_its_black_dims_no_other():
 def test_a_colour_that_is_none_is_refused():
     with pytest.raises(ValueError, match="#rrggbb"):
         ChannelLook("green")
+
+
+def test_a_studys_figures_follow_the_looks_and_are_drawn_again_when_those_change(tmp_path):
+    pixels = np.moveaxis(stains(2).pixels, 2, 0)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, imagej=True, metadata={"axes": "CYX"})
+    for colour in ("#12f0f0", "#f01212"):
+        looks = [ChannelLook(colour, Contrast(0, 1)), ChannelLook(visible=False)]
+        run_study(
+            tmp_path / "a.tif", tmp_path / "out", clusters=2, kinds="figure", looks=looks, overwrite=True
+        )
+        figure = read_image(next((tmp_path / "out").rglob("figure.png"))).pixels
+        assert (figure == list(bytes.fromhex(colour[1:]))).all(axis=2).mean() > 0.05

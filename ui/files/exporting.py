@@ -152,8 +152,8 @@ class Exporter(QObject):
         title = "Export every image into a folder" if is_study else "Export into a folder"
         if folder := dialogs.choose_folder(self._parent, title):
             options: dict[str, Any] = {"file_format": file_format, "xlsx": xlsx, "softness": self.softness}
-            if not is_study:
-                options["view"] = self._session.view
+            view = self._session.view
+            options |= {"looks": view.channels} if is_study else {"view": view}
             write = self._export_study if is_study else self._export
             self._guard.export(lambda result: write(result, folder, kinds, False, options))
 

@@ -111,6 +111,7 @@ class RegionsDrawer(Drawer):
             "regions",
             lambda progress: roi_table(result, progress=progress),
             partial(self._show, result, document),
+            label="Measuring" * result.image.is_lazy,
         )
 
     def let_go(self) -> None:

@@ -87,6 +87,12 @@ def _bare(picture: np.ndarray, rng: np.random.Generator) -> Drawn:
     return pixels, (pixels.astype(int) - picture).max(axis=2) > 40
 
 
+def _noisy_bar(picture: np.ndarray, rng: np.random.Generator) -> Drawn:
+    """As in a print that was scanned."""
+    pixels, truth = _bar((25, 25, 25), (215, 215, 215))(picture, rng)
+    return (pixels + rng.normal(0, 4, (*truth.shape, 1))).clip(0, 255).astype(np.uint8), truth
+
+
 def _filled(picture: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> Drawn:
     return np.where(truth[..., np.newaxis], np.uint8(rng.choice([0, 0, 255])), picture), truth
 
@@ -142,6 +148,7 @@ STYLES: dict[str, Callable[[np.ndarray, np.random.Generator], Drawn]] = {
     "coloured bar": _bar(_any_colour, (255, 255, 120)),
     "bar at the top": _bar(_BLACK, _WHITE, at_top=True),
     "see-through bar": _bar(lambda under: under * 0.4, _WHITE),
+    "bar with noise": _noisy_bar,
     "text without a ground": _bare,
     "wide black box": _box(_BLACK, _WHITE, wide=True),
     "wide grey box, framed": _box((190, 190, 190), _BLACK, wide=True, framed=True),

@@ -112,8 +112,8 @@ def _cost_rows(data: Path) -> Iterator[list[object]]:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--seed", type=int, default=2, help="the constants were set on 0 and 1")
-    options.add_argument("--count", type=int, default=14, help="pictures for each style")
+    options.add_argument("--seed", type=int, default=3, help="the constants were set on 0 to 2")
+    options.add_argument("--count", type=int, default=21, help="pictures for each style")
     asked = options.parse_args()
     rng, saved = np.random.default_rng(asked.seed), ["lossless", *(f"JPEG {each}" for each in QUALITIES[1:])]
     print_table(["real bar, without its tags", *saved], _real_rows(asked.data))

@@ -4,11 +4,13 @@ import numpy as np
 
 from fcm_seg.compiled import kernel
 from fcm_seg.imaging.window import Window
-from fcm_seg.not_sample.lettering import is_lettered
+from fcm_seg.not_sample.lettering import has_sentence, is_lettered, with_rule_above
 
 _TOLERANCES = (1, 4, 10, 24)  # shades: for a lossless file, and for ever stronger compression
 _COLUMNS = 128  # that are looked at
 _DIVIDERS = 0.15  # the share of a bar's first row that may be something else
+_STEP = 8  # shades, which compression does not make
+_MOST_STEPS = 4
 _BLUR = 3  # rows
 
 
@@ -18,25 +20,33 @@ def bar_top(band: np.ndarray) -> int | None:
     top = None
     for edge in np.flatnonzero(edges)[::-1].tolist():
         # A bar may have a frame and several tiers. A smooth layer of the sample above it is neither.
-        is_part = top is not None and (
-            top - edge <= 3 + (len(band) - top) // 8
-            or (
-                top - edge < 3 * (len(band) - top)
-                and abs(np.median(grounds[edge:top]) - np.median(grounds[top:])) <= 1
-            )
-        )
-        if is_part or is_lettered(band[edge:top]):
+        if (top is not None and _adds_to(grounds[edge - 1 :], top - edge)) or is_lettered(band[edge:top]):
             top = edge
-    return None if top is None else _with_blur(top, grounds)
+    if top is None:
+        steps = _steps(band[:, :: 1 + band.shape[1] // _COLUMNS])
+        return next((edge for edge in steps[:_MOST_STEPS] if has_sentence(band[edge:])), None)
+    return with_rule_above(band, _with_blur(top, grounds))
+
+
+def _adds_to(grounds: np.ndarray, rows: int) -> bool:
+    """Whether so many rows, between the sample's last and a bar, are its frame or more of its ground."""
+    sample, strip, bar = grounds[0], grounds[1 : rows + 1], grounds[rows + 1 :]
+    if rows <= 3 + len(bar) // 8 and abs(strip[0] - sample) > _STEP:
+        return True
+    return bool(rows < 3 * len(bar) and abs(np.median(strip) - np.median(bar)) <= _STEP / 2)
 
 
 def ground_top(band: np.ndarray, line: Window) -> int:
-    """Of a see-through bar under a line of text: where nearly every column steps one way, if any."""
+    """The top of a line of text, or of the see-through bar under it."""
     first = max(line.top - 3 * line.height, 0)
-    steps = np.diff(band[first : line.top + line.height // 3 + 1].astype(np.int16), axis=0)
-    agreement = np.abs(np.sign(steps * (np.abs(steps) > 4)).mean(axis=1))
-    edges = np.flatnonzero(agreement > 0.75)
-    return min(first + int(edges[0]) + 1, line.top) if len(edges) else line.top
+    return min([line.top, *(first + edge for edge in _steps(band[first : line.top + line.height // 3 + 1]))])
+
+
+def _steps(shades: np.ndarray) -> list[int]:
+    """The rows at which nearly every column steps one way, as at the edge of a see-through bar."""
+    steps = np.diff(shades.astype(np.int16), axis=0)
+    balance = np.count_nonzero(steps > _STEP // 2, axis=1) - np.count_nonzero(steps < -_STEP // 2, axis=1)
+    return [int(row) + 1 for row in np.flatnonzero(np.abs(balance) > 0.75 * shades.shape[1])]
 
 
 def _with_blur(top: int, grounds: np.ndarray) -> int:

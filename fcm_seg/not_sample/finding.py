@@ -90,13 +90,13 @@ def _in_band(band: np.ndarray, is_top: bool) -> list[NotSample]:
         found.append(
             NotSample("data bar" if box.width > _LONG_LINE * width else "label", _moved(box, near.top))
         )
-    upright = flipped(near)
+    upright = flipped(near._replace(bottom=min(rest + 6, height)))  # a line may stand right on the bar
     lines = [
         line._replace(box=flipped(_moved(line.box, upright.top)))
         for line in bare_lettering(band[upright.top : upright.bottom])
     ]
     for box, is_sentence in sorted(lines, key=lambda line: -line.box.bottom):
-        if box.top >= rest or any(
+        if box.top >= rest - box.height // 2 or any(
             not box.grown(-box.height // 3).clipped(each.box).is_empty for each in found
         ):
             continue

@@ -16,6 +16,7 @@ _SPOTLESS = 0.97  # of those squares, from which a scale bar needs no lettering
 _RINGING = 8  # pixels
 _ABRUPT = 0.6  # of a line's strokes, which begin or end within three rows
 _WORD, _SENTENCE = 3, 12  # strokes that a row crosses
+_THICKEST_RULE = 10  # pixels
 _PURE = 40  # shades from white or black
 _BOLD = 190  # of 255, from which a pixel of a thin stroke counts as ink
 
@@ -38,26 +39,51 @@ def is_lettered(panel: np.ndarray) -> bool:
         panel, contrast, panel.shape[1] // 20, len(panel) // 3
     ):
         return True
-    counts = _strokes(read_only(ink), 0, contrast // 3, contrast // 4, max(16, len(panel) // 2))[:, 0]
-    if np.mean(counts <= max(1, counts.max() / 8)) < _LEADING:
+    return any(
+        strokes >= _SENTENCE * 2 // 3 or _has_rule(panel, contrast, 2 * height, 2 * height)
+        for height, strokes in _lines_on_ground(ink, contrast)
+    )
+
+
+def has_sentence(panel: np.ndarray) -> bool:
+    """Whether there is a long line of strong lettering, which is evidence enough on a ground with noise."""
+    ink, contrast, plain, _, _ = _ink_of(read_only(panel))
+    if contrast < 2 * _LEAST_CONTRAST or plain < _PLAIN_GROUND:
         return False
+    is_bold = np.count_nonzero(ink > contrast * 0.6) >= 0.25 * np.count_nonzero(ink > contrast // 3)
+    lines = _lines_on_ground(ink, contrast, leading=2 * _LEADING)
+    return is_bold and any(strokes >= _SENTENCE * 3 // 2 for _, strokes in lines)
+
+
+def _lines_on_ground(ink: np.ndarray, contrast: int, leading: float = _LEADING) -> list[tuple[int, int]]:
+    """The height of each line of text, and how many strokes cross the rows of its small letters."""
+    counts = _strokes(read_only(ink), 0, contrast // 3, contrast // 4, max(16, len(ink) // 2))[:, 0]
+    if np.mean(counts <= max(1, counts.max() / 8)) < leading:
+        return []
+    lines = []
     for top, bottom in _spans(counts >= _WORD):
-        # Letters stand on one line, while specks and textures fade in and out.
         around = np.pad(counts, 3)[top : bottom + 6]
-        if (
-            bottom - top >= _LOWEST_LETTERS
-            and np.abs(around[3:] - around[:-3]).max() >= _ABRUPT * around.max()
-        ):
-            is_sentence = np.count_nonzero(around >= _SENTENCE * 2 // 3) >= _LOWEST_LETTERS
-            if is_sentence or _has_rule(panel, contrast, 2 * (bottom - top), 2 * (bottom - top)):
-                return True
-    return False
+        # Letters stand on one line, while specks and textures fade in and out.
+        is_abrupt = np.abs(around[3:] - around[:-3]).max() >= _ABRUPT * around.max()
+        is_rough_edge = counts[0] >= around.max() / 2 and not top
+        if bottom - top >= _LOWEST_LETTERS and is_abrupt and not is_rough_edge:
+            lines.append((bottom - top, int(np.sort(around)[-_LOWEST_LETTERS])))
+    return lines
+
+
+def with_rule_above(band: np.ndarray, top: int) -> int:
+    """On a background as black as the bar, the lower side of its scale bar passes for the bar's edge."""
+    first = max(top - _THICKEST_RULE - 2, 0)
+    part = band[first : top + 2].astype(np.int16)
+    ink = read_only(np.abs(part - int(np.median(part[-1]))), np.uint8)
+    rules = _rules(ink, 3 * _LEAST_CONTRAST, band.shape[1] // 10, _THICKEST_RULE)
+    return min([top, *(first + int(each[0]) - 1 for each in rules)])
 
 
 def _has_rule(panel: np.ndarray, contrast: int, shortest: int, thickest: int) -> bool:
     """Whether there is a scale bar: a solid, level stroke."""
     ink = np.abs(panel.astype(np.int16) - int(np.median(panel[:, :: 1 + panel.shape[1] // 64])))
-    return len(_rules(read_only(np.pad(ink, 1), np.uint8), contrast // 3, max(shortest, 20), thickest)) > 0
+    return len(_rules(read_only(ink, np.uint8), contrast // 3, max(shortest, 20), thickest)) > 0
 
 
 def bare_lettering(band: np.ndarray) -> list[Lettering]:
@@ -92,7 +118,8 @@ def _lines(counts: np.ndarray, tallest: int) -> list[tuple[int, int]]:
         if base < last - 2:
             usual = np.median(counts[max(base - _LOWEST_LETTERS, 0) : base + 1])
             top = 1 + max(np.flatnonzero(counts[:base] < usual / 2), default=-1)
-            if _LOWEST_LETTERS <= base - top <= tallest and usual >= least:
+            is_apart = counts[max(2 * top - base, 0) : top].min(initial=int(usual)) <= usual / 4
+            if _LOWEST_LETTERS <= base - top <= tallest and usual >= least and is_apart:
                 found.append((int(top), base + 1))
                 last = top
     return found

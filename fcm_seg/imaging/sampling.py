@@ -12,7 +12,8 @@ from fcm_seg.imaging.source import Block, ImageInfo
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
 # A huge image is sampled within a few squares, the same every time, so that most of it is never decoded.
-_HUGE, _HOMES, _HOME_SIDE, _HOME_MARGIN = 2**28, 192, 512, 128
+_HUGE_PIXELS, _HUGE_BYTES = 250_000_000, 4_000_000_000  # past which no file's plane is held in memory
+_HOMES, _HOME_SIDE, _HOME_MARGIN = 192, 512, 128
 _FEW_HOMES, _HOME_BYTES = 32, 310_000_000  # of many channels, only as many as a file keeps decoded
 
 
@@ -94,10 +95,16 @@ class _Homes(NamedTuple):
         return down[is_inside], across[is_inside]
 
 
+def _is_huge(info: ImageInfo) -> bool:
+    """By its size alone, so that an array gives the same sample as its file."""
+    pixels = info.height * info.width
+    return pixels > _HUGE_PIXELS or pixels * info.channels * info.dtype.itemsize > _HUGE_BYTES
+
+
 def _homes(annotated: AnnotatedPlane) -> _Homes | None:
     """Those of a huge image. Where most of it is excluded, they lie in the rest."""
     whole = annotated.info.window
-    if whole.height * whole.width <= _HUGE or min(whole.shape()) < _HOME_SIDE:
+    if not _is_huge(annotated.info) or min(whole.shape()) < _HOME_SIDE:
         return None
     shape = whole.height // _HOME_SIDE, whole.width // _HOME_SIDE
     size = _HOME_SIDE**2 * annotated.info.channels * annotated.info.dtype.itemsize
@@ -114,7 +121,7 @@ def _homes(annotated: AnnotatedPlane) -> _Homes | None:
 
 def is_in_few_homes(info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Which of a sample's pixels to keep where each needs wide surroundings: all, but in a huge image."""
-    if info.height * info.width <= _HUGE:
+    if not _is_huge(info):
         return np.ones(len(rows), bool)
     homes = rows // _HOME_SIDE * info.width + columns // _HOME_SIDE
     every = np.unique(homes)

@@ -11,6 +11,7 @@ from pathlib import Path
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading.addresses import SLICES, Address, GivenSpacing, Spacing
 from fcm_seg.files.reading.formats import Listed, images_at, open_source
+from fcm_seg.files.reading.members import plain_name
 from fcm_seg.files.reading.recognition import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from fcm_seg.imaging.image import Image
 
@@ -55,7 +56,7 @@ def read_image(
     """
     address = _address(path, slices)
     if isinstance(image, str):
-        address = address._replace(name=image)
+        address = address._replace(name=plain_name(image))
     elif image is not None:
         found = images_at(address.path)
         if not 0 <= operator.index(image) < len(found):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fcm_seg.errors import InputError
-from fcm_seg.files.reading.recognition import IMAGE_SUFFIXES
+from fcm_seg.files.reading.recognition import IMAGE_SUFFIXES, is_zarr
 from fcm_seg.files.reading.scale import Length, length
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.typed_numbers import parse_length
@@ -51,9 +51,9 @@ class Address(NamedTuple):
 
     @classmethod
     def of(cls, path: Path) -> "Address":
-        """A file that really has a # in its name is that file."""
+        """A file that really has a # in its name is that file, also after it has gone."""
         outer, _, inner = path.name.rpartition("#")
-        if not outer or os.path.lexists(path) or not os.path.lexists(path.with_name(outer)):
+        if not outer.strip(".") or os.path.lexists(path) or not _may_hold(path.with_name(outer), inner):
             return cls(path)
         name, _, spacing = inner.partition("@")
         return cls(path.with_name(outer), name, Spacing.of(spacing) if spacing else None)
@@ -71,6 +71,13 @@ class Address(NamedTuple):
     @property
     def wants_slices(self) -> bool:
         return self.name.partition(" ")[0] == SLICES and os.path.isdir(self.place)  # noqa: PTH112
+
+
+def _may_hold(place: Path, name: str) -> bool:
+    """`well#4.png` is no image of a folder `well` that happens to lie beside it."""
+    if not os.path.isdir(place) or is_zarr(place):  # noqa: PTH112
+        return os.path.lexists(place)
+    return name.startswith(f"{SLICES} ") or not name.lower().endswith(IMAGE_SUFFIXES)
 
 
 def exists(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """Zeiss CZI: each scene is an image, and a mosaic's tiles are put in their places."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -34,13 +35,14 @@ from fcm_seg.threads import run_parallel, thread_count
 _AXES = {"B": "block", "V": "view", "I": "side", "R": "rotation", "H": "phase", "T": "time", "Z": "z"}
 _TILE = (512, 512)
 _KEPT_BYTES = 128_000_000  # of decoded subblocks, which neighbouring windows share
+_SECTION = re.compile("<(DisplaySetting|Information|Scaling)>")
 _IMAGE = "Metadata/Information/Image"
 
 
 def czi_members(path: Path) -> list[Member]:
     subblocks, xml, notices = read_directory(path)
     try:
-        root = ElementTree.fromstring(xml)
+        root = ElementTree.fromstring(_wanted_sections(xml))
     except ElementTree.ParseError:
         root = ElementTree.Element("")
         notices += ("The file's metadata is damaged, so its scale and its channels' names are unknown.",)
@@ -53,6 +55,17 @@ def czi_members(path: Path) -> list[Member]:
         Member(names.get(str(index)) or f"Scene {index + 1}", scene.open, summary(*scene.shape, scene.axes))
         for index, scene in scenes.items()
     ]
+
+
+def _wanted_sections(xml: str) -> str:
+    """Nearly all of the text is the microscope's settings, which take longer to parse than pixels to read."""
+    starts = list(_SECTION.finditer(xml))
+    if sorted(each[1] for each in starts) != ["DisplaySetting", "Information", "Scaling"]:
+        return xml  # only a parser can tell which are the outermost
+    sections = [
+        xml[each.start() : xml.find(f"</{each[1]}>", each.end())] + f"</{each[1]}>" for each in starts
+    ]
+    return f"<ImageDocument><Metadata>{''.join(sections)}</Metadata></ImageDocument>"
 
 
 class _Scene:
@@ -144,7 +157,7 @@ class _Scene:
             read, wanted = read_whole if is_whole else read_part, []
             for channel, place in enumerate(self._places["C"]):
                 subblocks, boxes = tiles.get(key := (*at, place), ([], np.empty((0, 4))))
-                near = touching(boxes, window)
+                near = touching(boxes, window) if is_whole else _showing(boxes, window)
                 wanted += [(subblocks[i], Window(*boxes[i].tolist()), channel, key) for i in near]
 
             def tile(item: tuple[Subblock, Window, int, tuple[int, ...]]) -> np.ndarray:
@@ -201,6 +214,16 @@ class _Scene:
             "channel_colours": tuple(colours),
             "channel_ranges": tuple(ranges),
         }
+
+
+def _showing(boxes: np.ndarray, window: Window) -> list[int]:
+    """The tiles that reach into a window, without those that a later one hides there."""
+    shown: dict[int, Window] = {}
+    for index in reversed(touching(boxes, window)):
+        part = Window(*boxes[index].tolist()).clipped(window)
+        if not any(part.clipped(later) == part for later in shown.values()):
+            shown[index] = part
+    return sorted(shown)
 
 
 def _places(subblocks: Sequence[Subblock], axis: str) -> Sequence[int]:

@@ -29,7 +29,7 @@ _ALIKE = (
     "ImageType",
 )
 _IN_TIME = ("TemporalPositionIdentifier", "TriggerTime", "AcquisitionNumber", "InstanceNumber")
-_TAGS = [
+_KEYWORDS = [
     *(
         *_ALIKE,
         *_IN_TIME,
@@ -42,6 +42,7 @@ _TAGS = [
     *("ImagePositionPatient", "ImageOrientationPatient", "SliceLocation", "RescaleSlope", "RescaleIntercept"),
     *("TotalPixelMatrixRows", "TotalPixelMatrixColumns", "ConcatenationUID", "PixelSpacing"),
 ]
+_TAGS: Any = list(map(pydicom.tag.Tag, _KEYWORDS))  # which pydicom would look up anew for each file
 _TOMOGRAPHS = ("CT", "MR", "PT")
 _UNEVEN = 0.15  # of a step; scanners round their positions
 
@@ -61,18 +62,31 @@ def series_members(folder: Path) -> list[Member]:
     """Files that are no part of any are left out: each is an image of its own."""
     groups = defaultdict(list)
     slides: dict[object, dict[Path, Any]] = defaultdict(dict)
+    damaged = []
     for path in filter(is_dicom_file, visible_files(folder)):
-        with suppress(Exception):  # a damaged file says so when it is opened on its own
+        try:
             tags = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=_TAGS)
+        except Exception:
+            tags = None
+        if tags is None or _has_lost_its_image(tags):
+            damaged.append(path)
+            continue
+        with suppress(Exception):  # a picture that states no place
             if "TotalPixelMatrixRows" in tags:
                 slides[tags.get("SeriesInstanceUID") or path][path] = tags
             elif tags.SeriesInstanceUID and tags.Rows and int(tags.get("NumberOfFrames") or 1) == 1:
                 cosines = np.array(tags.get("ImageOrientationPatient") or np.eye(2, 3), float).reshape(2, 3)
                 key = *(str(tags.get(name)) for name in _ALIKE), *(cosines.round(2) + 0).flat
                 groups[key].append(_slice(path, tags, np.cross(*cosines)))
-    found = [(slices[0].tags, each) for slices in groups.values() for each in _volumes(slices)]
+    found = [(slices[0].tags, each) for slices in groups.values() for each in _volumes(slices, damaged)]
     found += [(next(iter(files.values())), each) for files in slides.values() for each in _slides(files)]
     return [member for _, member in sorted(found, key=lambda each: int(each[0].get("SeriesNumber") or 0))]
+
+
+def _has_lost_its_image(tags: Any) -> bool:
+    """Reports, plans and outlines lie among the slices too, and never had one."""
+    kind = tags.file_meta.get("MediaStorageSOPClassUID")
+    return "Rows" not in tags and (not kind or "Image Storage" in pydicom.uid.UID(kind).name)
 
 
 def _slice(path: Path, tags: Any, normal: np.ndarray) -> _Slice:
@@ -89,7 +103,7 @@ def _named(tags: Any, size: str) -> tuple[str, str]:
     return f"Series {tags.get('SeriesNumber') or ''}", ", ".join(filter(None, words))
 
 
-def _volumes(slices: list[_Slice], by_acquisition: bool = True) -> Iterator[Member]:
+def _volumes(slices: list[_Slice], damaged: list[Path], by_acquisition: bool = True) -> Iterator[Member]:
     at_depth = defaultdict(list)
     for each in {
         (each.tags.get("SOPInstanceUID"), each.depth, *each.moment): each for each in slices
@@ -102,16 +116,18 @@ def _volumes(slices: list[_Slice], by_acquisition: bool = True) -> Iterator[Memb
         frames = [list(frame) for frame in zip(*columns, strict=True)]
         axes = [("time", len(frames)), ("z", len(columns))]
         name, text = _named(slices[0].tags, summary(slices[0].tags.Rows, slices[0].tags.Columns, 1, axes))
-        yield Member(name, partial(_open, frames), text, partial(list, [each.path for each in slices]))
+        yield Member(
+            name, partial(_open, frames, damaged), text, partial(list, [each.path for each in slices])
+        )
     elif by_acquisition:
         acquisitions = defaultdict(list)
         for each in slices:
             acquisitions[each.tags.get("AcquisitionNumber")].append(each)
         for own in acquisitions.values():
-            yield from _volumes(own, by_acquisition=False)
+            yield from _volumes(own, damaged, by_acquisition=False)
 
 
-def _open(frames: list[list[_Slice]]) -> Stored:
+def _open(frames: list[list[_Slice]], damaged: list[Path]) -> Stored:
     slices, first = [each for frame in frames for each in frame], frames[0]
     rescales = {
         (each.tags.get("RescaleSlope") or 1, each.tags.get("RescaleIntercept") or 0) for each in slices
@@ -137,7 +153,11 @@ def _open(frames: list[list[_Slice]]) -> Stored:
         f"The slices are unevenly spaced, with the widest gap after {after}, so some may be missing. "
         "Volumes are in voxels unless you give a spacing."
     )
-    return replace(stored, facts=facts, notices=stored.notices + (uneven,) * (not is_even))
+    notices = stored.notices + (uneven,) * (not is_even)
+    if damaged:  # one at either end leaves no gap to tell of it
+        more = f" and {len(damaged) - 1:,} more" * (len(damaged) > 1)
+        notices += (f"Left out as damaged, so slices may be missing: {damaged[0].name}{more}.",)
+    return replace(stored, facts=facts, notices=notices)
 
 
 def _slides(files: dict[Path, Any]) -> Iterator[Member]:

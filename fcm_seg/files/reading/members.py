@@ -27,10 +27,15 @@ def summary(height: int, width: int, channels: int = 1, axes: Axes = ()) -> str:
     return ", ".join([f"{width:,} × {height:,}", *(f"{size:,} {word}" for size, word in counts if size > 1)])
 
 
+def plain_name(name: str) -> str:
+    """Without what a file system or an address would read otherwise."""
+    name = re.sub(r"[\W_]*[\\/][\W_]*", " - ", name)
+    return re.sub(r'[\s\0-\x1f#@:*?"<>|]+', " ", name).strip(". ")
+
+
 def distinctly_named(members: Sequence[Member]) -> list[Member]:
     """With names that differ, that are no mere numbers, and that any file system takes."""
-    names = [re.sub(r"[\W_]*[\\/][\W_]*", " - ", each.name) for each in members]
-    names = [re.sub(r'[\s\0-\x1f#@:*?"<>|]+', " ", name)[-_LONGEST_NAME:].strip(". ") for name in names]
+    names = [plain_name(each.name)[-_LONGEST_NAME:].strip(". ") for each in members]
     names = [
         f"Image {name or number}" if not name or name.isdecimal() else name
         for number, name in enumerate(names, 1)
@@ -45,7 +50,7 @@ def member_called(members: Sequence[Member], name: str) -> Member:
     if name.isdecimal() and 1 <= int(name) <= len(members):
         return members[int(name) - 1]
     for member in members:
-        if member.name.casefold() == name.casefold():
+        if member.name.casefold() in (name.casefold(), name[-_LONGEST_NAME:].strip(". ").casefold()):
             return member
     raise Refusal(f"does not exist: choose among {listed(members)}")
 

@@ -76,7 +76,7 @@ class _Recording:
         def decode(plane: int, window: Window) -> Block:
             with self._lock, self._file as file:
                 frame = file.read_frame(frames[indices(plane, axes)])
-                frame = np.moveaxis(frame.reshape(self._channels, *self._shape[:2], -1), 0, 2)
+                frame = frame.reshape(self._channels, *self._shape[:2], -1).transpose(1, 2, 0, 3)
                 # Colour cameras' samples are stored blue first.
                 view = (frame[..., ::-1] if is_colour else frame).reshape(self._shape)[window.slices()]
                 view.flags.writeable = False  # so that it is copied out of the mapped file

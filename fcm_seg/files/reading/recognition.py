@@ -49,7 +49,8 @@ _FORMATS = (
     Format("MRC", rb".{208}MAP[ \0]", "mrc.open_mrc"),
     Format("DM3/DM4", rb"\0\0\0(\x03.{4}|\x04.{8})\0\0\0[\0\x01][\0\x01]{2}\0\0", lister="gatan.dm_members"),
     Format("NIfTI", rb".{344}n\+1\0|....n\+2\0|\x1f\x8b", "nifti.open_nifti"),
-    Format("MRC", rb"(..\0\0){3}.\0\0\0", "mrc.open_mrc", suffixes=_MRC_SUFFIXES),  # from before its mark
+    # From before its mark, in either byte order.
+    Format("MRC", rb"(..\0\0){3}.\0\0\0|(\0\0..){3}\0\0\0.", "mrc.open_mrc", suffixes=_MRC_SUFFIXES),
     Format("DICOM", rb"[\x02\x08]\0[\0-\x18]\0([A-Z]{2}|.\0\0\0)", "dicom.open_dicom"),  # no preamble
 )
 ZARR = Format("OME-Zarr", b"", lister="ome_zarr.zarr_members")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fcm_seg.errors import InputError
+from fcm_seg.files.reading.addresses import Address
 from fcm_seg.files.reading.scale import Length, length, readable, scale_facts
 from fcm_seg.files.reading.stored import Stored
 from fcm_seg.imaging.source import NotSample
@@ -21,6 +22,7 @@ def with_sidecar(stored: Stored, image: Path) -> Stored:
     """What the image's own file states comes first. A sidecar that cannot be used gets a notice."""
     if stored.facts.get("pixel_size"):
         return stored
+    image = Address.of(image).place
     for name in (f"{image.stem}.txt", f"{image.stem}.TXT", f"{image.stem}-{image.suffix[1:].lower()}.hdr"):
         with suppress(OSError):
             if not (path := image.with_name(name)).is_file():

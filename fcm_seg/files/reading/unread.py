@@ -19,11 +19,12 @@ class Unread(NamedTuple):
         return f"is {self.description}, which cannot be opened: {self.advice}"
 
 
-# These start like a format that we read, which would give only their preview.
+# These start like a format that we read, whose reader would give only their preview or a wrong cause.
 _DISGUISED = (
     Unread("an Olympus VSI slide", ".vsi .ets"),
     Unread("a 3DHistech MIRAX slide", ".mrxs"),
     Unread("a Thermo Fisher EER recording", ".eer", advice="export it as MRC or TIFF"),
+    Unread("a compressed MRC file", ".mrc.gz .map.gz .mrc.bz2", advice="unpack it first"),
 )
 _RAW = ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .mrw .nef .nrw .orf .pef .raf .rw2 .sr2 .srf .srw .x3f"
 _UNREAD = (

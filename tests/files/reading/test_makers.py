@@ -1,5 +1,6 @@
 """Instrument makers' formats give their pixels, channels, planes and scale."""
 
+import gzip
 import json
 import pickle
 import shutil
@@ -8,13 +9,14 @@ import subprocess
 import sys
 from itertools import product
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
 from pydicom import uid
 
 from fcm_seg import InputError, PixelSize, Window, list_images, read_image
-from fcm_seg.files.reading import faults
+from fcm_seg.files.reading import czi, faults
 from fcm_seg.files.reading.planes import interleaved
 
 from . import makers
@@ -423,3 +425,64 @@ def test_pages_of_other_sizes_are_images_unless_they_are_previews(tmp_path):
     tifffile.imwrite(path, noise(50, 50), append=True, metadata=None)
     assert [each.summary for each in list_images(path)] == ["90 × 60, 2 planes", "50 × 50"]
     assert_pixels(read_image(path, image=1), noise(50, 50))
+
+
+@pytest.mark.parametrize("name", ["well#4.png", "well#3@home.png", ".#a.png"])
+def test_a_missing_file_is_no_image_of_the_folder_beside_it(tmp_path, name):
+    (tmp_path / "well").mkdir()
+    assert_refused(tmp_path / name, "does not exist in")
+
+
+@pytest.mark.parametrize("name", ["Day 1/Series001", "#3 @ 37 °C", "a: " + "long name " * 9])
+def test_an_image_is_found_by_the_name_that_its_maker_shows(tmp_path, name):
+    tiles = [czi_tile(FILM[0, at, ..., 0], S=at) for at in range(2)]
+    path = write_czi(tmp_path / "run#2@lab.czi", tiles, scenes=["first", name])
+    image = read_image(path, image=name)
+    np.testing.assert_array_equal(image.pixels, FILM[0, 1, ..., :1])
+    assert image.info.path == list_images(path)[1].path
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("stamp", [bytes(8), b"MAP DA\0\0", b"MAP \x11\x11\0\0"])
+def test_mrc_with_any_machine_stamp(tmp_path, order, stamp):
+    values = FILM[0, ..., 0].astype(f"{order}i2")
+    data = bytearray(write_mrc(tmp_path / "a.mrc", values).read_bytes())
+    data[208:216] = stamp
+    (tmp_path / "a.mrc").write_bytes(data)
+    np.testing.assert_array_equal(all_planes(read_image(tmp_path / "a.mrc"))[..., 0], values)
+
+
+def test_mrc_that_is_packed_or_has_a_wrong_extended_header(tmp_path):
+    data = write_mrc(tmp_path / "a.mrc", FILM[0, ..., 0]).read_bytes()
+    (tmp_path / "a.map.gz").write_bytes(gzip.compress(data))
+    assert_refused(tmp_path / "a.map.gz", "compressed MRC")
+    for size, cause in ((-8, "damaged"), (2**31 - 1, "cut short")):
+        (path := tmp_path / f"{size}.mrc").write_bytes(data[:92] + struct.pack("<i", size) + data[96:])
+        assert_refused(path, cause)
+
+
+@pytest.mark.parametrize("inner", ["", "<Scaling><Items>wrong</Items></Scaling>"])
+def test_czi_settings_do_not_stand_in_for_its_scale(tmp_path, monkeypatch, inner):
+    read = czi.read_directory
+
+    def with_settings(path):
+        subblocks, xml, notices = read(path)
+        return subblocks, xml.replace("<Metadata>", f"<Metadata><Experiment>{inner}</Experiment>"), notices
+
+    monkeypatch.setattr(czi, "read_directory", with_settings)
+    image = read_image(czi_film(tmp_path / "a.czi"))
+    assert image.pixel_size == HALF_MICRON and not image.info.notices
+
+
+def test_czi_decodes_no_tile_that_another_hides(tmp_path, monkeypatch):
+    monkeypatch.setattr(faults, "MAX_PIXELS", 1000)
+    pixels, decode, decoded = noise(8, 1100), imagecodecs.zstd_decode, []
+    tiles = [czi_tile(pixels[:, left : left + 600], 5, X=left, M=left) for left in (0, 500)]
+    image = read_image(write_czi(tmp_path / "a.czi", tiles))
+    stored = czi.czi_members(image.info.path)[0].open()
+    monkeypatch.setattr(imagecodecs, "zstd_decode", lambda *a, **k: decoded.append(1) or decode(*a, **k))
+    np.testing.assert_array_equal(
+        stored.decode(0, Window(0, 512, 8, 1024)).pixels[..., 0], pixels[:, 512:1024]
+    )
+    assert len(decoded) == 1

@@ -4,6 +4,7 @@ import shutil
 
 import nibabel
 import numpy as np
+import pydicom
 import pytest
 import tifffile
 
@@ -148,3 +149,23 @@ def test_slices_keep_their_scale_and_their_data_bar(tmp_path):
     info = read_image(tmp_path, slices=True).info
     assert info.pixel_size == PixelSize(2, 2, "nm")
     assert [each.box for each in info.not_sample] == [(8, 0, 10, 14)]
+
+
+@pytest.mark.parametrize("kept", [140, 300, 420])
+def test_a_damaged_slice_at_the_end_of_a_series_is_named(tmp_path, kept):
+    write_series(tmp_path, VOLUME)
+    outlines = pydicom.dcmread(tmp_path / "IM10")
+    outlines.SOPClassUID = outlines.file_meta.MediaStorageSOPClassUID = pydicom.uid.RTStructureSetStorage
+    del outlines.Rows, outlines.PixelData
+    outlines.save_as(tmp_path / "outlines.dcm")
+    assert not read_image(tmp_path).info.notices
+    (tmp_path / "IM10").write_bytes((tmp_path / "IM10").read_bytes()[:kept])
+    image = read_image(tmp_path)
+    assert image.planes == 11
+    assert image.info.notices == ("Left out as damaged, so slices may be missing: IM10.",)
+
+
+def test_a_sidecar_holds_beside_a_given_spacing(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", VOLUME, photometric="minisblack")
+    (tmp_path / "a.txt").write_text("$CM_FORMAT JEOL-SEM\n$$SM_MICRON_BAR 10\n$$SM_MICRON_MARKER 5um\n")
+    assert read_image(tmp_path / "a.tif", spacing="0.5um").pixel_size == PixelSize(0.5, 0.5, "µm")

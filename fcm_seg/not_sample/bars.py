@@ -22,10 +22,13 @@ def bar_top(band: np.ndarray) -> int | None:
         # A bar may have a frame and several tiers. A smooth layer of the sample above it is neither.
         if (top is not None and _adds_to(grounds[edge - 1 :], top - edge)) or is_lettered(band[edge:top]):
             top = edge
-    if top is None:
-        steps = _steps(band[:, :: 1 + band.shape[1] // _COLUMNS])
-        return next((edge for edge in steps[:_MOST_STEPS] if has_sentence(band[edge:])), None)
-    return with_rule_above(band, _with_blur(top, grounds))
+    return None if top is None else with_rule_above(band, _with_blur(top, grounds))
+
+
+def noisy_bar_top(band: np.ndarray) -> int | None:
+    """The same for a bar that is see-through or was scanned, which needs a long line of lettering."""
+    steps = _steps(band[:, :: 1 + band.shape[1] // _COLUMNS])
+    return next((edge for edge in steps[:_MOST_STEPS] if has_sentence(band[edge:])), None)
 
 
 def _adds_to(grounds: np.ndarray, rows: int) -> bool:

@@ -7,7 +7,7 @@ from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.levels import stated_white
 from fcm_seg.imaging.source import Block, NotSample
 from fcm_seg.imaging.window import Window
-from fcm_seg.not_sample.bars import bar_top, ground_top
+from fcm_seg.not_sample.bars import bar_top, ground_top, noisy_bar_top
 from fcm_seg.not_sample.boxes import lettered_boxes
 from fcm_seg.not_sample.lettering import bare_lettering
 from fcm_seg.not_sample.padding import padding
@@ -90,6 +90,8 @@ def _in_band(band: np.ndarray, is_top: bool) -> list[NotSample]:
         found.append(
             NotSample("data bar" if box.width > _LONG_LINE * width else "label", _moved(box, near.top))
         )
+    if top is None and not found and (top := noisy_bar_top(turned)) is not None:
+        rest, near = top, near._replace(top=min(near.top, top), bottom=top)
     upright = flipped(near._replace(bottom=min(rest + 6, height)))  # a line may stand right on the bar
     lines = [
         line._replace(box=flipped(_moved(line.box, upright.top)))

@@ -52,7 +52,7 @@ def has_sentence(panel: np.ndarray) -> bool:
         return False
     is_bold = np.count_nonzero(ink > contrast * 0.6) >= 0.25 * np.count_nonzero(ink > contrast // 3)
     lines = _lines_on_ground(ink, contrast, leading=2 * _LEADING)
-    return is_bold and any(strokes >= _SENTENCE * 3 // 2 for _, strokes in lines)
+    return bool(is_bold) and any(strokes >= _SENTENCE * 3 // 2 for _, strokes in lines)
 
 
 def _lines_on_ground(ink: np.ndarray, contrast: int, leading: float = _LEADING) -> list[tuple[int, int]]:
@@ -77,6 +77,7 @@ def with_rule_above(band: np.ndarray, top: int) -> int:
     part = band[first : top + 2].astype(np.int16)
     ink = read_only(np.abs(part - int(np.median(part[-1]))), np.uint8)
     rules = _rules(ink, 3 * _LEAST_CONTRAST, band.shape[1] // 10, _THICKEST_RULE)
+    rules = rules[rules[:, 3] - rules[:, 1] < band.shape[1] * 0.7]  # a longer one is the bar's frame
     return min([top, *(first + int(each[0]) - 1 for each in rules)])
 
 
@@ -121,7 +122,7 @@ def _lines(counts: np.ndarray, tallest: int) -> list[tuple[int, int]]:
             is_apart = counts[max(2 * top - base, 0) : top].min(initial=int(usual)) <= usual / 4
             if _LOWEST_LETTERS <= base - top <= tallest and usual >= least and is_apart:
                 found.append((int(top), base + 1))
-                last = top
+                last = int(top)
     return found
 
 
@@ -133,8 +134,8 @@ def _is_print(picture: np.ndarray, line: Window) -> bool:
         return False
     stems = len(_spans(is_ink.sum(axis=0) >= max(len(ink) * 4 // 5, _LOWEST_LETTERS)))
     bowls = len(_spans((is_ink[1:] & ~is_ink[:-1]).sum(axis=0) + is_ink[0] >= 2))
-    pure = np.count_nonzero(ink >= 255 - _PURE // 2) / max(np.count_nonzero(is_ink), 1)
-    return stems >= 2 and bowls >= 2 and pure >= 0.3
+    pure = np.count_nonzero(ink >= 255 - _PURE // 2) / max(int(is_ink.sum()), 1)
+    return bool(stems >= 2 and bowls >= 2 and pure >= 0.3)
 
 
 def _rule_beside(ink: np.ndarray, line: Window, anywhere: bool) -> Window | None:

@@ -57,8 +57,9 @@ def test_a_resized_bar_takes_its_blur_along(factor):
     assert_covers(left_out(pixels), bottom_rows(pixels.shape, int(BAR * factor)))
 
 
-def test_a_box_leaves_the_sample_beside_it():
-    pixels, truth = micrograph(shape=(400, 600)), np.zeros((400, 600), bool)
+@pytest.mark.parametrize("width", [480, 600])
+def test_a_box_leaves_the_sample_beside_it(width):
+    pixels, truth = micrograph(shape=(400, width)), np.zeros((400, width), bool)
     pixels[350:390, 20:420], truth[350:390, 20:420] = with_bar(micrograph())[-BAR:], True
     assert_covers(left_out(pixels), truth)
 
@@ -134,3 +135,8 @@ def test_a_bar_with_only_a_scale_bar_on_it():
     bar = np.full((BAR, 400), 90, np.uint8)
     bar[12:18, 300:380] = 255
     assert np.array_equal(left_out(np.vstack([micrograph(), bar])), bottom_rows((340, 400)))
+
+
+def test_a_bar_with_noise():
+    pixels = with_bar(micrograph(), 30, 170) + np.random.default_rng(0).normal(0, 4, (340, 400))
+    assert_covers(left_out(pixels.clip(0, 255).astype(np.uint8)), bottom_rows((340, 400)))

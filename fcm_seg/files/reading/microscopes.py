@@ -44,7 +44,7 @@ def _in_metres(height: Any, width: Any) -> dict[str, Any]:
 
 def _fei(tiff: Any, page: Any) -> dict[str, Any]:
     stated = tiff.fei_metadata
-    scan = next((stated[name] for name in ("Scan", "EScan", "IScan") if name in stated), {})
+    scan: dict[str, Any] = next((stated[name] for name in ("Scan", "EScan", "IScan") if name in stated), {})
     facts = _in_metres(scan.get("PixelHeight"), scan.get("PixelWidth"))
     size, bar = stated.get("Image", {}), stated.get("PrivateFei", {}).get("DatabarHeight")
     scanned = size.get("ResolutionY") or page.imagelength - (bar or 0)

@@ -76,13 +76,15 @@ class _Recording:
         def decode(plane: int, window: Window) -> Block:
             with self._lock, self._file as file:
                 frame = file.read_frame(frames[indices(plane, axes)])
+                # For a frame that the file lacks, nd2 makes up zeros. Those that it reads are read-only.
+                is_missing = frame.flags.writeable and not (file.is_legacy or frame.any())
                 frame = frame.reshape(self._channels, *self._shape[:2], -1).transpose(1, 2, 0, 3)
                 # Colour cameras' samples are stored blue first.
                 view = (frame[..., ::-1] if is_colour else frame).reshape(self._shape)[window.slices()]
                 view.flags.writeable = False  # so that it is copied out of the mapped file
                 pixels = packed(view)
                 del frame, view
-            return Block(pixels, None)
+            return Block(pixels, np.zeros(window.shape(), bool) if is_missing else None)
 
         stopped = f"The acquisition stopped early: {frames.size:,} of {planned:,} planes were opened."
         return stored_planes(

@@ -486,3 +486,13 @@ def test_czi_decodes_no_tile_that_another_hides(tmp_path, monkeypatch):
         stored.decode(0, Window(0, 512, 8, 1024)).pixels[..., 0], pixels[:, 512:1024]
     )
     assert len(decoded) == 1
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_frame_that_an_nd2_lacks_is_no_data_and_a_black_one_counts(tmp_path, compressed):
+    frames = FILM[0, ..., :1].copy()
+    frames[2] = 0
+    path = write_nd2(tmp_path / "a.nd2", frames, "Z", compressed=compressed)
+    path.write_bytes(path.read_bytes().replace(b"ImageDataSeq|1!", b"OtherDataSeq|1!"))
+    image = read_image(path)
+    assert image.valid is None and not image.at(1).valid.any() and image.at(2).valid is None

@@ -1,25 +1,25 @@
 """Cut-outs: one class as an RGBA picture with straight alpha."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from fcm_seg.clustering.prototypes import leaders
 from fcm_seg.compiled import kernel
-from fcm_seg.display.edge_colour import EDGE_HALO, with_object_colour
-from fcm_seg.display.picture import Contrast, render_image
-from fcm_seg.display.rgba import words
+from fcm_seg.display.matte import HALO, TILE, Cells, Piece, piece_of, solved_class, whole_matte
+from fcm_seg.display.matte_inputs import certain_in, rim_counts, shown_picture
 from fcm_seg.errors import InputError
-from fcm_seg.imaging.levels import stated_white
 from fcm_seg.imaging.window import Window
-from fcm_seg.progress import Progress, no_progress
+from fcm_seg.matting.grids import blurred
+from fcm_seg.measuring.masks import class_mask
+from fcm_seg.progress import Progress, in_turn, no_progress, portion
 from fcm_seg.segmentation.segmented import SegmentedPlane
-from fcm_seg.segmentation.tile import Tile
 from fcm_seg.threads import run_parallel
 from fcm_seg.vector_maths import f32
 
-DEFAULT_SOFTNESS = 0.5
-_STRIP_ROWS = 768
+DEFAULT_SOFTNESS = 0.5  # the edge as the image shows it
+_NARROW = 3  # the step from which a preview would not show the narrow band
+_FEATHER = (2.0, 1 / 400, HALO / 4)  # sigma at a softness of 1: the least, by the image's side, and the most
 
 
 def cut_out(
@@ -32,92 +32,152 @@ def cut_out(
 ) -> np.ndarray:
     """One class as (h, w, 4) uint8 RGBA, whose edge pixels have the object's colour and not the background's.
 
-    At `softness` 0, alpha is the class's mask; at 1, between two classes, it is the membership. A `step`
-    above 1 is a preview.
+    Alpha is solved from the image's colours. A `softness` below 0.5 hardens it, down to the class's mask at
+    0, and one above feathers it. A `step` above 1 is a preview.
 
     >>> PIL.Image.fromarray(cut_out(result, 2)).save("object.png")
     """
-    whole = window or result.image.info.window
-    if result.cleans_up and step == 1:
-        result.whole_labels(progress)
-    strips = whole.split(_STRIP_ROWS * step, whole.width)
-    return np.vstack(
-        run_parallel(lambda strip: next(cut_outs(result, [number], softness, strip, step)), strips, progress)
-    )
+    _check(result, [number], softness)
+    prepare_cut_outs(result, [number], portion(progress, 0, 0.4))
+    window = window or result.image.info.window
+    return next(cut_outs(result, [number], softness, window, step, portion(progress, 0.4, 1)))
+
+
+def prepare_cut_outs(
+    result: SegmentedPlane, numbers: Sequence[int], progress: Progress = no_progress
+) -> None:
+    """Do the work on the whole image now, with all threads, and not within whichever window asks first."""
+    for number, report in in_turn(numbers, progress):
+        whole_matte(result, solved_class(result, number), report)
 
 
 def cut_outs(
-    result: SegmentedPlane, numbers: Sequence[int], softness: float, window: Window, step: int = 1
+    result: SegmentedPlane,
+    numbers: Sequence[int],
+    softness: float,
+    window: Window,
+    step: int = 1,
+    progress: Progress = no_progress,
 ) -> Iterator[np.ndarray]:
-    """The cut-outs of several classes in turn, from one pass over the memberships."""
+    """The cut-outs of several classes in turn. Two that are each other's inverse are solved once."""
+    _check(result, numbers, softness)
+    pictures: dict[int, np.ndarray] = {}
+    for number in numbers:
+        if number not in pictures:
+            solved = solved_class(result, number)
+            alike = [each for each in numbers if solved_class(result, each) == solved]
+            whole = whole_matte(result, solved)
+            if step > 1 and step >= (whole.side if isinstance(whole, Cells) else 1 if whole else _NARROW):
+                pictures = {each: _preview(result, each, solved, softness, window, step) for each in alike}
+            else:
+                pictures = {each: np.empty((*window.shape(step), 4), np.uint8) for each in alike}
+                fill = partial(_fill, result, solved, softness, window, step, pictures)
+                corner = window._replace(
+                    top=window.top - window.top % TILE[0], left=window.left - window.left % TILE[1]
+                )
+                run_parallel(fill, corner.split(*TILE), progress)
+        yield pictures[number]
+
+
+def _fill(
+    result: SegmentedPlane,
+    solved: int,
+    softness: float,
+    window: Window,
+    step: int,
+    pictures: dict[int, np.ndarray],
+    tile: Window,
+) -> None:
+    """Put one tile into the `pictures`, by class, that hold every `step`-th pixel of the window."""
+    part = tile.clipped(window)
+    part = part._replace(
+        top=part.top + (window.top - part.top) % step, left=part.left + (window.left - part.left) % step
+    )
+    if part.is_empty:
+        return
+    outer = (
+        Window(tile.top, tile.left, tile.top + TILE[0], tile.left + TILE[1])
+        .grown(HALO)
+        .clipped(result.image.info.window)
+    )
+    rows, columns = part.slices_in(outer)
+    taken = slice(rows.start, rows.stop, step), slice(columns.start, columns.stop, step)
+    piece = _softened(result, piece_of(result, solved, outer), softness, 1).at(taken)
+    for number, picture in pictures.items():
+        own = piece if number == solved else piece.inverted()
+        picture[part.slices_in(window, step)] = _finished(result, number, own, softness, part, step)
+
+
+def surrounding_class(result: SegmentedPlane, number: int) -> int:
+    """The background of a cut-out of this class: of the others, that with most of the image's rim."""
+    counts = rim_counts(result)
+    return max(
+        (each for each in result.numbers if each != number), key=counts.__getitem__, default=number + 1
+    )
+
+
+def _check(result: SegmentedPlane, numbers: Sequence[int], softness: float) -> None:
     for number in numbers:
         result.check_class(number)
     if not 0 <= softness <= 1:
         raise InputError(f"The softness must be from 0 to 1, not {softness}.")
-    info = result.image.info
-    outer = window.grown(EDGE_HALO * step).clipped_on_grid(info.window, step)
-    white = stated_white(info.dtype, info.white_level)
-    contrast = Contrast(0, white) if white and (info.is_srgb or white <= 255) else None
-    source = render_image(result.image, outer, step, contrast, preview=True)
-    for alpha in _alphas(result, numbers, softness, outer, step):
-        picture = with_object_colour(source, alpha)
-        _set_alpha(alpha.ravel(), words(picture).ravel())
-        yield picture[window.slices_in(outer, step)]
 
 
-def _alphas(
-    result: SegmentedPlane, numbers: Sequence[int], softness: float, window: Window, step: int
+def _preview(
+    result: SegmentedPlane, number: int, solved: int, softness: float, window: Window, step: int
 ) -> np.ndarray:
-    """(numbers, h, w) uint8: 128 and above exactly on each class's mask."""
-    cleaned = result.labels if result.cleans_up and step == 1 else None
-    alphas = np.empty((len(numbers), *window.shape(step)), np.uint8)
-    gain = np.float32(127 / softness if softness else np.inf)
-
-    def fill(tile: Tile) -> None:
-        memberships = tile.memberships()
-        labels, leads = leaders(memberships)
-        flat, values = (labels.ravel(), memberships.max(axis=0).ravel(), leads.ravel()), np.empty_like(labels)
-        for alpha, number in zip(alphas, numbers, strict=True):
-            cutoff = result.model.classes[number - 1].cutoff
-            _opacity(
-                memberships[number - 1].ravel(), *flat, number, np.float32(cutoff or 0), gain, values.ravel()
-            )
-            if cleaned is not None and cutoff is None:
-                kept = cleaned[tile.window.slices()] == number
-                np.copyto(values, kept * np.uint8(255), where=kept != (values >= 128))
-            alpha[tile.window.slices_in(window, step)] = values
-
-    result.map_tiles(fill, window, step)
-    return alphas
+    """Without the tiles, whose detail would be skipped."""
+    if whole := whole_matte(result, solved):
+        piece = whole.preview(window, step) if isinstance(whole, Cells) else whole.at(window.slices(step))
+        piece = piece if number == solved else piece.inverted()
+    else:
+        piece = Piece(_mask(result, number, window, step).astype(f32))
+    return _finished(result, number, _softened(result, piece, softness, step), softness, window, step)
 
 
-@kernel
-def _opacity(
-    own: np.ndarray,
-    labels: np.ndarray,
-    tops: np.ndarray,
-    leads: np.ndarray,
-    number: int,
-    cutoff: f32,
-    gain: f32,
-    alpha: np.ndarray,
-) -> None:
-    """Alpha grows with the class's share against its nearest rival, or its lead over a cut-off above 0."""
-    for index in range(alpha.size):
-        value, top, lead = own[index], tops[index], leads[index]
-        inside = labels[index] == np.uint8(number)
-        margin = lead / (top + top - lead) if inside else (top - value) / (top + value)
-        if cutoff > 0:
-            inside = value >= cutoff
-            margin = f32(1) - ((f32(1) - value) / (f32(1) - cutoff + f32(1e-9)) if inside else value / cutoff)
-        size = margin * gain
-        size = size if size < f32(127) else f32(127)
-        level = f32(128.5) + size if inside else f32(127.5) - size
-        alpha[index] = np.int32(level if top > 0 else f32(0))
+def _mask(result: SegmentedPlane, number: int, window: Window, step: int) -> np.ndarray:
+    cutoff = result.model.classes[number - 1].cutoff
+    if step == 1:
+        return class_mask(result, number, window)
+    maps = result.window(window, step, memberships=[number], preview=True)
+    return np.asarray(maps.labels == number if cutoff is None else maps.memberships[0] >= cutoff)
+
+
+def _softened(result: SegmentedPlane, piece: Piece, softness: float, step: int) -> Piece:
+    """Steeper below the default softness, and blurred above it."""
+    change = softness / DEFAULT_SOFTNESS
+    if 0 < change < 1:
+        return piece._replace(alpha=((piece.alpha - f32(0.5)) / f32(change) + f32(0.5)).clip(0, 1))
+    if change > 1:
+        (least, share, most), info = _FEATHER, result.image.info
+        sigma = (change - 1) * min(max(least, share * (info.height * info.width) ** 0.5), most)
+        return piece._replace(alpha=blurred(piece.alpha, sigma / step))
+    return piece
+
+
+def _finished(
+    result: SegmentedPlane, number: int, piece: Piece, softness: float, window: Window, step: int
+) -> np.ndarray:
+    """As RGBA, with marked pixels certain, and clear where there is no data."""
+    picture = shown_picture(result.image, window, step)
+    alpha = piece.alpha if softness else _mask(result, number, window, step)
+    marks, valid = certain_in(result, window, step), result.annotated.read(window, step).valid
+    alpha = np.where(marks > 0, marks == number, alpha).astype(f32, copy=False)
+    if valid is not None:
+        alpha *= valid
+    front = np.empty((0, 0, 0), f32) if piece.front is None else np.ascontiguousarray(piece.front)
+    _compose(alpha, front, (piece.alpha > 0) & (marks == 0) & (piece.front is not None), picture)
+    return picture
 
 
 @kernel
-def _set_alpha(alpha: np.ndarray, picture: np.ndarray) -> None:
+def _compose(alpha: np.ndarray, front: np.ndarray, has_front: np.ndarray, picture: np.ndarray) -> None:
     """What is clear keeps no colour, or the file would still hold the background."""
-    for index in range(alpha.size):
-        picture[index] = (picture[index] & 0xFFFFFF | np.uint32(alpha[index]) << 24) * (alpha[index] > 0)
+    for y in range(alpha.shape[0]):
+        for x in range(alpha.shape[1]):
+            level = picture[y, x, 3] = np.uint8(alpha[y, x] * f32(255) + f32(0.5))
+            if level == 0:
+                picture[y, x, 0] = picture[y, x, 1] = picture[y, x, 2] = 0
+            elif has_front[y, x]:
+                for channel in range(3):
+                    picture[y, x, channel] = np.uint8(front[channel, y, x] * f32(255) + f32(0.5))

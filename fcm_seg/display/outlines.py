@@ -1,8 +1,11 @@
 """The outlines of objects, drawn at the screen's own resolution so that they stay thin at any zoom."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fcm_seg.compiled import kernel
+from fcm_seg.imaging.window import Window
 from fcm_seg.objects.runs import ID, START, STOP, Runs
 
 # Nothing, the shadow around an outline, an outline, and the inside and the outline of the chosen object.
@@ -25,6 +28,23 @@ def outline_picture(
     rgba = np.empty((*shape, 4), np.uint8)
     _draw(runs.table, spans, across, chosen, _COLOURS.view(np.uint32)[:, 0], rgba.view(np.uint32)[..., 0])
     return rgba
+
+
+class CutoutOutline(NamedTuple):
+    """The more opaque half of a cut-out, of which every `step`-th pixel of a `window` is known."""
+
+    runs: Runs
+    window: Window
+    step: int
+
+    @classmethod
+    def of(cls, rgba: np.ndarray, window: Window, step: int) -> "CutoutOutline":
+        return cls(Runs.of((rgba[np.newaxis, ..., 3] >= 128).astype(np.int32)), window, step)
+
+    def picture(self, corner: tuple[float, float], step: float, shape: tuple[int, int]) -> np.ndarray:
+        """As `outline_picture`."""
+        own = (corner[0] - self.window.left) / self.step, (corner[1] - self.window.top) / self.step
+        return outline_picture(self.runs, 0, own, step / self.step, shape)
 
 
 @kernel

@@ -27,7 +27,6 @@ from tests.pictures import bands
 @pytest.fixture(autouse=True)
 def several_strips(monkeypatch):
     monkeypatch.setattr(streaming, "_STRIP_PIXELS", 7000)
-    monkeypatch.setattr(streaming, "_CUTOUT_ROWS", 64)
 
 
 @pytest.fixture

@@ -1,12 +1,13 @@
-"""The Cut-out dock: one class on its own, with the cut-off of its mask and the softness of its edge."""
+"""The Cut-out dock: what is kept of the image, large, with the brushes and levels that shape it."""
 
 from functools import partial
+from typing import cast
 
 from PySide6.QtCore import QByteArray, QMimeData, QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QImage
-from PySide6.QtWidgets import QApplication, QComboBox, QMenu
+from PySide6.QtWidgets import QApplication, QComboBox, QMenu, QToolButton
 
-from fcm_seg.display.cutout import cut_out
+from fcm_seg.display.cutout import cut_out, surrounding_class
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.result import Segmentation
@@ -21,9 +22,11 @@ from ..panes.pictures import as_byte_array, as_png, as_qimage
 from ..panes.renderer import Renderer
 from ..panes.viewport import Viewport
 from ..session import Session
+from ..tools.drawing import Brush, Mark
 from ..tools.toolbox import Toolbox
-from ..widgets import column, having, push_button, row
+from ..widgets import action_button, column, having, push_button, row
 from .cutout_preview import CutoutPreview
+from .cutout_tools import Keep, Remove, SoftEdge
 from .drawer import Drawer
 from .level import Level
 from .two_strokes import OBJECT, TwoStrokes
@@ -35,9 +38,9 @@ _PNG_TYPES = ("image/png", 'application/x-qt-windows-mime;value="PNG"')
 
 class CutoutDrawer(Drawer):
     name, title, icon, key = "cutout", "Cut-out", "cutout", "K"
-    tip = "One class on its own: tighten its mask, soften its edge, copy it"
+    tip = "Keep an object and remove its background, with a true soft edge"
     area = Qt.DockWidgetArea.RightDockWidgetArea
-    share, least = 0.22, 300
+    share, least = 0.4, 380
     waits_for_panes = False
 
     def __init__(
@@ -53,16 +56,22 @@ class CutoutDrawer(Drawer):
     ) -> None:
         super().__init__(session, jobs, commands, renderer)
         self._exporter, self._tools = exporter, tools
-        self.preview = CutoutPreview(session, jobs, tools, viewport)
-        self.strokes = TwoStrokes(session, commands, tools, board)
+        self.preview = CutoutPreview(session, jobs, tools, viewport, board.image.canvas)
+        brush = session, viewport, cast(Brush, tools.all[Mark.name]).radius
+        keep, remove = Keep(*brush, lambda: self.number), Remove(*brush, self._removed_class)
+        brushes = [
+            self._add_brush(*each)
+            for each in ((keep, "Keep"), (remove, "Remove"), (SoftEdge(*brush), "Soft edge"))
+        ]
+        self.strokes = TwoStrokes(session, commands, tools, board, (keep, remove))
         self._classes = having(
-            QComboBox(), objectName="cutout_class", accessibleName="Class", minimumContentsLength=8
+            QComboBox(), objectName="cutout_class", accessibleName="Kept class", minimumContentsLength=8
         )
         self._classes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._backdrop = having(QComboBox(), objectName="backdrop", accessibleName="Backdrop of the preview")
         self._backdrop.addItems(list(_BACKDROPS))
         self._backdrop.setToolTip("What the preview lies on; the cut-out's own background is clear")
-        self._classes.setToolTip("The class to cut out")
+        self._classes.setToolTip("The class that is kept")
         self._cutoff = Level(
             "cutoff",
             "Membership cut-off",
@@ -71,7 +80,7 @@ class CutoutDrawer(Drawer):
         self._softness = Level(
             "softness",
             "Edge softness",
-            "At 0 the edge is the mask's; at 1 it fades as the membership does.",
+            "At 0.5 the edge is the image's own. Lower is harder, down to the mask; higher feathers it.",
             False,
         )
         self._softness.show_value(exporter.softness)
@@ -82,18 +91,17 @@ class CutoutDrawer(Drawer):
             push_button, self._add_commands(commands), ("Copy cut-out", "Save cut-out…", "Save mask…")
         )
         copy.setProperty("role", "primary")
-        choices = row(self._classes, self._backdrop)
-        choices.setStretch(0, 1)
+        levels = row(self._cutoff, self._softness, spacing=16)
+        for place in (0, 1):
+            levels.setStretch(place, 1)
         parts = (
             self.strokes,
-            choices,
+            row(*brushes, None),
             self.preview,
-            self._cutoff,
-            self._softness,
-            row(save_mask, save),
-            copy,
+            levels,
+            row(save_mask, save, copy),
         )
-        self.fill([None], column(*parts, spacing=9, margins=(12, 4, 12, 12)))
+        self.fill([None, self._classes, self._backdrop], column(*parts, spacing=9, margins=(12, 4, 12, 12)))
         self._connect()
 
     @property
@@ -115,6 +123,24 @@ class CutoutDrawer(Drawer):
             self._sent = model.classes[number - 1].cutoff
             self._cutoff.show_value(self._sent)
         self.preview.show_class(result, number, self._softness.position)
+
+    def _add_brush(self, brush: Mark, text: str) -> QToolButton:
+        self._renderer.resultShown.connect(brush.forget_strokes)
+        action = self._tools.add(brush, in_toolbar=False, place="tools/inspect")
+        return having(action_button(action, text), objectName=f"{brush.name}_button", role="framed")
+
+    def _removed_class(self) -> int:
+        if self.strokes.awaited or self._session.result is None:
+            return OBJECT + 1
+        return surrounding_class(self._session.result, self.number)
+
+    def _tool_changed(self) -> None:
+        """The cut-out's own brushes open it, and choose their class for the other tools too."""
+        tool = self._tools.current
+        if isinstance(tool, Keep | SoftEdge) and not self.isVisible():
+            self._open_on(self.number)
+        if isinstance(tool, Keep):
+            self._session.pick(tool.number())
 
     def _add_commands(self, commands: Commands) -> list[QAction]:
         add = partial(commands.add, place="class/use", when=self._session.has_result)
@@ -144,6 +170,7 @@ class CutoutDrawer(Drawer):
         self._cutoff.edited.connect(self._send_cutoff)
         self._cutoff.slider.sliderReleased.connect(self._send_cutoff)
         self._softness.edited.connect(self._soften)
+        self._tools.changed.connect(self._tool_changed)
         self.strokes.begun.connect(lambda: self._open_on(OBJECT))
         # A moment later, since a number key picks its class first and takes up the brush after.
         self._session.classPicked.connect(self._follow_pick, Qt.ConnectionType.QueuedConnection)
@@ -157,7 +184,7 @@ class CutoutDrawer(Drawer):
 
     def _follow_pick(self) -> None:
         """Preview the chosen class, except while marking, when it may be the background."""
-        if not (self.isVisible() and self._tools.current.name == "mark"):
+        if not (self.isVisible() and isinstance(self._tools.current, Mark)):
             self._choose(self._session.picked)
 
     def _rejoin_pick(self) -> None:

@@ -1,31 +1,38 @@
-"""A cut-out at the panes' zoom. The tools work on it as on any pane."""
+"""A cut-out at the panes' zoom. The tools work on it as on any pane, and the image shows its outline."""
 
-from PySide6.QtGui import QColor, QPainter, QResizeEvent
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy
 
 from fcm_seg.display.cutout import cut_out
+from fcm_seg.display.outlines import CutoutOutline
 from fcm_seg.imaging.window import Window
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from ..jobs import JobRunner
 from ..panes.canvas import Canvas
-from ..panes.pictures import PlacedImage, as_picture
+from ..panes.pictures import PlacedImage, as_picture, as_qimage
 from ..panes.viewport import Viewport
 from ..session import Session
 from ..tools.toolbox import Toolbox
 
 
 class CutoutPreview(Canvas):
-    def __init__(self, session: Session, jobs: JobRunner, tools: Toolbox, viewport: Viewport) -> None:
+    def __init__(
+        self, session: Session, jobs: JobRunner, tools: Toolbox, viewport: Viewport, image: Canvas
+    ) -> None:
         super().__init__(viewport, tools)
-        self._jobs = jobs
+        self._jobs, self._image = jobs, image
+        self._outline: CutoutOutline | None = None
+        self._drawn: tuple[object, QImage] | None = None  # the outline, and the view that it is for
         self._subject: tuple[Segmentation, int, float] | None = None
         self._backdrop = ""
         self.setAccessibleName("Cut-out")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(200, 100)
         self.overlays.append(self._paint_on_backdrop)
+        image.overlays.append(self._paint_outline)
         viewport.moved.connect(self._render)
         session.imageOpened.connect(self._clear)
 
@@ -42,32 +49,45 @@ class CutoutPreview(Canvas):
         super().resizeEvent(event)
         self._render()
 
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._image.update()
+
     def _clear(self) -> None:
         self._jobs.drop("cut-out")
         self._subject = None
-        self._show(None)
+        self._show((None, None))
 
     def _render(self) -> None:
         if self._subject is None or not self.isVisible():
             return
         (result, number, softness), density = self._subject, self.density
         step = max(1, int(0.5 / density))  # twice the screen's detail, which smooths the skipped pixels
-        top, left, bottom, right = self.visible
+        own, beside = self.visible, self._image.visible
+        (top, left), (bottom, right) = map(min, own[:2], beside[:2]), map(max, own[2:], beside[2:])
         window = Window(top // step * step, left // step * step, bottom, right).clipped(
             result.image.info.window
         )
 
-        def work(progress: Progress) -> PlacedImage:
-            return as_picture(
-                cut_out(result, number, softness, window, step, progress), window, step, density * step
-            )
+        def work(progress: Progress) -> tuple[PlacedImage, CutoutOutline]:
+            rgba = cut_out(result, number, softness, window, step, progress)
+            return as_picture(rgba, window, step, density * step), CutoutOutline.of(rgba, window, step)
 
         if not window.is_empty:
             self._jobs.submit("cut-out", work, self._show, patient=True)
 
-    def _show(self, picture: PlacedImage | None) -> None:
-        self.picture = picture
+    def _show(self, answer: tuple[PlacedImage | None, CutoutOutline | None]) -> None:
+        (self.picture, self._outline), self._drawn = answer, None
         self.update()
+        self._image.update()
+
+    def _paint_outline(self, painter: QPainter, canvas: Canvas) -> None:
+        frame, view = canvas.frame, (canvas.frame, canvas.transform)
+        if self._outline and self.isVisible() and not frame.isEmpty():
+            if self._drawn is None or self._drawn[0] != view:
+                corner, shape = canvas.place_of(QPointF(frame.topLeft())), (frame.height(), frame.width())
+                rgba = self._outline.picture((corner.x(), corner.y()), 1 / canvas.scale, shape)
+                self._drawn = view, as_qimage(rgba)
+            painter.drawImage(frame.topLeft(), self._drawn[1])
 
     def _paint_on_backdrop(self, painter: QPainter, canvas: Canvas) -> None:
         if self._backdrop and self.picture:

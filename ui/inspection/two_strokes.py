@@ -1,4 +1,4 @@
-"""The guided way to a cut-out: one stroke on the object and one on its background."""
+"""The guided way to a cut-out: one stroke on what to keep and one on what to remove."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -8,12 +8,12 @@ from ..panes.board import Board
 from ..session import Session
 from ..tools.toolbox import Toolbox
 from ..widgets import column, label, push_button
+from .cutout_tools import Keep, Remove
 
-OBJECT, BACKGROUND = 1, 2
+OBJECT = 1
 _PROMPTS = {
-    OBJECT: "1 of 2: drag over the object, through each of its colours.",
-    BACKGROUND: "2 of 2: now drag over the background, around the object.",
-    0: "",
+    Keep.name: "drag over what to keep, through each of its colours.",
+    Remove.name: "drag over what to remove, around the object.",
 }
 
 
@@ -22,25 +22,29 @@ class TwoStrokes(QWidget):
 
     begun = Signal()
 
-    def __init__(self, session: Session, commands: Commands, tools: Toolbox, board: Board) -> None:
+    def __init__(
+        self, session: Session, commands: Commands, tools: Toolbox, board: Board, brushes: tuple[Keep, Remove]
+    ) -> None:
         super().__init__()
         self._session, self._tools, self._board = session, tools, board
-        self._awaited = 0
+        self.awaited = ""  # the name of the brush whose stroke comes next
+        self._drawn: set[str] = set()
         self.action = commands.add(
             "two_strokes",
             "Cut out with &two strokes",
             "tools/inspect",
-            self._begin,
+            lambda: tools.choose(Keep.name),
             keys="Ctrl+J",
-            tip="Mark an object and then its background. This changes the preset to Regions.",
+            tip="Mark what to keep and then what to remove. This changes the preset to Regions.",
             when=self._is_possible,
         )
         self._button = push_button(self.action, "Pick an object with two strokes")
         self.prompt = label(role="title", wrap=True)
         self.setLayout(column(self._button, self.prompt))
-        self._session.editAsked.connect(self._stroke_made)
+        for brush in brushes:
+            brush.drawn.connect(self._stroke_made)
         self._session.documentChanged.connect(self._show)
-        self._session.imageOpened.connect(lambda: self._await(0))
+        self._session.imageOpened.connect(lambda: self._await(""))
         self._tools.changed.connect(self._tool_changed)
         self._show()
 
@@ -48,29 +52,35 @@ class TwoStrokes(QWidget):
         document = self._session.document
         return bool(document and not document.marks)
 
-    def _begin(self) -> None:
-        self._session.change_settings("preset", preset="regions", clusters=None)
-        self.begun.emit()
-        if self._board.enlarged is not self._board.image:
-            self._board.toggle_enlarged(self._board.image)  # room to draw; the dock shows what comes of it
-        self._tools.choose("mark")
-        self._await(OBJECT)
+    def _tool_changed(self) -> None:
+        """Taking up Keep or Remove before anything has been taught begins the two strokes."""
+        name = self._tools.current.name
+        if name not in _PROMPTS:
+            self._await("")
+        elif self.awaited:
+            self._await(name)
+        elif self._is_possible() and not self._session.is_editing:
+            self._drawn.clear()
+            self._session.change_settings("preset", preset="regions", clusters=None)
+            self._await(name)
+            self.begun.emit()
+            if self._board.enlarged is not self._board.image:
+                self._board.toggle_enlarged(self._board.image)  # room to draw, beside what comes of it
 
     def _stroke_made(self) -> None:
-        self._await(BACKGROUND if self._awaited == OBJECT else 0)
+        if self.awaited:
+            self._drawn.add(self.awaited)
+            if missing := {Keep.name, Remove.name} - self._drawn:
+                self._tools.choose(missing.pop())
+            else:
+                self._await("")
 
-    def _tool_changed(self) -> None:
-        if self._tools.current.name != "mark":
-            self._await(0)
-
-    def _await(self, number: int) -> None:
-        self._awaited = number
-        if number:
-            self._session.pick(number)
+    def _await(self, name: str) -> None:
+        self.awaited = name
         self._show()
 
     def _show(self) -> None:
-        self.prompt.setText(_PROMPTS[self._awaited])
-        self.prompt.setVisible(bool(self._awaited))
-        self._button.setVisible(not self._awaited)
-        self.setVisible(bool(self._awaited) or self._is_possible())
+        self.prompt.setText(f"{len(self._drawn) + 1} of 2: {_PROMPTS[self.awaited]}" if self.awaited else "")
+        self.prompt.setVisible(bool(self.awaited))
+        self._button.setVisible(not self.awaited)
+        self.setVisible(bool(self.awaited) or self._is_possible())

@@ -1,6 +1,6 @@
 """The pixels of exported rasters, one window at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from fcm_seg.measuring.table import measure_tile
 from fcm_seg.objects.runs import Runs
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.segmentation.tile import Tile
-
-_CUTOUTS_AT_ONCE = 8  # they share a pass, and each holds a byte a pixel meanwhile
 
 
 class RasterBlock:
@@ -50,7 +48,7 @@ class RasterBlock:
 
         self.totals = sum(result.map_tiles(fill, window)) if measures or self._soft or known is None else 0
         numbers = [each.number for each in rasters if each.shows == "cutout"]
-        self._cutouts = _cutouts(result, numbers, softness, window)
+        self._cutouts = cut_outs(result, numbers, softness, window)
 
     def pixels(self, raster: Raster) -> np.ndarray:
         """(layers, h, w), or (1, h, w, C) in colour. Ask for each raster once, in their order."""
@@ -69,13 +67,6 @@ class RasterBlock:
         if self._result.model.classes[number - 1].cutoff is None:
             return self.labels == number
         return class_mask(self._result, number, self._window)
-
-
-def _cutouts(
-    result: SegmentedPlane, numbers: list[int], softness: float, window: Window
-) -> Iterator[np.ndarray]:
-    for start in range(0, len(numbers), _CUTOUTS_AT_ONCE):
-        yield from cut_outs(result, numbers[start : start + _CUTOUTS_AT_ONCE], softness, window)
 
 
 def _quantised(values: np.ndarray, levels: int) -> np.ndarray:

@@ -15,8 +15,8 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from fcm_seg.display.cutout import DEFAULT_SOFTNESS
-from fcm_seg.display.edge_colour import EDGE_HALO
+from fcm_seg.display import matte
+from fcm_seg.display.cutout import DEFAULT_SOFTNESS, prepare_cut_outs
 from fcm_seg.files.kinds import Raster
 from fcm_seg.files.writing import png, tiff
 from fcm_seg.files.writing.rasters import RasterBlock
@@ -31,7 +31,6 @@ from fcm_seg.threads import run_parallel, thread_count, thread_limit
 TILE = (512, 512)
 _STRIP_BYTES = 2**23
 _STRIP_PIXELS = 2**19
-_CUTOUT_ROWS = 256  # a cut-out reads a wide margin around its strip
 _BYTES_PER_SOFT_MAP = 6  # while a strip is encoded
 _WORKING_BYTES_PER_PIXEL = 5
 _SPOOL_IN_MEMORY = 2**22
@@ -73,8 +72,10 @@ class Plan:
         self._rasters = list(dict.fromkeys(output.raster for output in outputs))
         maps = sum(raster.layers(result) for raster in self._rasters if raster.soft)
         rows = min(_STRIP_PIXELS, _STRIP_BYTES // (8 + _BYTES_PER_SOFT_MAP * maps)) // info.width
-        strips = -(-info.height // (_CUTOUT_ROWS if any(map(_is_cutout, outputs)) else max(1, rows)))
-        self.block_shape = TILE if self.tiled else (-(-info.height // strips), info.width)
+        self.cutouts = [output.raster.number for output in outputs if _is_cutout(output)]
+        strips = -(-info.height // max(1, rows))
+        height = min(matte.TILE[0], info.height) if self.cutouts else -(-info.height // strips)
+        self.block_shape = TILE if self.tiled else (height, info.width)
         self.blocks = info.window.split(*self.block_shape)
 
     def groups(self, height: int, width: int) -> list[list[int]]:
@@ -88,7 +89,7 @@ class Plan:
         """The result, made ready for a group of blocks."""
         first, last = self.blocks[group[0]], self.blocks[group[-1]]
         window = Window(first.top, first.left, last.bottom, last.right)
-        return result.within(window.grown(EDGE_HALO)) if result.image.is_lazy else result
+        return result.within(window.grown(matte.HALO)) if result.image.is_lazy else result
 
     def encode(self, result: SegmentedPlane, index: int) -> Encoded:
         """One block of the result's own plane."""
@@ -125,7 +126,10 @@ def encode_on_threads(
 ) -> None:
     def encode_plane(plane: int, report: Progress = no_progress) -> None:
         view = result.at(plane)
-        if view.cleans_up:
+        if plan.cutouts:
+            prepare_cut_outs(view, plan.cutouts, portion(report, 0, 0.4))
+            report = portion(report, 0.4, 1)
+        elif view.cleans_up:
             view.whole_labels(portion(report, 0, 0.6))
             report = portion(report, 0.6, 1)
         groups, halo = [list(range(len(plan.blocks)))], view.predictor.halo
@@ -140,7 +144,7 @@ def encode_on_threads(
 
     # More cores must not mean more memory than the image's size warrants.
     info = result.image.info
-    each = _STRIP_BYTES * (4 if any(map(_is_cutout, plan.outputs)) else 1)
+    each = _STRIP_BYTES * (4 if plan.cutouts else 1)
     affordable = info.height * info.width * info.planes * _WORKING_BYTES_PER_PIXEL // each
     with thread_limit(min(thread_count(), max(2, affordable))):
         if len(plan.planes) > len(plan.blocks):

@@ -46,6 +46,10 @@ class Overview(PixelSource):
     def read(self, plane: int, window: Window) -> Block:
         return Block(*(each[window.slices()] for each in self._arrays()))
 
+    @property
+    def is_complete(self) -> bool:
+        return len(self._known) == len(self._parts)
+
     def missing(self, window: Window) -> list[Window]:
         """The parts of a window of the overview that are still guessed."""
         return [each for each in self._parts if each not in self._known and not each.clipped(window).is_empty]
@@ -158,12 +162,12 @@ class Reductions:
     @property
     def is_sharp(self) -> bool:
         """Whether nothing is guessed any more."""
-        return not (isinstance(last := self._levels[-1], Overview) and last.missing(last.info.window))
+        return not isinstance(last := self._levels[-1], Overview) or last.is_complete
 
-    def sharpen(self, progress: Progress) -> None:
-        """Complete the overview, if one had to be made."""
+    def sharpen(self, progress: Progress, most: int | None = None) -> None:
+        """Complete the overview, if one had to be made, or at `most` so many of its parts."""
         if isinstance(overview := self._levels[-1], Overview):
-            run_parallel(overview.complete, overview.missing(overview.info.window), progress)
+            run_parallel(overview.complete, overview.missing(overview.info.window)[:most], progress)
 
     def _factor(self, level: PixelSource) -> float:
         return self._whole.width / level.info.width

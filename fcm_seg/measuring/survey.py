@@ -79,7 +79,7 @@ class Survey:
     def advance(self, progress: Progress = no_progress) -> None:
         """Segment a few more blocks at full size. Nothing is lost if `progress` stops that."""
         if self._blocks is None:
-            self._blocks = self._plan(progress)
+            self._blocks = self._plan()
         # The threads share one block's texture, since each block's own would take much memory.
         count = 1 if self._has_texture else thread_count() * max(1, _PIXELS_AT_ONCE // self._side**2)
         blocks = self._blocks[self._done : self._done + count]
@@ -128,10 +128,11 @@ class Survey:
                 np.copyto(target, means / np.float32(levels), where=is_known)
                 target[is_guessed] = guesses[layer, strata[is_guessed]] / levels
 
-    def _plan(self, progress: Progress) -> list[Window]:
+    def _plan(self) -> list[Window]:
         """The blocks that are not wholly excluded, in an order whose every beginning is spread out."""
         image, excluded = self._result.image, self._result.annotated.excluded
-        self._strata = image.remember(self.step, lambda: _strata_of(image, self.step, progress), "strata")
+        key = self.step, image.reductions.is_sharp  # a blurred overview serves too, with wider intervals
+        self._strata = image.remember(key, lambda: _strata_of(image, self.step), "strata")
         blocks = self._whole.split(self._side, self._side)
         if excluded is not None:
             self._strata = self._strata * ~excluded[self._whole.slices(self.step)]
@@ -163,11 +164,9 @@ class Survey:
         return np.sum(self._result.within(block).map_tiles(keep, block, multiple=step), axis=0)
 
 
-def _strata_of(image: Image, step: int, progress: Progress) -> np.ndarray:
+def _strata_of(image: Image, step: int) -> np.ndarray:
     """For each cell, from 1: which of a few zoomed-out colours is nearest to that around it."""
-    if image.has_reductions:
-        image.reductions.sharpen(progress)
-    pixels, valid = image.read(image.info.window, step, is_hurried=False)
+    pixels, valid = image.read(image.info.window, step)
     valid = np.ones(pixels.shape[:2], bool) if valid is None else valid
     channels = np.moveaxis(pixels, 2, 0)[:: -(-image.info.channels // _STRATUM_CHANNELS)]
     layers = (np.where(valid, each, 0).astype(np.float32)[np.newaxis] for each in channels)

@@ -45,9 +45,11 @@ def test_fractions_are_estimates_until_every_pixel_is_counted(slide, tmp_path):
     slide.window.fractions.surveys = False
     slide.open(tmp_path / "slide.tif")
     assert not slide.error and slide.session.result.image.is_lazy
-    assert all(re.fullmatch("3[2-5] ± [1-5]%", text) for text in texts(slide))
+    for text in texts(slide):
+        estimate, margin = map(int, re.fullmatch(r"(\d+) ± (\d+)%", text).groups())
+        assert abs(estimate - 33.3) <= margin + 0.5 < 20
     assert not slide.window.fractions.rows
-    assert 0 < slide.window.renderer.frame.refined < 1
+    assert 0 < slide.window.renderer.frame.refined < 1 and slide.session.result.image.reductions.is_sharp
     slide.window.commands["refine"].trigger()
     assert texts(slide.settle()) == ["33.3%"] * 3
     assert [row.pixels for row in slide.window.fractions.rows] == [720_000] * 3

@@ -43,8 +43,8 @@ class Request:
     def is_quick(self) -> bool:
         """Whether the settled picture comes about as soon as a preview would."""
         info = self.result.image.info
-        if self.survey and self.is_surveyed:
-            return self.result.image.reductions.is_sharp
+        if self.is_surveyed:
+            return True
         if self.result.cleans_up and self.result.known_labels is None:
             return info.height * info.width < _QUICK_PIXELS
         return self.step == 1 or self.window.height * self.window.width < _QUICK_PIXELS
@@ -75,8 +75,6 @@ def render_frame(request: Request, preview: bool, progress: Progress) -> Frame:
     result, window, step = request.result, request.window, request.step
     numbers = [key.number for key in request.maps if key.centre is None]
     survey = request.survey if request.is_surveyed else None
-    if survey and not preview:
-        result.image.reductions.sharpen(progress)
     is_rough = preview or survey is not None
     if not is_rough and result.image.is_lazy and window.height * window.width < _FILTERED_AT_ONCE:
         result = result.within(window)

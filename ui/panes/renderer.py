@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.survey import Survey
 from fcm_seg.segmentation.result import Segmentation
+from fcm_seg.threads import thread_count
 
 from ..jobs import JobRunner
 from ..session import Session
@@ -15,6 +16,7 @@ from .frames import Frame, Request, render_frame, whole_step
 from .viewport import Viewport
 
 _SLIDE_GRID = 64  # screen pixels that are rendered ahead, where reading costs more
+_SHARPENED_AT_ONCE = 16  # parts of an overview for each thread, between two pictures of it
 
 
 class Renderer(QObject):
@@ -49,7 +51,7 @@ class Renderer(QObject):
         )
 
     def show_survey(self) -> None:
-        """Render again if the panes show the survey, which has come further."""
+        """Render again if the panes are far out, since the survey or the overview has come further."""
         if self._wanted and self._wanted.is_surveyed:
             self._wanted = None
             self._soon.start()
@@ -61,7 +63,7 @@ class Renderer(QObject):
 
     def _clear(self) -> None:
         assert self._session.result
-        self._jobs.drop("preview", "settle", "overview")
+        self._jobs.drop("preview", "settle", "overview", "sharpen")
         self.frame = self._overview = None
         for pane in self._board.panes:
             pane.canvas.picture = pane.canvas.overview = None
@@ -136,6 +138,13 @@ class Renderer(QObject):
             self._jobs.submit("overview", partial(render_frame, self._overview, True), self._show_overview)
         if frame.preview and not self._session.is_solving:
             self._jobs.submit("settle", partial(render_frame, request, False), self._show)
+        if request.is_surveyed and not (
+            self._jobs.is_busy("sharpen") or request.result.image.reductions.is_sharp
+        ):
+            sharpen = partial(
+                request.result.image.reductions.sharpen, most=_SHARPENED_AT_ONCE * thread_count()
+            )
+            self._jobs.submit("sharpen", sharpen, lambda _: self.show_survey())
         if self._announce and self._session.is_current:
             self._announce = False
             self.resultShown.emit()

@@ -95,8 +95,11 @@ def test_a_renamed_class_keeps_the_survey_and_a_fix_starts_another(slide, tmp_pa
 
 
 def test_what_needs_the_whole_plane_is_refused_with_the_reason(slide, tmp_path):
-    slide.open(tmp_path / "slide.tif").press("Ctrl+C")
-    assert "too large to copy" in slide.settle().error
+    slide.open(tmp_path / "slide.tif")
+    for command in ("copy_pane", "copy_cutout"):
+        slide.window.commands[command].trigger()
+        assert "too large to copy" in slide.settle().error
+        slide.window.messages.dismiss("error")
     slide.session.change_settings("specks", speck_size=20)
     assert "need the whole image" in slide.settle().error and not slide.session.settings.speck_size
     dialog = ExportDialog(slide.window, slide.session.result.image.info, is_lazy=True)

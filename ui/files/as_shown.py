@@ -16,14 +16,19 @@ from ..panes.pictures import as_png
 _STRIP_PIXELS = 2**21
 
 
-def picture_as_shown(result: Segmentation, view: View, key: object, progress: Progress) -> np.ndarray:
-    """(H, W, 4) uint8 RGBA for the pane with this key."""
+def refuse_beyond_memory(result: Segmentation) -> None:
     whole = result.image.info.window
     if result.image.is_lazy:
         raise InputError(
             f"At {whole.width:,} × {whole.height:,} pixels this image is too large to copy or save as one "
             "picture. Save a figure, or export it, which writes in blocks."
         )
+
+
+def picture_as_shown(result: Segmentation, view: View, key: object, progress: Progress) -> np.ndarray:
+    """(H, W, 4) uint8 RGBA for the pane with this key."""
+    refuse_beyond_memory(result)
+    whole = result.image.info.window
     picture = np.empty((*whole.shape(), 4), np.uint8)
     for strip in whole.split(max(1, _STRIP_PIXELS // whole.width), whole.width):
         progress(strip.top / whole.height)

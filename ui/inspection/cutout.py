@@ -14,6 +14,7 @@ from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
 from ..commands import Commands
+from ..files.as_shown import refuse_beyond_memory
 from ..files.exporting import Exporter
 from ..jobs import JobRunner
 from ..panes.board import Board, MapKey
@@ -222,6 +223,7 @@ class CutoutDrawer(Drawer):
         softness = self._softness.position
 
         def work(result: Segmentation, progress: Progress) -> tuple[str, QImage, QByteArray]:
+            refuse_beyond_memory(result)
             rgba = cut_out(result, number, softness, progress=progress)
             progress(1.0)
             png = as_byte_array(as_png(rgba))

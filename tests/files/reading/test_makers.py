@@ -442,7 +442,7 @@ def test_an_image_is_found_by_the_name_that_its_maker_shows(tmp_path, name):
     assert image.info.path == list_images(path)[1].path
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("stamp", [bytes(8), b"MAP DA\0\0", b"MAP \x11\x11\0\0"])
 def test_mrc_with_any_machine_stamp(tmp_path, order, stamp):

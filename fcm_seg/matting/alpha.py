@@ -4,6 +4,7 @@ A first solve at half size, in a wide band, shows where the edge is soft. The ba
 from there, and stays narrow along the rest.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from operator import call
 from typing import NamedTuple, cast
@@ -82,10 +83,12 @@ def _rough(colours: np.ndarray, hints: Hints) -> np.ndarray:
     cover, kept, removed, opened = (reduced(each, 2) for each in hints)
     kept, removed, opened = (kept > 0) & (removed == 0), (removed > 0) & (kept == 0), opened > 0
     cover, size = np.where(kept | removed, kept, cover), max(cover.size**0.5, _SMALLEST / 2)
-    band = ~(kept | removed)
+    band, remote = ~(kept | removed), np.zeros_like(kept)
     if (band & ~opened).any():
         reach = round(_WIDE * size)
-        band &= opened | ~(_core(cover > 0.99, reach) | _core(cover < 0.01, reach))
+        for side, far in ((cover > 0.99, 2 * reach), (cover < 0.01, 4 * reach)):
+            core, middle = _cores(side, reach, far)
+            band, remote = band & (opened | ~core), remote | middle
     colours = reduced(colours, 2)
     murk, calm_inside, calm_outside = separation(colours, cover, size)
     murk *= ~opened
@@ -96,20 +99,24 @@ def _rough(colours: np.ndarray, hints: Hints) -> np.ndarray:
     # Between colours that are alike, alpha is smooth because it is unknown, and not because the edge is soft.
     mixed[band] = 4 * solved * (1 - solved) * contrast / (contrast + _TELLING**2)
     softness = blurred(reduced(mixed * (1 - murk), 4), _SOFT_BLUR * size / 4) / _SOFT
-    loose = _LOOSE * blurred((softness - 0.5).clip(0, 1), _LOOSE_BLUR * size / 4)
-    softness, loose = enlarged(np.stack([softness, loose]), 4, Window(0, 0, *cover.shape))
-    softness = np.maximum(softness, loose * np.where(rough < 0.5, calm_outside, calm_inside))
+    # Loose hair lies outside. Only a wide blur reaches as far inside.
+    loose = _LOOSE * blurred(np.stack([softness - 0.5, softness - 2]).clip(0, 1), _LOOSE_BLUR * size / 4)
+    softness, outward, inward = enlarged(np.stack([softness, *loose]), 4, Window(0, 0, *cover.shape))
+    softness = np.maximum(
+        softness, np.where(rough < 0.5, outward * calm_outside, inward * calm_inside) * ~remote
+    )
     gains = _SOFT_GAIN + (1 - softness).clip(0) * ~opened * _CRISP_GAIN + _MURKY_GAIN * murk
     return np.stack([rough, softness, gains, _ROUGH + _ROUGH_MURKY * murk])
 
 
-def _core(mask: np.ndarray, reach: int) -> np.ndarray:
-    """What lies deeper in a mask than `reach`, and the middle of whatever is too thin for that."""
+def _cores(mask: np.ndarray, *reaches: int) -> Iterator[np.ndarray]:
+    """For each reach, what lies deeper in a mask, and the middle of whatever is too thin for that."""
     from scipy.ndimage import maximum_filter
 
     deep = depth(mask)
-    deepest = maximum_filter(deep, 2 * reach + 1)
-    return np.asarray((deep > reach) | (deepest <= reach) & (deep > np.maximum(1.5, _CORE * deepest)))
+    for reach in reaches:
+        deepest = maximum_filter(deep, 2 * reach + 1)
+        yield (deep > reach) | (deepest <= reach) & (deep > np.maximum(1.5, _CORE * deepest))
 
 
 def _solved(

@@ -25,7 +25,7 @@ def alpha_along_edge(colours: np.ndarray, hints: Hints) -> np.ndarray:
     mask = hints.cover > 0.5
     band = grown(mask, _REACH) & grown(~mask, _REACH) | hints.opened
     weights = np.where(hints.opened, f32(_OPENED), f32(_MASK))
-    return _solved(colours, hints, band, hints.cover, weights, _ROUNDS * (3 if hints.opened.any() else 1))
+    return _solved(colours, hints, band, hints.cover, weights, _ROUNDS * (5 if hints.opened.any() else 2))
 
 
 def alpha_from_coarse(

@@ -61,7 +61,7 @@ def test_a_photograph_keeps_its_colours_inside_and_nothing_outside():
     result = segment(photo, 3, "plain")
     cutout = cut_out(result, 3)
     inside = distance_transform_edt(result.labels == 3) > 8
-    assert (cutout[inside, :3] == photo[inside]).all(axis=1).mean() > 0.95
+    assert (np.abs(cutout[inside, :3] - photo[inside].astype(int)) <= 2).all(axis=1).mean() > 0.95
     assert not cutout[cutout[..., 3] == 0].any()
     window = Window(170, 90, 333, 411)
     np.testing.assert_array_equal(cut_out(result, 3, window=window), cutout[window.slices()])

@@ -109,3 +109,42 @@ def test_another_tool_ends_the_two_strokes(soft):
     assert strokes.prompt.text().startswith("1 of 2")
     soft.press("H")
     assert not strokes.prompt.isVisible() and soft.find("two_strokes_button").isVisible()
+
+
+def test_keep_and_remove_mark_the_shown_class_and_its_background(soft):
+    soft.press("K")
+    soft.settle().click("remove_button")
+    drawer = soft.settle().find("cutout_drawer")
+    assert drawer.strokes.prompt.text().startswith("1 of 2: drag over what to remove")
+    soft.drag((10, 20), (10, 100))
+    assert drawer.strokes.prompt.text().startswith("2 of 2: drag over what to keep")
+    soft.drag((180, 20), (180, 100))
+    assert not drawer.strokes.prompt.isVisible()
+    soft.find("backdrop").setCurrentText("On black")
+    assert (previewed(soft, 30, 60), previewed(soft, 170, 60)) == ((0, 0, 0), CREAM)
+    soft.click("remove_button")
+    soft.drag((150, 20), (160, 20))
+    assert [stroke.value for stroke in soft.settle().session.document.marks.strokes] == [2, 1, 2]
+    assert drawer.number == 1
+
+
+def test_the_image_shows_the_outline_while_the_dock_is_open(soft):
+    def outlined():
+        picture = soft.settle().board.image.canvas.grab().toImage()
+        row = picture.height() // 2
+        return any(picture.pixelColor(x, row).getRgb()[:3] == (255, 235, 0) for x in range(picture.width()))
+
+    soft.press("K")
+    assert outlined()
+    soft.press("K")
+    assert not outlined()
+
+
+def test_a_soft_edge_keeps_the_model_and_is_undone(soft):
+    model = soft.session.result.model
+    soft.press("Shift+H")
+    soft.settle().drag((100, 20), (100, 100))
+    assert soft.settle().session.document.soft_edges and soft.find("cutout_drawer").isVisible()
+    assert soft.session.result.model.prototypes is model.prototypes
+    soft.press("Ctrl+Z")
+    assert not soft.settle().session.document.soft_edges

@@ -61,8 +61,8 @@ def as_input(module: Any, pictures: np.ndarray) -> Any:
     import torch
 
     values = pictures.astype(np.float32) / (255 if pictures.dtype == np.uint8 else 1)
-    values -= np.float32(_IMAGENET_MEAN)
-    values /= np.float32(_IMAGENET_SPREAD)
+    values -= np.array(_IMAGENET_MEAN, np.float32)
+    values /= np.array(_IMAGENET_SPREAD, np.float32)
     return torch.from_numpy(values).permute(0, 3, 1, 2).to(module.device, module.dtype)
 
 

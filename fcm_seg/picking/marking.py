@@ -54,9 +54,8 @@ class Shapes:
 
         reach = 2 * int(np.ceil(_INSET * self._unit / self._step)) + 1
         is_ridge = self._depths >= maximum_filter(self._depths, reach)  # what is thin keeps its middle
-        return self._stroke(
-            number, self._mask & self._is_sure & ((self._depths > _INSET) | is_ridge), filled=True
-        )
+        is_sure = self._is_sure | (self._depths > _GAP + _RING)
+        return self._stroke(number, self._mask & is_sure & ((self._depths > _INSET) | is_ridge), filled=True)
 
     def ring(self, number: int) -> Stroke | None:
         cells = self._is_sure & (self._distances > _GAP) & (self._distances <= _GAP + _RING)

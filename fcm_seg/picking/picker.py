@@ -111,7 +111,7 @@ class Picker:
 
 def _proposer(picture: np.ndarray, network: bool, progress: Progress) -> Proposer:
     """The last few are kept by the picture's content, so that a further click on an array costs little."""
-    key = network, picture.shape, hashlib.sha256(np.ascontiguousarray(picture)).digest()
+    key = network, picture.shape, hashlib.sha256(picture.tobytes()).digest()
     if (proposer := _proposers.pop(key, None)) is None:
         proposer = NetworkProposer(sam.encode(picture, progress)) if network else SuperpixelProposer(picture)
     _proposers[key] = proposer
@@ -121,4 +121,4 @@ def _proposer(picture: np.ndarray, network: bool, progress: Progress) -> Propose
 
 
 def _iou(one: np.ndarray, other: np.ndarray) -> float:
-    return np.count_nonzero(one & other) / max(np.count_nonzero(one | other), 1)
+    return float(np.count_nonzero(one & other) / (np.count_nonzero(one | other) or 1))

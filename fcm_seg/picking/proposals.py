@@ -1,6 +1,6 @@
 """What is asked of a source of masks, and what it answers. Places run from 0 to 1 across the picture."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -69,7 +69,7 @@ class Proposals(NamedTuple):
 
 
 class Proposer(Protocol):
-    weights: Mapping[str, Mapping[str, float]]  # for each stage, that of each cue
+    weights: dict[str, dict[str, float]]  # for each stage, that of each cue
 
     def propose(self, prompt: Prompt, earlier: np.ndarray | None) -> Proposals:
         """`earlier` is the field that the prompt's last click corrects."""

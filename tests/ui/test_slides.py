@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from fcm_seg.ui.files.export_dialog import ExportDialog
+from PySide6.QtCore import QPointF
 
 from fcm_seg import read_image
 from fcm_seg.files.reading import faults
@@ -13,6 +14,7 @@ from fcm_seg.imaging import overview
 from fcm_seg.measuring import survey
 from fcm_seg.segmentation import drawing, edits
 from fcm_seg.segmentation.drawing import Stroke
+from tests.networks import hide_extra
 from tests.ui.driving import bands
 
 
@@ -114,3 +116,14 @@ def test_the_brush_keeps_its_size_on_the_screen(slide, tmp_path):
     for factor, expected in ((4, 2), (1 / 4, 10)):
         slide.board.leading.zoom_by(factor)
         assert radius.value() == expected
+
+
+def test_select_picks_within_what_is_visible(slide, tmp_path, monkeypatch):
+    hide_extra(monkeypatch)
+    slide.open(tmp_path / "slide.tif").press("A", "2")
+    slide.settle().window.viewport.look_at(QPointF(600, 600), 4)
+    slide.drag((650, 550), (700, 600), (750, 650))
+    slide.drag((700, 520))
+    marks = slide.settle().session.result.annotated.marks[0:1200, 0:1800]
+    assert not slide.error and marks[520, 700] == marks[600, 700] == 2
+    assert not marks[:, :598].any() and not marks[:, 900:].any()

@@ -64,6 +64,8 @@ class CutoutDrawer(Drawer):
             self._add_brush(*each)
             for each in ((keep, "Keep"), (remove, "Remove"), (SoftEdge(*brush), "Soft edge"))
         ]
+        select = action_button(commands["select"], "Select")
+        brushes.insert(0, having(select, objectName="select_button", role="framed"))
         self.strokes = TwoStrokes(session, commands, tools, board, (keep, remove))
         self._classes = having(
             QComboBox(), objectName="cutout_class", accessibleName="Kept class", minimumContentsLength=8

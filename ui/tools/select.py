@@ -7,6 +7,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 from PySide6.QtWidgets import QApplication
+from shiboken6 import isValid
 
 from fcm_seg.display.panes import View
 from fcm_seg.errors import Cancelled
@@ -57,9 +58,10 @@ class Select(Tool):
         self._settling.timeout.connect(self._look)
         viewport.moved.connect(self._view_changed)
         session.viewChanged.connect(self._view_changed)
-        viewport.pointerMoved.connect(lambda: viewport.pixel or self._show(None))
+        viewport.pointerMoved.connect(lambda: None if viewport.pixel else self._show(None))
         session.imageOpened.connect(self._start_afresh)
         session.resultChanged.connect(self._look)
+        self.picked.connect(self._look)
         session.classPicked.connect(self._hover)
 
     def take(self, is_in_hand: bool, uses_network: bool) -> None:
@@ -71,7 +73,7 @@ class Select(Tool):
 
     def step(self, steps: int = 1) -> None:
         """From part to whole: the object that is outlined, or else the one that was picked."""
-        place, document = self._viewport.pointer, self._session.document
+        place, document = self._viewport.pointer, self._session.result and self._session.result.document
         is_on_pick = place is not None and document and self.selector.under(document, place.x(), place.y())
         if self.preview and not is_on_pick and not self._session.is_editing:
             plan = self.preview.plan._replace(pick=self.preview.plan.pick.stepped(steps))
@@ -173,14 +175,14 @@ class Select(Tool):
     def _edit(self, edit: Callable[[Segmentation], Document]) -> None:
         before = self._session.document
         self._session.edit("pick", edit)
-        self._session.with_result(lambda _: (self.picked.emit(before), self._look()))
+        self._session.with_result(lambda _: self.picked.emit(before))
         self.redrawn.emit()
 
     def _sight(self) -> Sight | None:
         result, view = self._session.result, self._session.view
         if not (self._is_in_hand and result):
             return None
-        canvas = self._canvas if self._canvas in self._board.window().findChildren(ViewportWidget) else None
+        canvas = self._canvas if self._canvas and isValid(self._canvas) else None  # a class's pane can go
         window = (canvas if canvas and canvas.isVisible() else self._board.leading).visible
         window = window.clipped(result.image.info.window)
         return (
@@ -225,15 +227,15 @@ class Select(Tool):
         )
 
     def _hover(self) -> None:
-        sight, place, result = self._sight(), self._viewport.pointer, self._session.result
-        if not (sight and result and place is not None and self._viewport.pixel) or self._corner is not None:
+        sight, place, latest = self._sight(), self._viewport.pointer, self._session.document
+        if not (sight and latest and place is not None and self._viewport.pixel) or self._corner is not None:
             return
-        if not (self.selector.is_prepared(sight) and self._session.is_current):
+        if self._session.is_editing or not self.selector.is_prepared(sight):
             return
         if self._stepped and not self._stepped.pick.selection.holds(place.x(), place.y()):
             self._stepped = None
         gesture = Gesture(sight, self._session.picked, (place.x(), place.y()), self._removes)
-        selector, stepped, document = self.selector, self._stepped, result.document
+        selector, stepped, document = self.selector, self._stepped, latest.at(sight.image.plane)
 
         def work(progress: Progress) -> _Preview:
             plan, outline = _planned(selector, document, gesture, stepped), QPainterPath()

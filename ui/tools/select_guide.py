@@ -50,7 +50,7 @@ class SelectGuide(QObject):
             checked=False,
         )
         tools.changed.connect(self._tool_changed)
-        networks.arrived.connect(lambda network: network is SAM and self._use(True))
+        networks.arrived.connect(lambda network: self._use(True) if network is SAM else None)
         tool.networkFailed.connect(lambda: self._use(False))
         tool.picked.connect(self._explain_first_pick)
         session.documentChanged.connect(self._withdraw_offer)

@@ -10,7 +10,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fcm_seg.display.matte_inputs import brushed_in, certain_in, colours_in, filled, has_picks, rim_counts
+from fcm_seg.display.matte_inputs import (
+    brushed_in,
+    certain_in,
+    colours_in,
+    filled,
+    has_picks,
+    pixel_memberships,
+    rim_counts,
+)
 from fcm_seg.imaging.window import Window
 from fcm_seg.matting.alpha import Hints, estimate_alpha, is_trimap, steeper
 from fcm_seg.matting.detail import alpha_along_edge, alpha_from_coarse, is_mixed
@@ -159,7 +167,7 @@ def _solve_whole(result: SegmentedPlane, number: int, progress: Progress) -> Who
     if is_enclosed:
         hints = hints._replace(opened=~(hints.kept | hints.removed))
     elif _is_taught_here(result):
-        membership = result.window(step=side, labels=False, memberships=[number], preview=True).memberships[0]
+        membership = pixel_memberships(result, number, side)
         has_regions = result.model.settings.grouping != "pixels"
         hints = second_opinion(colours[:3], hints, filled(valid == 1, membership)[0], has_regions)
     progress(0.6)

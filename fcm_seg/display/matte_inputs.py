@@ -15,6 +15,8 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.matting.guide import Guide
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.segmented import SegmentedPlane
+from fcm_seg.segmentation.superpixels.recipe import SuperpixelPredictor
+from fcm_seg.threads import run_parallel
 from fcm_seg.vector_maths import f32
 
 
@@ -72,6 +74,17 @@ def brushed_in(result: SegmentedPlane, window: Window) -> np.ndarray:
 def _values(raster: Any, window: Window, step: int = 1) -> np.ndarray:
     return (
         np.zeros(window.shape(step), np.uint8) if raster is None else np.asarray(raster[window.slices(step)])
+    )
+
+
+def pixel_memberships(result: SegmentedPlane, number: int, step: int) -> np.ndarray:
+    """Of every `step`-th pixel, by its own look: under `regions`, before any spreading to the edges."""
+    own = result.predictor
+    predictor = (own.by_pixel if isinstance(own, SuperpixelPredictor) else None) or own
+    whole = result.image.info.window
+    strips = whole.split(128 * step, whole.width)
+    return np.vstack(
+        run_parallel(lambda strip: predictor.predict(strip, step).memberships()[number - 1], strips)
     )
 
 

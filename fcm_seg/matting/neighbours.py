@@ -27,6 +27,7 @@ _MEMBERSHIP, _STAYS = 0.05, 0.3  # the pull on each cell, and the share of it th
 _ROUNDS, _STEPS = 3, 30
 _SURE, _HOLE = 0.15, 0.3  # the lead over an even chance that moves a cell, and that opens a new hole
 _FIRM = 0.45  # a pixel's own membership that leads by this much is not overruled
+_MORE_STROKES = 4  # than one on each side, from which the graph has its full say against regions
 _MOST_EXAMPLES = 2000
 
 
@@ -35,14 +36,19 @@ def second_opinion(colours: np.ndarray, hints: Hints, membership: np.ndarray, ha
 
     A mask that `has_regions` gets no new island, so that an unmarked twin of the object stays out.
     """
+    from scipy.ndimage import label
+
     side = max(2, round((hints.cover.size / _CELLS) ** 0.5))
     share, pins = reduced(hints.cover, side), reduced(np.stack([hints.kept, hints.removed]), side) > 0
     inside, pins = share > 0.5, pins & ~pins[::-1]
-    if inside.all() or not (inside.any() and pins[0].any() and pins[1].any()):
+    strokes = min(label(each, np.ones((3, 3)))[1] for each in pins)
+    # Regions follow edges. What overrules them must have seen each side in several places.
+    say = min((strokes - 1) / _MORE_STROKES if has_regions else strokes, 1)
+    if say <= 0 or inside.all() or not inside.any():
         return hints
     features = _features(colours, side)
-    lead = _spread(features, reduced(membership, side), *pins) - f32(0.5)
-    if has_regions:  # which were drawn along edges, and give way only to the look of the marks themselves
+    lead = f32(say) * (_spread(features, reduced(membership, side), *pins) - f32(0.5))
+    if has_regions:  # and the look of the marks themselves must agree
         disputed = (lead > 0) != inside
         lead[disputed] *= _looks_kept(features, pins, disputed) != inside[disputed]
     sure, doubted = (_moved(share, lead, least, has_regions) for least in (_SURE, 0))

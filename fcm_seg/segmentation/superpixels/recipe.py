@@ -20,7 +20,7 @@ from fcm_seg.imaging.sampling import Sample
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.network.dinov2 import FEATURES
-from fcm_seg.segmentation.interfaces import Prediction
+from fcm_seg.segmentation.interfaces import Prediction, Predictor
 from fcm_seg.segmentation.superpixels.format_1 import format_1_graph
 from fcm_seg.segmentation.superpixels.graph import superpixel_graph
 from fcm_seg.segmentation.superpixels.marks import WALKED, marked_cells, spread_marks, uses_walker
@@ -115,6 +115,11 @@ class SuperpixelPredictor:
             annotated.background,
         )
         self.upsampler = GuidedUpsampler(graph.guide, graph.superpixels, memberships, settings.smoothing)
+
+    @property
+    def by_pixel(self) -> Predictor | None:
+        """What tells the marked classes apart pixel by pixel, if they were taught."""
+        return self._evidence.predictor if self._evidence else None
 
     @property
     def halo(self) -> int:

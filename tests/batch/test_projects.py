@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 from dataclasses import replace
 
@@ -56,7 +57,7 @@ def test_it_reopens_whole_at_the_image_that_was_on_show(result, project):
     save_project(result, project)
     again = load_project(project)
     assert again.document.index == 2 and again.training is None
-    assert project.parent.name not in project.read_text("utf-8")
+    assert not re.search(rf"\b{project.parent.name}\b", project.read_text("utf-8"))
     assert {name: getattr(go_to(again, 1).document, name) for name in work} == work
     for index in range(3):
         np.testing.assert_array_equal(go_to(again, index).labels, go_to(result, index).labels)

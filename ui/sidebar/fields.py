@@ -59,7 +59,7 @@ class SettingField(QWidget):
             event.ignore()
             return True
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            is_tool_key = isinstance(watched, QAbstractSpinBox) and event.text().isalpha()
+            is_tool_key = isinstance(watched, QAbstractSpinBox) and _is_foreign(event.text(), watched)
             is_tool_key &= not event.modifiers() & Qt.KeyboardModifier.ControlModifier
             return not is_typing(self.control) and (is_tool_key or any(map(event.matches, _WINDOW_KEYS)))
         return False
@@ -219,3 +219,8 @@ def field_for(name: str, declaration: Declaration) -> SettingField:
     if declaration.kind is float and not declaration.useful:
         return Magnitude(name, declaration)
     return {str: Choice, bool: Switch, tuple: Channels}.get(declaration.kind, Number)(name, declaration)
+
+
+def _is_foreign(key: str, box: QAbstractSpinBox) -> bool:
+    """Whether it is a letter that does not start the box's own word, such as Auto."""
+    return key.isalpha() and not box.specialValueText().lower().startswith(key.lower())

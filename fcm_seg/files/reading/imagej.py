@@ -56,7 +56,7 @@ def as_measured(stored: Stored, metadata: dict[str, Any], page: Any) -> Stored:
         return stored
     try:
         table = _table(code, metadata, page.dtype)
-    except (KeyError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError):
         return replace(stored, notices=(*stored.notices, _UNKNOWN))
 
     def decode(plane: int, window: Window) -> Block:

@@ -1,5 +1,7 @@
 """The settings' controls, and the choice of a count."""
 
+import html
+
 import numpy as np
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
@@ -15,7 +17,7 @@ from tests.ui.driving import LEFT
 
 def test_every_setting_has_a_control_with_its_name_and_a_tooltip(app):
     for name, declaration in DECLARATIONS.items():
-        assert declaration.help[:20] in app.find(name).toolTip()
+        assert declaration.help[:20] in html.unescape(app.find(name).toolTip())
 
 
 def test_only_the_last_of_many_quick_changes_is_shown(app):

@@ -188,7 +188,7 @@ def _segment_parser() -> _Parser:
     masks = "score against this mask, or a folder of masks named after the images"
     add("--reference", metavar="MASK", help=masks)
     add("--xlsx", action="store_true", help="write each table as an Excel workbook too")
-    add("--softness", type=_number, metavar="X", help="of the cut-outs' edges, from 0 (hard) to 1")
+    add("--softness", type=_number, metavar="X", help="of cut-outs: 0 hard, 0.5 as imaged, 1 feathered")
     sizes = "in place of what the files state, such as 0.65um, or 0.5x2mm for width and height"
     add("--pixel-size", type=_pixel_size, metavar="SIZE", help=sizes)
 

@@ -54,7 +54,7 @@ def export(
     xlsx : bool
         Whether to write each table as an Excel workbook too.
     softness : float, optional
-        Of the cut-outs' edges, from 0 (hard) to 1.
+        Of the cut-outs' edges: 0 is the mask, 0.5 (the default) is as the image shows, and 1 is feathered.
     view : fcm_seg.display.panes.View, optional
         How the figure's panes look.
 

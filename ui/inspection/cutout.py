@@ -65,7 +65,7 @@ class CutoutDrawer(Drawer):
             for each in ((keep, "Keep"), (remove, "Remove"), (SoftEdge(*brush), "Soft edge"))
         ]
         select = action_button(commands["select"], "Select")
-        brushes.insert(0, having(select, objectName="select_button", role="framed"))
+        brushes.insert(0, having(select, objectName="select_button"))
         self.strokes = TwoStrokes(session, commands, tools, board, (keep, remove))
         self._classes = having(
             QComboBox(), objectName="cutout_class", accessibleName="Kept class", minimumContentsLength=8
@@ -130,7 +130,7 @@ class CutoutDrawer(Drawer):
     def _add_brush(self, brush: Mark, text: str) -> QToolButton:
         self._renderer.resultShown.connect(brush.forget_strokes)
         action = self._tools.add(brush, in_toolbar=False, place="tools/inspect")
-        return having(action_button(action, text), objectName=f"{brush.name}_button", role="framed")
+        return having(action_button(action, text), objectName=f"{brush.name}_button")
 
     def _removed_class(self) -> int:
         if self.strokes.awaited or self._session.result is None:

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from PySide6.QtCore import QLineF
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.source import PixelSize
@@ -12,40 +12,22 @@ from fcm_seg.imaging.units import split_unit, symbol_of
 from fcm_seg.typed_numbers import parse_length
 
 from . import dialogs
+from .lengths_dialog import LengthsDialog, typed_length
 from .number_boxes import decimal_mark, number_text
 from .session import Session
-from .widgets import having, label
+from .widgets import having
 
 
-class _SizeDialog(QDialog):
-    """Asks for lengths and their unit, and shows the pixel size that they come to."""
+class _SizeDialog(LengthsDialog):
+    """Shows the pixel size that its lengths come to."""
 
     def __init__(
         self, parent: QWidget, title: str, text: str, lines: dict[str, QLineEdit], unit: str
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self._unit = having(
-            QComboBox(), objectName="pixel_unit", editable=True, toolTip="Choose one, or type any"
-        )
-        self._unit.addItems(["nm", "µm", "mm", "cm", "m", "km"])
-        self._unit.setCurrentText(unit)
-        self._reading = having(label(role="muted", wrap=True), objectName="pixel_reading")
-        self._reading.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        self._buttons = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
-        )
-        self._buttons.accepted.connect(self.accept)
-        self._buttons.rejected.connect(self.reject)
-        form = having(QFormLayout(self), verticalSpacing=8)
-        form.addRow(label(text, "muted"))
-        for name, line in lines.items():
-            line.textChanged.connect(self._check)
-            form.addRow(name, line)
-        form.addRow("&Unit", self._unit)
-        self._unit.currentTextChanged.connect(self._check)
-        form.addRow(self._reading)
-        form.addRow(self._buttons)
+        units = having(QComboBox(), objectName="pixel_unit", editable=True, toolTip="Choose one, or type any")
+        units.addItems(["nm", "µm", "mm", "cm", "m", "km"])
+        units.setCurrentText(unit)
+        super().__init__(parent, title, text, lines, units)
 
     @property
     def pixel_size(self) -> PixelSize | None:
@@ -56,18 +38,10 @@ class _SizeDialog(QDialog):
     def _chosen_unit(self) -> str:
         return self._unit.currentText().strip() or "µm"
 
-    def _check(self) -> None:
-        """Show how the text is read, or why it is refused."""
-        accept = self._buttons.button(QDialogButtonBox.StandardButton.Ok)
-        try:
-            size = self.pixel_size
-        except InputError as error:
-            self._reading.setText(str(error))
-            accept.setEnabled(False)
-        else:
-            sides = size and f"{number_text(size.width, 5)} × {number_text(size.height, 5)} {size.unit}"
-            self._reading.setText(f"One pixel is {sides}." if sides else "")
-            accept.setEnabled(True)
+    def _read_back(self) -> str:
+        size = self.pixel_size
+        sides = size and f"{number_text(size.width, 5)} × {number_text(size.height, 5)} {size.unit}"
+        return f"One pixel is {sides}." if sides else ""
 
 
 class PixelSizeDialog(_SizeDialog):
@@ -90,10 +64,7 @@ class PixelSizeDialog(_SizeDialog):
     @property
     def pixel_size(self) -> PixelSize | None:
         """None for the file's own."""
-        width, height = (
-            parse_length(line.text(), decimal_mark()) if line.text().strip() else None
-            for line in (self._width, self._height)
-        )
+        width, height = typed_length(self._width), typed_length(self._height)
         if height and not width:
             raise InputError("Type the width too.")
         return PixelSize(height or width, width, self._chosen_unit) if width else None

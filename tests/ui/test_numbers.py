@@ -33,7 +33,7 @@ def test_a_pixel_size_is_taken_as_meant_or_refused(mark, app):
         if text in meant:
             assert dialog.pixel_size == (meant[text], meant[text], "µm")
         else:
-            assert text in dialog.findChild(QWidget, "pixel_reading").text()
+            assert text in dialog.findChild(QWidget, "lengths_reading").text()
 
 
 def test_settings_are_taken_as_meant(mark, app):

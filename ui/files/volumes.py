@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from fcm_seg.errors import InputError
 from fcm_seg.files.project import with_image
 from fcm_seg.files.reading import read_image
 from fcm_seg.files.reading.addresses import SLICES, Address, Spacing
@@ -18,50 +17,34 @@ from fcm_seg.imaging.source import PixelSize
 from fcm_seg.measuring.stacks import plane_spacing
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
-from fcm_seg.typed_numbers import parse_length
 
 from .. import dialogs
 from ..commands import Commands
+from ..lengths_dialog import LengthsDialog, typed_length
 from ..messages import Messages
-from ..number_boxes import decimal_mark, number_text
+from ..number_boxes import number_text
 from ..session import Session
-from ..widgets import having, label
+from ..widgets import having
 
 _FEWEST_HINTED = 10  # numbered grey pictures, before they look like slices
 _NO_SPACING = "The spacing of the slices is unknown, so volumes are in voxels."
 _NUMBERED = "These images are numbered. Are they slices of one volume?"
 
 
-class SpacingDialog(QDialog):
+class SpacingDialog(LengthsDialog):
     """It also asks for the pixel size where there is none, since a volume needs both."""
 
     def __init__(self, parent: QWidget, spacing: float | None, pixel: PixelSize | None) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Slice spacing")
-        self._spacing = having(QLineEdit(), objectName="slice_spacing", placeholderText="As the file says")
-        self._spacing.setToolTip("From the middle of one slice to the middle of the next")
-        self._pixel = having(QLineEdit(), objectName="slice_pixel", placeholderText="The same as the spacing")
-        self._needs_pixel = pixel is None
-        self._unit = having(QComboBox(), objectName="slice_unit")
-        self._unit.addItems(["nm", "µm", "mm", "cm", "m"])
-        self._unit.setCurrentText("µm")
-        self._reading = having(label(role="muted", wrap=True), objectName="slice_reading")
-        self._reading.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        self._buttons = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
-        )
-        self._buttons.accepted.connect(self.accept)
-        self._buttons.rejected.connect(self.reject)
-        form = having(QFormLayout(self), verticalSpacing=8)
-        form.addRow(label("Sets the unit of volumes and the shape of 3-D objects.", "muted"))
-        form.addRow("&Spacing", self._spacing)
-        form.addRow("&Pixel width", self._pixel)
-        form.setRowVisible(self._pixel, self._needs_pixel)
-        form.addRow("&Unit", self._unit)
-        form.addRow(self._reading)
-        form.addRow(self._buttons)
-        for changed in (self._spacing.textChanged, self._pixel.textChanged, self._unit.currentTextChanged):
-            changed.connect(self._check)
+        apart = having(QLineEdit(), objectName="slice_spacing", placeholderText="As the file says")
+        apart.setToolTip("From the middle of one slice to the middle of the next")
+        wide = having(QLineEdit(), objectName="slice_pixel", placeholderText="The same as the spacing")
+        units = having(QComboBox(), objectName="slice_unit")
+        units.addItems(["nm", "µm", "mm", "cm", "m"])
+        units.setCurrentText("µm")
+        lines = {"&Spacing": apart} | ({} if pixel else {"&Pixel width": wide})
+        text = "Sets the unit of volumes and the shape of 3-D objects."
+        super().__init__(parent, "Slice spacing", text, lines, units)
+        self._spacing, self._pixel, self._needs_pixel = apart, wide, pixel is None
         if pixel and self._unit.findText(pixel.unit) >= 0:
             self._unit.setCurrentText(pixel.unit)
             self._spacing.setText(number_text(spacing) if spacing else "")
@@ -70,26 +53,16 @@ class SpacingDialog(QDialog):
     @property
     def answer(self) -> tuple[Length | None, PixelSize | None]:
         """The spacing and any new pixel size. Raises `InputError` for text that is no size."""
-        spacing, width = (
-            parse_length(line.text(), decimal_mark()) if line.text().strip() else None
-            for line in (self._spacing, self._pixel)
-        )
+        spacing, width = typed_length(self._spacing), typed_length(self._pixel)
         unit, side = self._unit.currentText(), width or spacing
         pixel = PixelSize(side, side, unit) if side and self._needs_pixel else None
         return Length(spacing, unit) if spacing else None, pixel
 
-    def _check(self) -> None:
-        accept = self._buttons.button(QDialogButtonBox.StandardButton.Ok)
-        try:
-            spacing, pixel = self.answer
-        except InputError as error:
-            self._reading.setText(str(error))
-            accept.setEnabled(False)
-        else:
-            apart = f"Slices are {number_text(spacing.value, 5)} {spacing.unit} apart." if spacing else ""
-            wide = f" Pixels are {number_text(pixel.width, 5)} {pixel.unit} wide." if pixel else ""
-            self._reading.setText((apart + wide).strip())
-            accept.setEnabled(True)
+    def _read_back(self) -> str:
+        spacing, pixel = self.answer
+        apart = f"Slices are {number_text(spacing.value, 5)} {spacing.unit} apart." if spacing else ""
+        wide = f" Pixels are {number_text(pixel.width, 5)} {pixel.unit} wide." if pixel else ""
+        return (apart + wide).strip()
 
 
 class Volumes(QObject):

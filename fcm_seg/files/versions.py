@@ -10,6 +10,7 @@ from isal import isal_zlib
 
 from fcm_seg.files.reading.addresses import Address
 from fcm_seg.files.reading.formats import files_of
+from fcm_seg.files.reading.sidecars import sidecar_of
 from fcm_seg.progress import Progress, no_progress
 
 _CHUNK = 2**16
@@ -55,7 +56,7 @@ def signature(path: Path) -> str:
                 value = isal_zlib.crc32(file.read(_SAMPLE_BYTES), value)
     except OSError:
         return ""
-    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{value}"
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{value}{_of_sidecar(path)}"
 
 
 def version_of(path: Path, known: FileVersion | None = None, progress: Progress = no_progress) -> FileVersion:
@@ -64,7 +65,9 @@ def version_of(path: Path, known: FileVersion | None = None, progress: Progress 
     if known and known.signature == now:
         return known
     if not now or os.path.isfile(path):  # noqa: PTH113
-        return FileVersion(now and f"{now.partition('-')[0]}-{checksum(path, progress)}", now)
+        return FileVersion(
+            now and f"{now.partition('-')[0]}-{checksum(path, progress)}{_of_sidecar(path)}", now
+        )
 
     def content(file: Path) -> object:
         progress(0.0)
@@ -75,6 +78,12 @@ def version_of(path: Path, known: FileVersion | None = None, progress: Progress 
         return _checksums[key]
 
     return FileVersion(_of_parts(path, content), now)
+
+
+def _of_sidecar(path: Path) -> str:
+    """It gives the image its scale and its data bar."""
+    sidecar = sidecar_of(path)
+    return f"-{isal_zlib.crc32(sidecar.text.encode())}" if sidecar else ""
 
 
 def _of_parts(path: Path, tell: Callable[[Path], object]) -> str:

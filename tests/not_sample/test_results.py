@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from fcm_seg import load_model, load_project, read_image, run_study, save_project, segment
+from fcm_seg import InputError, load_model, load_project, read_image, run_study, save_project, segment
 from fcm_seg.cli import main
 from fcm_seg.display.scale import clear_bottom
 from fcm_seg.files.reading.format_1 import read_as_format_1
@@ -66,6 +66,21 @@ def test_each_image_of_a_study_has_its_own(tmp_path):
         main(["segment", str(folder), "-o", str(tmp_path / "all"), "--model", model, "--no-sample-only"]) == 0
     )
     assert sum(int(row["pixels"]) for row in table(tmp_path / "all/summary.csv")) == 3 * 340 * 400
+
+
+def test_a_resumed_study_follows_a_sidecar(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    saved(micrograph(), folder / "a.png")
+    areas = []
+    for marker in (None, "100um", "200um", None):
+        jeol = f"$$SM_MICRON_BAR 100\n$$SM_MICRON_MARKER {marker}\n"
+        (folder / "a.txt").write_text(jeol if marker else "Etched for a minute")
+        if areas:
+            with pytest.raises(InputError, match="was changed"):
+                run_study(folder, tmp_path / "out", clusters=2)
+        run_study(folder, tmp_path / "out", clusters=2, overwrite=True)
+        areas.append(sum(float(row["area"] or 0) for row in table(tmp_path / "out/summary.csv")))
+    assert areas[1:] == pytest.approx([120_000, 480_000, areas[0]])
 
 
 def test_a_model_of_format_1_counts_the_bar():

@@ -1,10 +1,11 @@
 """The scale and the data bar from the text that JEOL, Hitachi and Tescan write beside an image."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading.addresses import Address
@@ -18,10 +19,14 @@ from fcm_seg.typed_numbers import parse_length
 _MOST_BYTES = 2**18
 
 
-def with_sidecar(stored: Stored, image: Path) -> Stored:
-    """What the image's own file states comes first. A sidecar that cannot be used gets a notice."""
-    if stored.facts.get("pixel_size"):
-        return stored
+class Sidecar(NamedTuple):
+    name: str
+    text: str
+    read: Callable[[str, int, int], dict[str, Any]]  # fields of `ImageInfo`, for a height and a width
+
+
+def sidecar_of(image: Path) -> Sidecar | None:
+    """None if no maker's text lies beside it; a user's own notes may have the same name."""
     image = Address.of(image).place
     for name in (f"{image.stem}.txt", f"{image.stem}.TXT", f"{image.stem}-{image.suffix[1:].lower()}.hdr"):
         with suppress(OSError):
@@ -29,21 +34,23 @@ def with_sidecar(stored: Stored, image: Path) -> Stored:
                 continue
             with path.open("rb") as file:
                 text = file.read(_MOST_BYTES).replace(b"\0", b"").decode("latin-1")  # UTF-16 too
-            try:
-                facts = _facts(text, stored.height, stored.width)
-            except InputError as error:
-                return replace(stored, notices=(*stored.notices, f"{name} gives no pixel size: {error}"))
-            if facts:
-                return replace(stored, facts=stored.facts | facts)
-    return stored
+            if re.search(r"\$(CM_FORMAT|SM_MICRON_BAR)", text, re.IGNORECASE):
+                return Sidecar(name, text, _jeol_facts)
+            if "[semimagefile]" in text.lower():
+                return Sidecar(name, text, hitachi_facts)
+            if _value(text, "PixelSizeX"):
+                return Sidecar(name, text, tescan_facts)
+    return None
 
 
-def _facts(text: str, height: int, width: int) -> dict[str, Any]:
-    if re.search(r"\$(CM_FORMAT|SM_MICRON_BAR)", text, re.IGNORECASE):
-        return _jeol_facts(text, height, width)
-    if "[semimagefile]" in text.lower():
-        return hitachi_facts(text, height, width)
-    return tescan_facts(text, height, width) if _value(text, "PixelSizeX") else {}
+def with_sidecar(stored: Stored, image: Path) -> Stored:
+    """What the image's own file states comes first. A sidecar that cannot be used gets a notice."""
+    if stored.facts.get("pixel_size") or not (sidecar := sidecar_of(image)):
+        return stored
+    try:
+        return replace(stored, facts=stored.facts | sidecar.read(sidecar.text, stored.height, stored.width))
+    except InputError as error:
+        return replace(stored, notices=(*stored.notices, f"{sidecar.name} gives no pixel size: {error}"))
 
 
 def hitachi_facts(text: str, height: int, width: int) -> dict[str, Any]:
@@ -63,7 +70,7 @@ def tescan_facts(text: str, height: int, width: int) -> dict[str, Any]:
 
 
 def _jeol_facts(text: str, height: int, width: int) -> dict[str, Any]:
-    scanned = _scanned_rows(_value(text, "CM_FULL_SIZE"), height, width)
+    scanned = _scanned_rows(_value(text, "CM_FULL_SIZE") or _value(text, "CM_IMAGE_RES"), height, width)
     marker, pixels = _length(text, "SM_MICRON_MARKER", ""), _length(text, "SM_MICRON_BAR", "m").value
     size = Length(float(f"{marker.value / pixels:.6g}"), marker.unit)
     return scale_facts(None, readable(size)) | bar_below(scanned, height, width)

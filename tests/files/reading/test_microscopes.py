@@ -96,6 +96,7 @@ def test_sidecars(name, text, encoding, tmp_path):
     ("text", "cause"),
     [
         (JEOL.replace("128 80", "256 160"), "256 pixels wide"),
+        (JEOL.replace("FULL_SIZE 128 80", "IMAGE_RES 256x160"), "256 pixels wide"),
         (JEOL.replace("1um", "1 furlong"), "no known unit"),
         (HITACHI.replace("10.0", "1,984"), "two ways"),
         (HITACHI.replace("10.0", ""), "no PixelSize"),

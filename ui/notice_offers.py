@@ -1,9 +1,9 @@
-"""What one click does about a notice: count what was left out, or take a scale."""
+"""What one click does about a notice: count what was left out, exclude what is in doubt, or take a scale."""
 
 from functools import partial
 
 from fcm_seg.imaging.offered_scale import offer_notice, offered_pixel_size
-from fcm_seg.not_sample.sentences import describe_not_sample
+from fcm_seg.not_sample.sentences import describe_doubtful, describe_not_sample
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
@@ -35,6 +35,9 @@ class NoticeOffers:
             if result.pixel_size is None and any(each.kind != "padding" for each in found):
                 answers.append(("Set sca&le", self._commands["set_scale"].trigger))
             answers.append(("Count it t&oo", self._commands["count_not_sample"].trigger))
+        if result.doubtful:
+            exclude = partial(self._session.edit, "excluding", _without_doubtful)
+            offers[describe_doubtful(result.doubtful, info.window)] = [("E&xclude it", exclude)]
         if size := offered_pixel_size(info):
             text = f"&Use {number_text(size.width, 5)} {size.unit}"
             offers[offer_notice(info)] = [(text, partial(set_pixel_size, self._session, size))]
@@ -42,4 +45,8 @@ class NoticeOffers:
 
 
 def _taken_back(result: Segmentation) -> Document:
-    return edits.take_back(result.document, result.not_sample)
+    return edits.with_counted(result.document, result.not_sample, counted=True)
+
+
+def _without_doubtful(result: Segmentation) -> Document:
+    return edits.with_counted(result.document, result.doubtful, counted=False)

@@ -1,5 +1,7 @@
 """What is not sample in an image: as its tags say, and as the picture shows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fcm_seg.compiled import read_only
@@ -9,6 +11,7 @@ from fcm_seg.imaging.source import Block, NotSample
 from fcm_seg.imaging.window import Window
 from fcm_seg.not_sample.bars import bar_top, ground_top, noisy_bar_top
 from fcm_seg.not_sample.boxes import lettered_boxes
+from fcm_seg.not_sample.doubts import has_structure, is_on_paper, may_be_layer_or_ground
 from fcm_seg.not_sample.lettering import bare_lettering
 from fcm_seg.not_sample.padding import padding
 from fcm_seg.not_sample.shades import shades_of
@@ -18,34 +21,71 @@ _SMALLEST = 80  # pixels a side
 _WIDEST = 1400  # pixels that are looked at; makers enlarge their lettering with the picture
 _BAR_ROOM, _LABEL_ROOM = 0.36, 0.2  # of the height, at the top and at the bottom
 _LONG_LINE = 0.4  # of the width, from which a box is a data bar
+_GLANCE = 200  # pixels across, at which the whole picture is looked at
+
+
+class _Findings(NamedTuple):
+    sure: tuple[NotSample, ...]
+    doubtful: tuple[NotSample, ...] = ()
 
 
 def find_not_sample(image: Image) -> tuple[NotSample, ...]:
+    return _findings(image).sure
+
+
+def find_doubtful(image: Image) -> tuple[NotSample, ...]:
+    """What could as well be sample, and so is counted."""
+    return _findings(image).doubtful
+
+
+def _findings(image: Image) -> _Findings:
     return image.remember(None, lambda: _find(image), "not sample")
 
 
-def _find(image: Image) -> tuple[NotSample, ...]:
+def _find(image: Image) -> _Findings:
     info, found = image.info, list(image.info.not_sample)
+    doubtful: list[NotSample] = []
     if (
         min(info.height, info.width) < _SMALLEST
         or info.dtype.kind == "b"
         or (image.is_lazy and not info.path)
     ):
-        return info.not_sample
+        return _Findings(info.not_sample)
     white = stated_white(info.dtype, info.white_level) or (65535 if info.dtype == np.uint16 else None)
     if image.is_lazy:
-        empty = slide_padding(image, white)
+        empty, is_doubtful = slide_padding(image, white), False
     else:
         pixels, valid = block = image.read(info.window)
         if not any(each.kind == "data bar" for each in found):
-            found += _drawn(block)
+            drawn = _drawn(block)
+            (doubtful if _is_a_chart(block, drawn) else found).extend(drawn)
         bars = [each.box for each in found if each.kind == "data bar" and each.box.width == info.width]
         top = max((box.bottom for box in bars if box.top == 0), default=0)
         bottom = min((box.top for box in bars if box.top > 0), default=info.height)
-        empty = [_moved(box, top) for box in padding(pixels[top:bottom], white)]
+        scan = pixels[top:bottom]
+        empty = [] if doubtful else padding(scan, white)
+        if empty and not has_structure(scan, empty):
+            empty = []
+        is_doubtful = bool(empty) and may_be_layer_or_ground(empty, Window(0, 0, *scan.shape[:2]))
+        empty = [_moved(box, top) for box in empty]
         empty = [box for box in empty if valid is None or valid[box.slices()].mean() > 0.5]
     stated = [each.box for each in found]
-    return (*found, *(NotSample("padding", box) for box in empty if not _is_covered(box, stated)))
+    new = [NotSample("padding", box) for box in empty if not _is_covered(box, stated)]
+    (doubtful if is_doubtful else found).extend(new)
+    return _Findings(tuple(found), tuple(doubtful))
+
+
+def _is_a_chart(block: Block, drawn: list[NotSample]) -> bool:
+    """Or a page of text. Their margins have straight edges and lettering too."""
+    bars = [each.box for each in drawn if each.kind == "data bar"]
+    if not bars or block.pixels.dtype != np.uint8:
+        return False
+    step = -(-block.pixels.shape[1] // _GLANCE)
+    shades = shades_of(block, step, None)
+    is_bar = np.zeros(len(shades), bool)
+    for box in bars:
+        is_bar[box.top // step : -(-box.bottom // step)] = True
+    return is_on_paper(shades[is_bar], shades[~is_bar])
 
 
 def _is_covered(box: Window, others: list[Window]) -> bool:

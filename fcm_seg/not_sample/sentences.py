@@ -23,6 +23,18 @@ def describe_not_sample(found: Sequence[NotSample], whole: Window) -> str:
     return f"{listed[0].upper()}{listed[1:]} {verb} left out as not sample."
 
 
+def describe_doubtful(found: Sequence[NotSample], whole: Window) -> str:
+    """Empty if there is no doubt."""
+    if not found:
+        return ""
+    share = max(sum(each.box.height * each.box.width for each in found) / (whole.height * whole.width), 0.001)
+    if found[0].kind == "padding":
+        seen, suspected = "A blank area with straight edges", "padding"
+    else:
+        seen, suspected = "A margin with lettering", "a data bar"
+    return f"{seen} ({share:.1%} of the image) was counted as sample. Exclude it if it is {suspected}."
+
+
 def _bar(box: Window, whole: Window) -> str:
     side = "top" if box.top + box.bottom < whole.height else "bottom"
     if box.width == whole.width:

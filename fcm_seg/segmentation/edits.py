@@ -99,9 +99,9 @@ def exclude(document: Document, stroke: Stroke) -> Document:
     return _with_own_area(document, document.excluded.added(stroke))
 
 
-def take_back(document: Document, found: Sequence[NotSample]) -> Document:
-    """Count what was left out of this image as not sample."""
-    strokes = tuple(rectangle(each.box, 0) for each in found)
+def with_counted(document: Document, found: Sequence[NotSample], counted: bool) -> Document:
+    """Count or exclude what was found in this image."""
+    strokes = tuple(rectangle(each.box, int(not counted)) for each in found)
     return _with_own_area(document, document.excluded.followed_by(Drawing(strokes)))
 
 

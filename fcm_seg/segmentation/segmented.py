@@ -18,7 +18,8 @@ from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.sampling import draw_marks, draw_sample
 from fcm_seg.imaging.source import NotSample, PixelSize
 from fcm_seg.imaging.window import Window
-from fcm_seg.not_sample.sentences import describe_not_sample
+from fcm_seg.not_sample.finding import find_doubtful
+from fcm_seg.not_sample.sentences import describe_doubtful, describe_not_sample
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.cleanup import clean_up
@@ -59,6 +60,7 @@ class SegmentedPlane:
         self.model = model
         self.annotated = document.annotated()
         self.found = document.not_sample  # whether or not it has been taken back
+        self._doubts = find_doubtful(self.image) if document.settings.sample_only else ()
         recipe: Any = model.recipe
         if document.model is not None:
             sample = draw_sample(self.annotated, 1 if self.image.is_lazy else 4096).pixels
@@ -105,6 +107,7 @@ class SegmentedPlane:
         info = self.image.info
         more = (
             describe_not_sample(self.not_sample, info.window),
+            describe_doubtful(self.doubtful, info.window),
             "" if self.pixel_size else offer_notice(info),
         )
         return (*info.notices, *filter(None, more))
@@ -112,13 +115,18 @@ class SegmentedPlane:
     @cached_property
     def not_sample(self) -> tuple[NotSample, ...]:
         """The data bars, labels and padding that were found, and have not been taken back."""
-        excluded: Any = self.annotated.excluded
         return tuple(
-            each
-            for each in self.found
-            if not self.document.all_excluded
-            or np.mean(excluded[each.box.slices(1 + min(each.box.shape()) // 64)]) > 0.5
+            each for each in self.found if not self.document.all_excluded or self._is_excluded(each.box)
         )
+
+    @cached_property
+    def doubtful(self) -> tuple[NotSample, ...]:
+        """What may be padding or a data bar, and is counted unless it is excluded."""
+        return tuple(each for each in self._doubts if not self._is_excluded(each.box))
+
+    def _is_excluded(self, box: Window) -> bool:
+        excluded: Any = self.annotated.excluded
+        return excluded is not None and bool(np.mean(excluded[box.slices(1 + min(box.shape()) // 64)]) > 0.5)
 
     @property
     def training(self) -> Training | None:

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from fcm_seg import read_image
 from fcm_seg.files.reading import faults
 from fcm_seg.imaging.arrays import as_image
-from fcm_seg.not_sample.finding import find_not_sample
+from fcm_seg.not_sample.finding import find_doubtful, find_not_sample
 from tests.not_sample.pictures import BAR, micrograph, saved, with_bar
 
 STYLES = {
@@ -102,6 +102,46 @@ def test_flat_parts_of_the_sample_stay(tmp_path):
         pixels = values.astype(np.uint8)
         assert not left_out(pixels).any(), name
         assert not left_out(read_image(saved(pixels, tmp_path / "a.jpg"))).any(), name
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_pictures_of_plain_shapes_have_no_padding(name, tmp_path):
+    noise, (rows, columns) = np.random.default_rng(0).normal(0, 10, (300, 400)), np.indices((300, 400))
+    is_inside = (abs(rows - 150) < 110) & (abs(columns - 200) < 160)
+    pictures = {
+        "clipped bands": np.choose(columns // 134, [-60, 128, 320]) + noise,
+        "a block on black": np.where(is_inside, 150 + noise, 0),
+        "a block on grey": np.where(is_inside, 150 + noise, 60),
+        "a white block": np.where(is_inside, 255, 100 + noise),
+        "a ramp on white": np.where(is_inside, columns / 2, 255),
+    }
+    for kind, values in pictures.items():
+        image = read_image(saved(values.clip(0, 255).astype(np.uint8), tmp_path / name))
+        assert not find_not_sample(image) and not find_doubtful(image), kind
+
+
+@pytest.mark.parametrize("fill", [0, 255])
+@pytest.mark.parametrize("place", [np.s_[:60], np.s_[130:170], np.s_[:, 300:]], ids=["top", "middle", "side"])
+def test_a_clipped_layer_is_counted_and_in_doubt(place, fill):
+    pixels = micrograph()
+    pixels[place] = fill
+    (doubt,) = find_doubtful(as_image(pixels))
+    assert not left_out(pixels).any() and doubt.box.shape() == pixels[place].shape
+
+
+def test_equal_margins_are_padding_and_a_wide_ground_is_not():
+    assert left_out(np.pad(micrograph(), ((40, 40), (0, 0)))).sum() == 80 * 400
+    assert left_out(np.pad(micrograph(), 30)).sum() == 360 * 460 - 300 * 400
+    assert not left_out(np.pad(micrograph(), 150, constant_values=255)).any()
+
+
+def test_a_page_of_text_has_no_data_bar():
+    pen = ImageDraw.Draw(page := Image.new("L", (500, 600), 255))
+    for top in range(30, 570, 30):
+        pen.text(
+            (20, top), "Grain size against the temperature of the furnace", 0, ImageFont.load_default(18)
+        )
+    assert not left_out(np.array(page)).any() and find_doubtful(as_image(np.array(page)))
 
 
 def test_pixels_without_data_are_not_reported_again():

@@ -35,6 +35,16 @@ def test_one_click_counts_the_bar_which_is_saved_and_can_be_undone(sem, tmp_path
     assert not sem.settle().labels[-BAR:].any() and "data bar" in sem.window.messages.text("notice")
 
 
+def test_one_click_excludes_a_band_that_is_in_doubt(new_driver, tmp_path):
+    app = new_driver().open(saved(np.pad(micrograph(), ((0, 100), (0, 0))), tmp_path / "a.png"))
+    assert app.labels.all() and "(25.0% of the image) was counted" in app.window.messages.text("notice")
+    app.take_offer("Exclude it")
+    assert app.labels[:300].all() and not app.labels[300:].any()
+    assert "was counted" not in app.window.messages.text("notice")
+    app.press("Ctrl+Z")
+    assert app.settle().labels.all()
+
+
 def test_the_eraser_takes_back_a_part(sem):
     sem.press("E")
     sem.drag((100, 320), (200, 320))

@@ -16,6 +16,7 @@ Answer = TypeVar("Answer")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _threads = ContextVar("threads", default=_CORES)
+_watcher = ContextVar[Progress]("watcher", default=no_progress)
 
 
 def thread_count() -> int:
@@ -31,6 +32,28 @@ def thread_limit(threads: int) -> Iterator[None]:
         yield
     finally:
         _threads.reset(token)
+
+
+@contextmanager
+def stoppable(progress: Progress) -> Iterator[Progress]:
+    """The callback for the work in the block. Passes that are given none repeat its last report.
+
+    So they can be stopped too: on a plane beyond memory, any of them may take long.
+    """
+    last = 0.0
+
+    def report(fraction: float) -> None:
+        nonlocal last
+        progress(last := fraction)
+
+    if progress is no_progress:
+        yield progress
+        return
+    token = _watcher.set(lambda _: progress(last))
+    try:
+        yield report
+    finally:
+        _watcher.reset(token)
 
 
 @cache
@@ -50,6 +73,7 @@ def run_parallel(
     if len(items) == 1:
         progress(0.0)
         return [work(items[0])]
+    progress = _watcher.get() if progress is no_progress else progress
     answers: list[Any] = [None] * len(items)
     tickets = count()
     failed = False

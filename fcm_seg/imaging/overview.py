@@ -1,6 +1,6 @@
 """Zoomed-out pixels of a plane beyond memory: from the file's pyramid, or else from an overview made here.
 
-They are only ever looked at. No fit, table or mask reads them.
+They are for looking at. Of all results, only that of marked `regions` takes a hint from them, once sharp.
 """
 
 import time

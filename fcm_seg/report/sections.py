@@ -77,16 +77,15 @@ def overlays(contents: Contents, progress: Progress) -> Values:
     for image, report in in_turn(shown, progress):
         report(0)
         result = image.result()
-        info, is_lazy = result.image.info, result.image.is_lazy
-        # Beyond memory a preview is too rough to hand over, and the real thing is a pass over every pixel.
-        if not is_lazy or len(contents.images) == 1:
-            overlay = thumbnail(result, side, contents.looks, not is_lazy, report)
-            plane = min(result.document.marks.planes, default=info.planes // 2)
-            step = max(1, max(info.height, info.width) // side)
-            plain = render_image(result.image.at(plane), info.window, step, looks=contents.looks)
-            pictures.append(
-                (image, plane if info.planes > 1 else None, embedded(plain, side), embedded(overlay, side))
-            )
+        info = result.image.info
+        # Beyond memory a preview is too rough to hand over.
+        overlay = thumbnail(result, side, contents.looks, not result.image.is_lazy, report)
+        plane = min(result.document.marks.planes, default=info.planes // 2)
+        step = max(1, max(info.height, info.width) // side)
+        plain = render_image(result.image.at(plane), info.window, step, looks=contents.looks)
+        pictures.append(
+            (image, plane if info.planes > 1 else None, embedded(plain, side), embedded(overlay, side))
+        )
     return {"pictures": pictures, "left_out": len(contents.done) - len(pictures)}
 
 

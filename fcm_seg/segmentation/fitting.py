@@ -25,6 +25,7 @@ from fcm_seg.segmentation.numbering import new_numbers, number_classes
 from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.teachers import TrainingPlanes, planes_to_fit
 from fcm_seg.settings import MAX_CLASSES, Settings
+from fcm_seg.threads import stoppable
 
 _CLEAR = 0.95  # a mean chance; strokes on pure noise reach 0.9
 _SAME_COLOUR = 2.0  # per cent of white
@@ -108,6 +109,11 @@ def teach(examples: Iterable[tuple[Any, Any]], *, progress: Progress = no_progre
 
 def solve(document: Document, progress: Progress = no_progress) -> Segmentation:
     """The result of a document: its own model if it has one, or else a new fit."""
+    with stoppable(progress) as report:
+        return _solve(document, report)
+
+
+def _solve(document: Document, progress: Progress) -> Segmentation:
     model = model_of(document, progress)
     if document.model is None and (renumbered := _with_fixes_following(document, model)):
         result = Segmentation(renumbered, model)

@@ -127,3 +127,14 @@ def test_select_picks_within_what_is_visible(slide, tmp_path, monkeypatch):
     marks = slide.settle().session.result.annotated.marks[0:1200, 0:1800]
     assert not slide.error and marks[520, 700] == marks[600, 700] == 2
     assert not marks[:, :598].any() and not marks[:, 900:].any()
+
+
+def test_regions_do_not_carry_over_to_a_slide(slide, tmp_path, answers):
+    small = bands(tmp_path / "small.png", 20, 30)
+    slide.open(small).session.change_settings("preset", preset="regions")
+    for path, preset in (
+        (bands(tmp_path / "next.png", 20, 30), "regions"),
+        (tmp_path / "slide.tif", "classes"),
+    ):
+        answers[:] = ["Discard"]
+        assert slide.settle().open(path).session.settings.preset == preset

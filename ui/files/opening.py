@@ -235,8 +235,8 @@ class Opener(QObject):
         self._session.with_result(begin)
 
     def open_sample(self, sample: SampleImage | None = None) -> None:
-        for chosen in [sample] if sample else self._samples[:1]:
-            self._open_image(partial(read_image, chosen.path), chosen.settings, is_sample=True)
+        if chosen := sample or next(iter(self._samples), None):
+            self._open_image(partial(read_image, chosen.path), lambda _: chosen.settings, is_sample=True)
 
     def open_document(self, document: Document) -> None:
         self._saver.before_leaving(partial(self._load, lambda _: Project(document, {})))
@@ -305,23 +305,25 @@ class Opener(QObject):
                 return
         self._session.edit("model", applied)
 
-    def _next_settings(self) -> Settings:
+    def _next_settings(self) -> Callable[[Image], Settings]:
         """The settings for the next image: the defaults of the user's preset."""
+        chosen = self._session.settings
         if self._session.document is None:
-            return self._session.settings
-        preset = self._session.settings.preset
-        return Settings() if preset == self._sample_preset else Settings.of(preset)
+            return lambda _: chosen
+        carried = Settings() if chosen.preset == self._sample_preset else Settings.of(chosen.preset)
+        # Superpixels need every pixel first, so a slide gets them only on request.
+        return lambda image: Settings() if image.is_lazy and carried.grouping != "pixels" else carried
 
     def _open_image(
         self,
         read: Callable[[], Image],
-        settings: Settings,
+        settings_for: Callable[[Image], Settings],
         recent: Path | None = None,
         is_sample: bool = False,
     ) -> None:
         load = partial(
             self._load,
-            lambda _: Project(Document(read(), settings), {}),
+            lambda _: Project(Document(image := read(), settings_for(image)), {}),
             recent,
             failed=self._offer_choice,
             is_sample=is_sample,
@@ -399,7 +401,9 @@ class Opener(QObject):
             self._recent.addAction("Clear the list", lambda: preferences().remove("recent"))
 
 
-def _project_of(paths: Sequence[Path], settings: Settings, progress: Progress) -> Project:
+def _project_of(
+    paths: Sequence[Path], settings_for: Callable[[Image], Settings], progress: Progress
+) -> Project:
     """A new project of the images among files and folders, or the study that a folder holds."""
     from fcm_seg.batch.reopening import is_study, read_study
 
@@ -411,7 +415,7 @@ def _project_of(paths: Sequence[Path], settings: Settings, progress: Progress) -
         only_image(paths[0])
     entries = tuple(Entry(ImageFile(each.path)) for each in found.inputs)
     index, image = first_readable(entries)
-    document = Document(image, settings, entries=entries if len(entries) > 1 else (), index=index)
+    document = Document(image, settings_for(image), entries=entries if len(entries) > 1 else (), index=index)
     return Project(
         document, {"subfolders": list(paths) if found.has_subfolders else [], "passed_over": found.unread}
     )

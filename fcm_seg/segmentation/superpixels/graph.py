@@ -12,6 +12,7 @@ from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.lighting import Lighting, LightingField
 from fcm_seg.features.network import NetworkFeatures, Tokens, principal_axes
 from fcm_seg.imaging.annotated import AnnotatedPlane
+from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.superpixels.boundaries import Boundaries, appearance_of, measure_boundaries
 from fcm_seg.segmentation.superpixels.grid import DownsampledGrid, downsample
 from fcm_seg.segmentation.superpixels.hierarchy import TELLING_COST, Hierarchy, merge_rounds
@@ -108,12 +109,13 @@ def superpixel_graph(
     colour: ColourRecipe,
     settings: Settings,
     network: NetworkFeatures | None = None,
+    progress: Progress = no_progress,
 ) -> SuperpixelGraph:
     lighting = (
         None if colour.black_level or settings.lighting == "off" else Lighting.survey(annotated, settings)
     )
     key = "superpixels", annotated.exclusion_key, lighting and lighting.strength, colour.key
-    graph = annotated.image.remember(key, lambda: _build(annotated, colour, lighting))
+    graph = annotated.image.remember(key, lambda: _build(annotated, colour, lighting, progress))
     if not network:
         return graph
     tokens = network.tokens(annotated, colour)
@@ -132,11 +134,11 @@ def _with_tokens(graph: SuperpixelGraph, tokens: Tokens) -> SuperpixelGraph:
 
 
 def _build(
-    annotated: AnnotatedPlane, colour: ColourRecipe, lighting: LightingField | None
+    annotated: AnnotatedPlane, colour: ColourRecipe, lighting: LightingField | None, progress: Progress
 ) -> SuperpixelGraph:
     from scipy.ndimage import gaussian_filter
 
-    grid = downsample(annotated, colour, lighting)
+    grid = downsample(annotated, colour, lighting, progress=progress)
     smooth = gaussian_filter(grid.guide, (0, 0.85, 0.85), mode="nearest", radius=1)
     steps: list[Any] = [partial(find_superpixels, smooth), partial(appearance_of, grid.guide, smooth)]
     (superpixels, count), appearance = run_parallel(lambda step: step(), steps)

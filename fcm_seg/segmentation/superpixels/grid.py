@@ -12,6 +12,7 @@ from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.window import Window
+from fcm_seg.progress import Progress, no_progress
 from fcm_seg.threads import run_parallel
 
 _CELLS = 150_000
@@ -49,6 +50,7 @@ def downsample(
     colour: ColourRecipe,
     lighting: LightingField | None,
     guide_of: Callable[..., tuple[np.ndarray, np.ndarray]] = _guide,
+    progress: Progress = no_progress,
 ) -> DownsampledGrid:
     whole = annotated.info.window
     side = max(1, round((whole.height * whole.width / _CELLS) ** 0.5))
@@ -65,7 +67,7 @@ def downsample(
             cover[down, across] = block_means(block.valid[np.newaxis].astype(np.float32), side)[0]
 
     sides = (-(-length // side) * side for length in annotated.image.source.block_shape or _TILE)
-    run_parallel(reduce_tile, whole.split(*sides))
+    run_parallel(reduce_tile, whole.split(*sides), progress)
     if lighting:
         rows, columns = ((np.arange(length) + 0.5) * side - 0.5 for length in cover.shape)
         lighting.even_out(colours, colour, rows[:, np.newaxis], columns)

@@ -19,7 +19,7 @@ from fcm_seg.features.position import position_spread
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.source import ImageInfo
-from fcm_seg.progress import Progress, portion
+from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.interfaces import Learned, Training, fit_options, free_cluster_count
 from fcm_seg.segmentation.superpixels.centres import mark_centres
 from fcm_seg.segmentation.superpixels.graph import superpixel_graph
@@ -100,11 +100,12 @@ def _gather(
     progress: Progress,
 ) -> tuple[TrainingSet, dict[int, tuple[np.ndarray, ...]]]:
     """All valid superpixels; and for each marked class, the smoothed features and marked cells of its own."""
+    of_one = progress if len(pool.colours) == 1 else no_progress
 
     def gather_one(index: int) -> tuple[TrainingSet, dict[int, tuple[np.ndarray, ...]]]:
         annotated = annotated_planes[index]
         graph, match = (
-            superpixel_graph(annotated, pool.colours[index], settings, network),
+            superpixel_graph(annotated, pool.colours[index], settings, network, of_one),
             pool.matches.get(index),
         )
         features = exposed(graph.features, match)

@@ -15,7 +15,7 @@ from fcm_seg.clustering.statistics import ramp
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.window import Window
-from fcm_seg.progress import Progress
+from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.interfaces import Prediction
 from fcm_seg.segmentation.pixelwise.learning import learn
 from fcm_seg.segmentation.pixelwise.recipe import PixelRecipe
@@ -92,6 +92,8 @@ class PixelEvidence:
         self.predictor = replace(model.recipe, colour=colour).predictor(annotated, prototypes, settings)
         self._taught, side = np.unique(classes), graph.guide.side
         step, whole = side * _CELLS_APART, annotated.info.window
+        if annotated.image.has_reductions:  # or the result would depend on how long the window had shown it
+            annotated.image.reductions.sharpen(no_progress)
 
         def in_strip(strip: Window) -> tuple[np.ndarray, np.ndarray]:
             found = self.predictor.predict_by_colour(strip, step)

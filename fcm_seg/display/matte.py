@@ -155,7 +155,7 @@ def _solve_whole(result: SegmentedPlane, number: int, progress: Progress) -> Who
         run_parallel(on_cells, strips, portion(progress, 0.3, 0.4))
     )
     hints = Hints(
-        *filled(valid == 1, cover), (kept > 0) & (removed == 0), (removed > 0) & (kept == 0), brushed > 0
+        filled(valid == 1, cover)[0], (kept > 0) & (removed == 0), (removed > 0) & (kept == 0), brushed > 0
     )
     is_enclosed = is_trimap(hints.kept, hints.removed)
     if _is_fine(hints.cover) and not is_enclosed:

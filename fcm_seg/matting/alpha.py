@@ -4,9 +4,8 @@ A first solve at half size, in a wide band, shows where the edge is soft. The ba
 from there, and stays narrow along the rest.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from operator import call
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -38,7 +37,7 @@ _ROUGH, _ROUGH_MURKY = 0.003, 0.03  # and of the first alpha, in the second
 _NOISE = 3e-7
 _FIRST_ROUNDS, _SECOND_ROUNDS = 60, 40
 _ROUGH_GAIN, _SOFT_GAIN = 1.3, 1.07
-_CRISP_GAIN, _MURKY_GAIN = 0.6, 1.5  # added to the latter
+_CRISP_GAIN, _MURKY_GAIN = 0.8, 1.5  # added to the latter
 
 
 class Hints(NamedTuple):
@@ -131,8 +130,11 @@ def _solved(
     kept, removed = (known > 0.5) & ~band, (known < 0.5) & ~band
     if not (kept.any() and removed.any() and band.any()):
         return prior, np.zeros_like(prior)
-    steps = partial(best_mixtures, colours, kept, removed), partial(Laplacian, colours, band, _NOISE)
-    found, laplacian = cast(tuple[Mixtures, Laplacian], run_parallel(call, steps))
+    steps: list[Callable[[], object]] = [
+        partial(best_mixtures, colours, kept, removed),
+        partial(Laplacian, colours, band, _NOISE),
+    ]
+    found, laplacian = cast(tuple[Mixtures, Laplacian], run_parallel(lambda step: step(), steps))
     trust = _SAMPLES * np.exp(-found.misfit / _MISFIT - _FAR * found.cost)
     trust *= found.contrast / (found.contrast + _CONTRAST**2)
     start = known.copy()

@@ -13,7 +13,6 @@ from fcm_seg.matting.grids import enlarged, reduced
 from fcm_seg.vector_maths import f32
 
 _EVEN = 2e-3  # how alike neighbours' colours are kept where alpha is level; a step of alpha adds its height
-_TIE = 1.0
 _SWEEPS = 4
 
 
@@ -66,7 +65,7 @@ def _sweep(colours: np.ndarray, alpha: np.ndarray, everywhere: bool, sides: np.n
             one, two = f32(_EVEN) + abs(own - flat[left]), f32(_EVEN) + abs(own - flat[right])
             three, four = f32(_EVEN) + abs(own - flat[above]), f32(_EVEN) + abs(own - flat[below])
             total = one + two + three + four
-            each, gain = f32(1) / total, f32(1) / (total * f32(_TIE) + own * own + rest * rest)
+            each, gain = f32(1) / total, f32(1) / (total + own * own + rest * rest)
             for channel in range(3):
                 near, far = planes[channel], planes[channel + 3]
                 kept = each * (

@@ -11,7 +11,7 @@ from fcm_seg.compiled import inlined, kernel, summing_kernel
 from fcm_seg.vector_maths import f32
 
 _MARGIN = 2  # pixels that share a 3 x 3 window are at most this far apart
-_TAPS = 25
+_TAPS, _LANES = 25, 16
 
 
 class Laplacian:
@@ -22,17 +22,25 @@ class Laplacian:
 
     def __init__(self, colours: np.ndarray, unknown: np.ndarray, noise: float) -> None:
         is_free = np.pad(unknown, _MARGIN)
-        self._places = np.flatnonzero(is_free).view(np.uint64)
-        rows = np.full(is_free.shape, -1, np.int32)
-        rows[is_free] = np.arange(len(self._places), dtype=np.int32)
-        self._stencils = np.zeros((len(self._places), _TAPS), f32)
-        _add_windows(np.ascontiguousarray(colours, f32), rows, noise, self._stencils)
+        self._places = np.flatnonzero(is_free)
+        # Unknown pixels are held in the aligned blocks of neighbours that they lie in, which vectorise.
+        blocks, lanes = np.divmod(self._places, _LANES)
+        is_first = np.diff(blocks, prepend=-1) > 0
+        self._starts = (blocks[is_first] + 1) * _LANES  # with a spare block before the first
+        self._slots = (np.cumsum(is_first) - 1) * _LANES + lanes
+        slots = np.full(is_free.shape, -1, np.int32)
+        slots.ravel()[self._places] = self._slots
+        self._stencils = np.zeros((len(self._starts), _TAPS, _LANES), f32)
+        _add_windows(np.ascontiguousarray(colours, f32), slots, noise, self._stencils)
 
     def solve(self, start: np.ndarray, prior: np.ndarray, pulls: np.ndarray, rounds: int) -> np.ndarray:
         """(h, w) alpha: `start`, but for the unknown pixels. `prior` and its `pulls` list those in order."""
-        alpha, pulls = np.pad(start.astype(f32, copy=False), _MARGIN), pulls.astype(f32, copy=False)
-        goal, width = (pulls * prior).astype(f32), alpha.shape[1]
-        _conjugate_gradients(self._stencils, pulls, self._places, width, goal, rounds, alpha.ravel())
+        alpha = np.pad(start.astype(f32, copy=False), _MARGIN)
+        held, goal = np.zeros((2, len(self._starts) * _LANES), f32)
+        held[self._slots], goal[self._slots] = pulls, pulls * (prior - alpha.ravel()[self._places])
+        flat = np.pad(alpha.ravel(), _LANES)
+        moved = _conjugate_gradients(self._stencils, self._starts, alpha.shape[1], held, goal, flat, rounds)
+        alpha.ravel()[self._places] += moved[self._slots]
         return alpha[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN].clip(0, 1)
 
 
@@ -62,12 +70,13 @@ def _add_windows(colours: np.ndarray, rows: np.ndarray, noise: float, stencils: 
                 row = rows[y + _MARGIN + down, np.uint64(x + _MARGIN + across)]
                 if row < 0:
                     continue
+                block, lane = np.uint32(row) // np.uint32(_LANES), np.uint32(row) % np.uint32(_LANES)
                 one, two, three = white[0, pixel], white[1, pixel], white[2, pixel]
                 for other in range(9):
                     tap = np.uint64((other // 3 - down + 2) * 5 + other % 3 - across + 2)
                     likeness = one * white[0, other] + two * white[1, other] + three * white[2, other]
-                    stencils[np.uint64(row), tap] -= f32(1 / 9) + likeness
-                stencils[np.uint64(row), _TAPS // 2] += f32(1)
+                    stencils[block, tap, lane] -= f32(1 / 9) + likeness
+                stencils[block, _TAPS // 2, lane] += f32(1)
 
 
 @inlined
@@ -90,55 +99,60 @@ def _whiten(centred: np.ndarray, noise: float, white: np.ndarray) -> None:
         white[2, pixel] = (centred[pixel, 2] - ac * a - bc * b) * third
 
 
-@inlined
-def _row_times(stencils: np.ndarray, row: int, values: np.ndarray, place: int, width: int) -> f32:
-    total = f32(0)
-    for down in range(5):
-        start, part = np.uint64(np.int64(place) + (down - 2) * width - 2), f32(0)
-        for across in range(5):
-            part += stencils[np.uint64(row), down * 5 + across] * values[start + np.uint64(across)]
-        total += part
-    return total
+@summing_kernel
+def _times(stencils: np.ndarray, starts: np.ndarray, width: int, values: np.ndarray) -> np.ndarray:
+    """The Laplacian's product with a flat picture, at every slot."""
+    products, lanes = np.empty(len(starts) * _LANES, f32), np.uint64(stencils.shape[2])
+    weights = stencils.ravel()
+    for block in range(len(starts)):
+        first, slot = np.uint64(block * _TAPS * _LANES), np.uint64(block * _LANES)
+        for lane in range(lanes):
+            products[slot + lane] = 0
+        for down in range(5):
+            at, tap = np.uint64(starts[block] + (down - 2) * width - 2), first + np.uint64(5 * down * _LANES)
+            for lane in range(lanes):
+                total = products[slot + lane]
+                for across in range(5):
+                    weight = weights[tap + np.uint64(across * _LANES) + lane]
+                    total += weight * values[at + np.uint64(across) + lane]
+                products[slot + lane] = total
+    return products
 
 
 @summing_kernel
 def _conjugate_gradients(
     stencils: np.ndarray,
-    pulls: np.ndarray,
-    places: np.ndarray,
+    starts: np.ndarray,
     width: int,
+    pulls: np.ndarray,
     goal: np.ndarray,
-    rounds: int,
     alpha: np.ndarray,
-) -> None:
-    """With the diagonal as the preconditioner. The number of rounds is fixed, and so is the time."""
-    count = len(places)
-    residual, scale, turned = np.empty(count, f32), np.empty(count, f32), np.empty(count, f32)
-    direction, moved, spread = np.zeros(count, f32), np.zeros(count, f32), np.zeros(alpha.size, f32)
-    size, kept = f32(0), f32(0)
-    for row in range(count):
-        residual[row] = goal[row] - _row_times(stencils, row, alpha, places[row], width)
-        residual[row] -= pulls[row] * alpha[places[row]]
-        scale[row] = f32(1) / (stencils[row, _TAPS // 2] + pulls[row])
-        size += residual[row] * residual[row] * scale[row]
+    rounds: int,
+) -> np.ndarray:
+    """How far each slot moves, with the diagonal as the preconditioner. The number of rounds is fixed."""
+    count, residual = len(goal), _times(stencils, starts, width, alpha)
+    scale, direction, moved = np.empty(count, f32), np.zeros(count, f32), np.zeros(count, f32)
+    spread, size, kept = np.zeros(alpha.size, f32), f32(0), f32(0)
+    for slot in range(count):
+        residual[slot] = goal[slot] - residual[slot]
+        scale[slot] = f32(1) / (stencils[slot // _LANES, _TAPS // 2, slot % _LANES] + pulls[slot] + f32(1e-9))
+        size += residual[slot] * residual[slot] * scale[slot]
     for _ in range(rounds):
-        for row in range(count):
-            direction[row] = residual[row] * scale[row] + kept * direction[row]
-        for row in range(count):
-            spread[places[row]] = direction[row]
-        for row in range(count):
-            turned[row] = _row_times(stencils, row, spread, places[row], width)
-        curvature = f32(0)
-        for row in range(count):
-            turned[row] += pulls[row] * direction[row]
-            curvature += direction[row] * turned[row]
+        for slot in range(count):
+            direction[slot] = residual[slot] * scale[slot] + kept * direction[slot]
+        for block in range(len(starts)):
+            for lane in range(_LANES):
+                spread[np.uint64(starts[block] + lane)] = direction[np.uint64(block * _LANES + lane)]
+        turned, curvature = _times(stencils, starts, width, spread), f32(0)
+        for slot in range(count):
+            turned[slot] += pulls[slot] * direction[slot]
+            curvature += direction[slot] * turned[slot]
         if not (size > 1e-12 * count and curvature > 0):
             break
         step, next_size = size / curvature, f32(0)
-        for row in range(count):
-            moved[row] += step * direction[row]
-            residual[row] -= step * turned[row]
-            next_size += residual[row] * residual[row] * scale[row]
+        for slot in range(count):
+            moved[slot] += step * direction[slot]
+            residual[slot] -= step * turned[slot]
+            next_size += residual[slot] * residual[slot] * scale[slot]
         kept, size = next_size / size, next_size
-    for row in range(count):
-        alpha[places[row]] += moved[row]
+    return moved

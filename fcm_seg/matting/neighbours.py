@@ -27,7 +27,7 @@ _MEMBERSHIP, _STAYS = 0.05, 0.3  # the pull on each cell, and the share of it th
 _ROUNDS, _STEPS = 3, 30
 _SURE, _HOLE = 0.15, 0.3  # the lead over an even chance that moves a cell, and that opens a new hole
 _FIRM = 0.45  # a pixel's own membership that leads by this much is not overruled
-_MORE_STROKES = 4  # than one on each side, from which the graph has its full say against regions
+_MORE_STROKES = 2  # than one on each side, from which the graph has its full say against regions
 _MOST_EXAMPLES = 2000
 
 

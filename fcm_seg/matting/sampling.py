@@ -45,7 +45,10 @@ def best_mixtures(colours: np.ndarray, kept: np.ndarray, removed: np.ndarray) ->
         _nearest(samples[-1], rows, columns, indices, chosen[side], nearness[side])
     found = np.empty((4, len(rows)), f32)
     pixels = np.ascontiguousarray(np.vstack([colours[:, rows, columns], rows, columns]).T, f32)
-    _search(pixels, indices, *samples, 1 / (np.sqrt(nearness) + _CLOSE), f32(_COLOUR_COST), chosen, found)
+    fronts, backs = samples
+    _search(
+        pixels, indices, fronts, backs, 1 / (np.sqrt(nearness) + _CLOSE), f32(_COLOUR_COST), chosen, found
+    )
     return Mixtures(*found)
 
 
@@ -130,8 +133,8 @@ def _search(
             index = count if way > 0 else len(pixels) - 1 - count
             pixel, front, back = (
                 _sample(pixels, index),
-                np.int64(chosen[0, index]),
-                np.int64(chosen[1, index]),
+                int(chosen[0, index]),
+                int(chosen[1, index]),
             )
             costs = nearness[0, index], nearness[1, index], colour_cost
             best = _mixture(pixel, _sample(fronts, front), _sample(backs, back), costs)
@@ -145,7 +148,8 @@ def _search(
                     one, other = chosen[0, neighbour], chosen[1, neighbour]
                 else:
                     random = random * u64(6364136223846793005) + u64(1442695040888963407)
-                    jump, shift = np.int64(random) >> 40, 23 + np.int64(random >> u64(32) & u64(7))
+                    bits = int(np.int64(random))
+                    jump, shift = bits >> 40, 23 + (bits >> 32 & 7)
                     if attempt % 2:
                         one = min(max(one + (jump * len(fronts) >> shift), 0), len(fronts) - 1)
                     else:

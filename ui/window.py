@@ -4,7 +4,7 @@ import gc
 import os
 from functools import partial
 
-from PySide6.QtCore import QByteArray, QEvent, QMimeData, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, QEvent, QMargins, QMimeData, QRect, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
@@ -33,6 +33,7 @@ from .objects.count import CountDrawer
 from .objects.regions import RegionsDrawer
 from .panes.board import Board
 from .panes.controls import PaneControls
+from .panes.large_view import LargeView
 from .panes.renderer import Renderer
 from .panes.viewport import Viewport
 from .pixel_size import correct_pixel_size
@@ -57,6 +58,16 @@ from .tools.select_guide import SelectGuide
 from .tools.toolbox import Toolbox
 from .welcome import Welcome
 from .widgets import column
+
+_LARGEST_AT_FIRST = QSize(1680, 1000)
+_FRAME = QMargins(8, 40, 8, 8)  # room for the title bar and borders, whose size is unknown until shown
+
+
+def first_geometry(screen: QRect) -> QRect:
+    room = screen - _FRAME
+    geometry = QRect(room.topLeft(), room.size().boundedTo(_LARGEST_AT_FIRST))
+    geometry.moveCenter(room.center())
+    return geometry
 
 
 class MainWindow(QMainWindow):
@@ -171,11 +182,12 @@ class MainWindow(QMainWindow):
         self.strip = ImageStrip(session, commands, self.results, self.images)
         select = Select(session, self.jobs, self.viewport, board)
         SelectGuide(select, session, commands, self.messages, tools, self.networks)
+        PaneControls(session, self.jobs, commands, tools, board, self.renderer, self.fractions)
+        self._large_view = LargeView(session, commands, tools, board)
         strip = ToolStrip(session, commands, tools, board, self.viewport, self.renderer.resultShown)
         layout = column(strip, board, PlaneStrip(session, commands), spacing=0)
         layout.setStretch(1, 1)
         workspace.setLayout(layout)
-        PaneControls(session, self.jobs, commands, tools, board, self.renderer, self.fractions)
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(workspace)
         self._pages.addWidget(self.review)
@@ -257,8 +269,7 @@ class MainWindow(QMainWindow):
 
     def _restore_layout(self) -> None:
         if not self.restoreGeometry(QByteArray(preferences().value("geometry", QByteArray()))):  # type: ignore[call-overload]
-            room = self.screen().availableSize()
-            self.resize(min(max(room.width(), 1100), 1500), min(max(room.height() - 40, 680), 920))
+            self.setGeometry(first_geometry(self.screen().availableGeometry()))
         self.restoreState(QByteArray(preferences().value("docks", QByteArray())))  # type: ignore[call-overload]
 
     def _announce_result(self) -> None:
@@ -292,7 +303,7 @@ class MainWindow(QMainWindow):
             self._notices.show(result.notices, self._offers.of(result))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Escape cancels a job, or else a shape, a message, the review, an enlarged pane or the tool."""
+        """Escape cancels a job, or else a shape, a message, the review, an enlarged pane or painting."""
         if event.key() != Qt.Key.Key_Escape:
             super().keyPressEvent(event)
         elif self.jobs.labelled:
@@ -309,6 +320,7 @@ class MainWindow(QMainWindow):
                 self.board.toggle_enlarged(None)
             else:
                 self.tools.choose("pan")
+                self._large_view.leave()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.commands.fit_toolbar(self.width())

@@ -37,7 +37,7 @@ def turn_wheel(canvas, position, notches, modifiers=PLAIN):
         QPointF(position),
         QPointF(),
         QPoint(),
-        QPoint(0, 120 * notches),
+        QPoint(0, round(120 * notches)),
         Qt.NoButton,
         modifiers,
         Qt.NoScrollPhase,

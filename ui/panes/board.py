@@ -1,26 +1,17 @@
-"""Lays the panes out to suit the image's shape, the number of classes and the window's size."""
+"""Holds the panes, side by side or as the large view, and shows those that are in view."""
 
 from collections.abc import Sequence
-from math import ceil
 from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRect, Qt, Signal
+from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QApplication, QScrollArea, QWidget
 
 from ..tools.toolbox import Toolbox
 from .canvas import Canvas
-from .pane import FOOTER_HEIGHT, HEADER_HEIGHT, Pane
+from .layout import GAP, lay_out
+from .pane import Pane
 from .viewport import Viewport
-
-_GAP = 8
-_MAIN_TRIM = HEADER_HEIGHT + FOOTER_HEIGHT + 2
-_MAP_TRIM = HEADER_HEIGHT + 8
-_NARROWEST_MAP = 140
-_SCROLLING_MAP = 190
-_SMALLEST_PICTURE = 120
-_SCROLL_BAR = 10
-_WIDE = 720
 
 
 class MapKey(NamedTuple):
@@ -42,6 +33,8 @@ class Board(QWidget):
         self.setMinimumSize(560, 300)
         self.maps: dict[MapKey, Pane] = {}
         self.enlarged: Pane | None = None
+        self.shows_large = False
+        self._is_large = self._is_due = False
         self._viewport = viewport
         self._tools = tools
         self.image, self.segmentation, self.uncertainty = self.main = [
@@ -64,7 +57,7 @@ class Board(QWidget):
         if self.enlarged:
             return [self.enlarged]
         opening = self._scroller.rect().translated(0, self._scroller.verticalScrollBar().value())
-        return [*self.main, *(pane for pane in self.maps.values() if pane.geometry().intersects(opening))]
+        return [pane for pane in self.panes if pane.parent() is self or pane.geometry().intersects(opening)]
 
     @property
     def leading(self) -> Canvas:
@@ -108,29 +101,50 @@ class Board(QWidget):
         self.arrange()
         self.leading.setFocus()
 
+    def set_large(self, is_large: bool) -> None:
+        if is_large != self._is_large:
+            self._is_large = is_large
+            self.arrange()
+
     def reveal(self, key: MapKey) -> None:
-        if key in self.maps:
+        if key in self.maps and not any(pane.canvas.is_held for pane in self.panes):
             self._scroller.ensureWidgetVisible(self.maps[key], 0, 0)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.arrange()
 
     def arrange(self) -> None:
-        room = self.rect().adjusted(_GAP, _GAP, -_GAP, -_GAP)
+        """Put the panes in their places. While a button is down in one, that waits until it is up."""
+        self._is_due = any(pane.canvas.is_held for pane in self.panes)
+        if self._is_due:
+            return
+        room, bounds = self.rect().adjusted(GAP, GAP, -GAP, -GAP), self._viewport.bounds
         for pane in self.panes:
             if self.enlarged not in (None, pane):
                 pane.hide()
         self._scroller.setVisible(self.enlarged not in self.main)
+        self.shows_large = self._is_large and not self.enlarged
         if self.enlarged in self.main:
-            self.enlarged.set_wide(room.width() >= _WIDE)
-            self.enlarged.setGeometry(room)
+            self.enlarged.place(self, room, shows_controls=True)
         elif self.enlarged:
             self._scroller.setGeometry(room)
             self._sheet.resize(room.size())
-            self.enlarged.setGeometry(self._sheet.rect())
+            self.enlarged.place(self._sheet, self._sheet.rect())
         else:
-            self._arrange_all(room)
+            leads, opening, rest = lay_out(
+                room, bounds.width() / bounds.height(), len(self.maps), self._is_large
+            )
+            self._scroller.setGeometry(opening)
+            self._sheet.resize(opening.width(), max(opening.height(), rest[-1].bottom()))
+            for pane, place in zip(self.panes, leads, strict=False):
+                pane.place(self, place, shows_controls=True)
+            for pane, place in zip(self.panes[len(leads) :], rest, strict=False):
+                pane.place(self._sheet, place)
         self._expose()
+
+    def _catch_up(self) -> None:
+        if self._is_due:
+            self.arrange()
 
     def _expose(self) -> None:
         """Show the panes in view. The others wait, since showing dozens at once stalls the window."""
@@ -139,61 +153,9 @@ class Board(QWidget):
             pane.layout().activate()  # type: ignore[union-attr]
         self.exposed.emit()
 
-    def _arrange_all(self, room: QRect) -> None:
-        aspect = self._viewport.bounds.width() / self._viewport.bounds.height()
-
-        # A panorama's panes go one above the other.
-        is_wide = room.width() >= _WIDE
-        trim = _MAP_TRIM if is_wide else _MAIN_TRIM
-        stacked = (_cell(room.height() * 0.74, 3) - trim) * aspect > 1.3 * _cell(room.width(), 3)
-        for pane in self.main:
-            pane.set_wide(stacked and is_wide)
-        columns, rows = (1, 3) if stacked else (3, 1)
-        wanted = (
-            rows * (_cell(room.width(), columns) / aspect + (trim if stacked else _MAIN_TRIM) + _GAP) - _GAP
-        )
-        height = round(min(max(wanted, room.height() * 0.4), room.height() * (0.74 if stacked else 0.64)))
-        _tile(self.main, QRect(room.left(), room.top(), room.width(), height), columns)
-
-        self._arrange_maps(room.adjusted(0, height + _GAP, 0, 0), aspect, columns)
-
-    def _arrange_maps(self, below: QRect, aspect: float, columns: int) -> None:
-        """Tile the maps in the columns that give the largest pictures, and scroll if those are tiny."""
-        self._scroller.setGeometry(below)
-        count, width, height = max(1, len(self.maps)), below.width(), below.height()
-
-        def row_height(across: int) -> float:
-            return _cell(height, ceil(count / across))
-
-        fewest = min(columns, max(count, 2))
-        columns = max(
-            range(fewest, max(fewest, (width + _GAP) // (_NARROWEST_MAP + _GAP)) + 1),
-            key=lambda across: min(_cell(width, across), (row_height(across) - _MAP_TRIM) * aspect),
-        )
-        least = min(height, _MAP_TRIM + min(max(_SMALLEST_PICTURE / aspect, 24), _SMALLEST_PICTURE))
-        if row_height(columns) < least:
-            width -= _SCROLL_BAR
-            columns = max(1, (width + _GAP) // (_SCROLLING_MAP + _GAP))
-            # Part of the next row peeps out, to show that there is more.
-            snug = min(_cell(width, columns) / aspect + _MAP_TRIM, height - HEADER_HEIGHT - _GAP)
-            height = round(ceil(count / columns) * (max(snug, least) + _GAP) - _GAP)
-        self._sheet.resize(width, max(height, below.height()))
-        _tile(list(self.maps.values()), QRect(0, 0, width, height), columns)
-
     def _pane(self, key: object, title: str, parent: QWidget) -> Pane:
-        pane = Pane(key, title, Canvas(self._viewport, self._tools), parent, has_footer=parent is self)
+        pane = Pane(key, title, Canvas(self._viewport, self._tools), parent)
         pane.enlargeAsked.connect(self.toggle_enlarged)
         pane.saveAsked.connect(self.saveAsked)
+        pane.canvas.letGo.connect(self._catch_up)
         return pane
-
-
-def _cell(length: float, count: int) -> float:
-    return (length + _GAP) / count - _GAP
-
-
-def _tile(panes: Sequence[Pane], area: QRect, columns: int) -> None:
-    width, height = _cell(area.width(), columns), _cell(area.height(), max(1, ceil(len(panes) / columns)))
-    for place, pane in enumerate(panes):
-        down, across = divmod(place, columns)
-        left, top = area.left() + across * (width + _GAP), area.top() + down * (height + _GAP)
-        pane.setGeometry(round(left), round(top), int(width), int(height))

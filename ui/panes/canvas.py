@@ -24,6 +24,8 @@ from .pictures import PlacedImage, checkerboard
 from .viewport import Viewport, ViewportWidget
 
 _LARGEST_PIXEL = 64
+_NOTCH, _ZOOM_PER_NOTCH = 120, 1.25
+_RELEASE_LOST = (QEvent.Type.Hide, QEvent.Type.WindowDeactivate, QEvent.Type.WindowBlocked)
 _ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
     Qt.Key.Key_Right: (1, 0),
@@ -34,12 +36,14 @@ _ARROWS = {
 
 class Canvas(ViewportWidget):
     doubleClicked = Signal()
+    letGo = Signal()
 
     def __init__(self, viewport: Viewport, tools: Toolbox) -> None:
         super().__init__(viewport)
         self.picture: PlacedImage | None = None  # of the part in view
         self.overview: PlacedImage | None = None  # of the whole, for parts that a pan uncovers
         self.overlays: list[Callable[[QPainter, Canvas], None]] = []  # painted in widget coordinates
+        self.is_held = False  # a button is down in it
         self._tools = tools
         self._grabbed: QPointF | None = None
         self._space_held = False
@@ -67,11 +71,7 @@ class Canvas(ViewportWidget):
             painter.fillRect(self.rect(), theme.colour("canvas"))
             if self.picture is None:
                 return
-            frame = QRegion(self.transform.mapRect(self._viewport.bounds).toRect() & self.rect())
-            known = QRegion(self.transform.mapRect(self.picture.area).toRect()) & frame
-            self._paint_picture(painter, self.picture, known)
-            if self.overview and not frame.subtracted(known).isEmpty():
-                self._paint_picture(painter, self.overview, frame.subtracted(known))
+            self.paint_pictures(painter, self)
             painter.setClipping(False)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for overlay in (*self.overlays, self._tools.paint):
@@ -87,10 +87,17 @@ class Canvas(ViewportWidget):
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth or self.density < 2)
         painter.drawImage(self.transform.mapRect(picture.area), picture.image)
 
-    def _paint_picture(self, painter: QPainter, picture: PlacedImage, region: QRegion) -> None:
-        painter.setClipRegion(region)
-        painter.fillRect(region.boundingRect(), checkerboard(theme.is_dark()))
-        self.draw(painter, picture)
+    def paint_pictures(self, painter: QPainter, source: "Canvas", see_through: bool = False) -> None:
+        """Paint the picture of this or another canvas, and its overview where that does not reach."""
+        left = QRegion(self.transform.mapRect(self._viewport.bounds).toRect() & self.rect())
+        for picture in filter(None, (source.picture, source.overview)):
+            region = left & self.transform.mapRect(picture.area).toRect()
+            if not region.isEmpty():
+                painter.setClipRegion(region)
+                if not see_through:
+                    painter.fillRect(region.boundingRect(), checkerboard(theme.is_dark()))
+                self.draw(painter, picture)
+                left = left.subtracted(region)
 
     def _paint_crosshair(self, painter: QPainter) -> None:
         assert self._viewport.pointer is not None
@@ -107,7 +114,7 @@ class Canvas(ViewportWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.picture is None:
             return
-        place = self.place_of(event.position())
+        self.is_held, place = True, self.place_of(event.position())
         if event.button() != Qt.MouseButton.LeftButton or self._space_held or self._tools.current.pans:
             self._grabbed = place
             self._show_cursor()
@@ -126,6 +133,13 @@ class Canvas(ViewportWidget):
             self._show_cursor()
         elif self.picture:
             self._tools.current.release(self.place_of(event.position()), self)
+        if not event.buttons():
+            self._let_go()
+
+    def _let_go(self) -> None:
+        if self.is_held:
+            self.is_held = False
+            self.letGo.emit()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self._tools.current.pans:
@@ -143,9 +157,14 @@ class Canvas(ViewportWidget):
         self._viewport.point_at(None)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        notches = (event.angleDelta().y() or event.angleDelta().x()) / 120
-        if event.modifiers() == Qt.KeyboardModifier.NoModifier or not self._tools.current.scroll(notches):
-            self.zoom_by(1.25**notches, event.position())
+        """A trackpad sends many small parts of a notch, and goes on after the fingers have left it."""
+        turn = event.angleDelta()
+        if event.modifiers() == Qt.KeyboardModifier.NoModifier:
+            self.zoom_by(_ZOOM_PER_NOTCH ** (turn.y() / _NOTCH), event.position())
+        elif event.phase() != Qt.ScrollPhase.ScrollMomentum:
+            notches = max(turn.y(), turn.x(), key=abs) / _NOTCH  # Alt or Shift turns the wheel sideways
+            if not self._tools.current.scroll(notches):
+                self.zoom_by(_ZOOM_PER_NOTCH**notches, event.position())
 
     def event(self, event: QEvent) -> bool:
         if (
@@ -156,6 +175,8 @@ class Canvas(ViewportWidget):
             return True
         if event.type() == QEvent.Type.FocusOut:
             self._hold_space(False)
+        if event.type() in _RELEASE_LOST:
+            self._let_go()
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QSignalBlocker
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QSizePolicy
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from fcm_seg.display.channels import has_channel_looks
 from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS
@@ -14,7 +14,7 @@ from ..fractions import Fractions
 from ..jobs import JobRunner
 from ..session import Session
 from ..tools.toolbox import Toolbox
-from ..widgets import Slider, action_button, having, tooltip
+from ..widgets import Slider, action_button, having, row, tooltip
 from .board import Board
 from .canvas import Canvas
 from .channels import ChannelsPopup
@@ -78,7 +78,7 @@ class PaneControls(QObject):
         )
         self._lighting.setIconText("Lighting")
         self._marks = add(
-            "show_marks", "&Marks", "view/panes", self._tools.redrawn.emit, keys="Ctrl+M", checked=True
+            "show_marks", "&Marks", "view/panes", self._tools.redrawn.emit, keys="Y", checked=True
         )
         self._surveys = add(
             "refine",
@@ -99,16 +99,16 @@ class PaneControls(QObject):
         self._lighting.setEnabled(False)
         pane.footer.addWidget(contrast)
         pane.footer.addWidget(self._lighting_button)
-        pane.footer.addStretch()
+        pane.footer.addStretch(1)
         pane.canvas.overlays += [self._paint_lighting, self._paint_marks, self._paint_scale]
         self._board.segmentation.canvas.overlays += [self._paint_marks, self._paint_roughness]
 
     def _add_segmentation_controls(self) -> None:
-        menu, footer = (
-            self._commands.submenu("&Segmentation", "view/panes"),
-            self._board.segmentation.footer,
-        )
-        footer.setSpacing(1)
+        menu, footer = self._commands.submenu("&Segmentation", "view/panes"), row(spacing=1)
+        self._looks = QWidget()
+        self._looks.setLayout(footer)
+        self._place_looks()
+        self._board.exposed.connect(self._place_looks)
         self._styles = {}
         for style in STYLES:
             choose = partial(self._session.change_view, style=style)
@@ -127,6 +127,7 @@ class PaneControls(QObject):
         self._opacity.setAccessibleName("Opacity")
         self._opacity.setToolTip("Opacity of the classes over the image")
         self._opacity.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._opacity.setMinimumWidth(40)
         self._opacity.setMaximumWidth(180)
         self._opacity.valueChanged.connect(lambda percent: self._session.change_view(opacity=percent / 100))
         footer.addSpacing(8)
@@ -138,6 +139,12 @@ class PaneControls(QObject):
             ("fainter", "F&ainter", ",", -10),
         ):
             self._commands.add(name, text, menu, partial(self._change_opacity, change), keys=key)
+
+    def _place_looks(self) -> None:
+        """The controls of the segmentation's look go to the large view, where it lies over the image."""
+        footer = (self._board.image if self._board.shows_large else self._board.segmentation).footer
+        if footer.indexOf(self._looks) < 0:
+            footer.addWidget(self._looks, 100)
 
     def _change_opacity(self, change: int) -> None:
         self._opacity.setValue(self._opacity.value() + change)

@@ -1,6 +1,6 @@
 """A card with a title, a canvas and room for small controls."""
 
-from PySide6.QtCore import QSize, Signal
+from PySide6.QtCore import QRect, QSize, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
@@ -9,11 +9,17 @@ from ..widgets import ElidedLabel, column, icon_button, label, row, tooltip
 from .canvas import Canvas
 
 HEADER_HEIGHT = 30
-FOOTER_HEIGHT = 34
+_FOOTER_HEIGHT = 34
 _FOOT = 6
 _ROOM_FOR_NOTE = 188
-_WIDE_CONTROLS = 420
+_ROOM_FOR_EXTRAS = 250
+_WIDE, _WIDE_CONTROLS = 780, 580
 _UNLIMITED = 2**24 - 1
+
+
+def trim(width: float, shows_controls: bool = False) -> int:
+    """How much of a pane's height is not picture."""
+    return HEADER_HEIGHT + 2 + (_FOOTER_HEIGHT if shows_controls and width < _WIDE else _FOOT)
 
 
 class Pane(QFrame):
@@ -22,15 +28,14 @@ class Pane(QFrame):
     enlargeAsked = Signal(object)
     saveAsked = Signal(object)
 
-    def __init__(
-        self, key: object, title: str, canvas: Canvas, parent: QWidget, has_footer: bool = False
-    ) -> None:
+    def __init__(self, key: object, title: str, canvas: Canvas, parent: QWidget) -> None:
         super().__init__(parent)
         self.key = key
         self.canvas = canvas
         self.title = ElidedLabel(role="title")
         self.note = label(role="muted")
         self._swatch = QLabel()
+        self._extras: list[QWidget] = []
         self._titled: tuple[str, str] | None = None
         self.save_button = icon_button(
             "export", "Save this picture at full size", lambda: self.saveAsked.emit(self)
@@ -48,12 +53,10 @@ class Pane(QFrame):
             margins=(9, 0, 3, 0),
         )
         self.footer = row(margins=(6, 0, 8, 0))
-        top, self._controls = _strip(HEADER_HEIGHT), _strip(FOOTER_HEIGHT if has_footer else 0)
+        top, self._controls = _strip(HEADER_HEIGHT), _strip(_FOOTER_HEIGHT)
         top.setLayout(self.header)
         self._controls.setLayout(self.footer)
-        self._body = column(
-            top, canvas, self._controls, spacing=0, margins=(0, 0, 0, 0 if has_footer else _FOOT)
-        )
+        self._body = column(top, canvas, self._controls, spacing=0)
         self._body.setStretch(1, 1)
         self.setLayout(self._body)
         self.setProperty("role", "card")
@@ -73,27 +76,34 @@ class Pane(QFrame):
             self._swatch.setPixmap(theme.swatch(colour).pixmap(QSize(14, 14), self.devicePixelRatioF()))
 
     def add_to_header(self, widget: QWidget) -> None:
-        """Put a small control before the save button."""
+        """Put a small control before the save button, while there is room for it."""
+        self._extras.append(widget)
         self.header.insertWidget(self.header.indexOf(self.save_button), widget)
 
-    def set_wide(self, wide: bool) -> None:
-        """Move the footer's controls into the header, or back. This gives a wide pane a taller picture."""
-        if wide == (self.header.indexOf(self._controls) >= 0):
-            return
-        (self._body if wide else self.header).removeWidget(self._controls)
-        self._controls.setFixedHeight(HEADER_HEIGHT if wide else FOOTER_HEIGHT)
-        self._body.setContentsMargins(0, 0, 0, _FOOT if wide else 0)
-        self.title.setMinimumWidth(16 * self.fontMetrics().averageCharWidth() if wide else 0)
-        self._controls.setMaximumWidth(_WIDE_CONTROLS if wide else _UNLIMITED)
-        if wide:
-            self.header.insertWidget(2, self._controls, 100)
-            self.header.insertStretch(3, 10)
-        else:
-            self.header.takeAt(2)
-            self._body.addWidget(self._controls)
+    def place(self, parent: QWidget, area: QRect, shows_controls: bool = False) -> None:
+        """Controls go under the picture, or in a wide pane into the header, for a taller picture."""
+        if self.parent() is not parent:
+            self.setParent(parent)
+        is_wide = shows_controls and area.width() >= _WIDE
+        if is_wide != (self.header.indexOf(self._controls) >= 0):
+            (self._body if is_wide else self.header).removeWidget(self._controls)
+            self._controls.setFixedHeight(HEADER_HEIGHT if is_wide else _FOOTER_HEIGHT)
+            self.title.setMinimumWidth(16 * self.fontMetrics().averageCharWidth() if is_wide else 0)
+            self._controls.setMaximumWidth(_WIDE_CONTROLS if is_wide else _UNLIMITED)
+            if is_wide:
+                self.header.insertWidget(2, self._controls, 100)
+                self.header.insertStretch(3, 10)
+            else:
+                self.header.takeAt(2)
+                self._body.addWidget(self._controls)
+        self._controls.setVisible(shows_controls)
+        self._body.setContentsMargins(0, 0, 0, 0 if shows_controls and not is_wide else _FOOT)
+        self.setGeometry(area)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.note.setVisible(self.width() >= _ROOM_FOR_NOTE)
+        for widget in self._extras:
+            widget.setVisible(self.width() >= _ROOM_FOR_EXTRAS)
 
     def show_enlarged(self, enlarged: bool) -> None:
         theme.set_icon(self.enlarge_button, "shrink" if enlarged else "enlarge", "muted")

@@ -61,6 +61,7 @@ class ToolStrip(QWidget):
                 self._radius_label,
                 self._radius,
                 self._hint,
+                action_button(commands["large_view"], "Large view"),
                 self._zoom,
                 fit,
                 spacing=8,

@@ -92,19 +92,25 @@ class LineTool(DrawingTool):
 
 
 class Brush(LineTool):
+    needs_room = True
+
     def __init__(self, session: Session, viewport: Viewport, radius: QSpinBox) -> None:
         super().__init__(session, viewport)
         self.radius = radius
+        self._exact_radius = 0.0  # so that parts of a notch add up
 
     def press(self, place: QPointF, canvas: ViewportWidget, modifiers: Qt.KeyboardModifier) -> None:
         self._begin(place, modifiers, self.radius.value())
 
     def scroll(self, notches: float) -> bool:
-        radius = self.radius.value()
-        if notches:
-            self.radius.setValue(
-                radius + max(1, round(radius * 0.2 * abs(notches))) * (1 if notches > 0 else -1)
-            )
+        box = self.radius
+        if round(self._exact_radius) != box.value():
+            self._exact_radius = box.value()
+        # A fifth for each notch, and at least a pixel.
+        by_share, by_pixel = self._exact_radius * 1.2**notches, self._exact_radius + notches
+        wanted = max(by_share, by_pixel) if notches > 0 else min(by_share, by_pixel)
+        self._exact_radius = min(max(wanted, box.minimum()), box.maximum())
+        box.setValue(round(self._exact_radius))
         return True
 
     def paint(self, painter: QPainter, canvas: ViewportWidget, in_hand: bool) -> None:

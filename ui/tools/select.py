@@ -39,7 +39,7 @@ class _Preview(NamedTuple):
 class Select(Tool):
     name, text, icon, key = "select", "Selec&t", "select", "A"
     tip = "Click an object, or drag a box around it. Shift removes; Q steps from part to whole."
-    takes_class = True
+    takes_class = needs_room = True
 
     picked = Signal(object)  # the document before, once a pick has its result
     networkFailed = Signal()
@@ -54,6 +54,7 @@ class Select(Tool):
         self._corner: QPointF | None = None  # where the button went down
         self._sought: Sight | None = None  # that is being prepared, or that failed or was cancelled
         self._stepped: Plan | None = None  # whose size the preview keeps, while the pointer stays within it
+        self._turned = 0.0  # of the wheel, in notches that have not made a step yet
         self._settling = QTimer(self, singleShot=True, interval=_SETTLING_MILLISECONDS)
         self._settling.timeout.connect(self._look)
         viewport.moved.connect(self._view_changed)
@@ -137,8 +138,10 @@ class Select(Tool):
         self._edit(edit)
 
     def scroll(self, notches: float) -> bool:
-        if notches:
-            self.step(1 if notches > 0 else -1)
+        self._turned += notches
+        if steps := int(self._turned):
+            self._turned -= steps
+            self.step(steps)
         return True
 
     def abandon(self) -> bool:

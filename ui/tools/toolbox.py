@@ -22,6 +22,7 @@ class Tool(QObject):
     key = "H"
     tip = "Drag to pan and scroll to zoom. Double-click a pane to enlarge it."
     takes_class = False  # it stays in hand when a class is chosen, and the strip shows the classes
+    needs_room = False  # taking it up brings the large view
     cursor = Qt.CursorShape.CrossCursor
 
     @property
@@ -43,7 +44,7 @@ class Tool(QObject):
         self.release(place, canvas)
 
     def scroll(self, notches: float) -> bool:
-        """The wheel turned with a modifier key held. True if that was used."""
+        """The wheel turned with a modifier key held, perhaps by part of a notch. True if that was used."""
         return False
 
     def finish(self) -> bool:

@@ -82,7 +82,7 @@ def test_marks_can_be_hidden_and_return_with_the_brush(app):
     app.press("2")
     app.drag((20, 60), (40, 60))
     marked = app.settle().colour_at(app.board.image, 30, 60)
-    app.press("H", "Ctrl+M")
+    app.press("H", "Y")
     assert app.colour_at(app.board.image, 30, 60) != marked
     app.press("M")
     assert app.colour_at(app.board.image, 30, 60) == marked

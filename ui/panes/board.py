@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QScrollArea, QWidget
 
 from ..tools.toolbox import Toolbox
 from .canvas import Canvas
-from .layout import GAP, lay_out
+from .layout import GAP, has_spare_room, lay_out
 from .pane import Pane
 from .viewport import Viewport
 
@@ -30,7 +30,7 @@ class Board(QWidget):
         super().__init__()
         self.setObjectName("board")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self.setMinimumSize(560, 300)
+        self.setMinimumSize(560, 160)  # so that a dock and the strip of images fit a short screen
         self.maps: dict[MapKey, Pane] = {}
         self.enlarged: Pane | None = None
         self.shows_large = False
@@ -131,15 +131,14 @@ class Board(QWidget):
             self._sheet.resize(room.size())
             self.enlarged.place(self._sheet, self._sheet.rect())
         else:
-            leads, opening, rest = lay_out(
-                room, bounds.width() / bounds.height(), len(self.maps), self._is_large
-            )
+            aspect = bounds.width() / bounds.height()
+            leads, opening, rest = lay_out(room, aspect, len(self.maps), self._is_large)
             self._scroller.setGeometry(opening)
             self._sheet.resize(opening.width(), max(opening.height(), rest[-1].bottom()))
             for pane, place in zip(self.panes, leads, strict=False):
                 pane.place(self, place, shows_controls=True)
             for pane, place in zip(self.panes[len(leads) :], rest, strict=False):
-                pane.place(self._sheet, place)
+                pane.place(self._sheet, place, pane is self.uncertainty and has_spare_room(place, aspect))
         self._expose()
 
     def _catch_up(self) -> None:

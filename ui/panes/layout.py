@@ -17,6 +17,8 @@ _NARROWEST_LEAD, _NARROWEST_LARGE = 270, 540  # that their controls fit
 _SHORTEST_PICTURE = 24
 _SMALLEST_PICTURE = 96  # along its longer side; below that the grid scrolls
 _SCROLLING_WIDTH = 170
+_WORTH_SCROLLING = 1.8  # times the width of the pictures
+_TALLEST = 1.5  # picture in a grid that scrolls, in widths
 _SCROLL_BAR = 10
 _MOST_FITTED = 8  # more maps than this take no more room from the leading panes
 _BESIDE_LARGE = 4
@@ -30,14 +32,14 @@ class Layout(NamedTuple):
 
 
 class _Grid(NamedTuple):
-    count: int
+    panes: int
     columns: int
     width: float
     height: float
 
     @property
     def rows(self) -> int:
-        return ceil(self.count / self.columns)
+        return ceil(self.panes / self.columns)
 
     @property
     def cell(self) -> tuple[float, float]:
@@ -52,7 +54,7 @@ class _Grid(NamedTuple):
         width, height = self.cell
         return [
             QRect(round(across * (width + GAP)), round(down * (height + GAP)), int(width), int(height))
-            for down, across in (divmod(place, self.columns) for place in range(self.count))
+            for down, across in (divmod(place, self.columns) for place in range(self.panes))
         ]
 
 
@@ -62,11 +64,19 @@ def lay_out(room: QRect, aspect: float, maps: int, is_large: bool) -> Layout:
     leads = _large(*size, aspect) if is_large else _side_by_side(*size, aspect, min(maps, _MOST_FITTED))
     left, top = _beyond(leads, *size)
     opening = room.adjusted(left, top, 0, 0)
-    count = max(1, MAIN_PANES - leads.count + maps)
+    count = max(1, MAIN_PANES - leads.panes + maps)
     rest = _best_grid(count, opening.width(), opening.height(), aspect)
-    if _is_tiny(rest.picture(aspect), aspect):
-        rest = _scrolling(count, opening.width() - _SCROLL_BAR, opening.height(), aspect)
+    scrolling = _scrolling(count, opening.width() - _SCROLL_BAR, opening.height(), aspect)
+    fitted = rest.picture(aspect)
+    if _is_tiny(fitted, aspect) or scrolling.picture(aspect) > _WORTH_SCROLLING * fitted:
+        rest = scrolling
     return Layout([place.translated(room.topLeft()) for place in leads.places()], opening, rest.places())
+
+
+def has_spare_room(place: QRect, aspect: float) -> bool:
+    """Whether a pane that does not lead can show its controls at little cost to its picture."""
+    alone = _Grid(1, 1, place.width(), place.height())
+    return place.width() >= _NARROWEST_LEAD and alone.picture(aspect, True) > 0.8 * alone.picture(aspect)
 
 
 @lru_cache(maxsize=32)
@@ -74,12 +84,12 @@ def _side_by_side(width: int, height: int, aspect: float, maps: int) -> _Grid:
     """Image and segmentation lead, and uncertainty too unless that costs them much."""
 
     def merit(leads: _Grid) -> float:
-        count = max(1, MAIN_PANES - leads.count + maps)
+        count = max(1, MAIN_PANES - leads.panes + maps)
         lead, other = leads.picture(aspect, True), _rest_picture(leads, count, width, height, aspect)
         if min(lead, other) <= 0:
             return -1000
         other = min(other, lead)
-        uncertainty = lead if leads.count == MAIN_PANES else other
+        uncertainty = lead if leads.panes == MAIN_PANES else other
         faults = (leads.cell[0] < _NARROWEST_LEAD) + _is_tiny(other, aspect) / 10
         return 4 * log(lead) + 0.6 * log(uncertainty) + 1.4 * log(other) - 4 * faults
 
@@ -128,9 +138,9 @@ def _is_tiny(width: float, aspect: float) -> bool:
 
 
 def _scrolling(count: int, width: int, height: int, aspect: float) -> _Grid:
-    columns = max(1, (width + GAP) // (_SCROLLING_WIDTH + GAP))
+    columns = max(1, min(round(width / (_SCROLLING_WIDTH + 2 * GAP)), (width + GAP) // (_NARROWEST + GAP)))
     across = _part(width, columns)
-    snug = trim(across) + min(max(across / aspect, _SHORTEST_PICTURE), across)
+    snug = trim(across) + min(max(across / aspect, _SHORTEST_PICTURE), _TALLEST * across)
     # Part of the next row peeps out, to show that there is more.
     down = min(snug, max(height - HEADER_HEIGHT - GAP, min(height, trim(across) + _SMALLEST_PICTURE)))
     return _Grid(count, columns, width, ceil(count / columns) * (down + GAP) - GAP)

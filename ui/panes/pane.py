@@ -11,8 +11,7 @@ from .canvas import Canvas
 HEADER_HEIGHT = 30
 _FOOTER_HEIGHT = 34
 _FOOT = 6
-_ROOM_FOR_NOTE = 188
-_ROOM_FOR_EXTRAS = 250
+_ROOM_FOR_NOTE, _ROOM_FOR_SAVE, _ROOM_FOR_EXTRAS = 160, 190, 250
 _WIDE, _WIDE_CONTROLS = 780, 580
 _UNLIMITED = 2**24 - 1
 
@@ -83,7 +82,11 @@ class Pane(QFrame):
     def place(self, parent: QWidget, area: QRect, shows_controls: bool = False) -> None:
         """Controls go under the picture, or in a wide pane into the header, for a taller picture."""
         if self.parent() is not parent:
+            had_focus = self.canvas.hasFocus()
             self.setParent(parent)
+            if had_focus:
+                self.show()
+                self.canvas.setFocus()
         is_wide = shows_controls and area.width() >= _WIDE
         if is_wide != (self.header.indexOf(self._controls) >= 0):
             (self._body if is_wide else self.header).removeWidget(self._controls)
@@ -102,6 +105,7 @@ class Pane(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.note.setVisible(self.width() >= _ROOM_FOR_NOTE)
+        self.save_button.setVisible(self.width() >= _ROOM_FOR_SAVE)
         for widget in self._extras:
             widget.setVisible(self.width() >= _ROOM_FOR_EXTRAS)
 

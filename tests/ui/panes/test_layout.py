@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import pytest
+from fcm_seg.ui.inspection.drawer import Drawer
 from fcm_seg.ui.panes.layout import lay_out
 from fcm_seg.ui.window import first_geometry
 from PySide6.QtCore import QPoint, QRect, Qt
@@ -11,7 +12,13 @@ from PySide6.QtTest import QTest
 
 from tests.ui.driving import LEFT, bands, turn_wheel
 
-ROOMS = [QRect(8, 8, 544, 284), QRect(8, 8, 1069, 549), QRect(8, 8, 1623, 860)]
+ROOMS = [
+    QRect(8, 8, 544, 144),
+    QRect(8, 8, 983, 190),
+    QRect(8, 8, 544, 284),
+    QRect(8, 8, 1069, 549),
+    QRect(8, 8, 1623, 860),
+]
 
 
 @pytest.mark.parametrize("is_large", [False, True])
@@ -23,7 +30,7 @@ def test_every_pane_has_a_place_of_its_own(room, is_large):
             assert len(leads) + len(rest) >= 3 + maps
             assert all(room.contains(each) for each in (*leads, opening))
             assert all(
-                each.right() <= opening.width() and each.width() >= 130 and each.height() >= 60
+                each.right() <= opening.width() and each.width() >= 130 and each.height() >= 40
                 for each in rest
             ), (aspect, maps)
             for places in ((*leads, opening), rest):
@@ -95,6 +102,16 @@ def test_the_first_window_fits_the_screen_with_its_title_bar(app, screen):
     geometry = first_geometry(screen)
     assert screen.contains(geometry.adjusted(-8, -32, 8, 8))
     assert app.window.minimumSizeHint().boundedTo(geometry.size()) == app.window.minimumSizeHint()
+
+
+def test_no_dock_pushes_the_window_off_a_small_screen(new_driver, tmp_path):
+    for name in "ab":
+        bands(tmp_path / f"{name}.png")
+    app, size = new_driver().open(tmp_path), first_geometry(QRect(0, 0, 1280, 672)).size()
+    app.window.resize(size)
+    for drawer in app.window.findChildren(Drawer):
+        drawer.show()
+        assert app.settle().window.size() == size and app.window.strip.isVisible(), drawer.name
 
 
 def test_no_shortcut_is_the_systems_own_or_used_twice(app):

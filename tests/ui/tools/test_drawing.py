@@ -91,7 +91,7 @@ def test_keys_and_wheel_size_the_brush(app):
 
 def test_marking_from_the_keyboard(app):
     app.window.viewport.point_at(None)
-    app.press("1", *["Right"] * 10, "Return")
+    app.press("1", *["Right"] * 20, "Return")
     assert band_labels(app)[2] == 1
 
 

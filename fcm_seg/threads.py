@@ -56,6 +56,11 @@ def stoppable(progress: Progress) -> Iterator[Progress]:
         _watcher.reset(token)
 
 
+def watched(progress: Progress = no_progress) -> Progress:
+    """The callback that was given, or else that of the `stoppable` block around."""
+    return _watcher.get() if progress is no_progress else progress
+
+
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, since a forked child inherits no threads."""
@@ -73,7 +78,7 @@ def run_parallel(
     if len(items) == 1:
         progress(0.0)
         return [work(items[0])]
-    progress = _watcher.get() if progress is no_progress else progress
+    progress = watched(progress)
     answers: list[Any] = [None] * len(items)
     tickets = count()
     failed = False

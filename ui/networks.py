@@ -1,19 +1,18 @@
 """Asks before a network is downloaded, and says how to install the extra."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from fcm_seg.errors import Cancelled
 from fcm_seg.extras import extra_command
 from fcm_seg.network import weights
 from fcm_seg.network.catalogue import Network, NetworkMissing, has_extra
 
 from . import dialogs
 from .jobs import JobRunner
-from .messages import Messages
+from .messages import Messages, Offer
 
 DOWNLOAD, FROM_FOLDER, COPY = "Download", "Choose a folder…", "Copy the command"
 
@@ -24,15 +23,19 @@ class Networks(QObject):
     def __init__(self, window: QWidget, jobs: JobRunner, messages: Messages) -> None:
         super().__init__(window)
         self._window, self._jobs, self._messages = window, jobs, messages
-        jobs.networkMissed.connect(self._offer)
+        jobs.networkMissed.connect(self.offer)
 
     def require(
         self,
         network: Network,
         then: Callable[[], object] = lambda: None,
         otherwise: Callable[[], object] = lambda: None,
+        alternatives: Sequence[Offer] = (),
     ) -> None:
-        """Call `then` once the network can be loaded, or `otherwise` if it is declined or cannot be had."""
+        """Call `then` once the network can be loaded, or `otherwise` if it is declined or cannot be had.
+
+        A failed download is offered again, beside the `alternatives`.
+        """
         if weights.is_ready(network):
             then()
         elif not has_extra():
@@ -47,7 +50,9 @@ class Networks(QObject):
                 then()
 
             def failed(error: Exception) -> None:
-                if not isinstance(error, Cancelled):
+                if isinstance(error, NetworkMissing):
+                    self.offer(error, then, alternatives)
+                else:
                     self._jobs.report(error)
                 otherwise()
 
@@ -55,6 +60,17 @@ class Networks(QObject):
             self._jobs.submit(f"fetch {network.name}", work, done, failed, label=label)
         else:
             otherwise()
+
+    def offer(
+        self,
+        error: NetworkMissing,
+        then: Callable[[], object] = lambda: None,
+        alternatives: Sequence[Offer] = (),
+    ) -> None:
+        """For work that found its network missing. `then` does it again, once the network is here."""
+        network = error.network
+        get = f"&Get {network.title}…", partial(self.require, network, then, alternatives=alternatives)
+        self._messages.show("network", str(error), [get if has_extra() else (COPY, _copy), *alternatives])
 
     def _chosen_source(self, network: Network) -> Callable[..., None] | None:
         question = (
@@ -70,16 +86,14 @@ class Networks(QObject):
         return partial(weights.download, network) if answer else None
 
     def _explain_extra(self, network: Network) -> None:
-        command = extra_command("network")
         question = (
             f"The network {network.title} {network.adds}. It needs the extra “network” (PyTorch and "
             f"transformers), and then a download of {network.size_text}.\n\n"
-            f"Close fcm-seg, run this in a terminal, and start it again:\n\n{command}"
+            f"Close fcm-seg, run this in a terminal, and start it again:\n\n{extra_command('network')}"
         )
         if dialogs.ask(self._window, question, [COPY]):
-            QApplication.clipboard().setText(command)
+            _copy()
 
-    def _offer(self, error: NetworkMissing) -> None:
-        """For work that found its network missing."""
-        text = f"&Get {error.network.title}…"
-        self._messages.show("network", str(error), [(text, partial(self.require, error.network))])
+
+def _copy() -> None:
+    QApplication.clipboard().setText(extra_command("network"))

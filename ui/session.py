@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
@@ -19,6 +20,7 @@ from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.segmentation.teachers import release_unneeded
 from fcm_seg.settings import MAX_CLASSES, Settings
+from fcm_seg.threads import stoppable
 
 from .history import History
 from .jobs import JobRunner
@@ -181,7 +183,11 @@ class Session(QObject):
         def begin() -> None:
             assert self.result
             self._editing, self._draft, result = True, draft, self.result
-            self._jobs.submit("edit", lambda _: edit(result), done, failed)
+            self._jobs.submit("edit", partial(work, result), done, failed)
+
+        def work(result: Segmentation, progress: Progress) -> Document:
+            with stoppable(progress):  # a pick may wait for its network, and closing must not
+                return edit(result)
 
         def done(document: Document) -> None:
             self._editing, self._edits_waiting = False, self._edits_waiting - 1

@@ -94,7 +94,7 @@ class MainWindow(QMainWindow):
         self.renderer = Renderer(session, jobs, self.viewport, self.board)
         self.fractions = Fractions(session, jobs, self.renderer)
         self.saver = Saver(self, session, jobs, commands, messages)
-        self.opener = Opener(self, session, jobs, commands, messages, self.saver)
+        self.opener = Opener(self, session, jobs, commands, messages, self.saver, self.networks)
         self.recovery = Recovery(session, jobs, messages, self.saver, self.opener)
         self.exporter = Exporter(self, session, jobs, commands, messages, self.board, self.saver)
         self.images = ProjectImages(self, session, jobs, commands, messages, self.opener)

@@ -28,7 +28,7 @@ from fcm_seg.network.catalogue import DINOV2
 from fcm_seg.network.dinov2 import FEATURES, PATCH, patch_tokens
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.settings import Settings
-from fcm_seg.threads import run_parallel
+from fcm_seg.threads import run_parallel, watched
 
 _TOKENS, _AREA = 1600, 1e6  # up to this many pixels; beyond, they grow with the root of the area
 _MOST_TOKENS = 12_000
@@ -143,7 +143,7 @@ def _in_tiles(
     tiles = list(product(*(_spans(length, most) for length in grid)))
     sums, totals = np.zeros((FEATURES, *grid), np.float32), np.zeros(grid, np.float32)
     for done, (down, across) in enumerate(tiles):
-        progress(done / len(tiles))
+        watched(progress)(done / len(tiles))
         cells = Window(down.start, across.start, down.stop, across.stop)
         weights = np.outer(_fade(cells.height), _fade(cells.width))
         sums[:, down, across] += weights * patch_tokens(_picture(annotated, colour, levels, grid, cells))

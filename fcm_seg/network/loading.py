@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -16,11 +17,12 @@ from fcm_seg.errors import InputError
 from fcm_seg.network import weights
 from fcm_seg.network.catalogue import Network, NetworkMissing, require_extra
 from fcm_seg.progress import Progress, no_progress
+from fcm_seg.threads import watched
 
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 _loaded: dict[Network, Any] = {}
-_lock = threading.Lock()
+_locks = defaultdict[Network, threading.Lock](threading.Lock)
 
 
 def load(network: Network, progress: Progress = no_progress) -> Any:
@@ -29,14 +31,13 @@ def load(network: Network, progress: Progress = no_progress) -> Any:
     Weights that are not on this computer are downloaded, except in the window, which asks first.
     """
     require_extra(network)
-    if network in _loaded:
-        return _loaded[network]
-    if not weights.is_ready(network):
-        if not weights.may_download.get():
-            raise NetworkMissing(f"This needs {network.title}, a download of {network.size_text}.", network)
-        download_aloud(network, progress)
-    with _lock:
+    with _locks[network]:  # a study's threads ask at once, and one download serves them all
         if network not in _loaded:
+            if not weights.is_ready(network):
+                if not weights.may_download.get():
+                    message = f"This needs the network {network.title}, a download of {network.size_text}."
+                    raise NetworkMissing(message, network)
+                download_aloud(network, watched(progress))
             weights.check(network)
             _loaded[network] = _read(network)
     return _loaded[network]

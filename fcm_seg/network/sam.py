@@ -11,6 +11,7 @@ from PIL import Image as Canvas
 from fcm_seg.network.catalogue import SAM
 from fcm_seg.network.loading import as_input, load
 from fcm_seg.progress import Progress, no_progress
+from fcm_seg.threads import watched
 
 INPUT_SIDE, MASK_SIDE = 1024, 256
 OUTSIDE, INSIDE, TOP_LEFT, BOTTOM_RIGHT = range(4)  # what a point of a prompt is
@@ -33,7 +34,7 @@ class Masks(NamedTuple):
 
 def encode(picture: np.ndarray, progress: Progress = no_progress) -> Encoding:
     """From an (H, W, 3) uint8 picture, which is stretched to a square as in training."""
-    module = load(SAM, progress)
+    module, progress = load(SAM, progress), watched(progress)
     import torch
 
     square = np.asarray(Canvas.fromarray(picture).resize((INPUT_SIDE,) * 2, Canvas.Resampling.BILINEAR))

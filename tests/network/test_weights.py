@@ -4,6 +4,7 @@ import hashlib
 import pickle
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +15,7 @@ from fcm_seg.errors import Cancelled, InputError
 from fcm_seg.network import weights
 from fcm_seg.network.catalogue import DINOV2, NETWORKS, NetworkMissing, has_extra
 from fcm_seg.network.loading import best_device, load
+from fcm_seg.threads import stoppable
 from tests.networks import hide_extra, needs
 
 FILES = {"config.json": b'{"model_type": "dinov2"}', "model.safetensors": bytes(range(256)) * 8192}
@@ -198,3 +200,21 @@ def test_the_command_lists_copies_and_downloads(hub, stick, tmp_path, monkeypatc
     assert main(["networks", "--download"]) == 0 and not hub.requests
     (weights.folder_of(TINY) / weights.WEIGHTS).unlink()
     assert main(["networks", "--download"]) == 0 and weights.is_ready(TINY)
+
+
+@with_extra
+def test_threads_share_one_download_which_the_work_around_can_stop(hub, monkeypatch, capsys):
+    def cancel(_):
+        raise Cancelled
+
+    monkeypatch.setattr("fcm_seg.network.loading._loaded", {})
+    monkeypatch.setattr("fcm_seg.network.loading._read", lambda _: object())
+    hub.fault = "stalls"
+    with stoppable(cancel), pytest.raises(Cancelled):
+        load(TINY)
+    hub.fault = ""
+    hub.released.set()
+    capsys.readouterr()
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(load, [TINY] * 3))) == 1
+    assert capsys.readouterr().err.count("Downloading") == 1

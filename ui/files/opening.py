@@ -34,6 +34,7 @@ from fcm_seg.files.reading.recognition import ZARR_FILES
 from fcm_seg.files.reading.unread import unread_format
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import ArraySource
+from fcm_seg.network.catalogue import NetworkMissing
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.edits import apply_model, opened_anywhere, pinned
@@ -46,6 +47,7 @@ from .. import compiling, dialogs
 from ..commands import Commands
 from ..jobs import JobRunner
 from ..messages import Messages, Offer
+from ..networks import Networks
 from ..preferences import preferences
 from ..session import Session
 from ..widgets import menu_text
@@ -78,10 +80,11 @@ class Opener(QObject):
         commands: Commands,
         messages: Messages,
         saver: Saver,
+        networks: Networks,
     ) -> None:
         super().__init__(parent)
         self._parent, self._session, self._jobs = parent, session, jobs
-        self._messages, self._saver = messages, saver
+        self._messages, self._saver, self._networks = messages, saver, networks
         self.opened.connect(saver.start)
         self._samples = samples()
         self._sample_preset = ""  # of the sample on show
@@ -358,7 +361,7 @@ class Opener(QObject):
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
             self._sample_preset = result.document.settings.preset if is_sample else ""
             self._image_version = version
-            self._messages.dismiss("error", "done")
+            self._messages.dismiss("error", "done", "network")
             # Controls that were moved while it loaded are meant for it.
             moved = asdict(self._session.settings).items() - settings.items()
             self._session.start(result, _view_of(saved, self._session.view))
@@ -385,8 +388,18 @@ class Opener(QObject):
                 self._saver.overlook_settings()
                 self._saver.before_leaving(partial(start, *answer))
 
+        def again(read: Callable[[Progress], Project], unsaved: bool) -> None:
+            self._saver.before_leaving(partial(self._load, read, recent, project, failed, is_sample, unsaved))
+
+        def refused(error: Exception) -> None:
+            if isinstance(error, NetworkMissing):
+                without = "&Fit again without it", partial(again, partial(_without_network, read), True)
+                self._networks.offer(error, partial(again, read, unsaved), [without])
+            else:
+                (failed or self._jobs.report)(error)
+
         self._jobs.submit(
-            "open", work, done, failed, label=f"Opening {recent.name if recent else 'the image'}"
+            "open", work, done, refused, label=f"Opening {recent.name if recent else 'the image'}"
         )
 
     def _list_recent(self) -> None:
@@ -399,6 +412,12 @@ class Opener(QObject):
         else:
             self._recent.addSeparator()
             self._recent.addAction("Clear the list", lambda: preferences().remove("recent"))
+
+
+def _without_network(read: Callable[[Progress], Project], progress: Progress) -> Project:
+    """Its marks and classes, for a computer that cannot run its model."""
+    document, view = read(progress)
+    return Project(document.with_settings(network=False), view)
 
 
 def _project_of(

@@ -22,7 +22,8 @@ class NetworkSwitch(QObject):
         super().__init__(session)
         self._session, self._jobs, self._networks = session, jobs, networks
         self._is_coming = False
-        session.projectOpened.connect(self._stop)
+        self._is_wanted = False  # still, after a failed download that may be tried again
+        session.projectOpened.connect(self._withdraw)
 
     @property
     def is_on(self) -> bool:
@@ -30,10 +31,10 @@ class NetworkSwitch(QObject):
         return self._is_coming or self._session.settings.network
 
     def turn(self, on: bool) -> None:
-        self._stop()
+        self._withdraw()
         if not on:
             return self._set(False)
-        self._is_coming = True
+        self._is_coming = self._is_wanted = True
         self.changed.emit()
         self._networks.require(DINOV2, self._prepare, self._stop)
 
@@ -42,8 +43,10 @@ class NetworkSwitch(QObject):
             self._stop()
             self._jobs.report(error)
 
-        if not self._is_coming:
+        if not self._is_wanted:
             return
+        self._is_coming = True
+        self.changed.emit()
         if (result := self._session.result) is None:
             return self._set(True)
         self._jobs.submit(
@@ -56,6 +59,10 @@ class NetworkSwitch(QObject):
 
     def _set(self, on: bool) -> None:
         self._session.change_settings("the network", network=on)
+        self._stop()
+
+    def _withdraw(self) -> None:
+        self._is_wanted = False
         self._stop()
 
     def _stop(self) -> None:

@@ -7,8 +7,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from fcm_seg.network import weights
+from fcm_seg.network import sam, weights
 from fcm_seg.network.catalogue import SAM, NetworkMissing
+from fcm_seg.threads import watched
 from tests.networks import hide_extra, needs
 from tests.picking.pictures import BALL, BALLS, SPOT, TWIN, iou
 from tests.ui.driving import endless
@@ -154,6 +155,21 @@ def test_a_failed_download_gives_its_sentence_and_loses_nothing(undownloaded, an
     assert app.window.messages.text("network") == "The hub could not be reached."
     app.drag((60, 100))
     assert iou((app.settle().labels == 1) | SPOT, BALL | TWIN) > 0.95
+
+
+def test_closing_stops_a_pick_that_waits_for_the_network(app, new_driver, monkeypatch, qtbot):
+    encodings = []
+
+    def encode(picture, progress):
+        encodings.append(picture)
+        endless(watched(progress))
+
+    monkeypatch.setattr(sam, "encode", encode)
+    app.window.tools.current.take(True, True)
+    app.drag((185, 60))
+    qtbot.waitUntil(lambda: bool(encodings))
+    new_driver(replacing=app)
+    assert not app.window.jobs.is_busy()
 
 
 @needs(SAM)

@@ -67,6 +67,12 @@ def _bar(ground: object, pen: object, framed: bool = False, at_top: bool = False
     return draw
 
 
+def _side_bar(picture: np.ndarray, rng: np.random.Generator) -> Drawn:
+    pixels, truth = _bar(_BLACK, _WHITE)(picture, rng)
+    turns = rng.choice([1, 3])
+    return np.rot90(pixels, turns).copy(), np.rot90(truth, turns)
+
+
 def _any_colour(rng: np.random.Generator) -> np.ndarray:
     return rng.integers(0, (150, 130, 256))
 
@@ -147,6 +153,7 @@ STYLES: dict[str, Callable[[np.ndarray, np.random.Generator], Drawn]] = {
     "light grey bar, framed": _bar((200, 200, 200), _BLACK, framed=True),
     "coloured bar": _bar(_any_colour, (255, 255, 120)),
     "bar at the top": _bar(_BLACK, _WHITE, at_top=True),
+    "bar at a side": _side_bar,
     "see-through bar": _bar(lambda under: under * 0.4, _WHITE),
     "bar with noise": _noisy_bar,
     "text without a ground": _bare,

@@ -1,4 +1,6 @@
-"""Data bars across the picture's whole width."""
+"""Data bars along a whole side of the picture."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,15 +16,25 @@ _MOST_STEPS = 4
 _BLUR = 3  # rows
 
 
-def bar_top(band: np.ndarray) -> int | None:
+def bar_top(band: np.ndarray, has_text: Callable[[np.ndarray], bool] = is_lettered) -> int | None:
     """The first row of a bar along the bottom of (h, w) shades: a straight edge with lettering below it."""
     edges, grounds = _edges(band, np.array(_TOLERANCES))
     top = None
     for edge in np.flatnonzero(edges)[::-1].tolist():
         # A bar may have a frame and several tiers. A smooth layer of the sample above it is neither.
-        if (top is not None and _adds_to(grounds[edge - 1 :], top - edge)) or is_lettered(band[edge:top]):
+        if (top is not None and _adds_to(grounds[edge - 1 :], top - edge)) or has_text(band[edge:top]):
             top = edge
     return None if top is None else with_rule_above(band, _with_blur(top, grounds))
+
+
+def side_bar_top(band: np.ndarray) -> int | None:
+    """The same for a band that was turned. Its lettering may run along the bar or across it."""
+    top = bar_top(band, lambda panel: is_lettered(panel) or is_lettered(panel.T))
+    if top is None or top <= _BLUR:
+        return None
+    # Such bars are rare, so the upright side of a thing on a plain ground must not pass for one.
+    is_other = np.abs(band[top - _BLUR] - np.median(band[top:])) > 1
+    return top if is_other.mean() > 0.5 else None
 
 
 def noisy_bar_top(band: np.ndarray) -> int | None:

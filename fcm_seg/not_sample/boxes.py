@@ -4,7 +4,7 @@ import numpy as np
 
 from fcm_seg.compiled import kernel
 from fcm_seg.imaging.window import Window
-from fcm_seg.not_sample.lettering import is_lettered
+from fcm_seg.not_sample.lettering import has_sentence, is_lettered
 
 _NARROWEST, _LOWEST = 24, 9  # pixels
 _PROBED = 8  # every so many pixels of a row
@@ -21,7 +21,7 @@ def lettered_boxes(band: np.ndarray) -> list[Window]:
     for ground, tolerance in grounds:
         for box in map(Window._make, _rectangles(band, ground - tolerance, ground + tolerance).tolist()):
             is_new = all(box.clipped(each) != box for each in found)
-            if is_new and is_lettered(band[box.slices()]):
+            if is_new and (is_lettered(panel := band[box.slices()]) or has_sentence(panel)):
                 found.append(_framed(band, box))
     return found
 

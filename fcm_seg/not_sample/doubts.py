@@ -64,5 +64,5 @@ def is_on_paper(bar: np.ndarray, rest: np.ndarray) -> bool:
     if not rest.size or (ground := int(np.median(bar))) < _LIGHT:
         return False
     values = rest.astype(np.int16)
-    is_flat = np.abs(np.diff(values, axis=1)) <= 2
+    is_flat = np.abs(np.diff(values)) <= 2
     return bool(np.mean(np.abs(values - ground) <= 2) >= _PAPER and is_flat.mean() >= _DRAWN)

@@ -9,7 +9,7 @@ from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.levels import stated_white
 from fcm_seg.imaging.source import Block, NotSample
 from fcm_seg.imaging.window import Window
-from fcm_seg.not_sample.bars import bar_top, ground_top, noisy_bar_top
+from fcm_seg.not_sample.bars import bar_top, ground_top, noisy_bar_top, side_bar_top
 from fcm_seg.not_sample.boxes import lettered_boxes
 from fcm_seg.not_sample.doubts import has_structure, is_on_paper, may_be_layer_or_ground
 from fcm_seg.not_sample.lettering import bare_lettering
@@ -82,9 +82,9 @@ def _is_a_chart(block: Block, drawn: list[NotSample]) -> bool:
         return False
     step = -(-block.pixels.shape[1] // _GLANCE)
     shades = shades_of(block, step, None)
-    is_bar = np.zeros(len(shades), bool)
+    is_bar = np.zeros(shades.shape, bool)
     for box in bars:
-        is_bar[box.top // step : -(-box.bottom // step)] = True
+        is_bar[Window(*(-(-each // step) for each in box)).slices()] = True
     return is_on_paper(shades[is_bar], shades[~is_bar])
 
 
@@ -113,6 +113,26 @@ def _drawn(block: Block) -> list[NotSample]:
             top, left = start + (box.top - 1) * step + 1, (box.left - 1) * step + 1
             box = Window(top, left, start + box.bottom * step, box.right * step)
             found.append(NotSample(kind, box.clipped(Window(0, 0, height, width))))
+    if any(each.kind == "data bar" for each in found):
+        return found
+    sides = _side_bars(block, limits)
+    return sides + [each for each in found if not _is_covered(each.box, [bar.box for bar in sides])]
+
+
+def _side_bars(block: Block, limits: tuple[float, float] | None) -> list[NotSample]:
+    height, width = block.pixels.shape[:2]
+    step, room, found = -(-max(height, width) // _WIDEST), int(width * _BAR_ROOM), []
+    for way in (1, -1):  # the right side, then the left
+        part = np.s_[:, ::way]
+        pixels = block.pixels[part][:, -room:]
+        rim = pixels[:: 1 + height // 64, -2, 0].tolist()
+        if 3 * len(set(rim)) > len(rim):  # noise
+            continue
+        valid = None if block.valid is None else block.valid[part][:, -room:]
+        if (top := side_bar_top(read_only(shades_of(Block(pixels, valid), step, limits).T))) is not None:
+            wide = room - (top - 1) * step - 1
+            left = width - wide if way == 1 else 0
+            found.append(NotSample("data bar", Window(0, left, height, left + wide)))
     return found
 
 

@@ -36,6 +36,8 @@ def describe_doubtful(found: Sequence[NotSample], whole: Window) -> str:
 
 
 def _bar(box: Window, whole: Window) -> str:
+    if box.height == whole.height:
+        return f"the data bar ({'right' if box.left else 'left'} {box.width} columns)"
     side = "top" if box.top + box.bottom < whole.height else "bottom"
     if box.width == whole.width:
         return f"the data bar ({side} {box.height} rows)"

@@ -44,6 +44,21 @@ def test_a_bar_at_the_bottom_or_the_top(style, name, tmp_path):
     assert_covers(left_out(read_image(saved(np.roll(pixels, BAR, 0), tmp_path / name))), truth[::-1])
 
 
+@pytest.mark.parametrize("turns", [1, 3])
+@pytest.mark.parametrize("style", STYLES)
+def test_a_bar_at_a_side(style, turns, tmp_path):
+    pixels = with_bar(micrograph(), **STYLES[style])
+    image = read_image(saved(np.rot90(pixels, turns), tmp_path / "a.jpg", quality=90))
+    assert_covers(left_out(image), np.rot90(bottom_rows(pixels.shape), turns))
+
+
+def test_a_panel_of_upright_text_beside_the_picture():
+    pen = ImageDraw.Draw(panel := Image.new("L", (130, 300)))
+    pen.multiline_text((8, 20), "HV 15.0 kV\nWD 10.2 mm\nMag 5,000", 255, ImageFont.load_default(14))
+    found = left_out(np.hstack([micrograph(), panel]))
+    assert_covers(found, np.indices(found.shape)[1] >= 400)
+
+
 @pytest.mark.parametrize(
     "convert", [lambda v: v * np.uint16(257), lambda v: v / 255, lambda v: v - np.int16(99)]
 )
@@ -180,3 +195,10 @@ def test_a_bar_with_only_a_scale_bar_on_it():
 def test_a_bar_with_noise():
     pixels = with_bar(micrograph(), 30, 170) + np.random.default_rng(0).normal(0, 4, (340, 400))
     assert_covers(left_out(pixels.clip(0, 255).astype(np.uint8)), bottom_rows((340, 400)))
+
+
+def test_a_box_whose_ground_compression_has_roughened():
+    pixels, truth = micrograph(shape=(400, 600)), np.zeros((400, 600), bool)
+    box = with_bar(micrograph())[-BAR:] | np.random.default_rng(0).integers(0, 12, (BAR, 400), np.uint8)
+    pixels[350:390, 20:420], truth[350:390, 20:420] = box, True
+    assert_covers(left_out(pixels), truth)

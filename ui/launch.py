@@ -53,7 +53,7 @@ def run(path: str | os.PathLike[str] | None = None) -> int:
     window.recovery.offer()
     window.closed.connect(WarmUp(window.jobs, window.renderer.settled).stop)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
-    status = application.exec()
+    status = application.exec() if window.isVisible() else 0  # closed already, it would never end
     window.jobs.close()
     gc.freeze()  # so that exit does not walk the heap
     return status

@@ -13,7 +13,7 @@ from fcm_seg.network.loading import as_input, load
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.threads import watched
 
-INPUT_SIDE, MASK_SIDE = 1024, 256
+INPUT_SIDE, MASK_SIDE, MASKS = 1024, 256, 4
 OUTSIDE, INSIDE, TOP_LEFT, BOTTOM_RIGHT = range(4)  # what a point of a prompt is
 
 _encoder_lock = Lock()

@@ -31,8 +31,9 @@ class NetworkProposer:
         sure, possible = (
             np.array([np.count_nonzero(each > level) for each in logits]) for level in (_UNSURE, -_UNSURE)
         )
-        kinds, tokens = np.divmod(np.arange(len(logits)), 4)
+        kinds = np.repeat(list(answers), sam.MASKS)
+        tokens = np.tile(np.arange(sam.MASKS), len(answers))
         cues = {"quality": qualities, "stability": sure / (possible + 1)}
-        cues |= {"improved": kinds == 1, "joined": kinds == 2}
-        cues |= {f"reading {token}": tokens == token for token in (1, 2, 3)}
+        cues |= {kind: kinds == kind for kind in ("improved", "joined")}
+        cues |= {f"reading {token}": tokens == token for token in range(1, sam.MASKS)}
         return Proposals(logits > 0, cues, logits.__getitem__)

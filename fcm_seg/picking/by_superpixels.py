@@ -13,7 +13,7 @@ from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.arrays import as_image
 from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.picking.cue_weights import SUPERPIXELS
-from fcm_seg.picking.proposals import Click, Prompt, Proposals
+from fcm_seg.picking.proposals import Click, Prompt, Proposals, frame_of
 from fcm_seg.segmentation.superpixels.graph import superpixel_graph
 from fcm_seg.segmentation.superpixels.hierarchy import USUAL_STRENGTH
 from fcm_seg.segmentation.superpixels.random_walker import PINNED
@@ -35,18 +35,19 @@ class SuperpixelProposer:
         self._contrasts = np.log((graph.boundaries.contrasts + 0.3) / 2)
         self._resistances = (0.75 * self._strengths + self._contrasts).clip(-8, 12)
         self._leaks = graph.boundaries.lengths * np.exp(-self._resistances)
-        frame = np.concatenate([self._cells[[0, -1]].ravel(), self._cells[:, [0, -1]].ravel()])
+        frame = frame_of(self._cells)
         self._frame = np.bincount(frame, minlength=self._count) / len(frame)
 
     def propose(self, prompt: Prompt, earlier: np.ndarray | None) -> Proposals:
         inside, outside = self._seeds(prompt)
         nothing = np.zeros(self._count, bool)
         groups = [self._cuts(ranks, nothing) for ranks in self._rankings(inside, outside, self._frame)]
+        afresh = len(groups)
         if earlier is not None:
             groups += self._corrections(prompt.clicks[-1], self._shares(earlier > 0) > 0.5, inside, outside)
         kinds = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         chosen, firsts = np.unique(np.concatenate(groups), axis=0, return_index=True)
-        cues = self._cues(chosen) | {"joined": kinds[firsts] >= 3}
+        cues = self._cues(chosen) | {"joined": kinds[firsts] >= afresh}
         masks = chosen.take(self._cells, axis=1)
         return Proposals(masks, cues, lambda index: _field(masks[index]))
 
@@ -81,22 +82,15 @@ class SuperpixelProposer:
         tolls = np.exp(0.6 * self._resistances)
         near = self._paths(tolls, inside >= 0.5 * inside.max())
         far = self._paths(tolls, (outside > 0) | (frame > 0) & (inside < PINNED))
-        yield barred + near / (near + np.minimum(far, 1e6) + 1e-9)
+        remoteness = near / (near + np.minimum(far, 1e6) + 1e-9)
+        yield barred + remoteness
         # Colours that are common near the clicks, and rare where the object is not.
-        palettes, closeness = (
-            graph.boundaries.palettes,
-            np.exp(-4 * near / (near + np.minimum(far, 1e6) + 1e-9)),
-        )
+        palettes, closeness = graph.boundaries.palettes, np.exp(-4 * remoteness)
         own, others = (palettes @ (graph.areas * each) + 1e-12 for each in (closeness**2, 1 - closeness))
         own, others = own / own.sum(), others / others.sum()
         likeness = (own / (own + others)) @ palettes
-        holds = holds + 2 * graph.areas
-        yield (
-            barred
-            - graph.diffused(
-                self._leaks, holds, (inside + 2 * graph.areas * likeness * closeness**0.25)[np.newaxis]
-            )[0]
-        )
+        pulls = inside + 2 * graph.areas * likeness * closeness**0.25
+        yield barred - graph.diffused(self._leaks, holds + 2 * graph.areas, pulls[np.newaxis])[0]
 
     def _paths(self, tolls: np.ndarray, starts: np.ndarray) -> np.ndarray:
         from scipy.sparse import csr_array

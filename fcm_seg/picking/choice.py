@@ -8,10 +8,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fcm_seg.picking.proposals import Box, Click, Prompt, Proposals
+from fcm_seg.imaging.window import Window
+from fcm_seg.picking.proposals import Box, Click, Prompt, Proposals, frame_of
 
 _DEPTH_CELLS = 48  # across the area in which depths are measured
 _DEFIANCE = 100.0  # the cost of each click that a mask misses by more than a cell; more than all else
+_EVERYTHING = 0.98  # of the view: no object, and as a background it would swallow the things on it
 
 
 def scores(cues: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
@@ -32,7 +34,7 @@ def cues_of(
 def _shape_cues(mask: np.ndarray) -> dict[str, float]:
     area = np.count_nonzero(mask)
     outline = np.count_nonzero(mask[1:] != mask[:-1]) + np.count_nonzero(mask[:, 1:] != mask[:, :-1])
-    frame = np.count_nonzero(mask[[0, -1]]) + np.count_nonzero(mask[:, [0, -1]])
+    frame = np.count_nonzero(frame_of(mask))
     size = np.log((area + 1) / mask.size)
     return {
         "size": size,
@@ -47,7 +49,8 @@ def _prompt_cues(
     mask: np.ndarray, prompt: Prompt, before: np.ndarray | None, aspect: float
 ) -> dict[str, float]:
     defied = sum(not (mask[click.around(mask.shape)] == click.is_inside).any() for click in prompt.clicks)
-    cues = {"defied": float(defied + (not mask.any()))}
+    is_void = not mask.any() or (prompt.stage == "click" and mask.mean() > _EVERYTHING)
+    cues = {"defied": float(defied + is_void)}
     if prompt.box:
         cues["box"] = _box_overlap(mask, prompt.box)
     if not prompt.clicks:
@@ -65,9 +68,8 @@ def _prompt_cues(
     return cues
 
 
-def _bounds(mask: np.ndarray) -> tuple[int, int, int, int]:
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    return rows[0], columns[0], rows[-1] + 1, columns[-1] + 1
+def _bounds(mask: np.ndarray) -> Window:
+    return Window.around(np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0)))
 
 
 def _box_overlap(mask: np.ndarray, box: Box) -> float:

@@ -53,9 +53,7 @@ class Prompt(NamedTuple):
 class Proposals(NamedTuple):
     masks: np.ndarray  # (n, h, w) bool, on a grid over the picture
     cues: dict[str, np.ndarray]  # (n,) each: what the source itself knows of them
-    field: Callable[
-        [int], np.ndarray
-    ]  # of one of them: (h, w) float32, above 0 inside and smooth at its edge
+    field: Callable[[int], np.ndarray]  # of one: (h, w) float32, above 0 inside and smooth at its edge
 
     def with_unchanged(self, earlier: np.ndarray) -> "Proposals":
         """With the earlier field as one more, since a click on a sliver of error asks for nothing else."""
@@ -73,3 +71,8 @@ class Proposer(Protocol):
 
     def propose(self, prompt: Prompt, earlier: np.ndarray | None) -> Proposals:
         """`earlier` is the field that the prompt's last click corrects."""
+
+
+def frame_of(cells: np.ndarray) -> np.ndarray:
+    """The values along the four sides of a grid."""
+    return np.concatenate([cells[[0, -1]].ravel(), cells[:, [0, -1]].ravel()])

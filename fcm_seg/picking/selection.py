@@ -7,7 +7,7 @@ from PIL import Image as Canvas
 
 from fcm_seg.cached import cached_property
 from fcm_seg.imaging.window import Window
-from fcm_seg.picking.proposals import Prompt
+from fcm_seg.picking.proposals import Prompt, frame_of
 
 _SPECK = 0.02  # of the object's area; smaller islands go, and holes a quarter of that
 _FIRM = 2.0  # a value of the field that its neighbours cannot outweigh
@@ -69,17 +69,18 @@ class Selection:
 
 
 def tidied(field: np.ndarray, prompt: Prompt) -> np.ndarray:
-    """Without specks and pinholes, and true to every click."""
+    """Without specks and pinholes, and true to every click. The holes in a background are things."""
     from scipy.ndimage import label
 
     field, least = field.copy(), _SPECK * np.count_nonzero(field > 0)
-    for sign, smallest in ((1, least), (-1, least / 4)):
+    is_background = frame_of(field > 0).mean() > 0.5
+    for sign, smallest in ((1, least), (-1, 0 if is_background else least / 4)):
         parts = label(field * sign > 0, np.ones((3, 3)))[0]
         areas = np.bincount(parts.ravel())
         is_speck = areas < min(smallest, areas[1:].max(initial=0))
         is_speck[[0, *(parts[click.cell(field.shape)] for click in prompt.clicks)]] = False
         if sign < 0:  # what reaches the frame is no hole
-            is_speck[parts[[0, -1]]] = is_speck[parts[:, [0, -1]]] = False
+            is_speck[frame_of(parts)] = False
         field[is_speck.take(parts)] = -sign * _FIRM
     for click in prompt.clicks:
         _make_true(field, click.x, click.y, 1 if click.is_inside else -1)

@@ -140,3 +140,11 @@ def test_superpixels_import_no_network():
         "print(*{'torch', 'transformers', 'huggingface_hub'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+
+
+@both_ways
+def test_a_click_on_the_background_leaves_out_the_small_things_on_it(network):
+    rows, columns = np.mgrid[:256, :256]
+    spots = np.hypot(rows % 64 - 20, columns % 64 - 20) < 6
+    pixels = 40 + 150 * spots + np.random.default_rng(0).normal(0, 3, spots.shape)
+    assert pick(pixels.astype(np.uint8), [(116, 116, True)], network=network)[spots].mean() < 0.2

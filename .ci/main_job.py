@@ -22,7 +22,7 @@ masks = np.array([Image.open(path) for path in sorted(Path("out").glob("*/mask_*
 assert masks.shape == (4, 512, 512)
 assert (masks.argmax(axis=0) + 1 == fcm_seg.segment(data.astronaut(), 4).labels).all()
 assert command.with_name("fcm-seg-window").exists()
-assert len(samples()) == 5
+assert len(samples()) == 7
 
 application = QApplication([])
 window = MainWindow()

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QObject, QSize, Qt
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QSizePolicy, QToolButton, QWidget
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtGui import QAction, QActionGroup, QHelpEvent, QKeySequence
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QSizePolicy, QToolButton, QToolTip, QWidget
 
 from .theme import set_icon
 from .widgets import tooltip
@@ -24,8 +24,9 @@ _TOOLBAR = ("file", "undo", "tools", "docks", "export")
 # Toolbar labels in the order that they go in a narrow window, the plainest icons first. Any other stays.
 _FIRST_TO_SHRINK = (
     *("Save", "Open", "Pan", "Erase", "Export…", "Add", "ROI", "Profile"),
-    *("Diagnose", "Measure", "Cut out", "Exclude", "Report…", "Count", "Fix", "Select", "Mark"),
+    *("Diagnose", "Measure", "Cut out", "Exclude", "Report…", "Count", "Review", "Fix", "Select", "Mark"),
 )
+_NO_IMAGE = "Open an image first."
 
 
 class Commands(QObject):
@@ -122,29 +123,50 @@ class Commands(QObject):
             group.addAction(action)
         return group
 
-    def show_in_toolbar(self, action: QAction, section: str, text: str = "") -> QToolButton:
-        """Put an action in a section of the toolbar, as an icon with `text` beside it."""
+    def show_in_toolbar(
+        self, action: QAction, section: str, text: str = "", why_not: str = _NO_IMAGE
+    ) -> QToolButton:
+        """Put an action in a section of the toolbar, as an icon with `text` beside it.
+
+        While it is disabled, its tooltip ends with `why_not`.
+        """
         self.toolbar.insertAction(self._toolbar_ends[section], action)
         button = self.toolbar.widgetForAction(action)
         assert isinstance(button, QToolButton)
+        button.setProperty("whyNot", why_not)
+        button.installEventFilter(self)
         if text:
             action.setIconText(text)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             self._labelled[text] = button
         return button
 
-    def fit_toolbar(self, width: int) -> None:
-        """In a narrow window, drop one label at a time, so that no button is pushed out."""
-        buttons, layout = [self._labelled[text] for text in _FIRST_TO_SHRINK], self.toolbar.layout()
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and isinstance(watched, QToolButton) and not watched.isEnabled():
+            text = watched.toolTip() + tooltip(watched.property("whyNot"))
+            QToolTip.showText(event.globalPos(), text, watched)
+            return True
+        return False
+
+    def fit_toolbar(self) -> None:
+        """In a narrow window, drop one label at a time, so that no button is pushed out.
+
+        The buttons that cannot act lose theirs first.
+        """
+        buttons = sorted((self._labelled[text] for text in _FIRST_TO_SHRINK), key=QToolButton.isEnabled)
+        layout = self.toolbar.layout()
         assert layout
         for button in buttons:
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         for button in buttons:
             layout.invalidate()  # or the hint is that of the labels before
-            if self.toolbar.sizeHint().width() <= width:
+            if self.toolbar.sizeHint().width() <= self._window.width():
                 return
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
 
     def refresh(self) -> None:
+        before = [button.isEnabled() for button in self._labelled.values()]
         for action, condition in self._conditions.items():
             action.setEnabled(bool(condition()))
+        if before != [button.isEnabled() for button in self._labelled.values()]:
+            self.fit_toolbar()

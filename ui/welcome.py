@@ -23,11 +23,10 @@ class Welcome(QWidget):
         self._headline, self._detail = label(role="headline"), label(role="muted")
         for text in (logo, self._headline, self._detail):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.open_button, self.sample_button = QPushButton("Open an image…"), QPushButton("Try a sample")
+        self.open_button = QPushButton("Open an image…")
         having(self.open_button, role="primary", toolTip="Open an image or a project")
-        self.sample_button.setToolTip("Start with a photograph; the File menu has more")
         self._progress = having(QProgressBar(), maximum=0, minimumWidth=240)
-        actions = row(None, self.open_button, self.sample_button, self._progress, None, spacing=10)
+        actions = row(None, self.open_button, self._progress, None, spacing=10)
         actions.addStrut(36)
         self.setLayout(column(None, logo, self._headline, self._detail, actions, None, spacing=12))
         self.show_activity("")
@@ -37,5 +36,4 @@ class Welcome(QWidget):
         self._headline.setText(headline)
         self._detail.setText(detail)
         self._progress.setVisible(bool(text))
-        for button in (self.open_button, self.sample_button):
-            button.setVisible(not text)
+        self.open_button.setVisible(not text)

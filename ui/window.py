@@ -50,6 +50,7 @@ from .sidebar.dock import sidebar
 from .sidebar.network import NetworkSwitch
 from .sidebar.settings import SettingsControls
 from .sidebar.steps import StepList
+from .start import StartPanel
 from .status import StatusBar
 from .tools.bar import ToolStrip
 from .tools.scale import ScaleTool
@@ -88,7 +89,7 @@ class MainWindow(QMainWindow):
         self.messages = messages = Messages(self._pages)
         self._notices = Notices(messages)
         self.networks = Networks(self, jobs, messages)
-        self.tools = Toolbox(commands, self)
+        self.tools = Toolbox(commands, session.has_result, self)
         self.viewport = Viewport(self)
         self.board = Board(self.viewport, self.tools)
         self.renderer = Renderer(session, jobs, self.viewport, self.board)
@@ -102,6 +103,7 @@ class MainWindow(QMainWindow):
         self.review = Review(session, commands, messages, self.results, self.images)
         Sharing(session, commands, messages)
         self.welcome = Welcome()
+        self.start = StartPanel(self, jobs, commands, self.opener)
         self.status = StatusBar(session, jobs, self.viewport, self.renderer.resultShown)
         self._add_commands()
         self._lay_out()
@@ -185,6 +187,9 @@ class MainWindow(QMainWindow):
         PaneControls(session, self.jobs, commands, tools, board, self.renderer, self.fractions)
         self._large_view = LargeView(session, commands, tools, board)
         strip = ToolStrip(session, commands, tools, board, self.viewport, self.renderer.resultShown)
+        self.opener.opened.connect(
+            lambda: strip.advise(self.opener.sample.advice if self.opener.sample else "")
+        )
         layout = column(strip, board, PlaneStrip(session, commands), spacing=0)
         layout.setStretch(1, 1)
         workspace.setLayout(layout)
@@ -192,7 +197,7 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(workspace)
         self._pages.addWidget(self.review)
         centre = QWidget()  # messages float over the pages, and so stay clear of the strip
-        centre.setLayout(column(self._pages, self.strip, spacing=0))
+        centre.setLayout(column(self.start.beside(self._pages), self.strip, spacing=0))
         self.setCentralWidget(centre)
         self.setStatusBar(self.status)
         self.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
@@ -225,10 +230,10 @@ class MainWindow(QMainWindow):
         show = self.commands.show_in_toolbar
         show(self.opener.action, "file", "Open")
         show(self.saver.action, "file", "Save")
-        show(self.commands["undo"], "undo")
-        show(self.commands["redo"], "undo")
+        show(self.commands["undo"], "undo", why_not="There is nothing to undo.")
+        show(self.commands["redo"], "undo", why_not="There is nothing to redo.")
         self.images.show_in_toolbar()
-        show(self.review.action, "export", "Review")
+        show(self.review.action, "export", "Review", "It needs several images: add some, or open a folder.")
         show(self.commands["save_report"], "export", "Report…")
         show(self.exporter.action, "export", "Export…")
         show(self.exporter.masks_action, "export", "Export masks").setProperty("role", "primary")
@@ -241,7 +246,6 @@ class MainWindow(QMainWindow):
         session.leftUnfitted.connect(self._offer_refit)
         self.renderer.resultShown.connect(self._announce_result)
         self.welcome.open_button.clicked.connect(self.opener.choose)
-        self.welcome.sample_button.clicked.connect(lambda: self.opener.open_sample())
         self.status.busyWith.connect(self.welcome.show_activity)
         self.saver.changed.connect(self._show_title)
         session.fitted.connect(lambda: self.messages.dismiss("unfitted"))
@@ -284,7 +288,9 @@ class MainWindow(QMainWindow):
     def _show_title(self) -> None:
         document = self.session.document
         image = f" — {document.entries[document.index].name}" if document and document.entries else ""
-        name, image = (text.replace("[*]", "[*][*]") for text in (self.saver.name, image))
+        sample = None if self.saver.path else self.opener.sample
+        name = f"Sample: {sample.job}" if sample else self.saver.name
+        name, image = (text.replace("[*]", "[*][*]") for text in (name, image))
         self.setWindowTitle(f"{name}[*]{image} — fcm-seg" if name else "fcm-seg[*]")
         self.setWindowModified(self.saver.has_unsaved_work)
 
@@ -323,7 +329,7 @@ class MainWindow(QMainWindow):
                 self._large_view.leave()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.commands.fit_toolbar(self.width())
+        self.commands.fit_toolbar()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
@@ -355,6 +361,7 @@ class MainWindow(QMainWindow):
         if not self._may_close:
             event.ignore()
             return
+        self.start.close_drawer()
         preferences().setValue("geometry", self.saveGeometry())
         preferences().setValue("docks", self.saveState())
         self.hide()

@@ -43,6 +43,7 @@ def texts(app):
 
 
 def test_fractions_are_estimates_until_every_pixel_is_counted(slide, tmp_path):
+    slide.window.resize(1000, 600)  # so far out that the panes show the survey
     slide.window.commands["refine"].setChecked(False)
     slide.window.fractions.surveys = False
     slide.open(tmp_path / "slide.tif")

@@ -136,7 +136,7 @@ def test_one_class_works_in_every_dock_and_export(new_driver, tmp_path):
 
 def test_the_tools_keep_their_names_while_there_is_room(app):
     button = app.window.commands.toolbar.widgetForAction(app.window.commands["fix"])
-    app.window.commands.fit_toolbar(600)
+    app.window.resize(850, 700)
     assert button.toolButtonStyle() == Qt.ToolButtonStyle.ToolButtonIconOnly
-    app.window.commands.fit_toolbar(1366)
+    app.window.resize(1366, 700)
     assert button.toolButtonStyle() == Qt.ToolButtonStyle.ToolButtonTextBesideIcon

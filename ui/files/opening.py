@@ -86,8 +86,8 @@ class Opener(QObject):
         self._parent, self._session, self._jobs = parent, session, jobs
         self._messages, self._saver, self._networks = messages, saver, networks
         self.opened.connect(saver.start)
-        self._samples = samples()
-        self._sample_preset = ""  # of the sample on show
+        self.samples = samples()
+        self.sample: SampleImage | None = None  # that is on show
         self._image_version: Version | None = None  # of its file, when it was opened
         add = commands.add
         session.imageOpened.connect(self._note_version)
@@ -119,8 +119,8 @@ class Opener(QObject):
             self._choose_model,
             when=session.has_result,
         )
-        for sample in self._samples:
-            add(f"sample_{sample.path.stem}", sample.title, menu, partial(self.open_sample, sample))
+        for sample in self.samples:
+            add(f"sample_{sample.name}", sample.job, menu, partial(self.open_sample, sample))
         add(
             "paste",
             "&Paste image",
@@ -141,7 +141,7 @@ class Opener(QObject):
     @property
     def shows_own_work(self) -> bool:
         """Whether there is a project to add images to. A sample is none."""
-        return self._session.has_result() and not self._sample_preset
+        return self._session.has_result() and not self.sample
 
     def open_images(self, paths: Sequence[Path]) -> None:
         """As one new project."""
@@ -238,8 +238,9 @@ class Opener(QObject):
         self._session.with_result(begin)
 
     def open_sample(self, sample: SampleImage | None = None) -> None:
-        if chosen := sample or next(iter(self._samples), None):
-            self._open_image(partial(read_image, chosen.path), lambda _: chosen.settings, is_sample=True)
+        if chosen := sample or next(iter(self.samples), None):
+            load = partial(self._load, lambda _: Project(chosen.document(), {}), sample=chosen)
+            self._saver.before_leaving(load)
 
     def open_document(self, document: Document) -> None:
         self._saver.before_leaving(partial(self._load, lambda _: Project(document, {})))
@@ -313,7 +314,8 @@ class Opener(QObject):
         chosen = self._session.settings
         if self._session.document is None:
             return lambda _: chosen
-        carried = Settings() if chosen.preset == self._sample_preset else Settings.of(chosen.preset)
+        is_samples = self.sample and chosen.preset == self.sample.settings.preset
+        carried = Settings() if is_samples else Settings.of(chosen.preset)
         # Superpixels need every pixel first, so a slide gets them only on request.
         return lambda image: Settings() if image.is_lazy and carried.grouping != "pixels" else carried
 
@@ -322,14 +324,12 @@ class Opener(QObject):
         read: Callable[[], Image],
         settings_for: Callable[[Image], Settings],
         recent: Path | None = None,
-        is_sample: bool = False,
     ) -> None:
         load = partial(
             self._load,
             lambda _: Project(Document(image := read(), settings_for(image)), {}),
             recent,
             failed=self._offer_choice,
-            is_sample=is_sample,
         )
         self._saver.before_leaving(load)
 
@@ -339,7 +339,7 @@ class Opener(QObject):
         recent: Path | None = None,
         project: Path | None = None,
         failed: Callable[[Exception], object] | None = None,
-        is_sample: bool = False,
+        sample: SampleImage | None = None,
         unsaved: bool = False,
     ) -> None:
         agreed, settings = self._session.document, asdict(self._session.settings)
@@ -359,13 +359,12 @@ class Opener(QObject):
             ), view
 
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
-            self._sample_preset = result.document.settings.preset if is_sample else ""
-            self._image_version = version
+            self.sample, self._image_version = sample, version
             self._messages.dismiss("error", "done", "network")
             # Controls that were moved while it loaded are meant for it.
             moved = asdict(self._session.settings).items() - settings.items()
             self._session.start(result, _view_of(saved, self._session.view))
-            if not (project or is_sample):
+            if not (project or sample):
                 self._volumes.advise(saved.get("passed_over", ()))
             self.opened.emit(file, saved | {"unsaved": unsaved})
             if saved.get("is_refitted"):
@@ -389,7 +388,7 @@ class Opener(QObject):
                 self._saver.before_leaving(partial(start, *answer))
 
         def again(read: Callable[[Progress], Project], unsaved: bool) -> None:
-            self._saver.before_leaving(partial(self._load, read, recent, project, failed, is_sample, unsaved))
+            self._saver.before_leaving(partial(self._load, read, recent, project, failed, sample, unsaved))
 
         def refused(error: Exception) -> None:
             if isinstance(error, NetworkMissing):

@@ -84,7 +84,10 @@ class Saver(QObject):
             return False
         if self._session.is_editing:
             return True
-        return self._session.revision is not self._saved and bool(self.has_work or self.path)
+        if self._session.revision is self._saved:
+            return False
+        # A sample comes with marks and names, which are not the user's work.
+        return bool(self.path) or (self.has_work and _by_hand(document) != self._saved_work)
 
     def overlook_settings(self) -> None:
         """Count a project as saved if only its settings have changed, so that a script is not asked."""

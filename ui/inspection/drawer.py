@@ -67,11 +67,13 @@ class Drawer(QDockWidget):
         for other in host.findChildren(Drawer):
             if visible and other is not self:
                 other.hide()
+        centre = cast(QWidget, host.centralWidget())
+        spare = centre.width() - centre.minimumSizeHint().width() - 1  # any more would narrow the sidebar
         super().setVisible(visible)
         if self.isVisible() and not was_visible:
             wanted = self._extent or max(self.least, round(self.share * extent(host)))
             way = Qt.Orientation.Vertical if is_below else Qt.Orientation.Horizontal
-            host.resizeDocks([self], [wanted], way)
+            host.resizeDocks([self], [wanted if is_below else min(wanted, spare)], way)
 
     def _let_go(self) -> None:
         self._jobs.drop(*self.lanes)

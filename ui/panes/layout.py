@@ -86,6 +86,8 @@ def _side_by_side(width: int, height: int, aspect: float, maps: int) -> _Grid:
     def merit(leads: _Grid) -> float:
         count = max(1, MAIN_PANES - leads.panes + maps)
         lead, other = leads.picture(aspect, True), _rest_picture(leads, count, width, height, aspect)
+        if _leaves_room(leads, width, height):  # to scroll in, which is no worse for being longer
+            other = max(other, _SMALLEST_PICTURE * min(aspect, 1) * 0.7)
         if min(lead, other) <= 0:
             return -1000
         other = min(other, lead)
@@ -100,11 +102,9 @@ def _side_by_side(width: int, height: int, aspect: float, maps: int) -> _Grid:
 @lru_cache(maxsize=32)
 def _large(width: int, height: int, aspect: float) -> _Grid:
     def merit(lead: _Grid) -> tuple[object, ...]:
-        left, top = _beyond(lead, width, height)
-        has_room = width - left >= _SCROLLING_WIDTH and height - top >= HEADER_HEIGHT + 70
         other = _rest_picture(lead, _BESIDE_LARGE, width, height, aspect)
         gain = 12 * log(max(1, lead.picture(aspect))) + log(max(other, _SMALLEST_PICTURE))
-        return has_room, lead.width >= _NARROWEST_LARGE, gain
+        return _leaves_room(lead, width, height), lead.width >= _NARROWEST_LARGE, gain
 
     return max(_candidates(1, width, height), key=merit)
 
@@ -119,6 +119,11 @@ def _candidates(count: int, width: int, height: int) -> Iterator[_Grid]:
 def _beyond(leads: _Grid, width: int, height: int) -> tuple[int, int]:
     """The corner of what the leading panes leave."""
     return (round(leads.width) + GAP, 0) if leads.width < width else (0, round(leads.height) + GAP)
+
+
+def _leaves_room(leads: _Grid, width: int, height: int) -> bool:
+    left, top = _beyond(leads, width, height)
+    return width - left >= _SCROLLING_WIDTH and height - top >= trim(0) + _SMALLEST_PICTURE
 
 
 def _rest_picture(leads: _Grid, count: int, width: int, height: int, aspect: float) -> float:

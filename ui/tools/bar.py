@@ -49,7 +49,7 @@ class ToolStrip(QWidget):
         self._radius.valueChanged.connect(self._tools.redrawn)
         self._zoomed_radius = 1.0, 3.0  # the zoom, and the radius at it before rounding
         self._radius_label = label("Radius")
-        self._hint = ElidedLabel(role="muted")
+        self._hint, self._advice = having(ElidedLabel(role="muted"), objectName="hint"), ""
         self._add_tools(result_shown)
         self._add_commands()
         self._zoom = action_button(commands["actual_size"])
@@ -79,6 +79,11 @@ class ToolStrip(QWidget):
         board.exposed.connect(self._show_zoom)
         self._show_tool()
 
+    def advise(self, advice: str) -> None:
+        """Say this, if anything, in place of the hint for Pan."""
+        self._advice = advice
+        self._show_tool()
+
     def _add_tools(self, result_shown: SignalInstance) -> None:
         shared = self._session, self._viewport
         tools = [
@@ -99,6 +104,7 @@ class ToolStrip(QWidget):
             action.setIconVisibleInMenu(True)
             menu.addAction(action)
             action.triggered.connect(lambda _=False, action=action: button.setDefaultAction(action))
+            action.triggered.connect(lambda: self._commands.fit_toolbar())
         button.setMenu(menu)
         button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
 
@@ -138,8 +144,9 @@ class ToolStrip(QWidget):
 
     def _show_tool(self) -> None:
         tool = self._tools.current
-        self._hint.setText(tool.tip)
-        self._hint.setToolTip(tooltip(tool.tip))  # for when it is cut short
+        hint = self._advice if self._advice and tool.pans else tool.tip
+        self._hint.setText(hint)
+        self._hint.setToolTip(tooltip(hint))  # for when it is cut short
         self._classes.setVisible(tool.takes_class or type(tool) in (Mark, Fix))
         for widget in (self._radius, self._radius_label):
             widget.setVisible(isinstance(tool, Brush))

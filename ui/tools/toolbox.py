@@ -1,5 +1,7 @@
 """The base class of tools, and the set from which one is chosen."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QAction, QPainter
 from PySide6.QtWidgets import QMenu
@@ -63,10 +65,10 @@ class Toolbox(QObject):
     changed = Signal()
     redrawn = Signal()
 
-    def __init__(self, commands: Commands, parent: QObject) -> None:
+    def __init__(self, commands: Commands, has_image: Callable[[], bool], parent: QObject) -> None:
         super().__init__(parent)
         self.all: dict[str, Tool] = {}
-        self._commands = commands
+        self._commands, self._has_image = commands, has_image
         self._group = commands.group([])
         self.current = Tool()
         self.add(self.current).setChecked(True)
@@ -84,6 +86,7 @@ class Toolbox(QObject):
             keys=tool.key or (),
             icon=tool.icon,
             tip=tool.tip,
+            when=self._has_image,
             checked=False,
         )
         self._group.addAction(action)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from fcm_seg.ui.files.samples import samples
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QImage
@@ -36,18 +35,6 @@ def test_a_pasted_image_keeps_its_pixels_and_its_transparency(app):
     app.press("Ctrl+V")
     assert np.array_equal(app.settle().session.result.image.pixels[5:], rgba[5:, :, :3])
     assert np.array_equal(app.labels == 0, rgba[..., 3] == 0)
-
-
-def test_samples_open_and_leave_no_settings_behind(new_driver, tmp_path):
-    app = new_driver()
-    app.click(app.window.welcome.sample_button)
-    assert app.settle().session.result.image.info.is_srgb and app.session.settings.position_weight > 0
-    for sample in samples():
-        app.window.commands[f"sample_{sample.path.stem}"].trigger()
-        assert len(app.settle().session.result.numbers) == sample.settings.clusters
-    app.window.opener.open_sample()
-    app.settle().open(bands(tmp_path / "mine.png"))
-    assert app.session.settings == type(app.session.settings)()
 
 
 def test_a_control_moved_while_the_first_image_loads_applies_to_it(new_driver, tmp_path):

@@ -1,4 +1,4 @@
-"""The panes' places, the large view, and the wheel."""
+"""The panes' places, the large view, the wheel, and what must fit a small screen."""
 
 from itertools import combinations
 
@@ -6,9 +6,10 @@ import pytest
 from fcm_seg.ui.inspection.drawer import Drawer
 from fcm_seg.ui.panes.layout import lay_out
 from fcm_seg.ui.window import first_geometry
-from PySide6.QtCore import QPoint, QRect, Qt
-from PySide6.QtGui import QAction
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt
+from PySide6.QtGui import QAction, QHelpEvent
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QToolButton, QToolTip
 
 from tests.ui.driving import LEFT, bands, turn_wheel
 
@@ -123,3 +124,37 @@ def test_no_shortcut_is_the_systems_own_or_used_twice(app):
     assert len(keys) == len(set(keys)) > 80
     assert not set(keys) & set(f"{macos} {screenshots} {windows}".split())
     assert not [key for key in keys if "Meta" in key or "Ctrl+Alt" in key]  # the second is AltGr
+
+
+@pytest.mark.parametrize("width", [1024, 1264, 1366])
+def test_the_toolbar_has_room_for_every_button_with_any_tool(new_driver, answers, tmp_path, width):
+    app = new_driver()
+    toolbar = app.window.commands.toolbar
+    arrow = toolbar.findChild(QToolButton, "qt_toolbar_ext_button")
+    app.window.resize(width, 700)
+    for name in "ab":
+        bands(tmp_path / f"{name}.png")
+    for path in (tmp_path / "a.png", tmp_path):
+        answers[:] = ["Discard"]
+        app.open(path)
+        for name in app.window.tools.all:
+            app.window.commands[name].trigger()
+            assert app.settle().window.width() >= toolbar.sizeHint().width() and not arrow.isVisible(), name
+
+
+def test_a_button_that_cannot_act_says_why(new_driver, tmp_path):
+    app = new_driver()
+    toolbar = app.window.commands.toolbar
+
+    def reasons():
+        found = {}
+        for button in toolbar.findChildren(QToolButton):
+            if button.defaultAction() and not button.isEnabled():
+                QApplication.sendEvent(button, QHelpEvent(QEvent.Type.ToolTip, QPoint(), QPoint()))
+                found[button.defaultAction().objectName()] = QToolTip.text()
+        return found
+
+    assert all("Open an image first" in reasons()[name] for name in ("mark", "select", "show_count"))
+    app.open(bands(tmp_path / "bands.png"))
+    assert reasons().keys() == {"undo", "redo", "review"} and "several images" in reasons()["review"]
+    app.qtbot.waitUntil(lambda: QToolTip.hideText() or not QToolTip.isVisible())

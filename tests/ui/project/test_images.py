@@ -40,7 +40,7 @@ def test_one_picture_grows_into_a_project_with_its_model_and_its_area(new_driver
     app = new_driver().open(leaves / "a.png")
     assert not app.window.strip.isVisible() and not app.window.commands["review"].isEnabled()
     app.press("X")
-    app.drag((50, 0), (100, 60))
+    app.drag((50.4, 0), (100, 60))
     model = app.settle().session.result.model
     app.press("Ctrl+Shift+R")
     assert shares(app) == [0.4, 0, 1] and app.session.result.model is model

@@ -25,7 +25,7 @@ from fcm_seg.files.folders import (
     replace_note,
     untouched,
 )
-from fcm_seg.files.kinds import ExportOptions
+from fcm_seg.files.kinds import TABLE_KINDS, ExportOptions
 from fcm_seg.files.locking import FolderLock, was_left_locked
 from fcm_seg.files.versions import FileVersion, checksum, version_of
 from fcm_seg.files.writing.streaming import Encoder, encode_on_threads
@@ -168,7 +168,7 @@ class Job:
     def _has_files_of(self, note: _Note) -> bool:
         """Asking for workbooks changes nothing in a folder that holds no table."""
         wanted = self.configuration.options
-        has_table = note.outcome.planes > 1 or not {"objects", "regions"}.isdisjoint(wanted.kinds)
+        has_table = note.outcome.planes > 1 or not TABLE_KINDS.isdisjoint(wanted.kinds)
         return note.options == (wanted if has_table else replace(wanted, xlsx=note.options.xlsx))
 
     def _has_input_of(self, note: _Note) -> bool:

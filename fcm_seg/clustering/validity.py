@@ -13,6 +13,7 @@ from fcm_seg.threads import run_parallel
 
 _BLOCK = 16_384
 _DEFAULTS = FitOptions()
+COMPARED_FUZZINESS = (1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0)
 
 
 class Validity(NamedTuple):

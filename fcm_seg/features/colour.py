@@ -7,6 +7,7 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.colour import LUMA, channel_names, mix, rgb_to_hsv_cylinder, srgb_to_lab
+from fcm_seg.imaging.colour_inverse import hsv_cylinder_to_rgb, lab_to_srgb
 from fcm_seg.imaging.levels import (
     eight_bit_white,
     inferred_black,
@@ -167,6 +168,31 @@ class ColourRecipe:
     def points(self, pixels: np.ndarray, spare: int = 0) -> np.ndarray:
         """(features + spare, n) float32 from (n, C) pixels."""
         return self.planes(Block(pixels[np.newaxis], None), spare)[:, 0]
+
+    @property
+    def has_own_scale(self) -> bool:
+        """Whether the features are those of a colour space, and not the stored values rescaled."""
+        return self.space in ("lab", "hsv") and self.names == _AXES[self.space]
+
+    @property
+    def unit(self) -> float:
+        """The difference of stored values that a feature's 1 stands for; 1 in a colour space."""
+        return 1.0 if self.space in ("lab", "hsv") else (self.white_level - self.black_level) / 100
+
+    def unmixed(self, colours: np.ndarray) -> np.ndarray:
+        """(n, features) colours before they were standardised. Grey and components cannot be undone."""
+        is_standardised = self.mixing is not None and self.mixing.shape[0] == self.mixing.shape[1]
+        return colours @ np.linalg.inv(self.mixing).T if is_standardised else colours  # type: ignore[arg-type]
+
+    def values(self, colours: np.ndarray) -> np.ndarray:
+        """(n, features) `unmixed` colours as stored values. Principal components are only rescaled."""
+        if self.has_own_scale:
+            shares = lab_to_srgb(colours) if self.space == "lab" else hsv_cylinder_to_rgb(colours)
+            return self.black_level + shares * (self.white_level - self.black_level)
+        is_component = (
+            self.mixing is not None and self.space != "grey" and len(self.names) < len(self.channels)
+        )
+        return colours * self.unit + (0 if is_component else self.black_level)
 
     def lightness(self, centres: np.ndarray) -> np.ndarray:
         """How light each of (c, features or more) centres is, for putting them in order."""

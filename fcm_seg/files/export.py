@@ -45,7 +45,7 @@ def export(
     ----------
     kinds : sequence of str
         Any of masks, labels, memberships, entropy, misfit, float, cutouts, upright, objects, ids, outlines,
-        sizes, regions and figure.
+        sizes, regions, centres and figure.
     overwrite : bool
         Whether files may be replaced. The image itself never is.
     file_format : {"auto", "png", "tiff", "nifti"}

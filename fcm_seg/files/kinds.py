@@ -143,9 +143,15 @@ KINDS = {
         "Fractions and counts within each region of interest.",
         Report("regions", ".csv", _writer("tables", "write_regions")),
     ),
+    "centres": Kind(
+        "Centres table",
+        "Each cluster's centre, in the image's own values.",
+        Report("centres", ".csv", _writer("tables", "write_centres")),
+    ),
     "figure": Kind("Figure", "The panes side by side, for a report.", Report("figure", ".png", write_figure)),
 }
 DEFAULT_KINDS = ("masks", "labels")
+TABLE_KINDS = frozenset(("objects", "regions", "centres"))
 FILE_FORMATS = ("auto", "png", "tiff", "nifti")
 
 

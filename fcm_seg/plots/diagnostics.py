@@ -14,10 +14,23 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fcm_seg.clustering.counting import CountEstimate
-from fcm_seg.clustering.validity import Validity, validity
+from fcm_seg.clustering.validity import Validity
 from fcm_seg.plots.feature_space import feature_space
+from fcm_seg.plots.fuzziness import fuzziness_values
 from fcm_seg.plots.model_view import advice, diagnose
-from fcm_seg.plots.style import ACCENT, CONTRAST, blank, finished, ink, literal, paper, save_figure, titled
+from fcm_seg.plots.style import (
+    ACCENT,
+    CONTRAST,
+    blank,
+    finished,
+    ink,
+    literal,
+    paper,
+    save_figure,
+    sheet_for,
+    stamped,
+    titled,
+)
 
 __all__ = [
     "FIGURES",
@@ -29,6 +42,7 @@ __all__ = [
     "dendrogram",
     "diagnose",
     "feature_space",
+    "fuzziness_values",
     "largest_membership",
     "membership_matrix",
     "save_figure",
@@ -59,16 +73,13 @@ def _name_rows(axes: Axes, rows: Sequence[int], names: list[str]) -> None:
 
 def convergence(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
     """The objective at each iteration, of the fit and of plain steps from the same start."""
-    diagnosis, figure = diagnose(model), blank(figure)
+    diagnosis = diagnose(model)
+    figure = sheet_for(diagnosis.final, figure)
     fit, unit = diagnosis.fit, diagnosis.scaling.objective_unit
     if fit is None:
         return _only_text(figure, diagnosis.why_no_steps)
     plain = np.array([each.objective for each in diagnosis.steps]) * unit
-    # A fit may have gone on over more points than those at hand, so bring its objective to their scale.
-    here = diagnosis.remember(
-        "objective", lambda: validity(diagnosis.points, fit.prototypes, diagnosis.fit_weights).objective
-    )
-    history = np.array([each.objective for each in fit.history]) * unit * (here / (fit.objective or 1))
+    history = diagnosis.objectives() * unit
     axes = figure.subplots()
     axes.plot(plain, ".-", color=CONTRAST, label="Plain steps from the same start")
     axes.plot(history, ".-", color=ACCENT, label="This fit, with extrapolated steps")
@@ -85,7 +96,8 @@ def convergence(model: Any, figure: Figure | None = None, *, step: int | None = 
 
 def membership_matrix(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
     """A heat map of the memberships of a sample, in the order of the finished fit's labels and certainty."""
-    diagnosis, figure = diagnose(model), blank(figure)
+    diagnosis = diagnose(model)
+    figure = sheet_for(diagnosis.final, figure)
     sample = diagnosis.sample()
     final, labels = sample.memberships[:, :_MATRIX_COLUMNS], sample.labels[:_MATRIX_COLUMNS]
     order = np.lexsort((-final.max(axis=0), labels))
@@ -110,7 +122,8 @@ def membership_matrix(model: Any, figure: Figure | None = None, *, step: int | N
 
 def largest_membership(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
     """A histogram of each point's largest membership, in the colours of the classes."""
-    diagnosis, figure = diagnose(model), blank(figure)
+    diagnosis = diagnose(model)
+    figure = sheet_for(diagnosis.final, figure)
     _, weights, labels, memberships = diagnosis.sample(step)
     classes = len(memberships)
     least = 0 if classes == 1 else 1 / classes
@@ -133,11 +146,12 @@ def dendrogram(model: Any, figure: Figure | None = None, *, step: int | None = N
     """The centres, joined by average linkage. Those that join early are candidates for merging."""
     from scipy.cluster import hierarchy
 
-    diagnosis, figure = diagnose(model), blank(figure)
+    diagnosis = diagnose(model)
+    figure = sheet_for(diagnosis.final, figure)
     prototypes = diagnosis.prototypes(step)
     if len(prototypes.centres) < 2:
         return _only_text(figure, "There is only one centre.")
-    links = hierarchy.linkage(prototypes.centres * diagnosis.scaling.unit, "average")
+    links = hierarchy.linkage(prototypes.centres * diagnosis.distance_unit, "average")
     tree = hierarchy.dendrogram(links, no_plot=True)
     axes = figure.subplots()
     axes.plot(np.transpose(tree["dcoord"]), np.transpose(tree["icoord"]), color=ink(), linewidth=1.2)
@@ -157,7 +171,8 @@ def dendrogram(model: Any, figure: Figure | None = None, *, step: int | None = N
 
 def against_kmeans(model: Any, figure: Figure | None = None, *, step: int | None = None) -> Figure:
     """A cross-table of the hard labels against those of k-means, with the silhouettes of both."""
-    diagnosis, figure = diagnose(model), blank(figure)
+    diagnosis = diagnose(model)
+    figure = sheet_for(diagnosis.final, figure)
     comparison = diagnosis.comparison(step)
     table, classes = comparison.table, len(comparison.table)
     axes, bars = figure.subplots(1, 2, width_ratios=(3, 1))
@@ -255,7 +270,8 @@ def cluster_counts(
 ) -> Figure:
     """The `validity_curves` of new fits to the model's points. They are the same at every step."""
     diagnosis = diagnose(model)
-    return validity_curves(diagnosis.validity_by_count(counts), figure, current=len(diagnosis.final.centres))
+    drawn = validity_curves(diagnosis.validity_by_count(counts), figure, current=len(diagnosis.final.centres))
+    return drawn if figure else stamped(drawn, diagnosis.final)
 
 
 class Diagnostic(NamedTuple):
@@ -273,5 +289,6 @@ FIGURES = {
         ("Dendrogram", dendrogram),
         ("Against k-means", against_kmeans),
         ("Cluster counts", cluster_counts),
+        ("Fuzziness", fuzziness_values),
     )
 }

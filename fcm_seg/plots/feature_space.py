@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from fcm_seg.errors import InputError
 from fcm_seg.plots.model_view import Diagnosis, diagnose
-from fcm_seg.plots.style import blank, finished, ink, literal, paper, titled
+from fcm_seg.plots.style import finished, ink, literal, paper, sheet_for, titled
 
 _SHOWN = 3000
 _EMBEDDED = 1000  # t-SNE is slow
@@ -38,10 +38,12 @@ def feature_space(
     ----------
     view : "auto", "pca", "tsne" or a pair of features, by name or index
         "auto" is PCA for more than two features. A single feature is drawn against the largest membership.
+        An image's features are in its own values, and its channels can be named as well as L*, a* and b*.
     blend : bool
         Mix the colours by membership, in place of the colour of the hard label.
     """
-    diagnosis, figure = diagnose(model), blank(figure)
+    diagnosis = diagnose(model)
+    figure = sheet_for(diagnosis.final, figure)
     (_, _, labels, memberships), paths = diagnosis.sample(step), diagnosis.paths(step)
     places, locate, x, y = _view(diagnosis, view, memberships)
     shares = memberships[:, : len(places)].T
@@ -71,7 +73,7 @@ def feature_space(
 
 
 def _view(diagnosis: Diagnosis, view: str | Sequence[int | str], memberships: np.ndarray) -> _View:
-    names, to_rows = diagnosis.feature_names, diagnosis.scaling.rows
+    names, to_rows = diagnosis.axis_names, diagnosis.rows
     points = diagnosis.sample().points[:, :_SHOWN].T.astype(np.float64)
     if isinstance(view, str) and view not in ("auto", "pca", "tsne"):
         raise InputError(f'The view must be "auto", "pca", "tsne" or two features, not {view}.')
@@ -90,7 +92,7 @@ def _view(diagnosis: Diagnosis, view: str | Sequence[int | str], memberships: np
         )
     if view == "tsne" and len(points) > 3 and points.std(axis=0).any():
         return diagnosis.remember("t-SNE", lambda: _embedded(points[:_EMBEDDED]))
-    return diagnosis.remember("PCA", lambda: _projected(points, diagnosis.scaling.unit))
+    return diagnosis.remember("PCA", lambda: _projected(points, diagnosis.distance_unit))
 
 
 def _indices(features: Sequence[int | str], names: tuple[str, ...]) -> list[int]:

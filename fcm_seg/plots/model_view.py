@@ -10,12 +10,15 @@ from fcm_seg.clustering.comparison import Comparison, kmeans_labels
 from fcm_seg.clustering.options import FitOptions
 from fcm_seg.clustering.prototypes import Prototypes, entropy
 from fcm_seg.clustering.solver import Fit, Step, replay
+from fcm_seg.clustering.solver import fit as new_fit
 from fcm_seg.clustering.table import Scaling
 from fcm_seg.clustering.validity import Validity, silhouette, sweep, validity
 from fcm_seg.errors import InputError
+from fcm_seg.measuring.centres import ImageUnits
 from fcm_seg.plots.map_sample import LabelledPoints, sample_maps, shuffled
 from fcm_seg.segmentation.classes import default_colour
 from fcm_seg.segmentation.interfaces import fit_options
+from fcm_seg.threads import run_parallel
 
 Value = TypeVar("Value")
 
@@ -49,6 +52,7 @@ class Diagnosis:
     maps: LabelledPoints | None = None  # a sample of an image's own maps
     is_marked: bool = False
     uses_walker: bool = False
+    units: ImageUnits | None = None  # of an image's model
     _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -67,6 +71,19 @@ class Diagnosis:
     def palette(self) -> tuple[str, ...]:
         """A colour for each row of `memberships`."""
         return (*self.colours, _NOISE_GREY) if self.final.noise_distance else self.colours
+
+    @property
+    def axis_names(self) -> tuple[str, ...]:
+        """One for each column of `rows`."""
+        return self.units.names if self.units else self.feature_names
+
+    def rows(self, points: np.ndarray) -> np.ndarray:
+        """(n, d) points in the units of the table or the image."""
+        return self.units.rows(points) if self.units else self.scaling.rows(points)
+
+    @property
+    def distance_unit(self) -> float:
+        return self.units.distance if self.units else self.scaling.unit
 
     @property
     def why_no_steps(self) -> str:
@@ -109,6 +126,27 @@ class Diagnosis:
         if step is not None:
             return np.array([self.prototypes(each).centres for each in range(step + 1)])
         return np.array([each.centres for each in self.fit.history] if self.fit else [self.final.centres])
+
+    def objectives(self) -> np.ndarray:
+        """The fit's objective at each iteration, on the points and weights of the replay.
+
+        The fit's own record will not do: it began on a sample of them, and its weights may have changed.
+        """
+        fit = self.fit
+        assert fit
+
+        def at(centres: np.ndarray) -> float:
+            return validity(self.points, replace(fit.prototypes, centres=centres), self.fit_weights).objective
+
+        def measured() -> np.ndarray:
+            if fit.prototypes.shapes is None and not fit.options.annealing:
+                later = [at(each.centres) for each in fit.history[1:]]
+            else:  # the record holds neither the shapes nor the fuzziness of each iteration
+                scale = at(fit.prototypes.centres) / (fit.objective or 1)
+                later = [each.objective * scale for each in fit.history[1:]]
+            return np.array([self.steps[0].objective, *later])
+
+        return self.remember("objectives", measured)
 
     def mean_largest_membership(self, step: int | None = None) -> float:
         sample = self.sample(step)
@@ -160,6 +198,21 @@ class Diagnosis:
             tuple(counts), lambda: sweep(self.points, counts, self.options, self.weights)
         )
         return {each.clusters: each.validity.in_units(self.scaling.objective_unit) for each in candidates}
+
+    def by_fuzziness(self, values: tuple[float, ...]) -> list[tuple[Prototypes, Validity]]:
+        """For each fuzziness, a fit that goes on from the model's centres, so that they keep their order."""
+        centres = self.final.centres
+        held = centres[: self.fit.variant.held] if self.fit else None
+
+        def refitted(fuzziness: float) -> tuple[Prototypes, Validity]:
+            options = replace(self.options, fuzziness=fuzziness)
+            found = new_fit(
+                self.points, len(centres), options, weights=self.fit_weights, held=held, start=centres
+            )
+            prototypes = replace(found.prototypes, owners=self.final.owners, classes=self.final.classes)
+            return prototypes, validity(self.points, prototypes, self.weights)
+
+        return self.remember(("fuzziness", values), lambda: run_parallel(refitted, values))
 
 
 def diagnose(model: Any, X: Any = None) -> Diagnosis:
@@ -220,6 +273,7 @@ def _of_segmentation(result: Any) -> Diagnosis:
         maps,
         bool(result.annotated.marked or (training and training.fit.variant.held)),
         uses_walker,
+        ImageUnits(model.recipe, result.colour),
     )
 
 

@@ -16,7 +16,7 @@ from fcm_seg.display.panes import UNCERTAINTY_RAMP, UNCERTAINTY_TOPS, View, memb
 from fcm_seg.display.scale import clear_bottom, scale_bar
 from fcm_seg.measuring.table import ClassRow, class_table
 from fcm_seg.not_sample.finding import find_not_sample
-from fcm_seg.plots.style import finished, literal
+from fcm_seg.plots.style import c_and_m, finished, literal
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
@@ -69,7 +69,8 @@ def panes_figure(
         )
         bar.set_bbox_to_anchor((info.width, bottom), image.transData)
         image.add_artist(bar)
-    segmentation = pane(large, 1, 0, top.segmentation, "Segmentation")
+    made = "from marks" if result.predictor.uses_walker else f"with {c_and_m(result.model.prototypes)}"
+    segmentation = pane(large, 1, 0, top.segmentation, f"Segmentation {made}")
     if count <= _MOST_COLUMNS:
         _legend(segmentation, result)
     uncertainty = pane(large, 2, 0, top.uncertainty, view.uncertainty.capitalize())

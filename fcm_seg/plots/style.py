@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from fcm_seg.atomic import atomic_path
+from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.errors import InputError
 
 FORMATS = ("png", "svg", "pdf")
@@ -50,6 +51,23 @@ def blank(figure: Figure | None = None) -> Figure:
     figure.set_facecolor(rcParams["figure.facecolor"])
     figure.set_layout_engine("constrained")
     return figure
+
+
+def c_and_m(prototypes: Prototypes) -> str:
+    """The two numbers that a reader needs beside any figure of a fit."""
+    centres, classes = len(prototypes.centres), prototypes.classes
+    shared = f" in {classes} classes" if centres != classes else ""
+    return f"c = {centres}{shared}, m = {prototypes.fuzziness:g}"
+
+
+def stamped(figure: Figure, prototypes: Prototypes) -> Figure:
+    figure.suptitle(c_and_m(prototypes), x=0.99, ha="right", fontsize="medium")
+    return figure
+
+
+def sheet_for(prototypes: Prototypes, figure: Figure | None) -> Figure:
+    """As `blank`. A new figure will be seen apart from its settings, so it states c and m."""
+    return stamped(blank(), prototypes) if figure is None else blank(figure)
 
 
 def titled(axes: Axes, title: str, x: str = "", y: str = "") -> None:

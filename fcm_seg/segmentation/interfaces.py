@@ -89,6 +89,9 @@ class Recipe(Protocol):
     def feature_names(self) -> tuple[str, ...]:
         """One for each feature. The colour features come first."""
 
+    def colours_of(self, centres: np.ndarray) -> np.ndarray:
+        """(c, colours): where (c, d) centres lie among the features of `colour`."""
+
     def predictor(self, annotated: AnnotatedPlane, prototypes: Prototypes, settings: Settings) -> Predictor:
         """Class `k` of the plane's marks is owner `k - 1`. A class may own several centres, or none."""
 

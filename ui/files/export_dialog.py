@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QGridLayout, QWidget
 
-from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, automatic_formats
+from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, TABLE_KINDS, automatic_formats
 from fcm_seg.imaging.source import ImageInfo
 
 from ..preferences import preferences
@@ -33,7 +33,7 @@ class ExportDialog(QDialog):
         self._images.addItems([f"All {images:,} images, with one table", "Only the image on show"])
         self._images.setCurrentIndex(images == 1)
         self._images.currentIndexChanged.connect(self._offer_workbook)
-        for table in ("objects", "regions"):
+        for table in TABLE_KINDS:
             self._boxes[table].toggled.connect(self._offer_workbook)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._go = buttons.addButton("Choose a folder…", QDialogButtonBox.ButtonRole.AcceptRole)
@@ -66,7 +66,7 @@ class ExportDialog(QDialog):
         return self._images.currentIndex() == 0
 
     def _offer_workbook(self) -> None:
-        self._xlsx.setEnabled(self.all_images or not {"objects", "regions"}.isdisjoint(self.kinds))
+        self._xlsx.setEnabled(self.all_images or not TABLE_KINDS.isdisjoint(self.kinds))
 
     @property
     def kinds(self) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ from ..jobs import JobRunner
 from ..panes.renderer import Renderer
 from ..session import Session
 from ..widgets import action_button, column, having, row
+from .centres import CentresPanel
 from .drawer import Drawer
 from .figure_options import FigureOptions
 from .findings import FindingsPanel, findings_of
@@ -35,7 +36,11 @@ FIGURE_TITLES = {
     "dendrogram": "Dendrogram",
     "against_kmeans": "Against k-means",
     "cluster_counts": "Cluster counts",
+    "fuzziness_values": "Fuzziness",
 }
+_TABLE = "centres"
+_CHOICES = {"convergence": "", _TABLE: "Centres"} | FIGURE_TITLES
+_STILL = (_TABLE, "cluster_counts", "fuzziness_values")  # nothing that a film of the replay could show
 _FRAME_HEIGHT, _NAME_HEIGHT = 70, 11
 
 
@@ -67,8 +72,8 @@ class Chart(QWidget):
 class DiagnosticsDrawer(Drawer):
     name, title, icon, key = "diagnostics", "Diagnostics", "chart", "D"
     tip = "Figures and advice on whether the fit can be trusted, and its replay"
-    share, least = 0.35, 260
-    lanes = ("diagnosis", "chart", "findings")
+    share, least = 0.35, 290
+    lanes = ("diagnosis", "chart", "centres", "findings")
 
     def __init__(
         self,
@@ -87,12 +92,14 @@ class DiagnosticsDrawer(Drawer):
         self._diagnosis: Diagnosis | None = None  # of the result on show
         self._has_findings = False
         self.chart, self.options, self.findings = Chart(), FigureOptions(), FindingsPanel()
+        self.centres = CentresPanel(session, jobs, commands, exporter)
+        self.centres.hide()
         commands.show_in_toolbar(self.action, "docks", "Diagnose")
 
         menu, add = commands.submenu("&Diagnostics", "tools/inspect"), commands.add
         choices = [
             add(f"figure_{name}", title, menu, partial(self._open_on, name), checked=name == self.figure)
-            for name, title in FIGURE_TITLES.items()
+            for name, title in _CHOICES.items()
         ]
         commands.group(choices)
         save = add(
@@ -111,14 +118,17 @@ class DiagnosticsDrawer(Drawer):
         )
         refit = add("refit", "&Fit again", menu, self._refit, when=self._can_refit)
         self.findings.refit.clicked.connect(refit.trigger)
-        scroller = having(QScrollArea(), widgetResizable=True, minimumWidth=260)
+        self._scroller = scroller = having(QScrollArea(), widgetResizable=True, minimumWidth=260)
         scroller.setWidget(self.chart)
         figures = column(*map(action_button, choices), None, spacing=1)
         theme.set_icon(panes := commands["save_figure"], "export")
-        saves = map(action_button, (save, panes, film), ("Save plot…", "Save panes…", "Save GIF…"))
+        saves = list(map(action_button, (save, panes, film), ("Save plot…", "Save panes…", "Save GIF…")))
+        self._save_button = saves[0]
         self.fill(
             [self.replay, None, *saves],
-            row(figures, self.options, scroller, self.findings, spacing=10, margins=(8, 0, 8, 6)),
+            row(
+                figures, self.options, scroller, self.centres, self.findings, spacing=10, margins=(8, 0, 8, 6)
+            ),
         )
         self.titleBarWidget().layout().setStretch(1, 100)  # type: ignore[union-attr]
 
@@ -138,7 +148,7 @@ class DiagnosticsDrawer(Drawer):
         def done(diagnosis: Diagnosis) -> None:
             self._kept, self._diagnosis = (result, diagnosis), diagnosis
             self.findings.refit.setVisible(self._can_refit())
-            self.options.offer_features(diagnosis.feature_names)
+            self.options.offer_features(diagnosis.axis_names)
             self.replay.load(result, diagnosis)
             self._draw()
 
@@ -149,6 +159,7 @@ class DiagnosticsDrawer(Drawer):
     def let_go(self) -> None:
         self._diagnosis, self._has_findings = None, False
         self.replay.unload()
+        self.centres.let_go()
         self.chart.show_image(self.chart.image, is_stale=True)
         self.findings.show_findings(None)
 
@@ -162,7 +173,10 @@ class DiagnosticsDrawer(Drawer):
 
     def _open_on(self, figure: str) -> None:
         self.figure = figure
-        self.chart.setAccessibleName(FIGURE_TITLES[figure])
+        self.chart.setAccessibleName(_CHOICES[figure])
+        for part in (self._scroller, self._save_button):
+            part.setVisible(figure != _TABLE)
+        self.centres.setVisible(figure == _TABLE)
         self.options.suit(figure)
         self._draw_anew()
         self.show()
@@ -174,7 +188,11 @@ class DiagnosticsDrawer(Drawer):
             self._draw()
 
     def _draw(self) -> None:
-        if self._diagnosis:
+        if self._diagnosis and self._kept and self.figure == _TABLE:
+            step = self.replay.step
+            self.centres.follow(self._kept[0], self._diagnosis.prototypes(step).centres, step)
+            self._find()
+        elif self._diagnosis:
             # With many names down its side, a figure scrolls before they would overlap.
             centres, classes = len(self._diagnosis.final.centres), len(self._diagnosis.names)
             names = {"membership_matrix": classes, "against_kmeans": classes, "dendrogram": centres}
@@ -184,7 +202,9 @@ class DiagnosticsDrawer(Drawer):
 
     def _show_chart(self, image: QImage) -> None:
         self.chart.show_image(image)
-        # After the first figure, which should not wait for scikit-learn to load.
+        self._find()  # after the first figure, which should not wait for scikit-learn to load
+
+    def _find(self) -> None:
         if (diagnosis := self._diagnosis) and not self._has_findings:
             self._has_findings = True
             self._jobs.submit("findings", lambda _: findings_of(diagnosis), self.findings.show_findings)
@@ -198,14 +218,13 @@ class DiagnosticsDrawer(Drawer):
 
     def _save(self) -> None:
         """Save the plot of the finished fit, whatever step the replay shows."""
+        if self.figure == _TABLE:
+            return self.centres.save()
         name, options = self.figure, self.options.values
         self._exporter.save_plot(name, lambda result: _draw(name, self._diagnose(result), None, **options))
 
     def _save_replay(self) -> None:
-        # The cluster counts are the same at every step.
-        name, options = (
-            ("convergence", {}) if self.figure == "cluster_counts" else (self.figure, self.options.values)
-        )
+        name, options = ("convergence", {}) if self.figure in _STILL else (self.figure, self.options.values)
         view = self._session.view
 
         def write(result: Segmentation, path: Path, progress: Progress) -> None:

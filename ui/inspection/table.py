@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QComboBox, QHeaderView, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QApplication, QComboBox, QHeaderView, QTableWidget
 
 from fcm_seg.files.export import save_one
 from fcm_seg.files.writing.tables import clipboard_text, save_table
@@ -21,10 +20,10 @@ from ..commands import Commands
 from ..files.exporting import TABLES, Exporter
 from ..jobs import JobRunner
 from ..number_boxes import decimal_mark
-from ..objects.object_list import CopyKey, style_table
+from ..objects.object_list import CopyKey, style_table, table_item
 from ..panes.renderer import Renderer
 from ..session import Session
-from ..widgets import ElidedLabel, action_button, column, having, tooltip
+from ..widgets import ElidedLabel, action_button, column, having
 from .drawer import Drawer
 
 _TIPS = {
@@ -130,10 +129,10 @@ class TableDrawer(Drawer):
         table.setRowCount(len(rows))
         table.setColumnCount(len(cells[0]))
         for across, heading in enumerate(cells[0]):
-            table.setHorizontalHeaderItem(across, _item(heading, across, _TIPS.get(heading, "")))
+            table.setHorizontalHeaderItem(across, table_item(heading, across, _TIPS.get(heading, "")))
         for down, style in enumerate(result.model.classes):
             for across, text in enumerate(cells[down].values()):
-                table.setItem(down, across, item := _item(text, across, "" if across else text))
+                table.setItem(down, across, item := table_item(text, across, "" if across else text))
                 if not across:
                     item.setIcon(theme.swatch(style.colour))
         plane = f"Plane {result.image.plane}" if info.planes > 1 else ""
@@ -201,11 +200,3 @@ def _shown_cells(row: ClassRow, result: Segmentation, size: dict[str, str]) -> d
     for index, name in enumerate(mean_names(result.image.info)):
         cells[f"Mean {name}"] = f"{row.means[index]:{digits}}" if row.means else "–"
     return cells
-
-
-def _item(text: str, place: int, tip: str) -> QTableWidgetItem:
-    item = QTableWidgetItem(text)
-    side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
-    item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
-    item.setToolTip(tooltip(tip) if tip else "")
-    return item

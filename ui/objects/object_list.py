@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QTableView
+from PySide6.QtWidgets import QTableView, QTableWidgetItem
 
 from fcm_seg.measuring.headings import Measure
 from fcm_seg.measuring.units import rounded
+
+from ..widgets import tooltip
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -95,6 +97,15 @@ def style_table(table: QTableView) -> None:
     table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 10)
     table.horizontalHeader().setHighlightSections(False)
     table.horizontalHeader().setResizeContentsPrecision(0)
+
+
+def table_item(text: str, place: int, tip: str = "") -> QTableWidgetItem:
+    """The first column is of names, and the others of numbers."""
+    item = QTableWidgetItem(text)
+    side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
+    item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
+    item.setToolTip(tooltip(tip) if tip else "")
+    return item
 
 
 class CopyKey(QObject):

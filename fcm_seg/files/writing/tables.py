@@ -14,6 +14,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from fcm_seg.atomic import atomic_path
+from fcm_seg.measuring.centres import centre_sheet
 from fcm_seg.measuring.objects import object_table_parts
 from fcm_seg.measuring.rois import ROI_COLUMNS, roi_table
 from fcm_seg.objects.shapes import Columns
@@ -61,6 +62,10 @@ def clipboard_text(header: Sequence[str], rows: Rows, decimal_mark: str = ".") -
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerows(map(pasted, row) for row in (header, *rows))
     return text.getvalue()
+
+
+def write_centres(result: SegmentedPlane, path: Path, planes: object, view: object, progress: object) -> None:
+    save_table(path, *centre_sheet(result))
 
 
 def write_objects(

@@ -61,6 +61,10 @@ class SuperpixelRecipe:
         ):
             raise ValueError("The classes of the pixels do not match those of the superpixels.")
 
+    def colours_of(self, centres: np.ndarray) -> np.ndarray:
+        count = len(self.colour.names)
+        return np.asarray(centres[:, :count] / self.scales[:count])
+
     def points(self, features: np.ndarray) -> np.ndarray:
         """The scaled features that are clustered."""
         own, tokens = np.split(features, [len(self.scales)])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from fcm_seg.batch.unpacking import Input as Input
 from fcm_seg.batch.unpacking import unpacked
-from fcm_seg.files.folders import expanded, file_identity, identities, read_record
+from fcm_seg.files.folders import expanded, file_identity, identities, written_files
 from fcm_seg.files.project import PROJECT_SUFFIX
 from fcm_seg.files.reading.addresses import Spacing, exists, stem_and_suffix
 from fcm_seg.files.reading.recognition import ZARR_FILES, is_image_file, is_zarr
@@ -86,7 +86,7 @@ class _Search:
         self._recursive = recursive
         self._progress = progress
         self._passed_over = identities(passed_over)
-        self._written = cache(lambda folder: read_record(folder).files)
+        self._written = cache(written_files)
 
     def is_unwanted(self, path: Path) -> bool:
         """Whether a file is our own output, as we left it, or has another part in the study."""

@@ -13,6 +13,7 @@ from fcm_seg.files.fingerprints import result_fingerprint
 from fcm_seg.files.folders import Delivery, expanded, identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS, KINDS, ExportOptions, Raster, Report, automatic_formats
 from fcm_seg.files.locking import FolderLock
+from fcm_seg.files.naming import Naming
 from fcm_seg.files.writing.streaming import Encoder, Output, encode_on_threads, write_rasters
 from fcm_seg.measuring.finding import counted_classes
 from fcm_seg.progress import Progress, in_turn, no_progress, portion
@@ -21,6 +22,7 @@ from fcm_seg.segmentation.segmented import SegmentedPlane
 
 MODEL_NAME, METHODS_NAME = "model.json", "methods.txt"
 _SUFFIXES = {"png": ".png", "tiff": ".tif", "nifti": ".nii.gz"}
+_FIXED_NAMES = Naming()
 _FORMATS_BY_SUFFIX = {".png": "png", ".tif": "tiff", ".tiff": "tiff"}
 
 
@@ -30,6 +32,7 @@ def export(
     kinds: str | Iterable[str] = DEFAULT_KINDS,
     overwrite: bool = False,
     *,
+    named: bool | str = False,
     file_format: str = "auto",
     xlsx: bool = False,
     softness: float | None = None,
@@ -48,6 +51,9 @@ def export(
         sizes, regions, centres and figure.
     overwrite : bool
         Whether files may be replaced. The image itself never is.
+    named : bool or str
+        Whether to name the files after the image and the classes, as in `steel_mask_02_Pearlite.png`, so that
+        several images can share the folder. A text stands in for the image's name.
     file_format : {"auto", "png", "tiff", "nifti"}
         Auto is PNG for a picture, tiled TIFF for one too large for memory, and TIFF or NIfTI for a stack.
         Where the source has a scale or place that these cannot carry, it adds TIFF or NIfTI files that do.
@@ -67,12 +73,15 @@ def export(
     --------
     >>> segment(image, 3).export("results", kinds=("masks", "objects"))
     """
-    files = Export(result, ExportOptions.of(kinds, file_format, softness, xlsx), view)
+    options, folder = ExportOptions.of(kinds, file_format, softness, xlsx), expanded(folder)
     inputs = identities([result.image.info.path])
-    with FolderLock(expanded(folder)):
-        delivery = Delivery(expanded(folder), files.names, result_fingerprint(result), inputs)
+    with FolderLock(folder):
+        naming = Naming.choose(result, folder, named)
+        files = Export(result, options, view, naming)
+        delivery = Delivery(folder, files.names, result_fingerprint(result), inputs, naming.prefix)
+        delivery.note = naming.owner
         if not overwrite:
-            delivery.refuse_losses(but=delivery.kept.keys() & {MODEL_NAME, METHODS_NAME})  # the same again
+            delivery.refuse_losses(but=delivery.kept.keys() & {files.model, files.methods})  # the same again
         with delivery.staged() as scratch:
             files.write(scratch, progress)
     return [delivery.folder / name for name in files.names]
@@ -119,7 +128,13 @@ def save_one(
 class Export:
     """The files that some options ask of a result: their names first, then their contents."""
 
-    def __init__(self, result: SegmentedPlane, options: ExportOptions, view: View | None = None) -> None:
+    def __init__(
+        self,
+        result: SegmentedPlane,
+        options: ExportOptions,
+        view: View | None = None,
+        naming: Naming = _FIXED_NAMES,
+    ) -> None:
         self._result, self._softness, self._view = (
             result,
             options.softness,
@@ -127,7 +142,7 @@ class Export:
         )
         files = [file for kind in options.kinds for file in KINDS[kind].files]
         self._reports = {
-            name: file
+            naming.of(name): file
             for file in files
             if isinstance(file, Report)
             for name in options.file_names(file.stem + file.suffix)
@@ -138,9 +153,12 @@ class Export:
             for file in files
             if isinstance(file, Raster)
             for number in _numbers(result, file)
-            for output in _outputs(file.of(result.image.info, number), formats)
+            for output in _outputs(
+                file.of(result.image.info, number), formats, naming.stem(file.stem, result, number)
+            )
         ]
-        self.names = [*(each.path.name for each in self._outputs), *self._reports, METHODS_NAME, MODEL_NAME]
+        self.methods, self.model = naming.of(METHODS_NAME), naming.of(MODEL_NAME)
+        self.names = [*(each.path.name for each in self._outputs), *self._reports, self.methods, self.model]
 
     def write(
         self,
@@ -159,8 +177,8 @@ class Export:
         totals = write_rasters(
             result, outputs, planes, folder, self._softness, portion(progress, share, 1), encoder, measures
         )
-        (folder / METHODS_NAME).write_bytes(result.describe().encode(errors="backslashreplace"))
-        (folder / MODEL_NAME).write_bytes(encode_model(result.model))
+        (folder / self.methods).write_bytes(result.describe().encode(errors="backslashreplace"))
+        (folder / self.model).write_bytes(encode_model(result.model))
         progress(1.0)
         return totals
 
@@ -182,9 +200,8 @@ def _formats(result: SegmentedPlane, asked: str) -> tuple[str, ...]:
     return automatic_formats(info, result.image.is_lazy) if asked == "auto" else (asked,)
 
 
-def _outputs(raster: Raster, formats: tuple[str, ...]) -> list[Output]:
+def _outputs(raster: Raster, formats: tuple[str, ...], stem: str) -> list[Output]:
     """TIFF stands in where the first format cannot hold the raster."""
     first, *others = formats
     chosen = dict.fromkeys([first if raster.fits(first) else "tiff", *filter(raster.fits, others)])
-    number = f"_{raster.number:02}" if raster.number else ""
-    return [Output(raster, each, Path(raster.stem + number + _SUFFIXES[each])) for each in chosen]
+    return [Output(raster, each, Path(stem + _SUFFIXES[each])) for each in chosen]

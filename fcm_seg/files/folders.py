@@ -1,7 +1,7 @@
 """Putting a set of files into a folder: all of them or none, and never over something by surprise.
 
 A hidden record in the folder lists the files that we wrote, with their checksums. Only those are ever
-removed, and only while they are as we left them.
+removed, and only while they are as we left them. Files named after their image have a record for each prefix.
 """
 
 import os
@@ -44,14 +44,25 @@ class Record(msgspec.Struct):
     note: msgspec.Raw = msgspec.Raw(b"null")  # whatever the writer wants to find again
 
 
-def read_record(folder: Path) -> Record:
+def _record_path(folder: Path, prefix: str) -> Path:
+    """Prefixes that differ only in case are one, as their files are on Windows and macOS."""
+    return folder / (f".fcm-seg.{prefix.upper().lower()}.json" if prefix else RECORD_NAME)
+
+
+def read_record(folder: Path, prefix: str = "") -> Record:
     """What we last wrote into a folder; empty if nothing, or if the record is damaged."""
     try:
-        record = msgspec.json.decode((folder / RECORD_NAME).read_bytes(), type=Record)
+        record = msgspec.json.decode(_record_path(folder, prefix).read_bytes(), type=Record)
     except (OSError, msgspec.DecodeError):
         return Record()
     record.files = {name: checksum for name, checksum in record.files.items() if Path(name).name == name}
     return record
+
+
+def written_files(folder: Path) -> dict[str, int]:
+    """The checksums in all of a folder's records."""
+    prefixes = ["", *(path.name.split(".")[2] for path in folder.glob(".fcm-seg.*.json"))]
+    return {name: value for each in prefixes for name, value in read_record(folder, each).files.items()}
 
 
 def replace_note(folder: Path, record: Record, note: object) -> None:
@@ -107,16 +118,23 @@ class Delivery:
 
     Earlier files of ours stay if they show the same result, by its `fingerprint`. Otherwise they would be
     stale among the new ones, and go. `inputs` are the `identities` of files that must not be touched.
+    Files of another `prefix` are another image's, and are left alone.
     """
 
     def __init__(
-        self, folder: Path, names: Iterable[str], fingerprint: str, inputs: Collection[Identity] = ()
+        self,
+        folder: Path,
+        names: Iterable[str],
+        fingerprint: str,
+        inputs: Collection[Identity] = (),
+        prefix: str = "",
     ) -> None:
         self.folder = folder
         self.names = list(names)
         self.note: object = None
         self._fingerprint = fingerprint
-        earlier = read_record(folder)
+        self._record = _record_path(folder, prefix)
+        earlier = read_record(folder, prefix)
         self.ours = {
             name: value
             for name, value in untouched(folder, earlier).items()
@@ -169,7 +187,7 @@ class Delivery:
             aside.mkdir()
         with (
             moved(leaving, self.folder, aside),
-            rewritten(self.folder / RECORD_NAME, msgspec.json.encode(record), scratch),
+            rewritten(self._record, msgspec.json.encode(record), scratch),
             moved(self.names, scratch, self.folder),
         ):
             pass  # each step is taken back if a later one fails

@@ -53,7 +53,7 @@ class ImageUnits:
         return np.hstack([colours, others, values] if self._added else [values, others])
 
 
-def centre_table(result: SegmentedPlane, centres: np.ndarray | None = None) -> list[dict[str, int | str | float]]:
+def centre_table(result: SegmentedPlane, centres: np.ndarray | None = None) -> list[dict[str, object]]:
     """A row for each centre: its `class`, that class's `name`, and its colour in the image's own values.
 
     Where the image was clustered in CIELAB or HSV, the centre's place there follows. `centres` stand in for

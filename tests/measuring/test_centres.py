@@ -54,9 +54,7 @@ def test_colours(settings):
 )
 @pytest.mark.parametrize("tone_curve", ["off", "on"])
 def test_grey_values_of_any_depth(levels, noise, dtype, tone_curve):
-    rows = centre_table(
-        segment(striped(np.repeat(levels, (1, 2)), noise, dtype), 2, tone_curve=tone_curve)
-    )
+    rows = centre_table(segment(striped(np.repeat(levels, (1, 2)), noise, dtype), 2, tone_curve=tone_curve))
     assert [list(row.values())[2:] for row in rows] == [[pytest.approx(each, abs=noise)] for each in levels]
 
 

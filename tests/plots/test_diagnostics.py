@@ -13,7 +13,7 @@ from sklearn.datasets import load_iris
 from fcm_seg import FuzzyCMeans, InputError, load_model, segment
 from fcm_seg.plots import diagnostics
 from fcm_seg.plots.diagnostics import FIGURES, advice, diagnose, feature_space, save_figure
-from fcm_seg.plots.style import theme
+from fcm_seg.plots.style import blank, theme
 from tests.clustering import reference
 
 IRIS = load_iris(as_frame=True).data
@@ -43,11 +43,11 @@ def texts(figure):
 @pytest.mark.filterwarnings("error")
 def test_a_figure_refills_follows_the_step_and_takes_the_theme(iris, name):
     with matplotlib.rc_context(theme("#202020", "#eeeeee")):
-        figure = FIGURES[name].draw(iris)
+        figure = FIGURES[name].draw(iris, blank())
         final, axes = rendered(figure), len(figure.axes)
         assert FIGURES[name].draw(iris, figure, step=0) is figure
         assert len(figure.axes) == axes
-        assert (rendered(figure) != final).any() == (name != "cluster_counts")
+        assert (rendered(figure) != final).any() == (name not in ("cluster_counts", "fuzziness_values"))
     assert final[0, 0] == 0x20
     assert {text.get_color() for text in figure.findobj(Text) if text.get_text()} == {"#eeeeee"}
 

@@ -8,10 +8,10 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from fcm_seg.errors import InputError
+from fcm_seg.imaging.units import symbol_of
 from fcm_seg.typed_numbers import AmbiguousNumber, parse_length, parse_number, parse_whole_number
 
 if TYPE_CHECKING:
@@ -249,9 +249,8 @@ def _pixel_size(text: str) -> tuple[float, float, str]:
     if not found:
         raise argparse.ArgumentTypeError(f"give a length with its unit, such as 0.65um, not {text}")
     width, height, unit = found.groups()
-    unit = "µm" if unit in ("um", "μm", "micron", "microns") else unit
     with _refusing():
-        return parse_length(height or width), parse_length(width), unit
+        return parse_length(height or width), parse_length(width), symbol_of(unit) or unit
 
 
 def _spacing(text: str) -> str:
@@ -292,10 +291,11 @@ def _counting(request: dict[str, Any]) -> dict[int | str, Any]:
 
 def _segment(request: dict[str, Any]) -> int:
     from fcm_seg.batch.planning import run_study
+    from fcm_seg.files.folders import expanded
 
     request["counting"] = _counting(request)
     is_quiet, wants_report, reference = (request.pop(name, None) for name in ("quiet", "report", "reference"))
-    if reference and not Path(reference).expanduser().exists():
+    if reference and not expanded(reference).exists():
         raise InputError(f"There is no file or folder {reference}.")
     line = _ProgressLine(bool(is_quiet))
     try:

@@ -6,11 +6,14 @@ import numpy as np
 
 from fcm_seg.clustering.options import FitOptions
 from fcm_seg.errors import InputError
+from fcm_seg.extras import extra_command
 
 try:
     import torch
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("fcm_seg.torch needs PyTorch: install fcm-seg[torch].", name="torch") from error
+    raise ModuleNotFoundError(
+        f"fcm_seg.torch needs PyTorch; install it with: {extra_command('torch')}", name="torch"
+    ) from error
 
 
 class FuzzyCMeansLayer(torch.nn.Module):

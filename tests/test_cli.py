@@ -74,6 +74,7 @@ def test_every_setting_has_an_option(run, tmp_path):
         ("a.png -o out --model gone.json", "Cannot read"),
         ("a.png -o out --marks small.png", "The marks are 9 × 9"),
         ("a.png -o out --include small.png", "images of 9 × 9"),
+        ("a.png -o out --reference ~gone.png", "no file or folder ~gone.png"),
         ("a.png -o out --pixel-size 3", "with its unit"),
         ("a.png -o out --pixel-size 1,000nm", "type 1000 or 1.000"),
         ("a.png -o out --pixel-size 2x0um", "above 0"),
@@ -97,6 +98,12 @@ def test_numbers_take_a_decimal_comma_or_a_quotient(run, tmp_path, size, area):
     row = table(tmp_path / "out/summary.csv")[0]
     assert float(row["area"]) == pytest.approx(int(row["pixels"]) * area)
     assert load_model(next(tmp_path.glob("out/**/model.json"))).settings.fuzziness == 1.5
+
+
+@pytest.mark.parametrize(("unit", "symbol"), [("micrometres", "µm"), ("Angstrom", "Å"), ("cubit", "cubit")])
+def test_units_may_be_spelled_out(run, tmp_path, unit, symbol):
+    assert run(f"a.png -o out --clusters 3 --pixel-size 2{unit}")[0] == 0
+    assert table(tmp_path / "out/summary.csv")[0]["unit"] == f"{symbol}²"
 
 
 def test_other_settings_need_overwrite(run, tmp_path):

@@ -17,6 +17,7 @@ from fcm_seg.batch.outcome import Outcome
 from fcm_seg.batch.running import HEARTBEAT, Finished, Heartbeat, recycle_memory
 from fcm_seg.batch.study import Runner
 from fcm_seg.errors import InputError
+from fcm_seg.extras import extra_command
 from fcm_seg.files.writing.streaming import Encoded, Plan
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
@@ -34,7 +35,7 @@ def connected(address: str) -> Iterator[Runner]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError('A scheduler needs Dask; install it with: pip install "fcm-seg[dask]"') from error
+        raise InputError(f"A scheduler needs Dask; install it with: {extra_command('dask')}") from error
     try:
         client = Client(address, timeout=_CONNECTING, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fcm_seg.errors import InputError
+from fcm_seg.extras import extra_command
 from fcm_seg.imaging.source import Block, ImageInfo, PixelSource, check_layout, finite_pixels, is_alpha
 from fcm_seg.imaging.window import Window
 
@@ -24,9 +25,7 @@ class DaskSource(PixelSource):
         try:
             import dask.array
         except ImportError as error:
-            raise InputError(
-                'A Zarr array needs Dask; install it with: pip install "fcm-seg[dask]"'
-            ) from error
+            raise InputError(f"A Zarr array needs Dask; install it with: {extra_command('dask')}") from error
         if not hasattr(data, "shape"):
             raise InputError('A Zarr group is no image; pass one of its arrays, such as group["0"].')
         array = data if isinstance(data, dask.array.Array) else dask.array.from_zarr(data)

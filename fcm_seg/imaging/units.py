@@ -21,7 +21,8 @@ _SYMBOLS = {name: symbol for symbol, _, names in UNITS for name in (symbol, *nam
 
 def symbol_of(unit: object) -> str | None:
     """For any spelling of a unit of length."""
-    return _SYMBOLS.get(str(unit).strip().lower().removesuffix("s"))
+    name = str(unit).strip().lower()
+    return None if name == "ms" else _SYMBOLS.get(name.removesuffix("s"))  # milliseconds are not metres
 
 
 def split_unit(text: str) -> tuple[str, str]:

@@ -14,6 +14,8 @@ from fcm_seg.errors import InputError
 from fcm_seg.files.folders import expanded
 from fcm_seg.files.reading import read_image
 from fcm_seg.files.reading.addresses import stem_and_suffix
+from fcm_seg.files.reading.recognition import is_image_file, visible_files
+from fcm_seg.files.reading.unread import unread_format
 from fcm_seg.imaging.image import Image
 from fcm_seg.measuring.comparison import Comparison, compare_labels
 from fcm_seg.segmentation.segmented import SegmentedPlane
@@ -58,10 +60,11 @@ def references_for(images: Sequence[Path], place: Path) -> dict[int, Path]:
         return {0: place}
     masks: dict[str, Path] = {}
     own = {os.path.realpath(path) for path in images}
-    for path in sorted(place.iterdir()):
-        if path.is_file() and not path.name.startswith(".") and os.path.realpath(path) not in own:
-            masks.setdefault(_stem(path), path)
-    # A mask that says it is one beats a file of the image's very name, which may be its sidecar.
+    files = [path for path in visible_files(place) if os.path.realpath(path) not in own]
+    # A mask in a format that cannot be read comes last, so that its refusal is shown if there is no other.
+    for path in (*filter(is_image_file, files), *filter(unread_format, files)):
+        masks.setdefault(_stem(path), path)
+    # a_mask.png beats a.png, which may be a copy of the image.
     masks |= {_MASK_WORDS.sub("", stem): path for stem, path in masks.items() if _MASK_WORDS.search(stem)}
     stems = [_stem(path) for path in images]
     if twice := next((stem for stem in masks if stems.count(stem) > 1), None):

@@ -12,6 +12,7 @@ from fcm_seg import InputError, read_image, run_study, segment, write_report
 from fcm_seg.batch.job import failure
 from fcm_seg.cli import main
 from fcm_seg.report import sections
+from fcm_seg.report.references import references_for
 from fcm_seg.segmentation.edits import restyle
 from fcm_seg.segmentation.fitting import solve
 from tests.files.helpers import save, table
@@ -132,6 +133,13 @@ def test_the_command_scores_a_folder_of_masks(folder, tmp_path, capsys):
     assert main(command) == 1 and "9 × 9 pixels" in capsys.readouterr().err
     assert "9 × 9 pixels" in Page(out / "report.html").text
     assert not (out / "comparison" / "s0_differences.png").exists()
+
+
+def test_only_images_are_taken_for_masks(tmp_path):
+    for name in "a.csv", "a.png", "b.tif", "b_mask.json", "c_labels.txt", "d.nrrd", "d.png", "e.nrrd":
+        (tmp_path / name).write_text("text")
+    found = references_for([tmp_path / "in" / f"{stem}.png" for stem in "abcde"], tmp_path)
+    assert {at: path.name for at, path in found.items()} == {0: "a.png", 1: "b.tif", 3: "d.png", 4: "e.nrrd"}
 
 
 def test_a_failure_does_not_give_away_its_folder(folder, tmp_path):

@@ -268,6 +268,13 @@ def test_gatan_images(tmp_path, version):
     assert read_image(path, image=1).pixel_size is None
 
 
+@pytest.mark.parametrize("unit", ["s", "ms"])
+def test_a_gatan_time_series_is_no_volume(tmp_path, unit):
+    film = dm_image(noise(3, 6, 8, dtype=np.int16), [(2.0, "nm"), (2.0, "nm"), (40.0, unit)])
+    info = read_image(write_dm(tmp_path / "a", [film])).info
+    assert (info.plane_axes, info.plane_spacing, info.frame_interval) == ((("time", 3),), None, (40, unit))
+
+
 @pytest.mark.parametrize(
     ("write", "cause"),
     [

@@ -1,58 +1,33 @@
-"""Seeded random use. FCM_SEG_WEAR=500 makes the long run."""
+"""Seeded random use, and kills in its midst. FCM_SEG_WEAR=2000 and FCM_SEG_KILLS=30 make the long runs."""
 
 import gc
 import os
 import random
+import subprocess
+import sys
 import threading
+import time
 import weakref
 from collections import Counter
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import psutil
-import tifffile
-from fcm_seg.ui import dialogs
+import pytest
 from fcm_seg.ui.panes.frames import render_frame
 from fcm_seg.ui.process import tune_process
-from PySide6.QtGui import QAction
-from PySide6.QtTest import QTest
+from PIL import Image
 from PySide6.QtWidgets import QApplication
 
+from fcm_seg.files.project import read_project
 from fcm_seg.segmentation.fitting import solve
 from tests.ui.driving import bands, delete_pending
+from tests.ui.random_user import RandomUser
 
 ACTIONS = int(os.environ.get("FCM_SEG_WEAR", 60))
-COMMANDS = (
-    *(
-        "undo",
-        "undo",
-        "redo",
-        "more_clusters",
-        "fewer_clusters",
-        "preset_classes",
-        "preset_regions",
-        "preset_plain",
-    ),
-    *(
-        "split_class",
-        "hide_class",
-        "ignore_class",
-        "expand_class",
-        "next_class",
-        "clear_marks",
-        "clear_excluded",
-    ),
-    *("zoom_in", "zoom_out", "fit", "enlarge", "enlarge_map", "fill", "outlines", "blend", "next_plane"),
-    *("export_masks", "save", "cancel", "copy_pane"),
-)
-INSPECTIONS = (
-    *("show_table", "show_cutout", "show_diagnostics", "copy_table", "copy_cutout", "two_strokes"),
-    *("entropy", "misfit", "next_place", "show_highlight", "show_contours", "replay", "next_step", "refit"),
-    *("figure_convergence", "figure_feature_space", "figure_dendrogram"),
-)
-TOOLS = (
-    *("class_1", "class_2", "class_3", "new_class", "erase"),
-    *("exclude_brush", "exclude_rectangle", "pan", "profile"),
-)
+SEED = int(os.environ.get("FCM_SEG_WEAR_SEED", 0))
+KILLS = int(os.environ.get("FCM_SEG_KILLS", 1))
 
 
 def assert_nothing_is_stale(app):
@@ -89,40 +64,16 @@ def test_an_image_is_let_go_as_soon_as_another_opens(app, tmp_path):
 
 
 def test_random_use_leaves_no_stale_picture_and_no_growth(new_driver, monkeypatch, tmp_path):
-    chance = random.Random(int(os.environ.get("FCM_SEG_WEAR_SEED", 0)))
-    tifffile.imwrite(tmp_path / "z.tif", np.random.default_rng(0).integers(0, 4000, (5, 50, 70), np.uint16))
-    (tmp_path / "bad.png").write_text("no")
-    files = [
-        bands(tmp_path / "a.png"),
-        bands(tmp_path / "b.tif", 700, 1000),
-        bands(tmp_path / "c.png", 16, 16),
-    ]
-    files += [tmp_path / name for name in ("z.tif", "bad.png", "work.fcmseg")]
-    monkeypatch.setattr(dialogs, "ask", lambda parent, question, answers: answers[-1])
-    monkeypatch.setattr(dialogs, "choose_folder", lambda *_: tmp_path / "out")
-    monkeypatch.setattr(dialogs, "file_to_save", lambda *_: tmp_path / "work.fcmseg")
-
+    user = RandomUser(SEED, tmp_path, monkeypatch)
     if ACTIONS >= 200:  # memory is measured with the heap that the launcher sets up
         tune_process()
-    app, sizes = new_driver().open(files[0]), []
+    app, sizes = new_driver().open(user.first), []
     for step in range(1, ACTIONS + 1):
-        roll, bounds = chance.random(), app.window.viewport.bounds
-        if roll < 0.02:
-            app = new_driver(replacing=app).open(files[0])
-        elif roll < 0.1:
-            app.window.open(chance.choice(files))
-        elif roll < 0.25:
-            app.find(chance.choice(("clusters", "fuzziness", "position_weight", "smoothing"))).stepBy(
-                chance.randint(-3, 4)
-            )
-        elif roll < 0.5:
-            app.window.commands[chance.choice(TOOLS)].trigger()
-            places = [(chance.random() * bounds.width(), chance.random() * bounds.height()) for _ in range(3)]
-            app.drag(*places, canvas=app.board.leading)
-        else:
-            app.window.findChild(QAction, chance.choice(INSPECTIONS if roll < 0.7 else COMMANDS)).trigger()
-        QTest.qWait(chance.choice((0, 0, 3, 20)))
-        assert "fault" not in app.error
+        user.act(app)
+        assert "fault" not in app.error, user.log[-20:]
+        if step % 50 == 0:
+            user.discards = True
+            app, user.discards = new_driver(replacing=app).open(user.first), False
         if step % 10 == 0:
             assert_nothing_is_stale(app)
             delete_pending()
@@ -131,9 +82,33 @@ def test_random_use_leaves_no_stale_picture_and_no_growth(new_driver, monkeypatc
             alive = Counter(type(each).__name__ for each in gc.get_objects())
             assert alive["MainWindow"] == 1 and alive["Segmentation"] < 5, "Old work is still held."
 
+    user.discards = True
     memory, threads = np.array(sizes).T
     print(f"MB {memory.round().tolist()}, threads {threads.tolist()}")
     half = len(sizes) // 2
     assert threads.max() <= threads.min() + 8 + os.cpu_count()
     if ACTIONS >= 200:  # a short run is still loading kernels
         assert np.median(memory[half:]) < 1.1 * memory[:half].max()
+
+
+@pytest.mark.parametrize("seed", range(SEED, SEED + KILLS))
+def test_a_kill_leaves_every_project_and_export_whole(seed, tmp_path):
+    command = [sys.executable, "-m", "tests.ui.random_user", str(seed), tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as window:
+        chance = random.Random(seed)
+        actions = chance.randrange(30, 90)
+        done = list(islice(window.stdout, actions))
+        time.sleep(chance.random() * 0.05)
+        window.kill()
+    assert len(done) == actions
+    shown = [
+        path for path in tmp_path.rglob("*.*") if "/." not in path.relative_to(tmp_path.parent).as_posix()
+    ]
+    projects = [path for path in shown if path.suffix == ".fcmseg"]
+    assert projects
+    for path in projects:
+        assert solve(read_project(path).document).labels.any() or read_project(path).document.excluded
+    for path in shown:
+        if path.suffix == ".png" and path.parent.name != "inputs":
+            with Image.open(path) as picture:
+                picture.load()

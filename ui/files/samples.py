@@ -61,11 +61,11 @@ _SAMPLES = (
         "One stroke for each",
         "Five strokes made these classes. Press N and mark the dark corner to add one.",
         ("coffee.png",),
-        Settings.of("regions"),
+        Settings.of("regions", learned_distance="off"),  # which the first launch would have to compile
         {
             "Table": (((470, 40), (540, 180), (520, 350)),),
             "Red china": (
-                ((205, 200), (140, 150), (115, 230), (150, 310), (250, 355), (380, 345), (445, 200)),
+                ((205, 200), (140, 150), (115, 230), (150, 310), (250, 355), (380, 345), (445, 270)),
             ),
             "White china": (((200, 85), (235, 50), (295, 38), (355, 60)),),
             "Coffee": (((240, 145), (290, 162), (335, 148)),),

@@ -1,6 +1,7 @@
 """One set of pictures for the panes, made on a worker thread."""
 
 from dataclasses import dataclass, replace
+from math import ceil, sqrt
 from typing import NamedTuple
 
 from PySide6.QtCore import QRectF
@@ -16,6 +17,7 @@ from .board import MapKey
 from .pictures import PlacedImage, as_picture, as_qimage
 
 _QUICK_PIXELS = 600_000
+_PREVIEW_PIXELS = 400_000
 _FILTERED_AT_ONCE = 2**24  # pixels of a plane beyond memory
 
 
@@ -33,6 +35,14 @@ class Request:
     maps: tuple[MapKey, ...]
     map_density: float  # screen pixels per image pixel in the membership panes
     survey: Survey | None = None  # of a plane beyond memory
+    follows_change: bool = False  # of the result or view, and not just of the zoom or pan
+
+    @property
+    def preview_step(self) -> int:
+        """Coarser in large panes, so that they follow a control as soon as small ones do."""
+        if self.result.image.is_lazy or not self.follows_change:
+            return self.step
+        return max(self.step, ceil(sqrt(self.window.height * self.window.width / _PREVIEW_PIXELS)))
 
     @property
     def is_surveyed(self) -> bool:
@@ -47,10 +57,27 @@ class Request:
             return True
         if self.result.cleans_up and self.result.known_labels is None:
             return info.height * info.width < _QUICK_PIXELS
-        return self.step == 1 or self.window.height * self.window.width < _QUICK_PIXELS
+        return self.preview_step == 1 or self.window.height * self.window.width < _QUICK_PIXELS
 
     def shows_as(self, other: "Request") -> bool:
         return self.result is other.result and self.view == other.view
+
+    def shows_image_as(self, other: "Request") -> bool:
+        """Whether both ask for the same picture of the image, whatever their results."""
+        mine, theirs = (
+            (
+                each.result.image,
+                each.result.model.settings.channels,
+                each.view.contrast,
+                each.view.channels,
+                each.window,
+                each.step,
+            )
+            for each in (self, other)
+        )
+        return mine == theirs and not any(
+            each.view.contours or each.view.highlight is not None for each in (self, other)
+        )
 
     def covers(self, other: "Request") -> bool:
         """Whether this request's pictures would do for the other."""
@@ -72,7 +99,7 @@ class Frame(NamedTuple):
 
 
 def render_frame(request: Request, preview: bool, progress: Progress) -> Frame:
-    result, window, step = request.result, request.window, request.step
+    result, window, step = request.result, request.window, request.preview_step if preview else request.step
     numbers = [key.number for key in request.maps if key.centre is None]
     survey = request.survey if request.is_surveyed else None
     is_rough = preview or survey is not None

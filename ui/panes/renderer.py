@@ -111,13 +111,16 @@ class Renderer(QObject):
         maps = {pane.key: pane.canvas.density for pane in panes if isinstance(pane.key, MapKey)}
         density = max(maps.values(), default=1.0)
         survey = self.survey if result is self._session.result else None
-        return Request(result, self._session.view, window.clipped(whole), step, tuple(maps), density, survey)
+        view, window = self._session.view, window.clipped(whole)
+        return Request(result, view, window, step, tuple(maps), density, survey, self._announce)
 
     def _show(self, frame: Frame) -> None:
         request = frame.request
         is_whole = request.window == request.result.image.info.window
         keeps_overview = self._overview is not None and self._overview.shows_as(request)
         same_content = self.frame is not None and self.frame.request.shows_as(request)
+        if frame.preview and self.frame and self.frame.request.shows_image_as(request):
+            frame.pictures["image"] = self.frame.pictures["image"]  # sharper than a preview's
         self.frame = frame
         for pane in self._board.panes:
             canvas = pane.canvas

@@ -78,6 +78,17 @@ def test_a_large_image_shows_a_preview_and_then_settles(new_driver, tmp_path):
     assert [row.pixels for row in app.window.fractions.rows] == np.bincount(app.labels.ravel())[1:].tolist()
 
 
+def test_a_large_pane_previews_a_change_coarsely_and_keeps_its_image_sharp(new_driver, tmp_path):
+    app, widths = new_driver().open(bands(tmp_path / "large.tif", 900, 1200)), []
+    app.press("Z")
+    panes = app.settle().board.image, app.board.segmentation
+    app.window.renderer.painted.connect(
+        lambda: widths.append([each.canvas.picture.image.width() for each in panes])
+    )
+    app.find("fuzziness").setValue(1.5)
+    assert app.settle() and widths == [[1200, 600], [1200, 1200]]
+
+
 def test_marks_can_be_hidden_and_return_with_the_brush(app):
     app.press("2")
     app.drag((20, 60), (40, 60))

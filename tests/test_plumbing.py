@@ -39,6 +39,7 @@ def test_every_package_goes_into_the_wheel():
     folders = [
         each.parent for top in ("fcm_seg", "ui", "resources") for each in (ROOT / top).rglob("__init__.py")
     ]
+    folders += (ROOT / "docs").glob("**/")  # the manual, which Help shows
     names = {".".join(folder.relative_to(ROOT).parts).removeprefix("fcm_seg") for folder in folders}
     assert {f"fcm_seg.{name.lstrip('.')}".rstrip(".") for name in names} == set(listed)
 

@@ -14,6 +14,7 @@ from fcm_seg.errors import InputError
 
 from . import dialogs
 from .commands import Commands
+from .manual.window import ManualWindow
 from .messages import Messages
 from .theme import RESOURCES
 from .widgets import label
@@ -31,6 +32,7 @@ _ROWS = 30
 
 def add_help_commands(parent: QWidget, commands: Commands, messages: Messages) -> None:
     add = commands.add
+    add("manual", "Ma&nual", "help/help", lambda: _show_manual(parent), keys="Shift+F1")
     add("shortcuts", "&Keyboard shortcuts", "help/help", lambda: _show_shortcuts(parent, commands), keys="F1")
     if sys.platform == "linux":
         add(
@@ -40,6 +42,14 @@ def add_help_commands(parent: QWidget, commands: Commands, messages: Messages) -
             lambda: _install_desktop_entry(messages),
         )
     add("about", "&About fcm-seg", "help/help", lambda: _show_about(parent))
+
+
+def _show_manual(parent: QWidget) -> None:
+    manual = parent.findChild(ManualWindow) or ManualWindow(parent)
+    manual.setWindowState(manual.windowState() & ~Qt.WindowState.WindowMinimized)
+    manual.show()
+    manual.raise_()
+    manual.activateWindow()
 
 
 def _shortcuts_of(menu: QMenu, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         return run(file)
     except InputError as error:
-        _say(str(error).replace("allow overwriting", "pass --overwrite"))
+        _say(_naming_options(str(error)))
         return FAILED
     except OSError as error:
         _say(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
@@ -232,7 +232,7 @@ def _option(name: str, declaration: "Declaration") -> dict[str, Any]:
 
 @contextmanager
 def _refusing() -> Iterator[None]:
-    """Hand a parser's own words to argparse, which adds the option's name."""
+    """Pass an `InputError`'s message on to argparse, which adds the option's name."""
     try:
         yield
     except InputError as error:
@@ -304,12 +304,12 @@ def _segment(request: dict[str, Any]) -> int:
         line.clear()
     for job, outcome in study.outcomes.items():
         if outcome.status != "ok":
-            message = outcome.message.replace("allow overwriting", "pass --overwrite")
+            message = _naming_options(outcome.message)
             if message.startswith(f"{job.input.path.name} "):
                 message = job.input.name + message.removeprefix(job.input.path.name)
             _say(message if job.input.name in message else f"{job.input.name}: {message}")
     if not is_quiet:
-        _report(study)
+        _print_summary(study)
     overwrite, say = request.get("overwrite", False), (lambda _: None) if is_quiet else print
     is_compared = not (reference and study.count("ok")) or _compare(study, reference, overwrite, say)
     if wants_report and study.count("ok"):
@@ -321,7 +321,7 @@ def _segment(request: dict[str, Any]) -> int:
 
 
 def _compare(study: "Study", reference: str, overwrite: bool, say: Callable[[str], None]) -> bool:
-    """Whether every mask could be used."""
+    """Score a study against its reference masks, and return whether every mask could be used."""
     from fcm_seg.report.study_comparison import compare_study
 
     table, scores = compare_study(study, reference, overwrite)
@@ -337,7 +337,7 @@ def _compare(study: "Study", reference: str, overwrite: bool, say: Callable[[str
     return not any(isinstance(found, str) for found in scores.values())
 
 
-def _report(study: "Study") -> None:
+def _print_summary(study: "Study") -> None:
     from fcm_seg.batch.review import doubts
     from fcm_seg.measuring.headings import count_text
 
@@ -364,6 +364,11 @@ def _report(study: "Study") -> None:
     earlier = f" ({study.resumed} by an earlier run)" if study.resumed else ""
     images = "image" if len(study.outcomes) == 1 else "images"
     print(f"Segmented {len(done)} of {len(study.outcomes)} {images}{earlier}; see {study.summary_path}")
+
+
+def _naming_options(message: str) -> str:
+    """The engine words its advice for the window and for Python too."""
+    return message.replace("allow overwriting", "pass --overwrite")
 
 
 def _say(sentence: str) -> None:

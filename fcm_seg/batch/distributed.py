@@ -28,6 +28,7 @@ _WITHOUT_WORKERS = 120
 _TASKS_PER_THREAD = 3
 _FILES_PER_TASK, _BYTES_PER_TASK = 8, 2**23
 _SQUARE = 4  # a task is this many tiles each way, so that few are decoded twice for their halo
+_LOST = "The connection to the Dask scheduler was lost; run again to go on."
 
 
 @contextmanager
@@ -51,9 +52,7 @@ def _run_jobs(client: Any, jobs: Sequence[Job], finished: Finished, heartbeat: H
         suspects: list[list[Job]] = []
         with closing(_answers(client, _on_worker, groups, lambda: heartbeat(0))) as answers:
             for group, answer in answers:
-                if (
-                    isinstance(answer, BaseException) and len(group) > 1
-                ):  # one at a time shows whose fault it is
+                if isinstance(answer, BaseException) and len(group) > 1:  # retry each, to find the culprit
                     suspects += [[job] for job in group]
                     continue
                 outcomes = [failure(answer)] if isinstance(answer, BaseException) else answer
@@ -143,7 +142,7 @@ def _answers(
         while True:
             heartbeat()
             if client.status != "running":
-                raise InputError("The connection to the Dask scheduler was lost; run again to go on.")
+                raise InputError(_LOST)
             if (now := time.monotonic()) - counted > 1:
                 threads, counted = sum(client.nthreads().values()), now
                 last_seen = now if threads else last_seen
@@ -167,7 +166,7 @@ def _answers(
                 answer = error
             yield running.pop(future), answer
     except OSError as error:
-        raise InputError("The connection to the Dask scheduler was lost; run again to go on.") from error
+        raise InputError(_LOST) from error
     finally:
         for future in running:
             future.release()

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from fcm_seg.batch.configuration import is_project
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading import list_images
 from fcm_seg.files.reading.addresses import Address, Spacing
@@ -53,7 +54,7 @@ def unpacked(
     for each in files:
         progress(0.0)
         for image in replaced[each.path] if each.path in replaced else _within(each):
-            if spacing and not image.problem and not image.path.name.lower().endswith(".fcmseg"):
+            if spacing and not image.problem and not is_project(image.path):
                 image = image.at(Address.of(image.path)._replace(spacing=spacing).path)
             images.setdefault(image.path, image)
     return list(images.values()), notices

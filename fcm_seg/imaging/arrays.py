@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fcm_seg.imaging.image import Image
-from fcm_seg.imaging.source import ArraySource, check_layout, finite_pixels, is_alpha
+from fcm_seg.imaging.source import ArraySource, check_layout, is_alpha, valid_pixels
 from fcm_seg.threads import run_parallel
 
 _COPIED_AT_ONCE = 2**22
@@ -29,16 +29,10 @@ def as_image(data: Any) -> Image:
     pixels = np.asarray(data)
     check_layout(pixels.shape, pixels.dtype)
     pixels = np.atleast_3d(pixels)
-    valid = finite_pixels(pixels)
-    masks: list[Any] = (
-        [~np.atleast_3d(np.ma.getmaskarray(data)).any(axis=2)] if np.ma.isMaskedArray(data) else []
-    )
-    if pixels.shape[2] == 4 and is_alpha(pixels[..., 3]):
-        masks.append(pixels[..., 3] > 0)
+    has_alpha = pixels.shape[2] == 4 and is_alpha(pixels[..., 3])
+    valid = valid_pixels(np.atleast_3d(data) if np.ma.isMaskedArray(data) else pixels, has_alpha)
+    if has_alpha:
         pixels = pixels[..., :3]
-    for mask in masks:
-        if not mask.all():
-            valid = mask if valid is None else valid & mask
     planes = _copied(pixels)[np.newaxis]
     return Image(
         ArraySource(planes, None if valid is None else valid[np.newaxis], is_srgb=pixels.shape[2] == 3)

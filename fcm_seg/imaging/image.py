@@ -71,11 +71,11 @@ class Image:
         """Every `step`-th pixel of a window, from its top left corner on.
 
         A file beyond memory answers from its `reductions` instead, so such a read is only for display.
+        If it `is_hurried`, it may come from a coarser level or from an unfinished overview.
         """
         if step > 1 and self.has_reductions:
             return self.reductions.read(window, step, is_hurried)
-        pixels, valid = self.source.read(self.plane, window)
-        return Block(pixels[::step, ::step], None if valid is None else valid[::step, ::step])
+        return self.source.read(self.plane, window).part(np.s_[::step, ::step])
 
     def forget(self) -> None:
         """Drop all that is remembered, on every plane."""
@@ -85,8 +85,8 @@ class Image:
     def remember(self, key: Hashable, compute: Callable[[], Value], large: str = "") -> Value:
         """Keep the last few things derived from this image, so that a changed control redoes little.
 
-        Of those that are `large`, a few planes each keep the latest of each name, whatever else is
-        remembered.
+        Give a bulky thing a name as `large`. It then has a cache of its own, which holds only the latest
+        value for each of a few planes.
         """
         key = (self.plane, large, key)
         with _memory_lock:

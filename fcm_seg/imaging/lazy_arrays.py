@@ -10,7 +10,7 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.extras import extra_command
-from fcm_seg.imaging.source import Block, ImageInfo, PixelSource, check_layout, finite_pixels, is_alpha
+from fcm_seg.imaging.source import Block, ImageInfo, PixelSource, check_layout, is_alpha, valid_pixels
 from fcm_seg.imaging.window import Window
 
 _BLOCK_SIDE = 1024
@@ -60,20 +60,18 @@ class DaskSource(PixelSource):
 
     def read(self, plane: int, window: Window) -> Block:
         if handed := _handed.get():
-            if window.clipped(handed[0]) != window:
+            if not handed[0].contains(window):
                 raise RuntimeError("A field read beyond its halo.")
-            return _part(handed[1], window, handed[0])
+            return handed[1].part(window.slices_in(handed[0]))
         assert self.block_shape
-        tall, wide = self.block_shape
-        corners = Window(window.top // tall * tall, window.left // wide * wide, window.bottom, window.right)
-        places = [Window(top, left, top + tall, left + wide) for top, left, _, _ in corners.split(tall, wide)]
+        places = window.grid_cells(*self.block_shape)
         if len(places) == 1:
-            return _part(self._block(places[0]), window, places[0])
+            return self._block(places[0]).part(window.slices_in(places[0]))
         pixels = np.empty((*window.shape(), self.info.channels), self.info.dtype)
         valid = np.ones(window.shape(), bool)
         for place in places:
             shared = place.clipped(window)
-            part = _part(self._block(place), shared, place)
+            part = self._block(place).part(shared.slices_in(place))
             pixels[shared.slices_in(window)] = part.pixels
             if part.valid is not None:
                 valid[shared.slices_in(window)] = part.valid
@@ -83,15 +81,5 @@ class DaskSource(PixelSource):
         return self.array[window.clipped(Window(0, 0, *self.array.shape[:2])).slices()].compute()
 
     def _interpreted(self, stored: np.ndarray) -> Block:
-        pixels = np.asarray(stored, self.info.dtype)
-        masks = [finite_pixels(pixels), pixels[..., 3] > 0 if self._has_alpha else None]
-        if np.ma.is_masked(stored):
-            masks.append(np.asarray(~np.ma.getmaskarray(stored).any(axis=2)))
-        found = [mask for mask in masks if mask is not None]
-        valid = np.logical_and.reduce(found) if found else None
-        return Block(np.ascontiguousarray(pixels[..., : self.info.channels]), valid)
-
-
-def _part(block: Block, window: Window, place: Window) -> Block:
-    where = window.slices_in(place)
-    return Block(block.pixels[where], None if block.valid is None else block.valid[where])
+        pixels = np.ascontiguousarray(stored[..., : self.info.channels], self.info.dtype)
+        return Block(pixels, valid_pixels(stored, self._has_alpha))

@@ -1,6 +1,6 @@
 """Zoomed-out pixels of a plane beyond memory: from the file's pyramid, or else from an overview made here.
 
-They are for looking at. Of all results, only that of marked `regions` takes a hint from them, once sharp.
+They serve display and the survey. Of segmentations, only `regions` with marks uses them, once complete.
 """
 
 import time
@@ -18,14 +18,14 @@ from fcm_seg.progress import Progress
 from fcm_seg.threads import run_parallel
 
 _MOST_CELLS, _MOST_BYTES = 2**22, 2**26  # of an overview
-_WASTED = 4  # a hurried read skips at most this many pixels along each side
-_GLIMPSES, _GLIMPSE = (64, 256, 1024), 64  # the squares from which an overview is first guessed; their side
+_MOST_SKIPPED = 4  # a hurried read skips at most this many pixels along each side
+_PROBES, _PROBE_SIDE = (64, 256, 1024), 64  # how many small squares a first guess reads, and their side
 _QUICK_SECONDS = 0.15
 _READ_SIDE = 1024
 
 
 def overview_step(info: ImageInfo, cell_bytes: int = 0) -> int:
-    """The power of two by which a plane is reduced to hold all of it; its own pixels, or other cells."""
+    """The power of two by which a plane must shrink to be held whole. A cell is a pixel by default."""
     cells = min(_MOST_CELLS, _MOST_BYTES // (cell_bytes or info.channels * info.dtype.itemsize))
     return int(2 ** max(0, ceil(log2(info.height * info.width / cells) / 2)))
 
@@ -52,15 +52,14 @@ class Overview(PixelSource):
 
     def missing(self, window: Window) -> list[Window]:
         """The parts of a window of the overview that are still guessed."""
-        return [each for each in self._parts if each not in self._known and not each.clipped(window).is_empty]
+        return [each for each in self._parts if each not in self._known and each.overlaps(window)]
 
     def complete(self, part: Window) -> None:
         area = Window(*(edge * self._step for edge in part)).clipped(self._whole)
         rows = max(1, 2**18 // (area.width * self._step)) * self._step  # floats that fit the cache
-        pixels, valid = self._source.read(self._plane, area)
+        block = self._source.read(self._plane, area)
         for strip in area.split(rows, area.width):
-            place = strip.slices_in(area)
-            means, cover = _means(Block(pixels[place], None if valid is None else valid[place]), self._step)
+            means, cover = _means(block.part(strip.slices_in(area)), self._step)
             target = strip.slices_in(self._whole, self._step)
             for array, values in zip(self._arrays(), (self._stored(means), cover > 0.5), strict=True):
                 array[target] = values
@@ -72,27 +71,27 @@ class Overview(PixelSource):
             self._held = self._held or self._guess()
             return self._held
 
-    def _glimpses(self, count: int) -> np.ndarray:
-        """(h, w, C + 1): the means and the cover of about so many small squares, on a grid."""
+    def _probes(self, count: int) -> np.ndarray:
+        """(h, w, C + 1): the means and the valid share of about `count` small squares, on a grid."""
         spacing = (self._whole.height * self._whole.width / count) ** 0.5
         middles = (np.linspace(0, side, 2 * ceil(side / spacing) + 1)[1::2] for side in self._whole.shape())
-        tops, lefts = ((each.astype(int) // _GLIMPSE * _GLIMPSE).tolist() for each in middles)
+        tops, lefts = ((each.astype(int) // _PROBE_SIDE * _PROBE_SIDE).tolist() for each in middles)
 
-        def glimpse(corner: tuple[int, int]) -> np.ndarray:
-            square = Window(*corner, corner[0] + _GLIMPSE, corner[1] + _GLIMPSE).clipped(self._whole)
-            return np.append(*_means(self._source.read(self._plane, square), _GLIMPSE))
+        def probe(corner: tuple[int, int]) -> np.ndarray:
+            square = Window(*corner, corner[0] + _PROBE_SIDE, corner[1] + _PROBE_SIDE).clipped(self._whole)
+            return np.append(*_means(self._source.read(self._plane, square), _PROBE_SIDE))
 
-        return np.reshape(run_parallel(glimpse, list(product(tops, lefts))), (len(tops), len(lefts), -1))
+        return np.reshape(run_parallel(probe, list(product(tops, lefts))), (len(tops), len(lefts), -1))
 
     def _guess(self) -> tuple[np.ndarray, np.ndarray]:
         from PIL import Image as Canvas
 
         shape = self.info.window.shape()
-        for count in _GLIMPSES:  # each costs a whole tile, and tiles differ a hundredfold
-            began, coarse = time.perf_counter(), self._glimpses(count)
+        for count in _PROBES:  # each decodes a whole tile, whose cost differs a hundredfold by file
+            began, coarse = time.perf_counter(), self._probes(count)
             if time.perf_counter() - began > _QUICK_SECONDS:
                 break
-        coarse[..., :-1] *= coarse[..., -1:]  # so that no data darkens nothing beside it
+        coarse[..., :-1] *= coarse[..., -1:]  # premultiplied, so that gaps do not darken their neighbours
         pixels = np.empty((*shape, self.info.channels), self.info.dtype)
 
         def enlarged(layer: int) -> np.ndarray:
@@ -122,7 +121,7 @@ def _means(block: Block, side: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Reductions:
-    """Every size in which one plane can be read."""
+    """The levels at which one plane can be read: full size, the file's pyramid, and any overview."""
 
     def __init__(self, source: PixelSource, plane: int) -> None:
         self._plane, self._whole = plane, source.info.window
@@ -155,8 +154,8 @@ class Reductions:
         return Block(pixels, None if valid.all() else valid)
 
     def to_average(self, step: int, is_hurried: bool) -> int:
-        """How many of its level's pixels lie along a step, as a divisor of that step."""
-        most = min(1.05 * step / self._factor(self._level(step, is_hurried)), _WASTED)
+        """How many pixels each way are worth averaging for one at this step. It divides the step."""
+        most = min(1.05 * step / self._factor(self._level(step, is_hurried)), _MOST_SKIPPED)
         return max(each for each in range(1, max(1, int(most)) + 1) if step % each == 0)
 
     @property
@@ -173,9 +172,9 @@ class Reductions:
         return self._whole.width / level.info.width
 
     def _level(self, step: int, is_hurried: bool) -> PixelSource:
-        """The smallest that has the detail. Levels' sizes are rounded, so their factors are not exact."""
+        """The smallest level with enough detail. Their sizes are rounded, so their factors are inexact."""
         index = sum(self._factor(level) < 1.05 * step for level in self._levels) - 1
-        if is_hurried and step > 1.05 * _WASTED * self._factor(self._levels[index]):
+        if is_hurried and step > 1.05 * _MOST_SKIPPED * self._factor(self._levels[index]):
             index = min(index + 1, len(self._levels) - 1)
         return self._levels[index]
 

@@ -1,7 +1,9 @@
 """Pixel sources: arrays, stacks and lazy files, all read by plane and window."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,7 +16,7 @@ from fcm_seg.threads import run_parallel
 
 MAX_ARRAY_CHANNELS = 1024
 _GATHERED_SIDE = 512
-_PICKED_AT_ONCE = 200_000  # each waits for memory, so threads help
+_PICKED_AT_ONCE = 200_000  # pixels to a thread; scattered reads wait for memory, so threads help
 
 
 class PixelSize(NamedTuple):
@@ -43,6 +45,10 @@ class Block(NamedTuple):
 
     pixels: np.ndarray
     valid: np.ndarray | None
+
+    def part(self, where: Any) -> "Block":
+        """Both arrays under one index of their leading axes."""
+        return Block(self.pixels[where], None if self.valid is None else self.valid[where])
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +109,10 @@ class PixelSource(ABC):
         height, width = self.block_shape or self.info.window.shape()
         if height >= self.info.height and width >= self.info.width:
             return _pick(self.read(plane, self.info.window), rows, columns)
-        if width < self.info.width:  # tiles, of which scattered places should decode few
+        if width < self.info.width:  # small reads, so that few tiles are decoded for each place
             height, width = min(height, _GATHERED_SIDE), min(width, _GATHERED_SIDE)
-        homes = rows // height * -(-self.info.width // width) + columns // width
-        order = np.argsort(homes, kind="stable")
+        blocks = rows // height * -(-self.info.width // width) + columns // width
+        order = np.argsort(blocks, kind="stable")
         pixels = np.empty((len(rows), self.info.channels), self.info.dtype)
         valid = np.ones(len(rows), bool)
 
@@ -119,7 +125,7 @@ class PixelSource(ABC):
                 valid[members] = picked.valid
 
         if len(order):
-            run_parallel(gather_block, np.split(order, np.flatnonzero(np.diff(homes[order])) + 1))
+            run_parallel(gather_block, np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1))
         return Block(pixels, None if valid.all() else valid)
 
 
@@ -137,7 +143,7 @@ def _pick(block: Block, rows: np.ndarray, columns: np.ndarray) -> Block:
 
 @kernel
 def _copy_pixels(source: np.ndarray, rows: np.ndarray, columns: np.ndarray, target: np.ndarray) -> None:
-    """As bytes, so that it compiles once. NumPy's indexing is several times slower."""
+    """Copies bytes, so that it compiles once for all types. NumPy's indexing is several times slower."""
     (_, width, size), flat, out = source.shape, source.reshape(-1), target.reshape(-1)
     for index in range(len(rows)):
         start, to = np.uint64((rows[index] * width + columns[index]) * size), np.uint64(index * size)
@@ -158,12 +164,10 @@ class ArraySource(PixelSource):
     def __init__(self, pixels: np.ndarray, valid: np.ndarray | None = None, **facts: Any) -> None:
         planes, height, width, channels = pixels.shape
         self.info = ImageInfo(height, width, channels, pixels.dtype, planes, **facts)
-        self._pixels = pixels
-        self._valid = valid
+        self._planes = Block(pixels, valid)
 
     def read(self, plane: int, window: Window) -> Block:
-        where = (plane, *window.slices())
-        return Block(self._pixels[where], None if self._valid is None else self._valid[where])
+        return self._planes.part((plane, *window.slices()))
 
 
 def check_layout(shape: tuple[int, ...], dtype: np.dtype) -> None:
@@ -178,8 +182,22 @@ def check_layout(shape: tuple[int, ...], dtype: np.dtype) -> None:
 
 
 def is_alpha(channel: np.ndarray) -> bool:
+    """Whether a fourth channel looks like alpha: most of what is not clear is fully opaque."""
     opaque = np.iinfo(channel.dtype).max if channel.dtype.kind in "ui" else 1
     return bool(2 * np.count_nonzero(channel == opaque) > np.count_nonzero(channel))
+
+
+def valid_in_all(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
+    """The intersection of some masks of valid pixels; None if every pixel is valid."""
+    partial = [mask for mask in masks if mask is not None and not mask.all()]
+    return reduce(np.logical_and, partial) if partial else None
+
+
+def valid_pixels(array: np.ndarray, has_alpha: bool) -> np.ndarray | None:
+    """Of an (H, W, C) array, which may be a masked one: those that are finite, unmasked and not clear."""
+    pixels = np.asarray(array)
+    unmasked = np.asarray(~np.ma.getmaskarray(array).any(axis=2)) if np.ma.is_masked(array) else None
+    return valid_in_all([finite_pixels(pixels), unmasked, pixels[..., 3] > 0 if has_alpha else None])
 
 
 def finite_pixels(pixels: np.ndarray) -> np.ndarray | None:

@@ -54,8 +54,14 @@ class Window(NamedTuple):
             min(self.right, bounds.right),
         )
 
+    def contains(self, other: "Window") -> bool:
+        return other.clipped(self) == other
+
+    def overlaps(self, other: "Window") -> bool:
+        return not self.clipped(other).is_empty
+
     def clipped_on_grid(self, whole: "Window", step: int) -> "Window":
-        """What the whole image holds of this window, keeping to its every `step`-th pixel."""
+        """Clipped to the whole image, without shifting the grid of its every `step`-th pixel."""
         return self.clipped(whole._replace(top=self.top % step, left=self.left % step))
 
     def split(self, height: int, width: int) -> list["Window"]:
@@ -66,9 +72,17 @@ class Window(NamedTuple):
             for left in range(self.left, self.right, width)
         ]
 
+    def grid_cells(self, height: int, width: int) -> list["Window"]:
+        """The cells that the window touches, of a grid that starts at (0, 0). They are not clipped."""
+        return [
+            Window(top, left, top + height, left + width)
+            for top in range(self.top // height * height, self.bottom, height)
+            for left in range(self.left // width * width, self.right, width)
+        ]
+
 
 def merged_cells(is_empty: np.ndarray, tops: np.ndarray, lefts: np.ndarray) -> list[Window]:
-    """Few rectangles over the empty cells of a grid, which has one more line than cells each way."""
+    """Cover a grid's empty cells with few rectangles. `tops` and `lefts` include the far edges."""
     found, begun = [], dict[tuple[int, int], int]()
     for top, row in zip(tops.tolist(), np.pad(is_empty, ((0, 1), (1, 1))), strict=True):
         ends = lefts[row[1:] != row[:-1]].tolist()

@@ -9,7 +9,7 @@ from fcm_seg.not_sample.lettering import has_sentence, is_lettered
 _NARROWEST, _LOWEST = 24, 9  # pixels
 _PROBED = 8  # every so many pixels of a row
 _FRAME = 4  # pixels, at most
-_MOST = 24
+_MOST = 24  # boxes
 
 
 def lettered_boxes(band: np.ndarray) -> list[Window]:
@@ -20,14 +20,14 @@ def lettered_boxes(band: np.ndarray) -> list[Window]:
         grounds += [(usual, 2), (usual, 18)]
     for ground, tolerance in grounds:
         for box in map(Window._make, _rectangles(band, ground - tolerance, ground + tolerance).tolist()):
-            is_new = all(box.clipped(each) != box for each in found)
+            is_new = not any(each.contains(box) for each in found)
             if is_new and (is_lettered(panel := band[box.slices()]) or has_sentence(panel)):
                 found.append(_framed(band, box))
     return found
 
 
 def _framed(band: np.ndarray, box: Window) -> Window:
-    """With the lines of one shade around it, and a pixel more for the blur."""
+    """The box with any frame around it, and a pixel more for the blur."""
     whole = Window(0, 0, *band.shape)
     for _ in range(_FRAME):
         wider = box.grown(1).clipped(whole)
@@ -61,7 +61,7 @@ def _noiseless_shade(band: np.ndarray) -> int:
 
 @kernel
 def _share(flat: np.ndarray, start: int, stride: int, count: int, low: int, high: int) -> float:
-    """Of a line's pixels, those of the ground's shades."""
+    """The share of a line's pixels that are from `low` to `high`."""
     within = 0
     for index in range(count):
         within += low <= flat[start + index * stride] <= high
@@ -87,7 +87,7 @@ def _reach(
 
 @kernel
 def _rectangles(band: np.ndarray, low: int, high: int) -> np.ndarray:
-    """(n, 4): those of the ground's shades, each grown from a stretch of its upper edge."""
+    """(n, 4) boxes whose ground is from `low` to `high`, each grown from a stretch of its upper edge."""
     (height, width), flat = band.shape, band.reshape(-1)
     found, count, tries = np.zeros((_MOST, 4), np.int64), 0, 0
     for y in range(2, height - _LOWEST):

@@ -18,9 +18,9 @@ from fcm_seg.not_sample.shades import shades_of
 from fcm_seg.not_sample.slides import slide_padding
 
 _SMALLEST = 80  # pixels a side
-_WIDEST = 1400  # pixels that are looked at; makers enlarge their lettering with the picture
+_WIDEST = 1400  # pixels; a wider picture is reduced, since makers enlarge their lettering with it
 _BAR_ROOM, _LABEL_ROOM = 0.36, 0.2  # of the height, at the top and at the bottom
-_LONG_LINE = 0.4  # of the width, from which a box is a data bar
+_LONG_LINE = 0.4  # of the width; a wider box is a data bar, not a label
 _GLANCE = 200  # pixels across, at which the whole picture is looked at
 
 
@@ -34,7 +34,7 @@ def find_not_sample(image: Image) -> tuple[NotSample, ...]:
 
 
 def find_doubtful(image: Image) -> tuple[NotSample, ...]:
-    """What could as well be sample, and so is counted."""
+    """What looks like a bar or padding but may be sample, and so is not left out."""
     return _findings(image).doubtful
 
 
@@ -76,7 +76,7 @@ def _find(image: Image) -> _Findings:
 
 
 def _is_a_chart(block: Block, drawn: list[NotSample]) -> bool:
-    """Or a page of text. Their margins have straight edges and lettering too."""
+    """Whether it is a chart or a page of text, whose margins have straight edges and lettering too."""
     bars = [each.box for each in drawn if each.kind == "data bar"]
     if not bars or block.pixels.dtype != np.uint8:
         return False
@@ -89,7 +89,7 @@ def _is_a_chart(block: Block, drawn: list[NotSample]) -> bool:
 
 
 def _is_covered(box: Window, others: list[Window]) -> bool:
-    return any(box.clipped(each.grown(2)) == box for each in others)
+    return any(each.grown(2).contains(box) for each in others)
 
 
 def _drawn(block: Block) -> list[NotSample]:
@@ -105,11 +105,9 @@ def _drawn(block: Block) -> list[NotSample]:
     found = []
     for start, is_top in ((height - 1 - (rows - 1) * step, False), (0, True)) if rows > 8 else ():
         part = slice(start, start + (rows - 1) * step + 1)
-        band = shades_of(
-            Block(block.pixels[part], None if block.valid is None else block.valid[part]), step, limits
-        )
+        band = shades_of(block.part(part), step, limits)
         for kind, box in _in_band(band, is_top):
-            # Outwards, to cover the pixels that were passed over.
+            # Rounded outwards, to cover the pixels that the reduction skipped.
             top, left = start + (box.top - 1) * step + 1, (box.left - 1) * step + 1
             box = Window(top, left, start + box.bottom * step, box.right * step)
             found.append(NotSample(kind, box.clipped(Window(0, 0, height, width))))
@@ -123,13 +121,11 @@ def _side_bars(block: Block, limits: tuple[float, float] | None) -> list[NotSamp
     height, width = block.pixels.shape[:2]
     step, room, found = -(-max(height, width) // _WIDEST), int(width * _BAR_ROOM), []
     for way in (1, -1):  # the right side, then the left
-        part = np.s_[:, ::way]
-        pixels = block.pixels[part][:, -room:]
-        rim = pixels[:: 1 + height // 64, -2, 0].tolist()
+        side = block.part(np.s_[:, ::way]).part(np.s_[:, -room:])
+        rim = side.pixels[:: 1 + height // 64, -2, 0].tolist()
         if 3 * len(set(rim)) > len(rim):  # noise
             continue
-        valid = None if block.valid is None else block.valid[part][:, -room:]
-        if (top := side_bar_top(read_only(shades_of(Block(pixels, valid), step, limits).T))) is not None:
+        if (top := side_bar_top(read_only(shades_of(side, step, limits).T))) is not None:
             wide = room - (top - 1) * step - 1
             left = width - wide if way == 1 else 0
             found.append(NotSample("data bar", Window(0, left, height, left + wide)))
@@ -159,7 +155,7 @@ def _in_band(band: np.ndarray, is_top: bool) -> list[NotSample]:
     ]
     for box, is_sentence in sorted(lines, key=lambda line: -line.box.bottom):
         if box.top >= rest - box.height // 2 or any(
-            not box.grown(-box.height // 3).clipped(each.box).is_empty for each in found
+            box.grown(-box.height // 3).overlaps(each.box) for each in found
         ):
             continue
         if is_sentence and rest - box.bottom < 2 * box.height:

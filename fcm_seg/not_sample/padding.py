@@ -10,7 +10,7 @@ from fcm_seg.compiled import kernel, read_only
 from fcm_seg.imaging.window import Window, merged_cells
 
 _TOLERANCES = (0, 6, 24)  # for a lossless file, and for the ringing of JPEG
-_SHORTEST, _EDGES_ACROSS = 32, 24  # an edge in pixels, and as a part of the picture's shorter side
+_SHORTEST, _EDGES_ACROSS = 32, 24  # an edge is at least so many pixels, and 1/24 of the shorter side
 _SHARP = 0.75  # of the outline, where the picture begins at once
 _NOISY = 0.1  # of the pixels along it, which differ from the next
 _RINGING = 8  # pixels
@@ -29,30 +29,35 @@ def padding(pixels: np.ndarray, white: float | None) -> list[Window]:
         if corner.tobytes() == (fill := corner[0, 0].tobytes()) * 16:
             fills.setdefault(fill, False)
     found: list[Window] = []
-    for fill, is_end in fills.items():
-        tolerances = _TOLERANCES[: 1 if dtype != np.uint8 else 3 if is_end else 2]
-        tried = [_empty_cells(stored, np.frombuffer(fill, np.uint8), each, is_end) for each in tolerances]
+    for fill, is_black_or_white in fills.items():
+        tolerances = _TOLERANCES[: 1 if dtype != np.uint8 else 3 if is_black_or_white else 2]
+        tried = [
+            _empty_cells(stored, np.frombuffer(fill, np.uint8), each, is_black_or_white)
+            for each in tolerances
+        ]
         found += max(tried, key=lambda boxes: sum(box.height * box.width for box in boxes))
     rim = round(_FRAME * min(height, width))
     inner = Window(0, 0, height, width).grown(-rim)
-    return found if any(not box.clipped(inner).is_empty for box in found) else []
+    return found if any(box.overlaps(inner) for box in found) else []
 
 
-def _empty_cells(stored: np.ndarray, fill: np.ndarray, tolerance: int, is_end: bool) -> list[Window]:
+def _empty_cells(
+    stored: np.ndarray, fill: np.ndarray, tolerance: int, is_black_or_white: bool
+) -> list[Window]:
     height, width, size = stored.shape
     flat, shortest = stored.reshape(-1), max(_SHORTEST, min(height, width) // _EDGES_ACROSS)
     rows, columns = np.zeros(height + 1, bool), np.zeros(width + 1, bool)
     level = _mark_edges(flat, fill, tolerance, shortest, width * size, size, rows, columns)
     upright = _mark_edges(flat, fill, tolerance, shortest, size, width * size, columns, rows)
-    # A grey without a corner could be a layer of the sample.
-    if max(level, upright) < 3 * shortest // 2 or not (is_end or min(level, upright)):
+    # A grey area whose edges all run one way could be a layer of the sample.
+    if max(level, upright) < 3 * shortest // 2 or not (is_black_or_white or min(level, upright)):
         return []
     rows[[0, -1]] = columns[[0, -1]] = True
     tops, lefts = np.flatnonzero(rows), np.flatnonzero(columns)
     if len(tops) * len(lefts) > _MOST_CELLS:
         return []
-    is_empty, inner, exact = _judge_cells(flat, fill, tolerance, tops, lefts)
-    clear = min(3 * tolerance, tolerance + 8) + 2 * (not is_end)
+    is_empty, inner, exact = _measure_cells(flat, fill, tolerance, tops, lefts)
+    clear = min(3 * tolerance, tolerance + 8) + 2 * (not is_black_or_white)
     outlines = _outlines(flat, fill, clear, read_only(is_empty), width * size, size, tops, lefts)
     outlines += _outlines(flat, fill, clear, read_only(is_empty.T), size, width * size, lefts, tops).swapaxes(
         0, 1
@@ -68,10 +73,10 @@ def _empty_cells(stored: np.ndarray, fill: np.ndarray, tolerance: int, is_end: b
         outline, sharp, noisy = outlines[place][cells].sum(axis=0)
         if deep := inner[place][cells].sum():
             is_tile = min(box.shape()) >= _SMALLEST_TILE * min(height, width)
-            is_placed = is_tile or box.clipped(whole.grown(-1)) != box
-            # Compression flattens small squares of its own.
+            is_placed = is_tile or not whole.grown(-1).contains(box)
+            # JPEG also flattens small squares, which are no padding.
             is_drawn = is_placed and exact[place][cells].sum() >= 0.9 * deep and sharp >= 3 * shortest
-        else:  # a seam, of which ringing leaves no pixel as it was
+        else:  # a seam so thin that JPEG's ringing has changed all its pixels
             is_drawn = box.height == height or box.width == width
         if not (is_drawn and outline >= shortest and sharp >= _SHARP * outline and noisy >= _NOISY * sharp):
             is_empty[place][cells] = False
@@ -124,7 +129,7 @@ def _mark_edges(
 
 
 @kernel
-def _judge_cells(
+def _measure_cells(
     flat: np.ndarray, fill: np.ndarray, tolerance: int, tops: np.ndarray, lefts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Which cells hold only the fill; how many of their pixels are far from an edge, and exactly the fill."""
@@ -161,7 +166,7 @@ def _outlines(
     lines: np.ndarray,
     ends: np.ndarray,
 ) -> np.ndarray:
-    """Counts of the pixels beside each empty cell: all, unlike the fill, and unlike the one before."""
+    """For each empty cell: how many pixels border it, differ from the fill, and differ from the last."""
     counts = np.zeros((lines.size - 1, ends.size - 1, 3), np.int64)
     for line in range(1, lines.size - 1):
         for cell in range(ends.size - 1):

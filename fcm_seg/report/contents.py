@@ -18,7 +18,8 @@ from fcm_seg.display.channels import ChannelLook
 from fcm_seg.errors import InputError
 from fcm_seg.files.export import MODEL_NAME
 from fcm_seg.files.project import load_model
-from fcm_seg.progress import Progress, portion
+from fcm_seg.progress import Progress, in_turn
+from fcm_seg.report.references import references_for
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Model, Segmentation
 
@@ -44,6 +45,14 @@ class Contents:
     def done(self) -> list[ReportedImage]:
         return [each for each in self.images if each.outcome.status == "ok"]
 
+    def with_references(self, reference: Any) -> "Contents":
+        """With the mask for each image that has one. `reference` is as in `write_report`."""
+        if reference is None:
+            return self
+        found = references_for([each.path for each in self.images], reference)
+        images = [replace(each, reference=found.get(index)) for index, each in enumerate(self.images)]
+        return replace(self, images=images)
+
     def without_folders(self, message: str) -> str:
         """A message may name a file by its whole path, which a page that is handed over must not show."""
         for folder in self._folders:
@@ -52,7 +61,7 @@ class Contents:
 
     @cached_property
     def _folders(self) -> list[str]:
-        """All that hold an image or a mask, longest first."""
+        """Every folder above an image or a mask, longest first."""
         places = (place for each in self.images for place in (each.path, each.reference))
         parents = {place.parent for place in places if isinstance(place, Path)}
         wholes = (Path(form(parent)) for parent in parents for form in (os.path.abspath, os.path.realpath))
@@ -79,8 +88,7 @@ class Contents:
             return result if index == document.index else solve(document.showing(index))
 
         inputs = project_inputs(document.listed)
-        for index, each in enumerate(inputs):
-            part = portion(progress, index / len(inputs), (index + 1) / len(inputs))
+        for index, (each, part) in enumerate(in_turn(inputs, progress)):
             try:
                 outcome = known.get(index) or measure(result_at(index), part)
             except InputError as error:

@@ -18,7 +18,6 @@ from fcm_seg.errors import InputError
 from fcm_seg.files.folders import WouldOverwrite, expanded, identities, refuse_unwritable
 from fcm_seg.progress import Progress, in_turn, no_progress, portion
 from fcm_seg.report.contents import Contents
-from fcm_seg.report.references import references_for
 from fcm_seg.report.sections import SECTIONS
 from fcm_seg.segmentation.result import Segmentation
 
@@ -66,26 +65,13 @@ def write_report(
         contents = Contents.of_result(source, outcomes or {}, portion(progress, 0, 0.5))
     if not contents.done:
         raise InputError(f"There is nothing to report. {contents.images[0].outcome.message}")
-    contents = replace(with_references(contents, reference), looks=view.channels if view else ())
+    contents = replace(contents.with_references(reference), looks=view.channels if view else ())
     inputs = [place for each in contents.images for place in (each.path, each.reference)]
     refuse_unwritable(path, identities(each for each in inputs if isinstance(each, Path)))
     with atomic_path(path) as scratch:
         # A file's name need not be valid Unicode.
         scratch.write_text(_page(contents, portion(progress, 0.5, 1)), "utf-8", "replace")
     return path
-
-
-def with_references(contents: Contents, reference: Any) -> Contents:
-    if reference is None:
-        return contents
-    if isinstance(reference, str | os.PathLike):
-        found: dict[int, Any] = references_for([each.path for each in contents.images], expanded(reference))
-    elif len(contents.images) > 1:
-        raise InputError("For several images, the reference must be a folder with a mask for each.")
-    else:
-        found = {0: reference}
-    images = [replace(each, reference=found.get(index)) for index, each in enumerate(contents.images)]
-    return replace(contents, images=images)
 
 
 def _page(contents: Contents, progress: Progress) -> str:

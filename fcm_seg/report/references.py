@@ -52,12 +52,13 @@ def save_differences(image: Image, comparison: Comparison, path: Path, number: i
         picture.save(scratch, "PNG", compress_level=1)
 
 
-def references_for(images: Sequence[Path], place: Path) -> dict[int, Path]:
-    """By the index of its image. In a folder, a mask is named after its image, perhaps plus `_mask`."""
-    if not place.is_dir():
+def references_for(images: Sequence[Path], reference: Any) -> dict[int, Any]:
+    """Masks by the index of their image. In a folder, each is named after its image, perhaps plus `_mask`."""
+    place = expanded(reference) if isinstance(reference, str | os.PathLike) else None
+    if place is None or not place.is_dir():
         if len(images) > 1:
             raise InputError("For several images, the reference must be a folder with a mask for each.")
-        return {0: place}
+        return {0: place or reference}
     masks: dict[str, Path] = {}
     own = {os.path.realpath(path) for path in images}
     files = [path for path in visible_files(place) if os.path.realpath(path) not in own]

@@ -10,7 +10,6 @@ from fcm_seg.files.locking import FolderLock
 from fcm_seg.files.writing.tables import write_table
 from fcm_seg.measuring.comparison import ClassAgreement
 from fcm_seg.report.contents import Contents
-from fcm_seg.report.page import with_references
 from fcm_seg.report.references import COLUMNS, compare, save_differences
 
 _TABLE_NAME = "comparison.csv"
@@ -24,7 +23,7 @@ def compare_study(
     folder = study.folder / "comparison"
     while folder.name in folders:
         folder = folder.with_name(f"{folder.name}_")
-    images = with_references(Contents.of_study(study), reference).images
+    images = Contents.of_study(study).with_references(reference).images
     compared = {
         f"{name}_differences.png": image
         for name, image in zip(folders, images, strict=True)

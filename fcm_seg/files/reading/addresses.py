@@ -85,7 +85,10 @@ def exists(path: Path) -> bool:
 
 
 def found_at(old: Path, new: Path) -> Path:
-    """Where an image is now. The user can only point to its file, or to one of its folder's files."""
+    """The new address of a moved image, given the file that the user pointed to.
+
+    That file may hold the image, or be one of those in the folder that is the image.
+    """
     outer, mark, inner = old.name.rpartition("#")
     if old.name != new.name and new.is_file() and new.parent.name in (old.name, outer or old.name):
         return new.parent.with_name(old.name)

@@ -10,9 +10,8 @@ import numpy as np
 from fcm_seg.files.reading.arrange import packed
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size
 from fcm_seg.files.reading.photometric import Photometric
-from fcm_seg.files.reading.stored import Stored
-from fcm_seg.imaging.arrays import is_alpha
-from fcm_seg.imaging.source import Block
+from fcm_seg.files.reading.stored import Decode, Stored
+from fcm_seg.imaging.source import Block, is_alpha
 from fcm_seg.imaging.window import Window
 
 
@@ -62,7 +61,7 @@ def mapped(
     return lambda: np.asarray(np.memmap(path, dtype, "r", offset, shape, order))
 
 
-def plane_decoder(samples: Callable[[], np.ndarray]) -> Callable[[int, Window], Block]:
+def plane_decoder(samples: Callable[[], np.ndarray]) -> Decode:
     """Copies planes out of (plane axes..., h, w, C) samples."""
 
     def decode(plane: int, window: Window) -> Block:

@@ -43,7 +43,7 @@ def converter(space: str, profile: bytes | None, dtype: np.dtype) -> Converter |
 
 @lru_cache(maxsize=1)
 def tabulated(convert: Converter) -> Converter:
-    """A converter of 8-bit RGB that has converted every colour once, which pays for a whole slide."""
+    """The converter of 8-bit RGB as a look-up table of all colours, which pays off for a slide."""
     table = np.empty((256, 256 * 256, 3), np.uint8)
     every = np.indices((256, 256), np.uint8).reshape(2, -1)
 

@@ -14,10 +14,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from fcm_seg.files.reading.czi_subblocks import Subblock, read_directory, read_subblock
-from fcm_seg.files.reading.faults import Refusal, check_size
+from fcm_seg.files.reading.faults import MAX_BYTES, Refusal, check_size
 from fcm_seg.files.reading.members import Member, summary
 from fcm_seg.files.reading.planes import (
-    Decode,
     hex_colour,
     indices,
     interleaved,
@@ -27,7 +26,7 @@ from fcm_seg.files.reading.planes import (
     touching,
 )
 from fcm_seg.files.reading.scale import interval, length
-from fcm_seg.files.reading.stored import Level, Stored
+from fcm_seg.files.reading.stored import Decode, Level, Stored
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel, thread_count
@@ -58,7 +57,7 @@ def czi_members(path: Path) -> list[Member]:
 
 
 def _wanted_sections(xml: str) -> str:
-    """Nearly all of the text is the microscope's settings, which take longer to parse than pixels to read."""
+    """The XML without the microscope's settings, which take longer to parse than the pixels to read."""
     starts = list(_SECTION.finditer(xml))
     if sorted(each[1] for each in starts) != ["DisplaySetting", "Information", "Scaling"]:
         return xml  # only a parser can tell which are the outermost
@@ -91,7 +90,7 @@ class _Scene:
         height, width, _ = self.shape
         check_size(*self.shape, self._dtype, math.prod(size for _, size in self.axes), lazy=True)
         largest = max(each.stored_bytes for each in self._levels[self._finest])
-        if largest > 4e9:
+        if largest > MAX_BYTES:
             raise Refusal("is too large to decode in one piece, so save it in smaller tiles")
         read = partial(read_subblock, self._path)
         cached = lru_cache(max(_KEPT_BYTES // largest, 2))(read)
@@ -177,7 +176,7 @@ class _Scene:
                 def fill(strip: Window, pieces: list[Any] = pieces) -> None:
                     part = strip.slices_in(window)
                     for samples, (_, place, channel, _) in pieces:
-                        if not place.clipped(strip).is_empty:
+                        if place.overlaps(strip):
                             target = pixels[part][..., ends[channel] : ends[channel + 1]]
                             paste(samples, place, strip, target, covered[part])
 
@@ -221,7 +220,7 @@ def _showing(boxes: np.ndarray, window: Window) -> list[int]:
     shown: dict[int, Window] = {}
     for index in reversed(touching(boxes, window)):
         part = Window(*boxes[index].tolist()).clipped(window)
-        if not any(part.clipped(later) == part for later in shown.values()):
+        if not any(later.contains(part) for later in shown.values()):
             shown[index] = part
     return sorted(shown)
 
@@ -232,7 +231,7 @@ def _places(subblocks: Sequence[Subblock], axis: str) -> Sequence[int]:
 
 
 def _reduction(subblock: Subblock) -> float:
-    """A pyramid halves or thirds its levels. Super-resolution images store more than their nominal size."""
+    """The factor of its pyramid level, a power of 2 or 3. It is below 1 for super-resolution images."""
     axis = max("XY", key=subblock.stored)
     ratio = subblock.size(axis) / subblock.stored(axis)
     if ratio <= 1:

@@ -14,7 +14,7 @@ import czifile
 import imagecodecs
 import numpy as np
 
-from fcm_seg.files.reading.faults import MAX_PLANES, CutShort, Refusal
+from fcm_seg.files.reading.faults import CutShort, Refusal, check_planes
 from fcm_seg.files.reading.planes import interleaved
 
 _RAW, _JPEG, _LZW, _JPEG_XR, _ZSTD, _ZSTD_WITH_HEADER = 0, 1, 2, 4, 5, 6
@@ -80,15 +80,14 @@ def read_directory(path: Path) -> tuple[list[Subblock], str, tuple[str, ...]]:
     for each in own:
         if min(*each.stored_shape, each.size("X"), each.size("Y")) < 1:
             raise Refusal("is damaged: one of its tiles has no size")
-        if (planes := prod(each.stored_shape[:-1]) // (each.stored("X") * each.stored("Y"))) > MAX_PLANES:
-            raise Refusal(f"is too large: it declares {planes:,} planes, and the limit is {MAX_PLANES:,}")
-    _data_of(path, max(own, key=lambda each: each.position))
+        check_planes(prod(each.stored_shape[:-1]) // (each.stored("X") * each.stored("Y")))
+    _data_of(path, max(own, key=lambda each: each.position))  # raises if the file is cut short
     is_part = len(own) < len(entries) or bool(header.file_part)
     return own, xml, ("The data set goes on in other files, which were not opened.",) * is_part
 
 
 def _subblock(entry: Any) -> Subblock:
-    if hasattr(entry, "dims"):
+    if hasattr(entry, "dims"):  # the newer czifile
         sizes = zip(entry.start, entry.shape, entry.stored_shape, strict=True)
         dimensions = dict(list(zip(entry.dims, sizes, strict=True))[:-1])
         dimensions = {"S": (max(entry.scene_index, 0), 1, 1), "M": (entry.mosaic_index, 1, 1)} | dimensions
@@ -122,7 +121,7 @@ def _data_of(path: Path, subblock: Subblock) -> tuple[int, int]:
 
 
 def read_subblock(path: Path, subblock: Subblock, is_copied: bool = False) -> np.ndarray:
-    """In its stored shape, with red first. One that `is_copied` at once may be mapped, which saves a copy."""
+    """In its stored shape, with red first. It may be memory-mapped if it `is_copied` at once anyway."""
     start, size = _data_of(path, subblock)
     code = subblock.compression
     data: Any

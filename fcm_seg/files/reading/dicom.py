@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom import uid
-from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options, get_decoder
+from pydicom.pixels import apply_color_lut, apply_modality_lut, as_pixel_options
 
-from fcm_seg.files.reading import dicom_codecs
 from fcm_seg.files.reading.arrange import look_up
+from fcm_seg.files.reading.dicom_codecs import decoder_for
 from fcm_seg.files.reading.dicom_slide import open_slide
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_bytes, check_size
 from fcm_seg.files.reading.photometric import Photometric, rescaled
@@ -35,7 +35,7 @@ def open_dicom(path: Path) -> Stored:
 
 
 def open_frames(path: Path, as_float: bool) -> Stored:
-    """Without their geometry. With `as_float`, they get the type of rescaled ones, to stack with those."""
+    """A file's frames without their geometry. `as_float` lets them stack with rescaled ones."""
     return _frames(path, _header(path), as_float)
 
 
@@ -92,10 +92,7 @@ def _frame_decoder(data: Any, frames: int) -> Any:
         is_implicit, is_little = data.original_encoding
         explicit = uid.ExplicitVRLittleEndian if is_little else uid.ExplicitVRBigEndian
         syntax = uid.ImplicitVRLittleEndian if is_implicit else explicit
-    try:
-        decoder = get_decoder(syntax)
-    except NotImplementedError:
-        raise Refusal(f"is compressed in a way that cannot be read ({syntax.name})") from None
+    decoder, plugin = decoder_for(syntax)
     keyword = next((name for name in _PIXEL_ELEMENTS if name in data), None)
     if keyword is None:
         raise CutShort
@@ -104,7 +101,7 @@ def _frame_decoder(data: Any, frames: int) -> Any:
         samples = 2 if data.PhotometricInterpretation == "YBR_FULL_422" else data.SamplesPerPixel
         if len(pixels) * 8 < data.Rows * data.Columns * frames * samples * data.BitsAllocated:
             raise CutShort
-    options.update(pixel_vr=data[keyword].VR, decoding_plugin=dicom_codecs.plugin_for(decoder))
+    options.update(pixel_vr=data[keyword].VR, decoding_plugin=plugin)
     return lambda frame: decoder.as_array(pixels, index=frame, **options)[0]
 
 

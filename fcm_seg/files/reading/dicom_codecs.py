@@ -5,7 +5,9 @@ from typing import Any
 
 import imagecodecs
 from pydicom import uid
+from pydicom.pixels import get_decoder
 
+from fcm_seg.files.reading.faults import Refusal
 from fcm_seg.threads import thread_count
 
 _LABEL = "fcm-seg"
@@ -20,17 +22,22 @@ _CODECS = {
 _lock = Lock()
 
 
-def plugin_for(decoder: Any) -> str:
-    """The plugin to ask this pydicom decoder for: ours where it applies, and otherwise any."""
-    if not is_available(decoder.UID):
-        return ""
+def decoder_for(syntax: uid.UID) -> tuple[Any, str]:
+    """pydicom's decoder of a transfer syntax, and the plugin to ask it for: ours, or "" for any."""
+    try:
+        decoder = get_decoder(syntax)
+    except NotImplementedError:
+        raise Refusal(f"is compressed in a way that cannot be read ({syntax.name})") from None
+    if not is_available(syntax):
+        return decoder, ""
     with _lock:
         if _LABEL not in decoder.available_plugins:
             decoder.add_plugin(_LABEL, (__name__, decode_frame.__name__))
-    return _LABEL
+    return decoder, _LABEL
 
 
 def is_available(syntax: str) -> bool:
+    """pydicom looks for this name in a plugin's module."""
     return syntax in _CODECS
 
 

@@ -59,7 +59,7 @@ class _Slice(NamedTuple):
 
 
 def series_members(folder: Path) -> list[Member]:
-    """Files that are no part of any are left out: each is an image of its own."""
+    """The volumes and slides in a folder. A file that belongs to none is left out."""
     groups = defaultdict(list)
     slides: dict[object, dict[Path, Any]] = defaultdict(dict)
     damaged = []
@@ -84,7 +84,7 @@ def series_members(folder: Path) -> list[Member]:
 
 
 def _has_lost_its_image(tags: Any) -> bool:
-    """Reports, plans and outlines lie among the slices too, and never had one."""
+    """Whether it is an image without its size. Reports and plans among the slices never had one."""
     kind = tags.file_meta.get("MediaStorageSOPClassUID")
     return "Rows" not in tags and (not kind or "Image Storage" in pydicom.uid.UID(kind).name)
 
@@ -98,16 +98,16 @@ def _slice(path: Path, tags: Any, normal: np.ndarray) -> _Slice:
 
 
 def _named(tags: Any, size: str) -> tuple[str, str]:
-    """The description is typed by staff and may name a person, so it stays out of the name."""
+    """A series' name and summary. Its description may name a person, so it stays out of the name."""
     words = str(tags.get("Modality") or ""), str(tags.get("SeriesDescription") or ""), size
     return f"Series {tags.get('SeriesNumber') or ''}", ", ".join(filter(None, words))
 
 
 def _volumes(slices: list[_Slice], damaged: list[Path], by_acquisition: bool = True) -> Iterator[Member]:
+    """One volume or time series if every depth has as many slices, and else one for each acquisition."""
     at_depth = defaultdict(list)
-    for each in {
-        (each.tags.get("SOPInstanceUID"), each.depth, *each.moment): each for each in slices
-    }.values():
+    without_copies = {(each.tags.get("SOPInstanceUID"), each.depth, *each.moment): each for each in slices}
+    for each in without_copies.values():
         at_depth[each.depth].append(each)
     if len(at_depth) < 2:
         return

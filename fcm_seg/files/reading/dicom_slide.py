@@ -13,19 +13,19 @@ import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import encaps, uid
-from pydicom.pixels import as_pixel_options, get_decoder
+from pydicom.pixels import as_pixel_options
 
-from fcm_seg.files.reading import dicom_codecs
+from fcm_seg.files.reading.dicom_codecs import decoder_for
 from fcm_seg.files.reading.faults import CutShort, Refusal, check_size
-from fcm_seg.files.reading.planes import Decode, microscopic_scale, paste, stored_planes, touching
+from fcm_seg.files.reading.planes import microscopic_scale, paste, stored_planes, touching
 from fcm_seg.files.reading.recognition import is_dicom_file, visible_files
 from fcm_seg.files.reading.scale import length
-from fcm_seg.files.reading.stored import Level, Stored
+from fcm_seg.files.reading.stored import Decode, Level, Stored
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
-_KIN_TAGS = [
+_SIBLING_TAGS = [
     *("SeriesInstanceUID", "ImageType", "TotalPixelMatrixRows", "TotalPixelMatrixColumns", "Rows", "Columns"),
     *("ConcatenationUID", "ConcatenationFrameOffsetNumber", "OpticalPathSequence", "SamplesPerPixel"),
     "TotalPixelMatrixFocalPlanes",
@@ -41,7 +41,7 @@ class _Tiling(NamedTuple):
 
 
 def is_slide_level(data: Any) -> bool:
-    """Not the picture of its label, or of the whole glass."""
+    """Whether a file is a level of a slide's pyramid, not its label, overview or thumbnail."""
     return not {"LABEL", "OVERVIEW", "THUMBNAIL"} & set(data.get("ImageType") or ())
 
 
@@ -49,8 +49,8 @@ def open_slide(path: Path, data: Any) -> Stored:
     height, width, dtype = data.TotalPixelMatrixRows, data.TotalPixelMatrixColumns, _sample_type(data)
     check_size(height, width, data.SamplesPerPixel, dtype, lazy=True)
     check_size(data.Rows, data.Columns, data.SamplesPerPixel, dtype)
-    kin = cache(lambda: _kin(path, data))
-    tiling = _tiling(path, data, kin)
+    siblings = cache(lambda: _siblings(path, data))
+    tiling = _tiling(path, data, siblings)
     facts: dict[str, Any] = {"channel_names": tuple(map(_channel_name, _optical_paths(data)))}
     with suppress(AttributeError, LookupError, TypeError, ValueError):
         measures = data.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
@@ -69,7 +69,7 @@ def open_slide(path: Path, data: Any) -> Stored:
     profile = next((each.get("ICCProfile") for each in _optical_paths(data)), None) or data.get("ICCProfile")
     if stored.photometric.space == "rgb":
         stored = replace(stored, photometric=replace(stored.photometric, profile=profile))
-    return replace(stored, levels=_levels(data, kin)) if stored.tile else stored
+    return replace(stored, levels=_levels(data, siblings)) if stored.tile else stored
 
 
 def _sample_type(data: Any) -> np.dtype:
@@ -84,45 +84,44 @@ def _channel_name(path: Any) -> str:
     return str(path.get("OpticalPathDescription") or path.get("OpticalPathIdentifier") or "")
 
 
-def _kin(path: Path, data: Any) -> dict[Path, Any]:
-    """The files beside it that hold other levels or parts of the slide, and itself."""
+def _siblings(path: Path, data: Any) -> dict[Path, Any]:
+    """The tags of the files in its folder that hold levels or parts of the slide, itself included."""
     found = {}
     for other in filter(is_dicom_file, visible_files(path.parent)):
         with suppress(Exception):  # a damaged neighbour is no reason to refuse this file
-            tags = pydicom.dcmread(other, force=True, stop_before_pixels=True, specific_tags=_KIN_TAGS)
+            tags = pydicom.dcmread(other, force=True, stop_before_pixels=True, specific_tags=_SIBLING_TAGS)
             if tags.SeriesInstanceUID == data.SeriesInstanceUID and is_slide_level(tags):
                 found[other] = tags
     return found
 
 
-def _levels(full: Any, kin: Callable[[], dict[Path, Any]]) -> tuple[Level, ...]:
+def _levels(full: Any, siblings: Callable[[], dict[Path, Any]]) -> tuple[Level, ...]:
     def content(tags: Any) -> tuple[Any, ...]:
         paths = [each.get("OpticalPathIdentifier") for each in _optical_paths(tags)]
         return paths, tags.get("SamplesPerPixel"), tags.get("TotalPixelMatrixFocalPlanes") or 1
 
     def level(path: Path, tags: Any) -> Level:
-        tiling = cache(lambda: _tiling(path, pydicom.dcmread(path, force=True, stop_before_pixels=True), kin))
-        height, width, tile = (
-            tags.TotalPixelMatrixRows,
-            tags.TotalPixelMatrixColumns,
-            (tags.Rows, tags.Columns),
+        tiling = cache(
+            lambda: _tiling(path, pydicom.dcmread(path, force=True, stop_before_pixels=True), siblings)
         )
+        height, width = tags.TotalPixelMatrixRows, tags.TotalPixelMatrixColumns
+        tile = tags.Rows, tags.Columns
         return Level(height, width, lambda plane, window: tiling().decode(plane, window), tile)
 
     by_width = {
         tags.TotalPixelMatrixColumns: level(path, tags)
-        for path, tags in kin().items()
+        for path, tags in siblings().items()
         if 0 < tags.get("TotalPixelMatrixColumns", 0) < full.TotalPixelMatrixColumns
         and content(tags) == content(full)
     }
     return tuple(by_width.values())
 
 
-def _tiling(path: Path, data: Any, kin: Callable[[], dict[Path, Any]]) -> _Tiling:
+def _tiling(path: Path, data: Any, siblings: Callable[[], dict[Path, Any]]) -> _Tiling:
     parts = {path: data}
     if whole := data.get("ConcatenationUID"):  # a level that is spread over several files
-        others = [other for other, tags in kin().items() if tags.get("ConcatenationUID") == whole]
-        others.sort(key=lambda other: kin()[other].get("ConcatenationFrameOffsetNumber") or 0)
+        others = [other for other, tags in siblings().items() if tags.get("ConcatenationUID") == whole]
+        others.sort(key=lambda other: siblings()[other].get("ConcatenationFrameOffsetNumber") or 0)
         parts = {other: pydicom.dcmread(other, force=True, stop_before_pixels=True) for other in others}
     frames = [frame for part in parts for frame in _frames(part, parts[part])]
     places = _listed_places(list(parts.values())) or _full_places(data, len(frames))
@@ -188,10 +187,7 @@ def _full_places(data: Any, frames: int) -> list[tuple[float, int, int, int]]:
 def _frames(path: Path, data: Any) -> list[Frame]:
     """A function for each frame, which reads and decodes it."""
     syntax, count = data.file_meta.TransferSyntaxUID, int(data.get("NumberOfFrames") or 1)
-    try:
-        decoder = get_decoder(syntax)
-    except NotImplementedError:
-        raise Refusal(f"is compressed in a way that cannot be read ({syntax.name})") from None
+    decoder, plugin = decoder_for(syntax)
     with path.open("rb") as file:
         pydicom.dcmread(file, force=True, stop_before_pixels=True, specific_tags=["Rows"])
         start = file.seek(8 if syntax.is_implicit_VR else 12, 1)  # past the head of the pixel data
@@ -205,7 +201,7 @@ def _frames(path: Path, data: Any) -> list[Frame]:
         )
     options = as_pixel_options(data, pixel_keyword="PixelData", number_of_frames=1, pixel_vr="OW")
     options.pop("extended_offsets", None)
-    options["decoding_plugin"] = dicom_codecs.plugin_for(decoder)
+    options["decoding_plugin"] = plugin
     stated = data.PhotometricInterpretation
     colours: dict[str, Any] = {"colorspace": "RGB" if stated == "RGB" else "YCbCr", "outcolorspace": "RGB"}
 

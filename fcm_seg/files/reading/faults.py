@@ -12,6 +12,7 @@ from fcm_seg.errors import InputError
 MAX_PIXELS = 250_000_000  # of a plane held in memory
 MAX_BYTES = 4_000_000_000  # of whatever has to be decoded in one piece
 MAX_LAZY_PIXELS = 100_000_000_000  # of a plane read block by block
+MAX_TILE_PIXELS = 64_000_000  # of a tile in such a plane
 MAX_CHANNELS = 1024
 MAX_PLANES = 1_000_000
 
@@ -50,6 +51,10 @@ def check_size(
             raise Refusal(f"is too large: it declares {count:,} {things}, and the limit is {most:,}")
     if not lazy:
         check_bytes(height * width * channels * dtype.itemsize)
+
+
+def check_planes(count: int) -> None:
+    check_size(1, 1, 1, np.uint8, count)
 
 
 def check_bytes(size: int) -> None:

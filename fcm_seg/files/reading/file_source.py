@@ -18,7 +18,7 @@ from fcm_seg.cached import cached_property
 from fcm_seg.files.reading.addresses import Address
 from fcm_seg.files.reading.arrange import packed, swaps_axes, turned_window, undoing, upright
 from fcm_seg.files.reading.faults import MAX_BYTES, Refusal, explained
-from fcm_seg.files.reading.recognition import telling_files
+from fcm_seg.files.reading.recognition import version_files
 from fcm_seg.files.reading.sidecars import with_sidecar
 from fcm_seg.files.reading.stored import Level, Stored
 from fcm_seg.imaging.source import Block, ImageInfo, PixelSource
@@ -29,7 +29,7 @@ CACHE_BYTES = 320_000_000
 _BLOCK_SIDE = 2048
 _CELL_SIDE, _SQUARE = 256, 512
 _CONVERTED_CELL_SIDE = 1024  # a colour conversion is set up anew for each cell
-_TABULATED_PIXELS = 2**26  # four for each 8-bit colour
+_TABULATED_PIXELS = 2**26  # from which a table of all 2**24 colours pays
 _TURNED = (
     "The image was turned upright, as its orientation tag asks. ImageJ and some other programs ignore that "
     "tag: to lay masks over the image there, export the upright image with them."
@@ -46,7 +46,7 @@ def file_version(path: Path) -> Version:
     status = place.stat()
     if not S_ISDIR(status.st_mode):
         return status.st_size, status.st_mtime_ns
-    files = [each.stat() for each in telling_files(place)]
+    files = [each.stat() for each in version_files(place)]
     return sum(each.st_size for each in files), sum(each.st_mtime_ns + each.st_ctime_ns for each in files)
 
 
@@ -58,7 +58,7 @@ class FileSource(PixelSource):
         self._reopen = reopen
         self._path, self._kind, self.version, self._stored = path, kind, version, stored
         # Planes beyond memory share one budget, since a project may be reading several slides at once.
-        self._cache, self._name = _TILES if stored.tile else _Cache(), _Name(bool(stored.tile))
+        self._cache, self._id = _TILES if stored.tile else _Cache(), _CacheId(bool(stored.tile))
         self._whole = Window(0, 0, stored.height, stored.width)
         self._cell_shape = _cell_shape(stored.tile, _CELL_SIDE) if stored.tile else self._whole.shape()
         first_cell = Window(0, 0, *self._cell_shape).clipped(self._whole)
@@ -76,15 +76,14 @@ class FileSource(PixelSource):
             if self._interpret.is_slow_to_start:
                 self._cell_shape = _cell_shape(stored.tile, _CONVERTED_CELL_SIDE)
         else:
-            self._cache.get((self._name.number, self._whole, 0, first_cell), partial(self._shown, first))
+            self._cache.get((self._id.number, self._whole, 0, first_cell), partial(self._shown, first))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reopen, (self._path, self.version)
 
     def read(self, plane: int, window: Window) -> Block:
         if self.block_shape is None:
-            pixels, valid = self._cell(plane, self._whole)
-            return Block(pixels[window.slices()], None if valid is None else valid[window.slices()])
+            return self._cell(plane, self._whole).part(window.slices())
         with explained(self._path, self._kind):
             return self._assemble(plane, window)
 
@@ -158,20 +157,17 @@ class FileSource(PixelSource):
             with explained(self._path, self._kind):
                 return self._shown(self._samples(plane, cell))
 
-        return self._cache.get((self._name.number, self._whole, plane, cell), decode)
+        return self._cache.get((self._id.number, self._whole, plane, cell), decode)
 
     def _assemble(self, plane: int, window: Window) -> Block:
         info, orientation = self.info, self._stored.orientation
         if window.height * window.width * info.channels * info.dtype.itemsize > MAX_BYTES:
             raise Refusal("is too large to hold in memory at once, so read it window by window")
         wanted = turned_window(window, undoing(orientation), *self._whole.shape())
-        rows, columns = self._cell_shape
-        top, left = wanted.top // rows * rows, wanted.left // columns * columns
         pixels = np.empty((*window.shape(), info.channels), info.dtype)
         valid = np.ones(window.shape(), bool)
 
-        def paste(corner: Window) -> bool:
-            cell = Window(corner.top, corner.left, corner.top + rows, corner.left + columns)
+        def paste(cell: Window) -> bool:
             cell = cell.clipped(self._whole)
             block, place = self._cell(plane, cell), turned_window(cell, orientation, info.height, info.width)
             shared = place.clipped(window)
@@ -180,7 +176,7 @@ class FileSource(PixelSource):
                 valid[shared.slices_in(window)] = block.valid[shared.slices_in(place)]
             return block.valid is not None
 
-        has_gaps = run_parallel(paste, Window(top, left, wanted.bottom, wanted.right).split(rows, columns))
+        has_gaps = run_parallel(paste, wanted.grid_cells(*self._cell_shape))
         return Block(pixels, valid if any(has_gaps) and not valid.all() else None)
 
 
@@ -200,24 +196,22 @@ class _LevelSource(FileSource):
 
 
 class _Squares(PixelSource):
-    """Where a fit samples a file of large tiles or strips. It comes back to these squares many times, and the
-    whole tiles around them would not stay in the cache.
+    """A file of large tiles or strips, read in small cached squares. Each window must lie in one square.
+
+    A fit samples the same squares many times, and the whole tiles around them would not stay in the cache.
     """
 
     def __init__(self, full: FileSource) -> None:
         self._full, self.info, self.block_shape = full, full.info, (_SQUARE, _SQUARE)
 
     def read(self, plane: int, window: Window) -> Block:
-        top, left = window.top // _SQUARE * _SQUARE, window.left // _SQUARE * _SQUARE
-        square = Window(top, left, top + _SQUARE, left + _SQUARE).clipped(self.info.window)
-        key = self._full._name.number, plane, square
-        pixels, valid = _SQUARES.get(key, partial(self._full.read, plane, square))
-        where = window.slices_in(square)
-        return Block(pixels[where], None if valid is None else valid[where])
+        square = window.grid_cells(_SQUARE, _SQUARE)[0].clipped(self.info.window)
+        key = self._full._id.number, plane, square
+        return _SQUARES.get(key, partial(self._full.read, plane, square)).part(window.slices_in(square))
 
 
-class _Name:
-    """Stands for a file and its levels in the caches, for as long as one of them lives."""
+class _CacheId:
+    """The number under which a file and its levels are cached. Their blocks go when it is collected."""
 
     _numbers = count()
 
@@ -252,7 +246,7 @@ class _Cache:
         self._forgotten: list[int] = []
 
     def forget(self, name: int) -> None:
-        """Drop the blocks whose keys begin with this. The collector may call it while the lock is held."""
+        """Drop a file's blocks. The garbage collector may call this while the lock is held."""
         self._forgotten.append(name)
         if self._lock.acquire(blocking=False):
             try:

@@ -1,6 +1,7 @@
 """Pixels as they were read for projects and models of format 1, whose results depend on them.
 
-That is a palette with reserved colours as RGB, Olympus's preview, and ImageJ's numbers as stored and shown.
+Three things differ: a grey palette with annotation colours becomes RGB, Olympus's 8-bit preview is taken for
+the image, and ImageJ's look-up tables are applied while its calibration is not.
 """
 
 from contextvars import ContextVar

@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from fcm_seg.errors import InputError
 from fcm_seg.files.reading.addresses import Address, Spacing
 from fcm_seg.files.reading.faults import Refusal, explained
@@ -45,8 +47,7 @@ def open_source(path: Path) -> PixelSource:
     info = source.info
     if info.planes > 1 or source.block_shape:
         return source
-    pixels, valid = source.read(0, info.window)
-    picture = ArraySource(pixels[None], None if valid is None else valid[None])
+    picture = ArraySource(*source.read(0, info.window).part(np.newaxis))
     picture.info = info
     return picture
 

@@ -93,8 +93,8 @@ def _refuse_other_data(tags: dict[str, Any], sizes: list[int], units: list[str])
         raise Refusal("holds complex numbers, such as a Fourier transform, not pixel values")
     if len(sizes) > 3:
         raise Refusal("holds 4D-STEM data, not an image: export a virtual image of it")
-    is_spectral = stated in ("Spectrum", "Spectrum image") or "spim" in details or set(units) & set(_ENERGIES)
-    if is_spectral and len(sizes) == 3:
+    is_spectral = stated in ("Spectrum", "Spectrum image") or set(units) & set(_ENERGIES)
+    if (is_spectral or "spim" in details) and len(sizes) == 3:
         raise Refusal("holds a spectrum image, which cannot be opened: export a map from it")
-    if len(sizes) < 2 or stated in ("Spectrum", "Spectrum image") or set(units) & set(_ENERGIES):
+    if len(sizes) < 2 or is_spectral:
         raise Refusal("holds a spectrum or a profile, not an image")

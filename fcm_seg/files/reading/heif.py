@@ -21,7 +21,7 @@ def open_heic(path: Path) -> Stored:
     list(boxes(memoryview(data)))  # libheif leaves missing tiles blank, where this refuses the file
     container = _container(data)
     main = container[container.primary_index]
-    alike = [index for index, image in enumerate(container) if _looks(image) == _looks(main)]
+    alike = [index for index, image in enumerate(container) if _traits(image) == _traits(main)]
     alike.sort(key=lambda index: index != container.primary_index)
     width, height = main.size
     check_size(height, width, 4, np.uint16, len(alike))
@@ -48,7 +48,7 @@ def _container(data: bytes) -> Any:
     return pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
 
 
-def _looks(image: Any) -> tuple[Any, ...]:
+def _traits(image: Any) -> tuple[Any, ...]:
     return image.size, image.mode, image.info.get("icc_profile"), image.info.get("nclx_profile")
 
 

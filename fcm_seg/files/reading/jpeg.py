@@ -68,7 +68,7 @@ def open_jpeg(path: Path) -> Stored:
 
 
 def _without_filling(data: bytes) -> bytes:
-    """Less half a marker, or the run of zeros that an interrupted copy leaves."""
+    """The data without a last half marker, or the run of zeros that an interrupted copy leaves."""
     if data.endswith(b"\0\0"):
         data = data.rstrip(b"\0")
         return data + b"\0" if data.endswith(b"\xff") else data  # in a scan, FF 00 stands for FF
@@ -78,7 +78,7 @@ def _without_filling(data: bytes) -> bytes:
 def _runs_out(data: bytes, scan_start: int, pixels: np.ndarray) -> bool:
     """Whether the scan ends before its pixels do, which libjpeg only warns of.
 
-    The pixels of a whole scan are the same whatever follows it.
+    It is decoded again with noise appended, which changes the pixels only if the scan was incomplete.
     """
     end = data.index(_END, scan_start)
     restarts = len(re.findall(rb"\xff[\xd0-\xd7]", data[scan_start:end]))
@@ -122,9 +122,8 @@ def _other_views(data: bytes) -> tuple[str, ...]:
         for index, entry in enumerate(getattr(picture, "mpinfo", {}).get(0xB002, ())[1:], start=1):
             kind = entry["Attribute"]["MPType"]
             picture.seek(index)
-            is_aid = "Thumbnail" in kind or b"gainmap" in picture.info.get("xmp", b"").lower().replace(
-                b"-", b""
-            )
+            xmp = picture.info.get("xmp", b"").lower().replace(b"-", b"")
+            is_aid = "Thumbnail" in kind or b"gainmap" in xmp
             views += "Multi-Frame" in kind or (not is_aid and (picture.size, picture.mode) == looks)
     except Exception:  # editors keep the index of pictures that they have dropped
         return ()

@@ -73,7 +73,7 @@ def _open(path: Path) -> Canvas.Image:
 
 
 def _colours(picture: Canvas.Image) -> tuple[np.ndarray, np.ndarray]:
-    """(H, W, 3) uint8, and where it is at least half as opaque as anywhere, since paint may be sheer."""
+    """(H, W, 3) uint8, and where alpha is over half its maximum, since paint may be translucent."""
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these
         values = np.asarray(picture)
         top = values.max()
@@ -87,7 +87,7 @@ def _is_grey(colours: np.ndarray) -> bool:
 
 
 def _holds_indices(picture: Canvas.Image) -> bool:
-    """Label tools keep index 0 black or clear. Paint programs order a palette as they please."""
+    """Whether palette indices are class numbers. Label tools keep index 0 black or clear for unmarked."""
     if picture.mode != "P":
         return False
     swatch = picture.crop((0, 0, 1, 1))

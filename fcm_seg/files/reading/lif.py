@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 import liffile
 import numpy as np
 
-from fcm_seg.files.reading.faults import CutShort, Refusal, check_size
+from fcm_seg.files.reading.faults import CutShort, Refusal, check_planes, check_size
 from fcm_seg.files.reading.members import Member, summary
 from fcm_seg.files.reading.planes import hex_colour, indices, microscopic_scale, read_strided, stored_planes
 from fcm_seg.files.reading.scale import Length, interval, length
@@ -57,7 +57,7 @@ def lif_members(path: Path) -> list[Member]:
                 continue
             block = lif.memory_blocks.get(memory.get("MemoryBlockID", ""))
             series = _Series(path, image.xml_element, block.offset if block else None)
-            check_size(1, 1, 1, np.uint8, series.tiles.size)
+            check_planes(series.tiles.size)
             for tile in range(series.tiles.size):
                 name = f"{image.path} tile {tile + 1}" if series.tiles.size > 1 else image.path
                 members.append(Member(name, partial(series.open, tile), summary(*series.shape, series.axes)))

@@ -17,7 +17,7 @@ Axes = Sequence[tuple[str, int]]
 class Member(NamedTuple):
     name: str
     open: Callable[[], Stored]
-    summary: str = ""  # to choose by; it reaches no export
+    summary: str = ""  # shown when choosing an image, and never exported
     files: Callable[[], list[Path]] = list  # that hold it, if it lies in a folder
 
 
@@ -28,7 +28,7 @@ def summary(height: int, width: int, channels: int = 1, axes: Axes = ()) -> str:
 
 
 def plain_name(name: str) -> str:
-    """Without what a file system or an address would read otherwise."""
+    """Without the characters that are special in paths and addresses."""
     name = re.sub(r"[\W_]*[\\/][\W_]*", " - ", name)
     return re.sub(r'[\s\0-\x1f#@:*?"<>|]+', " ", name).strip(". ")
 

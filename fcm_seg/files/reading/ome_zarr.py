@@ -12,9 +12,9 @@ import numpy as np
 
 from fcm_seg.files.reading.faults import Refusal, fits_in_memory
 from fcm_seg.files.reading.members import Member
-from fcm_seg.files.reading.planes import Decode, hex_colour, indices, missing_extra, stored_planes
+from fcm_seg.files.reading.planes import hex_colour, indices, missing_extra, stored_planes
 from fcm_seg.files.reading.scale import interval, length, scale_facts
-from fcm_seg.files.reading.stored import Level, Stored
+from fcm_seg.files.reading.stored import Decode, Level, Stored
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 

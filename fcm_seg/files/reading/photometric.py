@@ -7,7 +7,7 @@ import numpy as np
 from fcm_seg.cached import cached_property
 from fcm_seg.files.reading import colour
 from fcm_seg.files.reading.arrange import copy_pixels, strips
-from fcm_seg.imaging.source import Block, finite_pixels
+from fcm_seg.imaging.source import Block, finite_pixels, valid_in_all
 from fcm_seg.threads import run_parallel
 
 _CONVERTED_STRIP = 1 << 20  # pixels; setting up a conversion takes as long as converting a third of these
@@ -28,7 +28,7 @@ class Photometric:
     no_data: float | None = None
 
     def interpreter(self, samples: int, dtype: np.dtype) -> "Interpreter":
-        """Settle whatever depends on what the decoder delivers."""
+        """For this many samples of this type, which only the decoder knows."""
         photometric = self
         if self.space == "picture":
             colours = 1 if samples < 3 else 3
@@ -58,7 +58,7 @@ class Interpreter:
         self.white_level = colour.full_scale(dtype) if self.converts else photometric.white
 
     def tabulate(self) -> None:
-        """Trade a fixed cost for a conversion that is quick on any number of small blocks, if that can be."""
+        """Convert 8-bit RGB through a table of all colours, which is slow to fill and then quick to use."""
         if self._convert and self._photometric.space == "rgb" and self.dtype == np.uint8:
             self._convert, self.is_slow_to_start = colour.tabulated(self._convert), False
 
@@ -99,11 +99,10 @@ class Interpreter:
         if self._photometric.alpha is not None:
             tests.append(samples[..., self._photometric.alpha] > 0)
         if self._no_data is not None:
-            # Zero, or any 8-bit value, turns up in single bands of real pixels; -9999 in one band spoils one.
+            # Real pixels hold 0, or any 8-bit value, in single bands. One band of -9999 means no data.
             join = np.logical_or if self._no_data == 0 or self.dtype.itemsize == 1 else np.logical_and
             tests.append(join.reduce([samples[..., band] != self._no_data for band in self._kept]))
-        failed = [test for test in tests if test is not None and not test.all()]
-        return np.logical_and.reduce(failed) if failed else None
+        return valid_in_all(tests)
 
     def _write(self, samples: np.ndarray, target: np.ndarray) -> None:
         kept, photometric = self._kept, self._photometric
@@ -112,7 +111,7 @@ class Interpreter:
             values = target if len(kept) == self.channels else np.empty_like(samples[..., : len(kept)])
             copy_pixels(samples[..., : len(kept)] if kept[-1] < len(kept) else samples[..., kept], values)
         if photometric.premultiplied and photometric.alpha is not None:
-            self._straighten(values, samples[..., photometric.alpha])
+            self._unpremultiply(values, samples[..., photometric.alpha])
         if photometric.inverted:
             # Signed and floating-point data have no white: they are mirrored about zero, which loses nothing.
             mirror = {"u": self._white, "i": -1, "f": 0}[self.dtype.kind]
@@ -123,8 +122,8 @@ class Interpreter:
                 values = (values * np.float32(full / self._white) + 0.5).clip(0, full).astype(self.dtype)
             target[...] = self._convert(values)
 
-    def _straighten(self, values: np.ndarray, alpha: np.ndarray) -> None:
-        """Undo premultiplication, which would make soft edges a dark class of their own."""
+    def _unpremultiply(self, values: np.ndarray, alpha: np.ndarray) -> None:
+        """Premultiplied soft edges would become a dark class of their own."""
         soft = (alpha > 0) & (alpha < self._white)
         straight = values[soft] * (self._white / alpha[soft].astype(float))[:, None]
         values[soft] = straight if self.dtype.kind == "f" else np.minimum(straight + 0.5, self._white)

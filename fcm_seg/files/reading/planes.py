@@ -1,7 +1,7 @@
 """What the readers of instruments' formats share: named axes, channel colours, and planes in pieces."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,15 @@ from numpy.typing import DTypeLike
 from fcm_seg.compiled import kernel, read_only
 from fcm_seg.extras import extra_command
 from fcm_seg.files.reading.arrange import copy_pixels, strips
-from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
+from fcm_seg.files.reading.faults import MAX_TILE_PIXELS, CutShort, Refusal, check_size, fits_in_memory
 from fcm_seg.files.reading.members import Axes
 from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.files.reading.scale import Length, readable, scale_facts
-from fcm_seg.files.reading.stored import Level, Stored
-from fcm_seg.imaging.source import Block
+from fcm_seg.files.reading.stored import Decode, Level, Stored
 from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
-_LARGEST_TILE = 64_000_000  # pixels, in a plane that is too large for memory
 _COMPILED_SAMPLES = 2**22  # fewer are not worth importing Numba for
-Decode = Callable[[int, Window], Block]
 
 
 def stored_planes(
@@ -43,7 +40,7 @@ def stored_planes(
     (height, width, channels), dtype, planes = shape, np.dtype(dtype), prod(size for _, size in axes)
     is_lazy = tile is not None and not fits_in_memory(height, width, channels * dtype.itemsize)
     check_size(height, width, channels, dtype, planes, lazy=is_lazy)
-    if tile and is_lazy and prod(tile) > _LARGEST_TILE:
+    if tile and is_lazy and prod(tile) > MAX_TILE_PIXELS:
         raise Refusal("is too large to decode in one piece, so save it in smaller tiles")
     long_axes = tuple((name, size) for name, size in axes if size > 1)
     facts = facts | {"plane_axes": long_axes}
@@ -74,7 +71,7 @@ def microscopic_scale(height: Length | None, width: Length | None, spacing: Leng
 
 
 def hex_colour(text: object) -> tuple[int, int, int] | None:
-    """From RRGGBB or #AARRGGBB. Black would hide a channel, and is how files say nothing."""
+    """From RRGGBB or #AARRGGBB. None for black, which files write where no colour is set."""
     found = re.fullmatch(r"#?(?:[0-9a-f]{2})?([0-9a-f]{6})", str(text).strip().lower())
     red, green, blue = bytes.fromhex(found[1]) if found else (0, 0, 0)
     return (red, green, blue) if red or green or blue else None
@@ -88,7 +85,7 @@ def missing_extra(description: str, extra: str) -> Refusal:
 def read_strided(
     path: Path, dtype: np.dtype, starts: Sequence[int], strides: tuple[int, int], window: Window
 ) -> np.ndarray:
-    """(h, w, C) uncompressed samples. Each channel's plane is at its byte among `starts`."""
+    """(h, w, C) uncompressed samples. `starts` holds the byte at which each channel begins."""
     (height, width), size = window.shape(), dtype.itemsize
     first = min(starts) + window.top * strides[0] + window.left * strides[1]
     span = max(starts) - min(starts) + (height - 1) * strides[0] + (width - 1) * strides[1] + size
@@ -104,10 +101,8 @@ def read_strided(
 def interleaved(channels: Sequence[np.ndarray]) -> np.ndarray:
     """(h, w) planes as the channels of one."""
     pixels = np.empty((*channels[0].shape, len(channels)), channels[0].dtype.newbyteorder("="))
-    size, is_plain = (
-        pixels.itemsize,
-        all(each.flags.c_contiguous and each.dtype.isnative for each in channels),
-    )
+    size = pixels.itemsize
+    is_plain = all(each.flags.c_contiguous and each.dtype.isnative for each in channels)
     is_compiled = is_plain and 2 <= len(channels) <= 4 and pixels.size >= _COMPILED_SAMPLES
 
     def copy(rows: slice) -> None:

@@ -24,10 +24,10 @@ _HEAD_BYTES = 4096
 
 class Format(NamedTuple):
     kind: str
-    start: bytes
+    start: bytes  # a regular expression for its first bytes
     reader: str = ""  # the module and function that open its main image
     lister: str = ""  # and those that list its images, if it can hold several
-    suffixes: tuple[str, ...] = ("",)  # that it must have, where its start does not suffice
+    suffixes: tuple[str, ...] = ("",)  # required where the first bytes are not distinctive
 
 
 # The first match counts.
@@ -49,7 +49,7 @@ _FORMATS = (
     Format("MRC", rb".{208}MAP[ \0]", "mrc.open_mrc"),
     Format("DM3/DM4", rb"\0\0\0(\x03.{4}|\x04.{8})\0\0\0[\0\x01][\0\x01]{2}\0\0", lister="gatan.dm_members"),
     Format("NIfTI", rb".{344}n\+1\0|....n\+2\0|\x1f\x8b", "nifti.open_nifti"),
-    # From before its mark, in either byte order.
+    # Older files, which lack the word MAP, in either byte order.
     Format("MRC", rb"(..\0\0){3}.\0\0\0|(\0\0..){3}\0\0\0.", "mrc.open_mrc", suffixes=_MRC_SUFFIXES),
     Format("DICOM", rb"[\x02\x08]\0[\0-\x18]\0([A-Z]{2}|.\0\0\0)", "dicom.open_dicom"),  # no preamble
 )
@@ -122,8 +122,8 @@ def visible_files(folder: Path) -> list[Path]:
         return sorted(folder / each.name for each in entries if each.name[0] != "." and each.is_file())
 
 
-def telling_files(folder: Path) -> list[Path]:
-    """Those whose change is a change of the folder's images, as far as that is quick to tell."""
+def version_files(folder: Path) -> list[Path]:
+    """The files to watch for a change in a folder's images. Zarr's chunks are too many to check."""
     if is_zarr(folder):
         return [path for name in ZARR_FILES if (path := folder / name).exists()]
     return list(filter(is_image_file, visible_files(folder)))

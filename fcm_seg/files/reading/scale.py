@@ -47,7 +47,7 @@ def _positive(value: Any) -> float | None:
 
 
 def readable(size: Length | None) -> Length | None:
-    """For formats with one fixed unit: a microscopic size in the unit that its owner would use."""
+    """A length below 0.1 mm in µm or nm, for formats that state every size in one unit."""
     if size is None or size.to("mm").value >= 0.1:
         return size
     return size.to("µm" if size.to("µm").value >= 0.1 else "nm")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fcm_seg.files.reading.addresses import SLICES
-from fcm_seg.files.reading.faults import Refusal, check_size, explained
+from fcm_seg.files.reading.faults import Refusal, check_planes, explained
 from fcm_seg.files.reading.file_source import file_version
 from fcm_seg.files.reading.members import Member
 from fcm_seg.files.reading.recognition import format_of, imported, is_image_file, visible_files
@@ -29,7 +29,7 @@ _SLICE_FACTS = (
 
 def stacked(files: Sequence[Path], open_slice: Callable[[Path], Stored]) -> Stored:
     """The first file's `Stored`, with each file as a plane. The others are opened when they are wanted."""
-    check_size(1, 1, 1, np.uint8, len(files))
+    check_planes(len(files))
     versions = list(map(file_version, files))
     opened = lru_cache(2)(open_slice)
     with explained(files[0]):
@@ -80,7 +80,7 @@ def numbered_members(folder: Path) -> list[Member]:
 
 
 def numbered_runs(files: Iterable[Path]) -> dict[str, dict[int, Path]]:
-    """Files whose names differ in a number, by that number and by their name with N for it. Longest first."""
+    """Series of numbered files, longest first, such as {"slice_N.tif": {1: path, 2: path}}."""
     alike: dict[tuple[str, ...], dict[Path, list[str]]] = defaultdict(dict)
     for file in files:
         parts = _NUMBER.split(file.name)
@@ -93,7 +93,8 @@ def numbered_runs(files: Iterable[Path]) -> dict[str, dict[int, Path]]:
             continue
         # A number that says it is the depth, or else the one that takes the most values.
         at = max(varying, key=lambda at: (bool(_DEPTH.search(words[at // 2])), counts[at], -at))
-        shared = next(iter(names.values())) if counts[at] == len(names) else None  # others may be times
+        # If that number alone tells the files apart, any others, such as time stamps, do not split the run.
+        shared = next(iter(names.values())) if counts[at] == len(names) else None
         for file, parts in names.items():
             named = shared or parts
             runs["".join([*named[:at], "N", *named[at + 1 :]])][int(parts[at])] = file

@@ -8,13 +8,15 @@ from fcm_seg.files.reading.photometric import Photometric
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
 
+Decode = Callable[[int, Window], Block]
+
 
 class Level(NamedTuple):
     """A reduced copy of all planes, over the same field and with the same samples as the full size."""
 
     height: int
     width: int
-    decode: Callable[[int, Window], Block]  # as `Stored.decode`, with windows in this level's own pixels
+    decode: Decode  # as `Stored.decode`, with windows in this level's own pixels
     tile: tuple[int, int] | None = None  # what decodes in one piece; None for the whole level
 
 
@@ -26,7 +28,7 @@ class Stored:
     width: int
     # (plane, window) to (h, w, samples), from any thread. The caller may write to what it gets.
     # The window is the whole plane unless `tile` is set.
-    decode: Callable[[int, Window], Block]
+    decode: Decode
     photometric: Photometric = field(default_factory=Photometric)
     planes: int = 1
     orientation: int = 1  # the EXIF code

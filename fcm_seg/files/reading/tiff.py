@@ -1,7 +1,7 @@
 """TIFF in all its kinds. tifffile reads the structure; the pixels are fetched when they are wanted."""
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
@@ -15,13 +15,13 @@ import tifffile
 from fcm_seg.files.reading import ome
 from fcm_seg.files.reading.arrange import TURNS, look_up
 from fcm_seg.files.reading.arrays import plane_decoder
-from fcm_seg.files.reading.faults import CutShort, Refusal, check_size, fits_in_memory
+from fcm_seg.files.reading.faults import MAX_TILE_PIXELS, CutShort, Refusal, check_size, fits_in_memory
 from fcm_seg.files.reading.format_1 import is_for_format_1
 from fcm_seg.files.reading.imagej import as_measured
 from fcm_seg.files.reading.members import Member
 from fcm_seg.files.reading.palettes import as_grey, is_annotated_grey, reserves_colours
 from fcm_seg.files.reading.photometric import Photometric
-from fcm_seg.files.reading.stored import Level, Stored
+from fcm_seg.files.reading.stored import Decode, Level, Stored
 from fcm_seg.files.reading.tiff_channels import channel_facts
 from fcm_seg.files.reading.tiff_facts import GEO_TAGS, is_georeferenced, tiff_facts, unknown_map_unit
 from fcm_seg.files.reading.tiff_images import separate_images, series_name, series_summary
@@ -32,7 +32,6 @@ from fcm_seg.imaging.source import Block, NotSample
 from fcm_seg.imaging.window import Window, merged_cells
 
 _ORIENTATION = 274
-_LARGEST_TILE = 64_000_000  # pixels, in a plane that is too large for memory
 _PEEKED = 2048  # pixels a side, which tell a grey picture from a mask with the same palette
 _PAGES_COMPARED = 1000
 # Depth, description, resolution, palette, extra samples, sample format, JPEG tables, profile, no-data value.
@@ -43,21 +42,21 @@ _RAW = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
 def open_tiff(path: Path, chosen: int | None = None) -> Stored:
     """The main image with all that are like it, or the `chosen` one of `tiff_members`."""
     with _structure(path) as (tiff, description):
-        looks = partial(_looks, tiff, description)
+        traits = partial(_traits, tiff, description)
         if chosen is None:
-            wanted = looks(main := main_series(tiff))
+            wanted = traits(main := main_series(tiff))
             alike = [
-                each for each in tiff.series if each is main or (is_picture(each) and looks(each) == wanted)
+                each for each in tiff.series if each is main or (is_picture(each) and traits(each) == wanted)
             ]
             return _open(path, tiff, description, main, alike, ())
-        images = separate_images(tiff, looks)
+        images = separate_images(tiff, traits)
         return _open(path, tiff, description, images[chosen][0], images[chosen], list(chain(*images)))
 
 
 def tiff_members(path: Path) -> list[Member]:
-    """None for a file of one image, as most are."""
+    """Empty for a file of one image, as most are."""
     with _structure(path) as (tiff, description):
-        images = separate_images(tiff, partial(_looks, tiff, description))
+        images = separate_images(tiff, partial(_traits, tiff, description))
         return [
             Member(series_name(alike[0]), partial(open_tiff, path, index), series_summary(alike))
             for index, alike in enumerate(images if len(images) > 1 else ())
@@ -96,13 +95,13 @@ def _series(tiff: Any) -> Any:
 
 
 def _check_whole(tiff: Any) -> None:
-    """tifffile passes over pages and tags that lie beyond the end of the file, and a camera's raw data."""
+    """Refuse what tifffile lets through: pages or tags beyond the end of the file, and camera RAW."""
     if not tiff.pages:
         raise CutShort
     first, file, sizes = tiff.pages.first, tiff.filehandle, tiff.tiff
     if first.is_dng or any(page.photometric in _RAW for page in (first, *(first.pages or ()))):
         raise Refusal("is a camera RAW file, which cannot be opened: export the image as TIFF or PNG")
-    last = tiff.pages[-1]  # many writers end a file with its tags; tifffile reads none of a mere frame's
+    last = tiff.pages[-1]  # many writers put the tags last; a TiffFrame has none to check
     for page in {first, last if isinstance(last, tifffile.TiffPage) else first}:
         file.seek(page.offset)
         (count,) = struct.unpack(sizes.tagnoformat, file.read(sizes.tagnosize))
@@ -120,10 +119,11 @@ def _check_whole(tiff: Any) -> None:
 
 
 def _is_measured(tiff: Any) -> bool:
+    """Whether it is a microscopy file, whose values are measurements and whose palette may be a mere tint."""
     return bool(tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk)
 
 
-def _looks(tiff: Any, description: ome.Description | None, series: Any) -> tuple[Any, ...]:
+def _traits(tiff: Any, description: ome.Description | None, series: Any) -> tuple[Any, ...]:
     """What series must share to be planes of one image."""
     layout = series.keyframe
     palette = palette_of(layout, _is_measured(tiff))
@@ -231,7 +231,7 @@ def _unwritten(page: Page) -> list[NotSample]:
 
 def _lazy_tile(stack: Stack) -> tuple[int, int]:
     rows, columns = stack.pages[0][0].tile
-    if rows * columns > _LARGEST_TILE:
+    if rows * columns > MAX_TILE_PIXELS:
         raise Refusal("is too large to decode in one piece, so save it as a tiled TIFF")
     return rows, columns
 
@@ -243,9 +243,7 @@ def _missing_images(tiff: Any, main: Any) -> tuple[str, ...]:
     return (f"The file's description speaks of {stated} images, but it holds only {len(tiff.pages)}.",)
 
 
-def _decoder(
-    path: Path, tiff: Any, page: Any, stack: Stack, is_measured: bool
-) -> Callable[[int, Window], Block]:
+def _decoder(path: Path, tiff: Any, page: Any, stack: Stack, is_measured: bool) -> Decode:
     if (whole := stack.samples) is not None:
         return plane_decoder(lambda: whole)
     no_data = no_data_of(page)

@@ -12,8 +12,8 @@ from fcm_seg.files.reading.tiff_stack import is_picture, main_series
 _SLIDE_AID = re.compile(r"\b(label|macro|overview|thumbnail) image$", re.IGNORECASE)  # in Bio-Formats' words
 
 
-def separate_images(tiff: Any, looks: Callable[[Any], object]) -> list[list[Any]]:
-    """Each series of an OME-TIFF. Elsewhere, series that look alike are planes of one image."""
+def separate_images(tiff: Any, traits: Callable[[Any], object]) -> list[list[Any]]:
+    """Each series of an OME-TIFF. Elsewhere, series with the same `traits` are planes of one image."""
     main = main_series(tiff)
     pictures = list(filter(is_picture, tiff.series))
     if main.kind == "ome":
@@ -23,7 +23,7 @@ def separate_images(tiff: Any, looks: Callable[[Any], object]) -> list[list[Any]
     groups: dict[str, list[Any]] = {}
     for each in pictures:
         if each.kind == "shaped" or not _is_preview(each.keyframe, main.keyframe):
-            groups.setdefault(repr(looks(each)), []).append(each)
+            groups.setdefault(repr(traits(each)), []).append(each)
     return list(groups.values())
 
 

@@ -15,7 +15,7 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.threads import run_parallel
 
 _TASK_BYTES = 1 << 20
-_PLAIN_TASK_BYTES = 1 << 23  # of rows that are only copied, where opening the file counts
+_PLAIN_TASK_BYTES = 1 << 23  # for uncompressed rows, where opening the file is much of the cost
 
 
 class Page(NamedTuple):
@@ -107,17 +107,15 @@ def _read_tiles(
     layout = page.layout
     rows, columns = page.tile
     down, across = -(-layout.imagelength // rows), -(-layout.imagewidth // columns)
-    for row in range(piece.top // rows, -(-piece.bottom // rows)):
-        for column in range(piece.left // columns, -(-piece.right // columns)):
-            tile = Window(row * rows, column * columns, (row + 1) * rows, (column + 1) * columns)
-            shared = tile.clipped(piece)
-            index = (layer * down + row) * across + column
-            if not (page.offsets[index] and page.lengths[index]):
-                target[shared.slices_in(piece)] = fill
-                continue
-            file.seek(page.offsets[index])
-            samples = _decode_tile(page, file.read(page.lengths[index]), index)
-            copy_pixels(samples[shared.slices_in(tile)], target[shared.slices_in(piece)])
+    for tile in piece.grid_cells(rows, columns):
+        shared = tile.clipped(piece)
+        index = (layer * down + tile.top // rows) * across + tile.left // columns
+        if not (page.offsets[index] and page.lengths[index]):
+            target[shared.slices_in(piece)] = fill
+            continue
+        file.seek(page.offsets[index])
+        samples = _decode_tile(page, file.read(page.lengths[index]), index)
+        copy_pixels(samples[shared.slices_in(tile)], target[shared.slices_in(piece)])
 
 
 def _decode_tile(page: Page, encoded: bytes, index: int) -> np.ndarray:

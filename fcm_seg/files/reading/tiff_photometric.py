@@ -76,7 +76,7 @@ def photometric_of(
         extras = [EXTRASAMPLE.UNASSALPHA]
     kinds = dict(enumerate(extras, start=samples - len(extras)))
     alpha = next((index for index, kind in kinds.items() if kind and index and not is_channels), None)
-    # tifffile calls the last of any four channels alpha. In deep data that is nowhere near opaque, it is not.
+    # tifffile tags any fourth channel as alpha. With more than 8 bits, believe it only if it looks opaque.
     if alpha and page.is_shaped and page.dtype.itemsize > 1 and kinds[alpha] == EXTRASAMPLE.UNASSALPHA:
         opacity = peek(alpha).max() / (_white(page, stated_bits) or full_scale(page.dtype))
         alpha = None if 0 < opacity < 0.5 or opacity > 1 else alpha

@@ -33,10 +33,12 @@ class Stack:
 def is_picture(series: Any) -> bool:
     """Not a thumbnail, a level of a pyramid, a mask or a slide's label."""
     is_slide_aid = series.kind == "svs" and series.name in ("Thumbnail", "Label", "Macro")
-    return not (series.keyframe.is_reduced or series.keyframe.is_mask or is_slide_aid or _is_preview(series))
+    return not (
+        series.keyframe.is_reduced or series.keyframe.is_mask or is_slide_aid or _is_olympus_preview(series)
+    )
 
 
-def _is_preview(series: Any) -> bool:
+def _is_olympus_preview(series: Any) -> bool:
     """Olympus puts an 8-bit copy with its scale bar before the data, at the same size and unmarked."""
     page, everything = series.keyframe, series.parent.series
     if page.index or len(everything) < 2 or is_for_format_1.get():

@@ -12,7 +12,7 @@ class Unread(NamedTuple):
     suffixes: str
     start: bytes = b"(?!)"
     advice: str = _AS_OME
-    is_image: bool = True  # else a folder may hold it without anyone wishing it segmented
+    is_image: bool = True  # if not, one that is found in a folder is passed over and is no failure
 
     @property
     def refusal(self) -> str:

@@ -13,11 +13,11 @@ from isal import isal_zlib
 
 from fcm_seg.files.kinds import Raster
 from fcm_seg.files.writing.rasters import palette
+from fcm_seg.imaging.units import METRES
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _RGB, _PALETTE, _RGBA = 0, 2, 3, 6
-_PER_METRE = {"in": 1 / 0.0254, "cm": 100}
 _NO_FILTER, _MINUS_ROW_ABOVE = 0, 2
 _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"
 _BUFFER_BYTES = 2**16  # a mask of a megapixel goes out in one piece
@@ -48,7 +48,8 @@ def write(path: Path, raster: Raster, result: SegmentedPlane, pieces: Iterable[b
         if colour_type == _PALETTE:
             _chunk(file, b"PLTE", palette(result).tobytes())
         if stated := info.resolution:
-            across, down = (round(each * _PER_METRE[stated.unit]) for each in (stated.across, stated.down))
+            per_metre = 1 / METRES[stated.unit]
+            across, down = round(stated.across * per_metre), round(stated.down * per_metre)
             if 0 < across < 2**31 and 0 < down < 2**31:
                 _chunk(file, b"pHYs", struct.pack(">IIB", across, down, 1))
         checksum, opening = 1, _ZLIB_HEADER

@@ -73,8 +73,10 @@ def unmarked_rows(data: Path) -> Iterator[tuple[object, ...]]:
 def time_rows(data: Path) -> Iterator[tuple[object, ...]]:
     def row(megapixels: float) -> tuple[object, ...]:
         pixels, marks = large_image(data, "colour", megapixels)
-        image = segment(pixels, marks=marks, network=True).image
+        # Upside down, or the network's answers would be kept for the run that is timed.
+        segment(pixels[::-1], marks=marks[::-1], network=True)
         first = seconds(lambda: segment(pixels, marks=marks, network=True).labels, 1, warm=False)
+        image = segment(pixels, marks=marks, network=True).image
         again = (seconds(lambda on=each: segment(image, marks=marks, network=on)) for each in _BOTH)
         return megapixels, first, *(1000 * each for each in again)
 

@@ -14,12 +14,13 @@ from fcm_seg.picking.proposals import Box, Click, Prompt, Proposals, frame_of
 _DEPTH_CELLS = 48  # across the area in which depths are measured
 _DEFIANCE = 100.0  # the cost of each click that a mask misses by more than a cell; more than all else
 _EVERYTHING = 0.98  # of the view: no object, and as a background it would swallow the things on it
+# An IoU that SAM expects. Among crowded cells it offers the whole field so, and size alone would choose that.
+_HOPELESS = 0.05
 
 
 def scores(cues: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
-    return np.asarray(
-        sum((weight * cues[name] for name, weight in weights.items()), -_DEFIANCE * cues["defied"])
-    )
+    faults = cues["defied"] + 0.5 * (cues.get("quality", 1) < _HOPELESS)
+    return np.asarray(sum((weight * cues[name] for name, weight in weights.items()), -_DEFIANCE * faults))
 
 
 def cues_of(
@@ -49,7 +50,7 @@ def _prompt_cues(
     mask: np.ndarray, prompt: Prompt, before: np.ndarray | None, aspect: float
 ) -> dict[str, float]:
     defied = sum(not (mask[click.around(mask.shape)] == click.is_inside).any() for click in prompt.clicks)
-    is_void = not mask.any() or (prompt.stage == "click" and mask.mean() > _EVERYTHING)
+    is_void = not mask.any() or (not prompt.box and mask.mean() > _EVERYTHING)
     cues = {"defied": float(defied + is_void)}
     if prompt.box:
         cues["box"] = _box_overlap(mask, prompt.box)

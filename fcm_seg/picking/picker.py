@@ -1,7 +1,7 @@
 """Picking objects in one view of an image."""
 
-import hashlib
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from fcm_seg.cached import cached_property
 from fcm_seg.display.panes import View
 from fcm_seg.display.picture import render_image
 from fcm_seg.imaging.image import Image
+from fcm_seg.imaging.recent import RecentPictures
 from fcm_seg.imaging.window import Window
 from fcm_seg.network import sam
 from fcm_seg.picking.by_network import NetworkProposer
@@ -20,9 +21,8 @@ from fcm_seg.progress import Progress, no_progress
 
 _MOST_READINGS = 4
 _SAME_READING = 0.8  # an IoU
-_KEPT_VIEWS = 4
 
-_proposers: dict[object, Proposer] = {}
+_proposers = RecentPictures[Proposer](4)  # so that a further click on an array costs little
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Picker:
         view = view or View()
         rgba = render_image(image, window, step, view.contrast, looks=view.channels)
         picture = rgba[..., :3] * (rgba[..., 3:] > 0)
-        proposer = _proposer(picture, network, progress)
+        proposer = _proposers.answer(picture, partial(_proposer, picture, network, progress), network)
         height, width = (length * step for length in picture.shape[:2])
         extent = Window(window.top, window.left, window.top + height, window.left + width)
         return Picker(proposer, extent)
@@ -110,14 +110,7 @@ class Picker:
 
 
 def _proposer(picture: np.ndarray, network: bool, progress: Progress) -> Proposer:
-    """The last few are kept by the picture's content, so that a further click on an array costs little."""
-    key = network, picture.shape, hashlib.sha256(picture.tobytes()).digest()
-    if (proposer := _proposers.pop(key, None)) is None:
-        proposer = NetworkProposer(sam.encode(picture, progress)) if network else SuperpixelProposer(picture)
-    _proposers[key] = proposer
-    for outdated in list(_proposers)[:-_KEPT_VIEWS]:
-        _proposers.pop(outdated, None)
-    return proposer
+    return NetworkProposer(sam.encode(picture, progress)) if network else SuperpixelProposer(picture)
 
 
 def _iou(one: np.ndarray, other: np.ndarray) -> float:

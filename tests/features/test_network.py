@@ -8,7 +8,8 @@ from skimage import data
 
 from fcm_seg import InputError, load_model, segment, teach
 from fcm_seg.features import network
-from fcm_seg.network import loading
+from fcm_seg.imaging.recent import RecentPictures
+from fcm_seg.network import dinov2, loading
 from fcm_seg.network.catalogue import DINOV2
 from fcm_seg.network.dinov2 import FEATURES, PATCH
 from tests.networks import hide_extra, needs
@@ -78,6 +79,16 @@ def test_another_stroke_does_not_ask_the_network_again(shown):
     marks[250:253, 40:100] = 1
     assert segment(first.image, marks=marks, network=True).agreement().overall > 0.9
     assert len(shown) == 1
+
+
+def test_an_image_that_is_read_again_does_not_ask_the_network_again(monkeypatch):
+    asked = []
+    monkeypatch.setattr(dinov2, "_tokens", RecentPictures(2))
+    monkeypatch.setattr(dinov2, "_last_layer", lambda each: asked.append(each) or patch_statistics(each))
+    picture, marks, _ = saws()
+    model = teach([(picture, marks)], network=True)
+    for seed, count in (1, 2), (0, 2), (1, 2), (2, 3), (1, 3), (0, 4):
+        assert model.apply(saws(seed)[0]).labels.any() and len(asked) == count
 
 
 def test_where_colour_is_enough_the_model_needs_no_network(shown):

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ from skimage import data
 from fcm_seg import InputError, Window, pick
 from fcm_seg.imaging.arrays import as_image
 from fcm_seg.network.catalogue import SAM
+from fcm_seg.picking.cue_weights import NETWORK
 from fcm_seg.picking.picker import Picker
+from fcm_seg.picking.proposals import Proposals
 from tests.networks import hide_extra, needs
 from tests.picking.pictures import BALL, BALLS, SPOT, TWIN, coin, iou
 
@@ -148,3 +151,14 @@ def test_a_click_on_the_background_leaves_out_the_small_things_on_it(network):
     spots = np.hypot(rows % 64 - 20, columns % 64 - 20) < 6
     pixels = 40 + 150 * spots + np.random.default_rng(0).normal(0, 3, spots.shape)
     assert pick(pixels.astype(np.uint8), [(116, 116, True)], network=network)[spots].mean() < 0.2
+
+
+def test_a_mask_that_the_network_has_no_hope_for_is_only_a_reading_to_step_to():
+    rows, columns = np.mgrid[:256, :256]
+    fields = np.float32([radius - np.hypot(rows - 128, columns - 128) for radius in (6, 115)])
+    cues = dict.fromkeys(NETWORK["click"], np.zeros(2)) | {"quality": np.array([0.8, 0.01])}
+    proposer = SimpleNamespace(
+        weights=NETWORK, propose=lambda *_: Proposals(fields > 0, cues, fields.__getitem__)
+    )
+    found = Picker(proposer, Window(0, 0, 256, 256)).at(128, 128)
+    assert found.selection.share < 0.01 and found.stepped(1).selection.share > 0.6

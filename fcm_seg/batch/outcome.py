@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from fcm_seg.errors import InputError
+from fcm_seg.errors import NOTHING_TO_SEGMENT, InputError
 from fcm_seg.features.exposure import Drift
 from fcm_seg.measuring.stacks import plane_spacing
 from fcm_seg.measuring.table import ClassRow, class_rows, mean_names, stack_rows
@@ -44,7 +44,7 @@ def outcome_of(
 ) -> Outcome:
     """From the class totals of each plane. The window's review and a study's table both come from here."""
     if not totals[:, 1:, 0].any():
-        raise InputError("Nothing can be segmented: every pixel is transparent, excluded or without data.")
+        raise InputError(NOTHING_TO_SEGMENT)
     misfit, info = sampled_misfit(result), result.image.info
     if misfit and is_frozen and not corrected:
         notices = notices + check_depth(result, misfit)

@@ -1,4 +1,4 @@
-"""The compiled passes over (classes, n) float32 memberships. Importing this module imports Numba."""
+"""Kernels for the entropy and argmax of (classes, n) float32 memberships. Importing this imports Numba."""
 
 import numpy as np
 

@@ -7,15 +7,17 @@ import numpy as np
 from fcm_seg.clustering.evidence import Evidence
 from fcm_seg.clustering.statistics import Partition, ramp
 
-MOST_GROUPS, HANDFUL = 16, 6
-# What the first split needs, and what later ones do, which must lie in a true valley and be worth a class.
-# Beyond a very deep valley they may be half as loose again.
+MOST_GROUPS = 16
+HANDFUL = 6  # the count for an image without distinct groups
+# The first split needs a gap of this depth, in nats, and groups of at most this `Partition.looseness`.
 DISTINCT, _FIRST_LOOSENESS = 0.5, 0.205
+# Later splits need this valley, looseness and `Boundary.worth`. A very deep valley allows half as much
+# looseness again.
 _VALLEY, _LOOSENESS, _WORTH = 1.3, 0.145, 0.003
-_LEFT = 0.06
-_LEAST_SHARE = 1e-3
-_BLANK = 0.05  # the correlation of pixels a short way apart
-_CLOSE_CALL = 1.1
+_MOST_UNSPLIT = 0.06  # the worth of the best split that a count may leave unmade
+_LEAST_SHARE = 1e-3  # of the pixels, for a class
+_BLANK = 0.05  # nearby pixels correlate less than this in an image of nothing but noise
+_CLOSE_CALL = 1.1  # the factor on the scores that gives a rival count
 
 
 class CountEstimate(NamedTuple):
@@ -26,11 +28,11 @@ class CountEstimate(NamedTuple):
     # each as a multiple of what is needed. A count that is missing has no gap to score.
     scores: dict[int, float]
     rival: int | None  # the count that slightly other scores would have given
-    groups: Partition | None  # where the classes are distinct groups
+    groups: Partition | None  # None unless the count scored above 1
 
 
 def count_groups(evidence: Evidence, is_noisy: bool = False) -> CountEstimate:
-    """Only an image that `is_noisy` can be found to hold nothing else."""
+    """The count can be 1, for nothing but noise, only if the image `is_noisy`."""
     labels, kept = np.zeros(len(evidence.weights), np.intp), np.ones(len(evidence.weights), bool)
     splits, partitions, scores = [evidence.best_split(np.arange(len(labels)))], {}, dict[int, float]()
     weakest = np.inf
@@ -52,9 +54,9 @@ def count_groups(evidence: Evidence, is_noisy: bool = False) -> CountEstimate:
         loosest = _FIRST_LOOSENESS if is_first else _LOOSENESS * (1 + ramp(best.valley, 5, 7) / 2)
         tightness = loosest / max(groups.looseness, 1e-3)
         weakest = min(weakest, max(depth, 0.0))
-        # Groups are not yet found while one of them holds another large valley.
+        # The count is too low while a group still holds a large valley.
         left = max(each.worth * (each.valley > _VALLEY / 2) for each in splits)
-        scores[len(splits)] = min(weakest, tightness, _LEFT / max(left, 1e-3))
+        scores[len(splits)] = min(weakest, tightness, _MOST_UNSPLIT / max(left, 1e-3))
     coherence = evidence.coherence() if is_noisy else 1.0
 
     def choice(bar: float) -> int:

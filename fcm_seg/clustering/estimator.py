@@ -125,7 +125,9 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
         self.fit_, self._training = fitted, (points, weights)
         self.labels_, self.memberships_, self.entropy_ = _assigned(fitted.prototypes, points)
         self.cluster_centers_ = scaling.rows(fitted.prototypes.centres)
-        if (ignored := scaling.factors == 0).any():  # these had no say, but each cluster still has a mean
+        if (
+            ignored := scaling.factors == 0
+        ).any():  # these were not clustered, but each cluster still has a mean
             pulls = self.memberships_.T.astype(np.float64) ** self.m * (1 if weights is None else weights)
             self.cluster_centers_[:, ignored] = pulls @ rows[:, ignored] / pulls.sum(axis=1, keepdims=True)
         self.objective_history_ = (

@@ -1,7 +1,7 @@
-"""What a boundary between two sets of pixels is worth: the one criterion for clusters, counts and outliers.
+"""Scoring a boundary between two sets of pixels: the one criterion for clusters, counts and outliers.
 
-A boundary is worth the information that it carries, in nats a pixel, as far as it is real: either it lies in
-a gap of the density, or it parts areas that hang together in the image, as halves of noise or shading do not.
+A boundary's `worth` is the entropy of the split, in nats a pixel, discounted unless there is a reason for it:
+a gap in the density, or sides that are spatially coherent, which the halves of noise or shading are not.
 """
 
 from operator import attrgetter
@@ -12,10 +12,10 @@ import numpy as np
 from fcm_seg.clustering.gaps import Gap, deepest_gap
 from fcm_seg.clustering.statistics import Partition, main_axis, ramp, spread, squared_lengths, weighted_mean
 
-_EXTREME = 3.0  # times the points' extent, from their middle
+_EXTREME = 3.0  # points further than this many extents from the median are outliers
 _FAINT = 0.25  # a contrast of this share of the extent halves the worth
-_LONE = 0.1  # what is left of it for a small group that lies in one place only
-_TEXTURE = 0.03  # nats: what a cut through detail is worth at least, if that is stronger than the noise
+_LONE = 0.1  # the share of its worth that a small group keeps if it lies in one place only
+_TEXTURE = 0.03  # nats: the least worth of a cut through texture that is stronger than the noise
 _ANYWHERE = (-np.inf, np.inf)
 
 
@@ -40,7 +40,7 @@ class Surroundings(NamedTuple):
 
 
 class Evidence:
-    """(d, n) float32 points, whose (n,) weights by area sum to 1, and whose range has this `extent`.
+    """(d, n) float32 points with (n,) weights by area that sum to 1. `extent` is the size of their range.
 
     Gaps narrower than the `resolution` are rounding or noise. `purity` is below 1 for pixels that blend two
     materials or are unlike all their neighbours, which say little about where groups lie.
@@ -57,7 +57,7 @@ class Evidence:
     ) -> None:
         self._extent, self._resolution = max(extent, 1e-9), max(resolution, extent / 128, 1e-9)
         self.weights, self.purity, self.pure_weights, self._around = weights, purity, weights * purity, around
-        # Extreme values are drawn in, or they would squeeze all others into one bin.
+        # Outliers are pulled towards the median, or they would squeeze all others into one bin.
         middle = np.median(points[:, :: len(weights) // 255 | 1], axis=1, keepdims=True)
         self.damping = 1 / squared_lengths((points - middle) / np.float32(_EXTREME * self._extent)).clip(
             1, 1e18
@@ -68,9 +68,9 @@ class Evidence:
         return Partition.of(self.points, self.pure_weights * self.damping * kept, labels, count)
 
     def best_split(self, members: np.ndarray, halving: float = 0) -> Boundary:
-        """Among some points, across the direction in which their bulk varies most or their farthest lie.
+        """The best boundary across either of the members' `_axes`, at a gap in their density.
 
-        It lies in a gap, or else runs through their mean; `halving` scales what the latter is worth.
+        If `halving` is above 0, a cut through their mean is tried too; see `_structure`.
         """
         if len(members) < 2:
             return Boundary()
@@ -80,22 +80,22 @@ class Evidence:
             if halving and not found:
                 above = along > weighted_mean(along, self.weights.take(members))
                 found.append(
-                    self._weighed(members, along, above, self._structure(members, axis, along, halving))
+                    self._scored(members, along, above, self._structure(members, axis, along, halving))
                 )
-            found.append(self._weighed(members, along, along > gap.place, gap))
+            found.append(self._scored(members, along, along > gap.place, gap))
         return max(found, key=by_worth)
 
     def between(
         self, classes: Partition, pair: tuple[int, int], kept: np.ndarray, halving: float
     ) -> Boundary:
-        """The boundary between two classes."""
+        """The present boundary between two classes, among the points that are `kept`."""
         means = classes.means[list(pair)]
         axis = (means[1] - means[0]) / max(classes.distances[pair], 1e-30)
         members = np.flatnonzero(((classes.labels == pair[0]) | (classes.labels == pair[1])) & kept)
         along, gap = self._along(members, axis, tuple((means @ axis).tolist()))
         above = classes.labels.take(members) == pair[1]
         reasons = gap, halving and self._structure(members, axis, along, halving)
-        return max((self._weighed(members, along, above, each) for each in reasons), key=by_worth)
+        return max((self._scored(members, along, above, each) for each in reasons), key=by_worth)
 
     def coherence(self) -> float:
         """The correlation of pixels a short way apart: 0 in mere noise."""
@@ -104,6 +104,7 @@ class Evidence:
         return self._correlations(everything, axis, np.einsum("d,dn->n", axis, self.points))[0]
 
     def _axes(self, members: np.ndarray) -> list[np.ndarray]:
+        """The first principal axes of the bulk of some points, and of the furthest of them."""
         if len(self.points) == 1:
             return [np.ones(1, np.float32)]
         points, weights = self.points.take(members, axis=1), self.pure_weights.take(members)
@@ -123,9 +124,9 @@ class Evidence:
         return along, deepest_gap(along, weights, pure, self._resolution, within)
 
     def _structure(self, members: np.ndarray, axis: np.ndarray, along: np.ndarray, halving: float) -> float:
-        """What halving some pixels is worth for each: their mutual information with those nearby.
+        """The worth, per pixel, of a cut through the mean: the mutual information of nearby pixels.
 
-        `halving` scales that as far as they are one bell-shaped population, as mottle is.
+        It is multiplied by `halving` where the kurtosis shows one bell-shaped population, such as mottling.
         """
         (near, far), weights = self._correlations(members, axis, along), self.weights.take(members)
         offsets = np.abs(along - weighted_mean(along, weights))
@@ -138,10 +139,10 @@ class Evidence:
         texture = _TEXTURE * ramp(detail / self._resolution, 1.5, 3)
         return max(information, texture) * halving ** ramp(kurtosis, 2.53, 2.78)
 
-    def _weighed(
+    def _scored(
         self, members: np.ndarray, along: np.ndarray, above: np.ndarray, reason: Gap | float
     ) -> Boundary:
-        """The boundary around the members that are `above`, for a `reason`: a gap, or their `_structure`."""
+        """Score the split of the members into `above` and the rest, given a gap or their `_structure`."""
         gap, strength = (reason, reason.sureness) if isinstance(reason, Gap) else (None, reason)
         weights, pure = self.weights.take(members), self.pure_weights.take(members)
         if not strength or above.all() or not above.any():
@@ -157,7 +158,7 @@ class Evidence:
             else 1
         )
         worth *= distance / (distance + _FAINT * self._extent) * min(_LONE + scatter + 5 * share, 1)
-        # Blurred rims and stray pixels may crowd at one colour too, but few of them are pure.
+        # Blurred edges and stray pixels can make a peak too, but few of them are pure.
         purity = float((pure * side).sum()) / share
         some, many = ramp(purity, 0.02, 0.06), ramp(purity, 0.06, 0.16)
         if not gap:
@@ -168,14 +169,14 @@ class Evidence:
         return Boundary(worth * some, depth, gap.valley * many, members[side], distance, phase)
 
     def _correlations(self, members: np.ndarray, axis: np.ndarray, along: np.ndarray) -> tuple[float, float]:
-        """Of some pixels' places along an axis with those a short way off, at least, and a long way off."""
+        """The autocorrelation along an axis at a short lag, less two standard errors, and at a long one."""
         if not self._around:
             return 1.0, 1.0
         weights = self.weights.take(members)
         mean = weighted_mean(along, weights)
         variance = weighted_mean(np.square(along - mean), weights)
         others = np.einsum("d,dkn->kn", axis.astype(np.float32), self._around.distant.take(members, axis=2))
-        limit = 3 * np.sqrt(variance) + 8 * self._resolution  # those of other classes say no more than this
+        limit = 3 * np.sqrt(variance) + 8 * self._resolution  # so that other classes do not dominate
         products = ((others - mean).clip(-limit, limit) * (along - mean)).reshape(2, -1)
         counted = (weights * self._around.is_there.take(members, axis=1)).reshape(2, -1)
         near, far = products * counted / np.maximum(counted.sum(axis=1, keepdims=True) * variance, 1e-30)

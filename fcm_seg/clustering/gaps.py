@@ -13,14 +13,14 @@ from fcm_seg.compiled import kernel
 
 _BINS = 64
 _ERRORS = 1.3  # standard errors, taken off every peak and added to every valley
-_SHALLOW, _DEEP = 0.2, 2.8  # in nats: a gap counts for nothing, and in full
+_SHALLOW, _DEEP = 0.2, 2.8  # in nats: the depths at which `sureness` is 0 and 1
 _TILT = 0.5  # how far the line may slope; at 0, only a valley between two peaks counts
 
 
 class Gap(NamedTuple):
     sureness: float  # from 0 to 1, by its depth
     depth: float  # in nats
-    valley: float  # the same, below the lower of two peaks
+    valley: float  # its depth below the lower of the peaks on its two sides
     place: float
 
 
@@ -31,7 +31,7 @@ def deepest_gap(
     resolution: float,
     within: tuple[float, float],
 ) -> Gap:
-    """The surest gap between large sides, `within` a range of the values. Density goes by `pure_weights`."""
+    """The best gap `within` a range, by depth and evenness of the split, in a histogram of `pure_weights`."""
     low, high = float(values.min()), float(values.max())
     width = max((high - low) / (_BINS - 8), resolution)
     start = (low + high - width * (_BINS - 1)) / 2

@@ -1,8 +1,9 @@
 """Fuzzy c-means in which every distinct group gets a cluster, however small, and outliers get none.
 
 FCM gains more from halving a large group than from finding a small one, yet gives a cluster to a few points
-if they lie far enough out. So, as in ISODATA (Ball and Hall, 1965), a boundary gives way to one that is worth
-far more by `Evidence`. A small group that loses its cluster in this way is left out of the fit.
+if they lie far enough out. So clusters are merged and split, as in ISODATA (Ball and Hall, 1965), where
+`Evidence` scores the new boundary far above the old. A few far points that lose their cluster are outliers,
+and are left out of the fit.
 """
 
 from dataclasses import replace
@@ -18,16 +19,16 @@ from fcm_seg.clustering.solver import Fit, FitOptions, fit
 from fcm_seg.clustering.statistics import Partition, ramp, squared_lengths, weighted_mean
 from fcm_seg.progress import Progress, no_progress, portion
 
-_FAR_MORE = 1.5
-# With more classes each matters less, so for each beyond two the bar rises: to take a cluster from a small
-# class, and to give one to a group that is not far out.
+_FAR_MORE = 1.5  # the ratio of worths, new to old, at which a cluster moves
+# Added to that for each class beyond two: to take a cluster from a small class, and to give one to a group
+# that is not far out.
 _TO_TAKE, _TO_GIVE = 6.0, 2.0
-_BESIDE_A_PHASE = 0.04  # what is left of the worth of a cut through mottle, beside a phase
-_FEW = 0.08  # of an equal share: a class that may be outliers
-_MERE_RIMS = 0.08  # the mean purity of a class that holds only blurred edges
-_SMALL = 0.1  # of an equal share: a class that is weighted up
-_OUTLYING = 1.5  # times the distance to the next class
-_CRISP = 0.22, 0.14  # each class's radius over that distance
+_BESIDE_A_PHASE = 0.04  # the factor on the worth of halving one population, when its rival is a true phase
+_FEW = 0.08  # of an equal share: a smaller class may be outliers
+_MERE_RIMS = 0.08  # a class of lower mean purity holds only blurred edges
+_SMALL = 0.1  # of an equal share: a smaller class is weighted up
+_OUTLYING = 1.5  # a point is weighted down beyond this many times its class's distance to the next
+_CRISP = 0.22, 0.14  # blends are weighted down as the largest ratio of radius to that distance falls so
 
 
 class Grouped(NamedTuple):
@@ -50,23 +51,23 @@ def fit_groups(
     held: np.ndarray | None = None,
     progress: Progress = no_progress,
 ) -> Grouped:
-    """As `solver.fit`, for (d, n) points of which the evidence holds the first features."""
+    """As `solver.fit`. The `evidence` is of the same points, and may lack their last features."""
     points, weights, fixed = as_float32(points), weights * evidence.damping, 0 if held is None else len(held)
     fitted = fit(points, clusters, options, weights=weights, held=held, progress=portion(progress, 0, 0.7))
     count, kept = fitted.prototypes.classes, np.ones(len(weights), bool)
     labels, is_moved = fitted.prototypes.labels(points).astype(np.intp), np.zeros(count, bool)
     classes = evidence.partition(labels, count)
     while count <= MOST_GROUPS and (exchange := _exchange(evidence, classes, kept, fixed, is_moved)):
-        freed, heir, is_outlier, members = exchange
+        freed, absorber, is_outlier, members = exchange
         kept &= ~((labels == freed) & is_outlier)
-        labels = np.where(labels == freed, heir, labels)
-        # A wide gap also holds strays of the class that the group leaves.
-        own, home = points.take(members, axis=1), classes.means[labels[members[0]]]
+        labels = np.where(labels == freed, absorber, labels)
+        # Points in the gap stay with their old class if they are nearer to its mean.
+        own, parent = points.take(members, axis=1), classes.means[labels[members[0]]]
         middle = weighted_mean(own, (evidence.pure_weights * evidence.damping).take(members))
-        to_own, to_home = (
-            squared_lengths(own[: len(home)] - each[: len(home), np.newaxis]) for each in (middle, home)
+        to_own, to_parent = (
+            squared_lengths(own[: len(parent)] - each[: len(parent), np.newaxis]) for each in (middle, parent)
         )
-        labels[members[to_own <= to_home]], is_moved[freed] = freed, True
+        labels[members[to_own <= to_parent]], is_moved[freed] = freed, True
         classes = evidence.partition(labels, count, kept)
 
     # Every point pulls a little on every centre, which would drag a small class's towards a large one.
@@ -93,27 +94,29 @@ def fit_groups(
 def _exchange(
     evidence: Evidence, classes: Partition, kept: np.ndarray, held: int, is_moved: np.ndarray
 ) -> tuple[int, int, bool, np.ndarray] | None:
-    """The class to give up, the one that takes its points, whether those are outliers, and its new points."""
+    """The next move: the class to free, the one it merges into, whether it was outliers, its new points."""
     labels, count, distances = classes.labels, len(classes.shares), classes.distances
     pairs = [pair for pair in classes.neighbours if pair[1] >= held and not is_moved[list(pair)].any()]
     if not pairs:
         return None
 
-    def best_split(homes: np.ndarray, halving: float, least: float = 0) -> Boundary:
-        splits = (evidence.best_split(np.flatnonzero((labels == home) & kept), halving) for home in homes)
+    def best_split(parents: np.ndarray, halving: float, least: float = 0) -> Boundary:
+        splits = (
+            evidence.best_split(np.flatnonzero((labels == parent) & kept), halving) for parent in parents
+        )
         far = (each for each in splits if each.distance * (1 + each.phase / 4 * (count == 2)) > least)
         return max(far, default=Boundary(), key=by_worth)
 
-    # A group that lies about as near as two centres already do is only finer detail.
-    # Two centres may merely halve a matrix, so beside them a phase may lie a little nearer.
+    # A new group must lie well beyond the distance of the closest two centres, or it is only finer detail.
+    # With two classes a true phase may lie a little nearer, since both centres may share one matrix.
     least, shares = _OUTLYING * distances[pairs[-1]], np.bincount(labels, evidence.weights * kept, count)
-    homes = np.bincount(labels[(classes.offsets > 0.7 * least**2) & kept], minlength=count) > 2
-    lost = best_split(np.flatnonzero(homes), 0, least)
+    parents = np.bincount(labels[(classes.offsets > 0.7 * least**2) & kept], minlength=count) > 2
+    lost = best_split(np.flatnonzero(parents), 0, least)
     pure_mass = evidence.pure_weights[kept].sum()
-    mottle = _BESIDE_A_PHASE ** (1 / (count - 1) ** 2)  # whoever asks for many classes wants such cuts too
+    mottle = _BESIDE_A_PHASE ** (1 / (count - 1) ** 2)  # with many classes, such cuts are wanted too
     for pair in reversed(pairs):
-        freed, heir = pair if pair[0] >= held and shares[pair[0]] < shares[pair[1]] else pair[::-1]
-        is_few = bool(shares[freed] * count < _FEW and distances[pair] ** 2 > 9 * classes.variances[heir])
+        freed, absorber = pair if pair[0] >= held and shares[pair[0]] < shares[pair[1]] else pair[::-1]
+        is_few = bool(shares[freed] * count < _FEW and distances[pair] ** 2 > 9 * classes.variances[absorber])
         if is_few:
             old = evidence.between(classes, pair, kept, 0)
             new, per_class = (
@@ -129,5 +132,5 @@ def _exchange(
         else:
             continue
         if new.worth > (_FAR_MORE + per_class * (count - 2)) * old.worth:
-            return freed, heir, is_few, new.members
+            return freed, absorber, is_few, new.members
     return None

@@ -7,8 +7,8 @@ number of steps makes the answer a smooth function of the examples.
 import numpy as np
 
 from fcm_seg.clustering.prototypes import as_float32
-from fcm_seg.compiled import kernel, summing_kernel
-from fcm_seg.imaging.colour import mix
+from fcm_seg.compiled import kernel
+from fcm_seg.matrices import mix, products
 from fcm_seg.vector_maths import exp2
 
 f32 = np.float32
@@ -19,7 +19,7 @@ _AT_ONCE = 512
 def fit_logistic(
     points: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float, steps: int = 30
 ) -> np.ndarray:
-    """(classes, d + 1) slopes and an offset, from (d, n) points and the (classes, n) classes that they have.
+    """(classes, d + 1) slopes and an offset, from (d, n) points and their (classes, n) one-hot classes.
 
     The (n,) weights sum to 1.
     """
@@ -46,28 +46,15 @@ def scores_of(solution: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def chances_of(scores: np.ndarray) -> np.ndarray:
-    """(classes, n) float32 that sum to 1."""
+    """The softmax of (classes, n) scores, as float32."""
     chances = np.empty(scores.shape, f32)
     softmax(as_float32(scores), f32(1), chances)
     return chances
 
 
-@summing_kernel
-def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """first @ second.T, on the calling thread alone."""
-    result = np.empty((len(first), len(second)), f32)
-    for column in range(len(second)):
-        for row in range(len(first)):
-            total = f32(0)
-            for index in range(first.shape[1]):
-                total += first[row, index] * second[column, index]
-            result[row, column] = total
-    return result
-
-
 @kernel
 def softmax(scores: np.ndarray, total: f32, out: np.ndarray) -> None:
-    """(classes, n) shares of the `total`. `out` may be the scores themselves."""
+    """The softmax of (classes, n) scores, times `total`. `out` may be the scores themselves."""
     highest, sums, own = np.empty(_AT_ONCE, f32), np.empty(_AT_ONCE, f32), np.empty(_AT_ONCE, f32)
     for start in range(0, scores.shape[1], _AT_ONCE):
         count = min(_AT_ONCE, scores.shape[1] - start)

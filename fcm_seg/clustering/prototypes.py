@@ -140,7 +140,7 @@ def entropy(memberships: np.ndarray) -> np.ndarray:
 
 
 def leaders(memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (classes, ...) memberships: uint8 labels from 1, and by how much each leads the next class.
+    """From (classes, ...) memberships: the uint8 argmax, counted from 1, and its margin over the second.
 
     NumPy's `argmax` down a short axis is many times slower.
     """

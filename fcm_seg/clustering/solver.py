@@ -20,7 +20,7 @@ __all__ = ["Fit", "FitOptions", "Iteration", "Step", "fit", "refine", "replay"]
 
 BlockWork = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 
-_PART_SIZE, _PART_PER_CLUSTER = 2048, 256
+_CORESET_SIZE, _CORESET_PER_CLUSTER = 2048, 256
 _RESEEDINGS = 3
 # Above this fuzziness, the point on which a centre starts can outweigh all others and keep it there. One
 # step at nearly hard memberships moves it off.
@@ -57,29 +57,35 @@ def fit(
     weights = checked_weights(weights, count, "weights", np.float32)
 
     random = np.random.default_rng(options.seed)
-    part = starts.small_part(points, weights, max(_PART_SIZE, _PART_PER_CLUSTER * clusters), clusters, random)
-    variant = VARIANTS[options.method](*part, options, len(held))
+    coreset = starts.coreset(
+        points, weights, max(_CORESET_SIZE, _CORESET_PER_CLUSTER * clusters), clusters, random
+    )
+    variant = VARIANTS[options.method](*coreset, options, len(held))
     if start is not None:
         centres = np.concatenate([held, _checked(start, clusters, features)[len(held) :]])[None]
     elif len(held) == clusters:
         centres = held[None]
     else:
-        centres = starts.spread_out(variant, *part, held, clusters, options.restarts, random)
-        if centres.shape[1] < clusters and part[0] is not points:  # the part may have missed a rare value
-            part = points, np.ones(count, np.float32) if weights is None else weights
-            centres = starts.spread_out(variant, *part, held, clusters, 1, random)
+        centres = starts.kmeans_plus_plus(variant, *coreset, held, clusters, options.restarts, random)
+        if (
+            centres.shape[1] < clusters and coreset[0] is not points
+        ):  # the coreset may have missed a rare value
+            coreset = points, np.ones(count, np.float32) if weights is None else weights
+            centres = starts.kmeans_plus_plus(variant, *coreset, held, clusters, 1, random)
         elif options.init == "random" and centres.shape[1] == clusters:
-            mixed = starts.from_random_memberships(*part, centres.shape[:2], options.fuzziness, random)
+            mixed = starts.from_random_memberships(*coreset, centres.shape[:2], options.fuzziness, random)
             centres[:, len(held) :] = mixed[:, len(held) :]
         elif options.fuzziness > _STICKY:
             state = variant.state_at(centres)
-            centres = variant.stepped(state, pass_over(variant, *part)(state, _NEARLY_HARD))[..., :features]
+            centres = variant.stepped(state, pass_over(variant, *coreset)(state, _NEARLY_HARD))[
+                ..., :features
+            ]
 
     on_all = pass_over(variant, points, weights)
-    state, history = best_start(variant, part, on_all, centres, random, portion(progress, 0, 0.5))
+    state, history = best_start(variant, coreset, on_all, centres, random, portion(progress, 0, 0.5))
     attempts = [_converged(variant, on_all, state, history, portion(progress, 0.5, 1))]
     while (starved := _starved(attempts[-1], weights)).any() and len(attempts) <= _RESEEDINGS:
-        again = starts.reseeded(variant, *part, attempts[-1].prototypes.centres, starved, random)
+        again = starts.reseeded(variant, *coreset, attempts[-1].prototypes.centres, starved, random)
         if again is None:
             break
         attempts.append(
@@ -127,7 +133,7 @@ def _notices(fitted: Fit, wanted: int) -> tuple[str, ...]:
         reason = "is only one distinct value" if found == 1 else f"are only {found} distinct values"
         return (f"There {reason}, so {wanted} clusters could not be found.",)
     if fitted.centres_coincide:
-        return ("Some cluster centres coincide; a lower fuzziness (m) or fewer clusters will part them.",)
+        return ("Some cluster centres coincide; a lower fuzziness (m) or fewer clusters will coreset them.",)
     return ()
 
 

@@ -42,10 +42,10 @@ def draw(masses: np.ndarray, fractions: np.ndarray) -> np.ndarray:
     return drawn
 
 
-def small_part(
+def coreset(
     points: np.ndarray, weights: np.ndarray | None, size: int, clusters: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A coreset: at most about `size` points, with weights that give them nearly the objective of all.
+    """At most about `size` points, with weights that give them nearly the objective of all.
 
     It is importance sampling, as in Bachem, Lucic and Krause's lightweight coresets: half by weight and half
     by squared distance from a few typical points, so that a small, distant cluster is represented.
@@ -67,7 +67,7 @@ def small_part(
     return points.take(chosen, axis=1), shares if weights is None else shares * weights[chosen]
 
 
-def spread_out(
+def kmeans_plus_plus(
     variant: Euclidean,
     points: np.ndarray,
     weights: np.ndarray,
@@ -127,7 +127,7 @@ def reseeded(
     """The (c, d) centres with the nearly empty (`starved`) ones redrawn; None if no point is left."""
     count = len(centres)
     wanted = count + int(starved.sum())
-    extended = spread_out(variant, points, weights, centres, wanted, 1, random)[0]
+    extended = kmeans_plus_plus(variant, points, weights, centres, wanted, 1, random)[0]
     if len(extended) < wanted:
         return None
     extended[:count][starved] = extended[count:]
@@ -148,7 +148,7 @@ def one_moved(
     distances[nearest, np.arange(len(nearest))] = np.inf
     losses = np.bincount(nearest, (distances.min(axis=0) - least) * weights, len(centres))
     spare = variant.held + losses[variant.held :].argsort(kind="stable")[: -(-starts // 2)]
-    extended = spread_out(variant, points, weights, centres, len(centres) + 1, starts, random)
+    extended = kmeans_plus_plus(variant, points, weights, centres, len(centres) + 1, starts, random)
     if extended.shape[1] > len(centres):
         extended[np.arange(starts), np.resize(spare, starts)] = extended[:, -1]
     return extended[:, : len(centres)]

@@ -7,7 +7,7 @@ import numpy as np
 
 
 def ramp(value: float, start: float, end: float) -> float:
-    """0 at `start` and 1 at `end`, with a straight line between: a threshold that cannot flip."""
+    """0 at `start` and 1 at `end`, with a straight line between: a soft threshold."""
     return min(max((value - start) / (end - start), 0.0), 1.0)
 
 
@@ -44,6 +44,12 @@ def main_axis(offsets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return axis
 
 
+def leading_axes(scatter: np.ndarray, count: int) -> np.ndarray:
+    """(count, d): the first eigenvectors of a scatter matrix, each signed so that its sum is not negative."""
+    axes = np.linalg.eigh(scatter).eigenvectors.T[::-1][:count]
+    return np.asarray(axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1))
+
+
 class Partition(NamedTuple):
     """n weighted points in c classes."""
 
@@ -67,7 +73,7 @@ class Partition(NamedTuple):
 
     @property
     def neighbours(self) -> list[tuple[int, int]]:
-        """Each class with the one nearest to it, the lower first, and the pair furthest apart first."""
+        """Each class paired with its nearest, as (lower, higher), from the widest pair to the closest."""
         pairs = {(min(pair), max(pair)) for pair in enumerate(self.distances.argmin(axis=1).tolist())}
         return sorted(
             (each for each in pairs if self.distances[each] < np.inf), key=lambda each: -self.distances[each]
@@ -75,6 +81,6 @@ class Partition(NamedTuple):
 
     @property
     def looseness(self) -> float:
-        """The RMS radius of all classes and of the largest, over the least distance between two of them."""
+        """The classes' RMS radius, with half the weight on the largest, over their least distance apart."""
         variance = (self.shares @ self.variances + self.variances[self.shares.argmax()]) / 2
         return float(np.sqrt(variance) / max(self.distances.min(), 1e-30))

@@ -8,10 +8,10 @@ import numpy as np
 from fcm_seg.clustering.options import FitOptions
 from fcm_seg.clustering.prototypes import Prototypes, as_float32, entropy
 from fcm_seg.clustering.solver import Fit, fit
-from fcm_seg.progress import Progress, no_progress
 from fcm_seg.threads import run_parallel
 
 _BLOCK = 16_384
+_SILHOUETTE_POINTS = 2000
 _DEFAULTS = FitOptions()
 COMPARED_FUZZINESS = (1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0)
 
@@ -74,16 +74,18 @@ def validity(points: np.ndarray, prototypes: Prototypes, weights: np.ndarray | N
     )
 
 
-def silhouette(points: np.ndarray, labels: np.ndarray, limit: int = 2000) -> float:
+def silhouette(points: np.ndarray, labels: np.ndarray) -> float:
     """The mean silhouette, from -1 to 1, of (n,) hard labels by Euclidean distance; NaN for one cluster.
 
-    It costs the square of the number of points, so it is taken on a seeded sample of at most `limit`.
+    It costs the square of the number of points, so it is taken on a seeded sample of at most 2,000.
     Noise, labelled -1, is left out.
     """
     from sklearn.metrics import silhouette_score
 
     clustered = np.flatnonzero(labels >= 0)
-    chosen = np.random.default_rng(0).choice(clustered, min(limit, len(clustered)), replace=False)
+    chosen = np.random.default_rng(0).choice(
+        clustered, min(_SILHOUETTE_POINTS, len(clustered)), replace=False
+    )
     if not 1 < len(np.unique(labels[chosen])) < len(chosen):
         return np.nan
     return float(silhouette_score(points[:, chosen].T.astype(np.float64), labels[chosen]))
@@ -102,7 +104,6 @@ def sweep(
     counts: Iterable[int],
     options: FitOptions = _DEFAULTS,
     weights: np.ndarray | None = None,
-    progress: Progress = no_progress,
 ) -> list[Candidate]:
     """A fit and its indices for each count, leaving out counts above the number of distinct points."""
     points = as_float32(points)
@@ -111,5 +112,5 @@ def sweep(
         fitted = fit(points, count, options, weights=weights)
         return Candidate(count, fitted, validity(points, fitted.prototypes, weights))
 
-    candidates = run_parallel(candidate, list(counts), progress)
+    candidates = run_parallel(candidate, list(counts))
     return [each for each in candidates if each.fit.prototypes.classes == each.clusters]

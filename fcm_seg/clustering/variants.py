@@ -36,10 +36,9 @@ class Euclidean:
         self.spread = float(np.sqrt(self.variances.sum())) or 1.0
         self._resolution = 5e-7 * float(np.sqrt(mean @ mean))  # of float32 centres
         noise = options.noise_distance
-        self.noise_distance = self._reach(points, weights) if noise == "auto" else float(noise or 0)
-        self.spread = min(
-            self.spread, self.noise_distance or np.inf
-        )  # outliers must not loosen the tolerance
+        self.noise_distance = self._robust_scale(points, weights) if noise == "auto" else float(noise or 0)
+        # Outliers must not loosen the tolerance.
+        self.spread = min(self.spread, self.noise_distance or np.inf)
         self.details: dict[str, Any] = {
             "method": options.method,
             "noise_distance": self.noise_distance or None,
@@ -49,7 +48,7 @@ class Euclidean:
         """The movement of the centres below which a run has converged."""
         return tolerance and max(tolerance * self.spread, self._resolution)
 
-    def _reach(self, points: np.ndarray, weights: np.ndarray) -> float:
+    def _robust_scale(self, points: np.ndarray, weights: np.ndarray) -> float:
         """A robust scale: 1.5 times the upper quartile of the distances from the median point."""
         quantile = {"weights": weights, "method": "inverted_cdf"}
         middle = np.quantile(points, 0.5, axis=1, keepdims=True, **quantile)  # type: ignore[call-overload]
@@ -112,7 +111,7 @@ class GaussianKernel(Euclidean):
     def __init__(self, points: np.ndarray, weights: np.ndarray, options: FitOptions, held: int) -> None:
         super().__init__(points, weights, options, held)
         self.width = self.details["kernel_width"] = float(
-            options.kernel_width or self._reach(points, weights)
+            options.kernel_width or self._robust_scale(points, weights)
         )
         self.spread = min(self.spread, self.width)
 
@@ -163,7 +162,7 @@ class GustafsonKessel(Euclidean):
         covariances = state[..., self.features :].reshape(-1, self.features, self.features)
         values, vectors = np.linalg.eigh(self._spanned.T @ covariances @ self._spanned)
         values, vectors = np.maximum(values, values[:, -1:] / self._MAX_CONDITION), self._spanned @ vectors
-        # Directions that no point takes get the cluster's mean width, and so have no say in its volume.
+        # Directions that no point takes get the cluster's mean width, and so do not change its volume.
         mean = np.exp(np.log(values).mean(axis=1))[:, None, None]
         covariances = (vectors * (values[:, None] - mean)) @ vectors.mT + mean * np.eye(self.features)
         shapes = np.linalg.inv(np.linalg.cholesky(covariances))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fcm_seg.compiled import inlined, kernel, read_only
-from fcm_seg.imaging.colour import mix
+from fcm_seg.matrices import mix
 from fcm_seg.vector_maths import f32
 
 u32 = np.uint32

@@ -1,4 +1,4 @@
-"""Colour balancing: each channel and each direction of colour gets a fair say.
+"""Colour balancing: scaling and whitening, so that no one channel or direction of colour dominates.
 
 A background that runs from light to shade is one class, while a part of about the same lightness in another
 hue is not. So differences count for less in the directions in which pixels a short way apart commonly differ.
@@ -13,16 +13,17 @@ import numpy as np
 from fcm_seg.clustering.statistics import ramp, spread, squared_lengths, weighted_mean
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.step import FeatureBlock, Step
-from fcm_seg.imaging.colour import mix
+from fcm_seg.matrices import mix
 from fcm_seg.settings import Settings
 
-_EVENING = 0.03  # of the total variance, added in every direction so that none is magnified without limit
+_RIDGE = 0.03  # of the total variance, added in every direction so that none is magnified without limit
 _EDGE = 3.0  # times the mean squared difference: larger ones lie across edges, and count for less
 _MOST_GAIN = 50.0
 _MOST_CHANNELS = 16  # beyond this they are a spectrum, whose bands share a unit
+_TINTED = 0.35, 0.6  # whitening fades in as the main axis turns from lightness to tint, by this sine
+# The histogram of tints: its side, a cell's width in spreads and at least, and the density that is levelled.
 _TINT_CELLS, _TINT_CELL, _FINEST_TINT, _COMMON_TINT = 48, 0.12, 0.5, 0.003
 _BLUR = np.exp(-np.square(np.subtract.outer(range(_TINT_CELLS), range(_TINT_CELLS))) / 1.3) / 2.02
-_TINTED = 0.35, 0.6
 
 
 class ColourBalance(Step, frozen=True, tag="colour_balance"):
@@ -41,7 +42,7 @@ class ColourBalance(Step, frozen=True, tag="colour_balance"):
     def estimate(cls, sample: TrainingSample, settings: Settings) -> "ColourBalance | None":
         colours, weights, (distant, valid) = sample.colours, sample.weights, sample.distant
         is_automatic, is_raw = settings.colour_balance == "auto", sample.colour.space == "raw"
-        # A picture's two classes lie along the very direction that would be shrunk.
+        # Two classes in a colour picture differ along the main axis, which whitening would shrink.
         is_wanted = (
             len(colours) <= _MOST_CHANNELS if is_raw else sample.colour.has_tints and sample.classes > 2
         )
@@ -57,13 +58,13 @@ class ColourBalance(Step, frozen=True, tag="colour_balance"):
         variances, axes = np.linalg.eigh(covariance + np.diag(np.square(2 * gains * noise)))
         strength = 1.0
         if is_automatic:
-            # Colours that lie on one line have nothing to bring out. And lightness alone is what a photograph
-            # is made of, whereas a stain darkens and tints together.
+            # No whitening for colours on one line, nor where mainly lightness varies, as in a photograph.
+            # A stain changes lightness and tint together.
             strength = ramp(float(max(variances[-2], 0) / variances[-1]) ** 0.5, 0.03, 0.1)
             strength *= 1 if is_raw else ramp(float(np.hypot(*axes[1:, -1])), *_TINTED)
         if not strength and np.ptp(gains) == 0:
             return None
-        matrix = (axes * (variances + _EVENING * variances.sum()) ** (-strength / 2)) @ axes.T * gains
+        matrix = (axes * (variances + _RIDGE * variances.sum()) ** (-strength / 2)) @ axes.T * gains
         matrix /= np.exp(np.linalg.slogdet(matrix)[1] / len(matrix))
         return cls(weighted_mean(colours, sample.weights).astype(float), matrix)
 
@@ -93,7 +94,7 @@ def _channel_gains(sample: TrainingSample, noise: np.ndarray) -> np.ndarray:
 
 
 def tint_rarity(tints: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(n,): factors for a weighted sample of (2, n) tints, which level out all but the rarest.
+    """(n,): inverse-density weights for (2, n) tints, capped for the rarest.
 
     They keep a wide background from taking a second cluster while a small stained part has none.
     """

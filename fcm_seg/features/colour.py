@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fcm_seg.errors import InputError
-from fcm_seg.imaging.colour import LUMA, channel_names, mix, rgb_to_hsv_cylinder, srgb_to_lab
+from fcm_seg.clustering.statistics import leading_axes
+from fcm_seg.errors import NOTHING_TO_SEGMENT, InputError
+from fcm_seg.imaging.colour import LUMA, channel_names, rgb_to_hsv_cylinder, srgb_to_lab
 from fcm_seg.imaging.colour_inverse import hsv_cylinder_to_rgb, lab_to_srgb
 from fcm_seg.imaging.levels import (
     eight_bit_white,
@@ -16,6 +17,7 @@ from fcm_seg.imaging.levels import (
     stated_white,
 )
 from fcm_seg.imaging.source import Block, ImageInfo
+from fcm_seg.matrices import mix
 from fcm_seg.settings import Settings
 
 _AXES = {
@@ -46,14 +48,12 @@ class ColourRecipe:
     ) -> "ColourRecipe":
         """The recipe for an image, given an (n, C) sample of its valid pixels.
 
-        `marked` pixels can show a grey picture to hold colour. They set no scale, or each stroke would change
-        it.
+        `marked` pixels can reveal colour that the sample missed. They do not set the levels, or each stroke
+        would change those.
         """
         sample = sample if len(sample) else np.concatenate([sample, *marked])
         if not len(sample):
-            raise InputError(
-                "Nothing can be segmented: every pixel is transparent, excluded or without data."
-            )
+            raise InputError(NOTHING_TO_SEGMENT)
         space, channels = settings.colour_space, settings.channels
         if channels and max(channels) >= info.channels:
             raise InputError(
@@ -81,7 +81,7 @@ class ColourRecipe:
         mixing = None
         if space == "grey":
             mixing = np.array([LUMA if is_colour else [1 / len(channels)] * len(channels)])
-        is_dark = white == 255 and info.dtype.kind != "f"  # as a deeper image may be
+        is_dark = white == 255 and info.dtype.kind != "f"  # a dim image of more bits can also end at 255
         is_stated = white == stated or (not (stated or is_dark) and white == eight_bit_white(sample))
         recipe = cls(
             space, channels, names, source_channels, info.dtype.name, white, is_stated, black, mixing
@@ -99,8 +99,7 @@ class ColourRecipe:
             spreads = features.std(axis=1)
             mixing *= np.divide(spreads.max(), spreads, out=np.ones(count), where=spreads > 0)
         if kept < count:
-            axes = np.linalg.eigh(np.cov(mixing @ features, bias=True)).eigenvectors.T[::-1][:kept]
-            axes *= np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)
+            axes = leading_axes(np.cov(mixing @ features, bias=True), kept)
             mixing, names = axes @ mixing, tuple(f"component {number + 1}" for number in range(kept))
         return replace(self, mixing=mixing, names=names)
 
@@ -165,9 +164,9 @@ class ColourRecipe:
         mix(flat, np.ascontiguousarray(self.mixing, np.float32), mixed)
         return mixed.reshape(len(mixed), *planes.shape[1:])
 
-    def points(self, pixels: np.ndarray, spare: int = 0) -> np.ndarray:
-        """(features + spare, n) float32 from (n, C) pixels."""
-        return self.planes(Block(pixels[np.newaxis], None), spare)[:, 0]
+    def points(self, pixels: np.ndarray) -> np.ndarray:
+        """(features, n) float32 from (n, C) pixels."""
+        return self.planes(Block(pixels[np.newaxis], None))[:, 0]
 
     @property
     def has_own_scale(self) -> bool:

@@ -14,7 +14,7 @@ from fcm_seg.imaging.sampling import Sample, squares_at
 from fcm_seg.imaging.source import Block
 
 _SIDE, _BULK = 32, 20  # cells along an axis, and those of them that span the bulk of the values
-_RARE = 24  # pixels in a cell
+_RARE = 24  # a cell with fewer pixels than about this is favoured no further
 
 
 def draw_coreset(
@@ -22,9 +22,8 @@ def draw_coreset(
 ) -> tuple[Sample, np.ndarray]:
     """About `size` pixels of an even sample, and how many of its pixels each stands for."""
     chosen, weights = _stratified(even.pixels, size * (4 if probes.is_heavy else 1))
-    if (
-        len(chosen) > 1.1 * size
-    ):  # in heavy noise, it is the mean of its neighbours that shows a pixel to be rare
+    if len(chosen) > 1.1 * size:
+        # Heavy noise hides rare colours, so a larger draw is thinned by the means of 3 x 3 pixels.
         pixels, valid = squares_at(annotated, even.rows[chosen], even.columns[chosen], 1, probes.grain).block
         squares = np.where(
             np.asarray(valid)[..., np.newaxis], pixels, even.pixels[chosen].repeat(3, axis=0)[:, np.newaxis]

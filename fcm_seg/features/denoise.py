@@ -1,4 +1,4 @@
-"""Evening out noise while keeping edges: an iterated sigma filter (Lee, 1983) with Tukey's biweight.
+"""Edge-preserving denoising: an iterated sigma filter (Lee, 1983) with Tukey's biweight.
 
 The filter runs along the flattened rows of its planes. So the outer halo of an answer is meaningless, and a
 stack of small squares can be filtered as one tall image.
@@ -10,10 +10,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from fcm_seg.compiled import kernel
-from fcm_seg.features.noise import COARSEST_GRAIN, NEGLIGIBLE, check_strength
+from fcm_seg.features.noise import NEGLIGIBLE, check_filter, is_usable
+from fcm_seg.features.pixel_scale import scaled_grain
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.step import ABSENT, FeatureBlock, Step
-from fcm_seg.features.texture import metres_of
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.settings import Settings
 
@@ -49,7 +49,9 @@ class Denoiser(Step, frozen=True, tag="denoise"):
     pixel_metres: float | None = None
 
     def __post_init__(self) -> None:
-        check_strength(self.level, 1 <= self.grain <= COARSEST_GRAIN and 1 <= self.passes <= len(_PASSES))
+        check_filter(self.level, self.grain)
+        if not 1 <= self.passes <= len(_PASSES):
+            raise ValueError("The passes of the denoiser are out of range.")
 
     @classmethod
     def estimate(cls, sample: TrainingSample, settings: Settings) -> "Denoiser | None":
@@ -60,14 +62,14 @@ class Denoiser(Step, frozen=True, tag="denoise"):
         )
         # Beyond the usual amount, smoothing takes on fine detail too, even where there is no noise.
         level = max(noise * settings.smoothing, extent * _DETAIL * (settings.smoothing - 1))
-        return cls.of(level, extent, sample.grain, metres_of(sample.parts[0].info.pixel_size))
+        return cls.of(level, extent, sample.grain, sample.pixel_metres)
 
     @classmethod
     def of(
         cls, level: float, extent: float, grain: int = 1, pixel_metres: float | None = None
     ) -> "Denoiser | None":
         """With as many passes as noise of this level needs, in colours of this extent."""
-        if not check_strength(level, refuse=False):
+        if not is_usable(level):
             return None
         return cls(float(level), grain, 1 + int(level > extent / 60) + int(level > extent / 30), pixel_metres)
 
@@ -102,12 +104,6 @@ class Denoiser(Step, frozen=True, tag="denoise"):
             f"Noise was reduced by {passes} of an edge-preserving sigma filter, set for a standard deviation "
             f"of {self.level:.2g}% of white{grain}."
         )
-
-
-def scaled_grain(grain: int, pixel_metres: float | None, size: PixelSize | None) -> int:
-    """A grain of pixels of `pixel_metres`, in pixels of another size; unchanged if either is unknown."""
-    own = metres_of(size)
-    return round(min(max(grain * pixel_metres / own, 1), COARSEST_GRAIN)) if own and pixel_metres else grain
 
 
 # Indices are unsigned below, since Numba's handling of negative ones would stop the loops from vectorising.

@@ -11,26 +11,28 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.features.colour import ColourRecipe
-from fcm_seg.features.denoise import scaled_grain
 from fcm_seg.features.exposure_fit import BINS, SPANNED, Matcher, Mixture, Trial, bulk
 from fcm_seg.features.exposure_sample import Band, ExposureSample, Tones, bands_of, sampled_planes
+from fcm_seg.features.pixel_scale import scaled_grain
 from fcm_seg.features.step import FeatureBlock, Step
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.source import PixelSource
 from fcm_seg.settings import Settings
 
-_POINTS, _PER_BIN = 1024, 5  # of a reference, and the steps in which their places are kept
-# A correction must divide the residual by e to this power, and by more the greater its penalty. Residuals
-# are counted from that of sampling alone.
-_EVIDENT, _PER_PENALTY, _SAMPLING = 0.15, 3.0, 0.01
-_ODDNESS = 0.5
-_SLIGHT_JUMP, _SHORT_JUMP, _LONG_JUMP = 0.001, 0.04, 0.25  # a third of a component's width, two and six
+_POINTS = 1024  # in the reference of one image; that of several has twice as many
+_PER_BIN = 5  # the steps to a bin in which they are stored
+# A correction must lower the logarithm of the residual by the first, plus the second times its penalty.
+_EVIDENT, _PER_PENALTY = 0.15, 3.0
+_SAMPLING = 0.01  # nats: the residual that sampling alone leaves
+_ODDNESS = 0.5  # how much it favours a correction that it also restores the usual composition
+# `Trial.jump` for colours that move by a third of a component's width, by two widths and by six.
+_SLIGHT_JUMP, _SHORT_JUMP, _LONG_JUMP = 0.001, 0.04, 0.25
 _AT_THE_END = 0.3  # per cent of white: an image that comes so near to black or white is clipped there
 _UNCLIPPED = 1e30
 _MOST_REMEMBERED, _MOST_SEARCHES = 2**16, 2**11
-_SEVERAL = 4
+_SEVERAL = 4  # images
 _CLIPPED_RAMP = 1.0  # per cent of white, over which a denoised value stops counting as clipped
-_NEGATIVE = 0.1  # of the highest values: no light is so far below black
+_NEGATIVE = 0.1  # values below 0 by this share of the highest are no amounts of light
 
 
 class Reference(msgspec.Struct, frozen=True):
@@ -40,7 +42,7 @@ class Reference(msgspec.Struct, frozen=True):
     step: float
     noise: float
     places: bytes  # (features, n) uint8, in fifths of a step from the origins
-    pure: int  # how many of them come first and are no blends
+    pure: int  # the first this many are pure colours, and the rest are blends from edges
 
     def __post_init__(self) -> None:
         is_whole = len(self.origins) in (1, 3) and self.places and not len(self.places) % len(self.origins)
@@ -202,9 +204,9 @@ class Exposure(Step, frozen=True, tag="exposure"):
 
     setting: ClassVar[str] = "exposure"
     references: tuple[Reference, ...]  # for each band
-    # By the digest of its sample: the one image that was fitted, or those whose marks settled their change.
+    # Changes that the fit decided, by `ExposureSample.digest`: of a single fitted image, or of marked ones.
     settled: dict[int, tuple[Change, ...]] = msgspec.field(default_factory=dict)
-    least_lighting: float = 0.0  # that of the `Lighting` before it, whose colours it must judge
+    least_lighting: float = 0.0  # `Lighting.least_strength`, since exposure is judged after that step
     is_unsteady: bool = False  # the fitted images differed in exposure, so a small change needs no proof
     pixel_metres: float | None = None  # of the fitted images, so that squares cover as much in any other
 
@@ -282,7 +284,7 @@ def _clipped(tones: Tones, band: Band) -> tuple[float, float]:
 
 
 def _trials(reference: Reference, tones: Tones, band: Band) -> tuple[Trial, Trial]:
-    """The image as it is and at its best. A study asks for each when it pools, and again when it segments."""
+    """The trials without a change and with the best one. Cached, since a study pools and then segments."""
     key = reference, blake2b(tones.points.tobytes() + tones.weights.tobytes()).digest(), band[3:]
     if not (trials := _searched.get(key)):
         matcher = Matcher(
@@ -322,7 +324,7 @@ def _change(reference: Reference, tones: Tones, band: Band, is_forced: bool, is_
 
 
 def _is_evident(before: Trial, after: Trial) -> bool:
-    """Composition alone is never evidence, but a poor fit counts for more if it also takes an odd one."""
+    """Whether a change lowers the residual enough. A restored composition helps, but never suffices."""
     gained = np.log((max(before.residual, 0) + _SAMPLING) / (max(after.residual, 0) + _SAMPLING))
     oddness = 1 + _ODDNESS * max(before.recomposition - after.recomposition, 0)
     is_worth_it = (before.residual - after.residual) * oddness > after.jump > _SLIGHT_JUMP
@@ -330,6 +332,7 @@ def _is_evident(before: Trial, after: Trial) -> bool:
 
 
 def _stored_grey(lightness: np.ndarray, colour: ColourRecipe) -> np.ndarray:
+    """The stored values of greys of this lightness."""
     if colour.space == "lab":
         lightness = 105.5 * ((lightness + 16).clip(1) / 116) ** 1.25 - 5.5
     return colour.black_level + lightness * (colour.white_level - colour.black_level) / 100

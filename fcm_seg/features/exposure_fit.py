@@ -16,17 +16,19 @@ f32 = np.float32
 BINS, SPANNED = 48, 32  # of a histogram, and those of them that the bulk of the colours spans
 _COMPONENTS, _MIXTURE_ROUNDS = 5, 10
 _FINE = 96  # bins in which an image's values are summed up before the search
-_LOST = 2.5  # for each nat of detail that a gain squeezes out
-_CROSSING = 0.1  # of a material, which may be taken for blends, or the other way about
-_STRAY = 0.03  # a colour that no component explains costs at most the logarithm of this
-_WIDEST_GAIN, _GAIN_STEP, _PLACE_STEP, _HOLLOWS = 1.8, 0.1, 1.5, 4  # of the search; gains are logarithms
-# What it costs to assume another composition, another gain, and an offset, per square of the values' size
-# and at most.
+_LOST = 2.5  # the cost of each nat of detail that a gain squeezes out
+_CROSSING = 0.1  # the share of a material that may be taken for blends, and of blends for a material
+_STRAY = 0.03  # the weight of an outlier component, which bounds the cost of an unexplained colour
+_WIDEST_GAIN, _GAIN_STEP, _PLACE_STEP = 1.8, 0.1, 1.5  # of the grid search; gains are logarithms
+_MINIMA = 4  # of the grid, that are refined
+# The weights of the penalties for another composition, a gain, and an offset relative to the values' size;
+# and the cap on the last.
 _COMPOSITION, _GAIN, _OFFSET, _MOST_OFFSET = 0.18, 0.25, 4.0, 0.8
 _CHANCE = 0.1  # the divergence that two images of one material may have anyway
 _BLANK_COMPOSITION = 0.5  # an image of nothing but noise most likely shows the commonest material
-# Moving colours by many widths of a component turns one material into another, which costs more.
-_JUMP, _JUMP_WIDTHS, _JUMP_SAY = 0.35, 6.0, 0.15
+# The penalty for moving colours by many widths of a component, which turns one material into another: its
+# factor, the widths at which it sets in, and its weight in the search.
+_JUMP, _JUMP_WIDTHS, _JUMP_WEIGHT = 0.35, 6.0, 0.15
 
 
 class Mixture(NamedTuple):
@@ -50,7 +52,7 @@ class Mixture(NamedTuple):
         plain = np.zeros((_COMPONENTS + 1, len(places), BINS), f32)
         for some, shared in (places[:, :pure], plain[:_COMPONENTS]), (places[:, pure:], plain[_COMPONENTS:]):
             if some.size:
-                _share_out(np.ascontiguousarray(some, f32), shared.reshape(len(shared), -1))
+                _fit_components(np.ascontiguousarray(some, f32), shared.reshape(len(shared), -1))
         # The end bins take all that lies beyond, which a few outliers must not account for.
         plain[..., [0, 1, -2, -1]] = 0
         blended = np.repeat([_CROSSING, 1 - _CROSSING], [_COMPONENTS, 1])[:, np.newaxis]
@@ -71,7 +73,7 @@ class Trial(NamedTuple):
     residual: float  # between the image's histograms and the best mixture
     recomposition: float  # between the weights of that mixture and the frozen ones
     penalty: float  # for the gain and the offset
-    jump: float
+    jump: float  # the penalty for how far colours move, in widths of a component
 
 
 class _Scene(NamedTuple):
@@ -79,11 +81,11 @@ class _Scene(NamedTuple):
 
     middle: float  # the place of its mean
     spread: float
-    floor: float  # the clipped values and black, as seen from the middle
+    floor: float  # where values are clipped, and black, relative to the middle
     ceiling: float
     black: float
     size: float  # of the values, against which an offset is judged
-    composition: float  # what another one costs
+    composition: float  # the weight of the penalty for another composition
     usual_spread: float  # these two are the mixture's
     width: float
 
@@ -95,7 +97,7 @@ def bulk(values: np.ndarray) -> tuple[float, float]:
 
 
 class Matcher:
-    """Weighted (d, n) points beside a mixture. Values at the `clipped` ends may lie anywhere beyond them."""
+    """Fits weighted (d, n) points to a mixture. Values at the `clipped` ends may lie anywhere beyond them."""
 
     def __init__(
         self,
@@ -148,7 +150,7 @@ class Matcher:
 
 @summing_kernel
 def _weighed(residual: float) -> float:
-    """What chance cannot explain counts double, or a faded sparse sample would pass for its background."""
+    """The residual, doubled beyond `_CHANCE`, or a faded sparse sample would pass for its background."""
     return residual + max(residual - _CHANCE, 0.0)
 
 
@@ -176,8 +178,8 @@ def _blur(wide: np.ndarray, out: np.ndarray) -> None:
 
 
 @summing_kernel
-def _share_out(places: np.ndarray, components: np.ndarray) -> None:
-    """EM for Gaussians with diagonal covariances, each started where the earlier ones leave most out."""
+def _fit_components(places: np.ndarray, components: np.ndarray) -> None:
+    """The histograms of a diagonal Gaussian mixture's components, by EM from a greedy k-means++ start."""
     features, count = places.shape
     size = len(components)
     shares, nearest = np.zeros((size, count), f32), np.full(count, f32(1e9))
@@ -302,6 +304,7 @@ def _divergence(
 
 @inlined
 def _lump(histogram: np.ndarray, low: int, high: int) -> None:
+    """Move the bins of the first feature that lie beyond `low` and `high` into those two."""
     for start in 0, BINS:
         for index in range(start, start + low):
             histogram[start + low] += histogram[index]
@@ -313,7 +316,7 @@ def _lump(histogram: np.ndarray, low: int, high: int) -> None:
 
 @summing_kernel
 def _penalties(gain: float, place: float, scene: _Scene) -> tuple[float, float]:
-    """For the change of exposure, and for the jump. A gain may turn about black or about the middle."""
+    """`Trial.penalty` and `Trial.jump`. A gain about black or about the middle counts as no offset."""
     moved, stretch = place - scene.middle, np.exp(gain) - 1
     offset = min(abs(moved), abs(moved + stretch * scene.black)) / scene.size
     jump = (moved**2 + (stretch * scene.spread) ** 2) / (_JUMP_WIDTHS * scene.width) ** 2
@@ -331,7 +334,7 @@ def _penalties(gain: float, place: float, scene: _Scene) -> tuple[float, float]:
 def _search(
     data: tuple[np.ndarray, ...], scene: _Scene, least: float, costs: np.ndarray, work: np.ndarray
 ) -> tuple[float, ...]:
-    """Cost, gain, place and the two divergences at the best of a grid's hollows, if below `least`."""
+    """Cost, gain, place and the two divergences at the best of a grid's local minima, if below `least`."""
     rows, columns = costs.shape
     bound = least
     found: tuple[float, ...] = least, 0.0, scene.middle, 0.0, 0.0
@@ -340,12 +343,14 @@ def _search(
         for column in range(2, columns - 1):
             gain, place = (row - rows // 2) * _GAIN_STEP, column * _PLACE_STEP
             penalty, jump = _penalties(gain, place, scene)
-            if penalty + _JUMP_SAY * jump < bound:
+            if penalty + _JUMP_WEIGHT * jump < bound:
                 residual, change = _divergence(data, scene, gain, place, np.int64(2), work)
-                costs[row, column] = residual + scene.composition * change + (penalty + _JUMP_SAY * jump) / 2
+                costs[row, column] = (
+                    residual + scene.composition * change + (penalty + _JUMP_WEIGHT * jump) / 2
+                )
                 bound = min(bound, 2 * costs[row, column] + 0.05)
     gain, place = 0.0, scene.middle
-    for _ in range(_HOLLOWS + 1):
+    for _ in range(_MINIMA + 1):
         settled = _descend(data, scene, gain, place, rows > 1, work)
         found = settled if settled[0] < found[0] else found
         row, column = round(settled[1] / _GAIN_STEP) + rows // 2, round(settled[2] / _PLACE_STEP)
@@ -362,7 +367,7 @@ def _search(
 def _descend(
     data: tuple[np.ndarray, ...], scene: _Scene, gain: float, place: float, has_gain: bool, work: np.ndarray
 ) -> tuple[float, ...]:
-    """A compass search. Within a hollow the colours decide, so the penalty counts for little."""
+    """A compass search. The penalty chooses between minima, and has little weight within one."""
     stride, best, angle, failures = 0.5, np.inf, 0.0, 0
     found = (np.inf, gain, place, 0.0, 0.0)
     for _ in range(60):
@@ -373,7 +378,7 @@ def _descend(
         if judged < best:
             best, failures = judged, 0
             found = (
-                _weighed(residual) + scene.composition * change + penalty + _JUMP_SAY * jump,
+                _weighed(residual) + scene.composition * change + penalty + _JUMP_WEIGHT * jump,
                 gain,
                 place,
                 residual,

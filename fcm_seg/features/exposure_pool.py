@@ -12,27 +12,27 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from fcm_seg.errors import InputError
+from fcm_seg.errors import NOTHING_TO_SEGMENT, InputError
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.exposure import Change, Exposure, Match, Reference, is_calibrated
 from fcm_seg.features.exposure_sample import ExposureSample, Tones, bands_of
 from fcm_seg.features.magnification import Magnification, odd_magnifications
-from fcm_seg.features.texture import metres_of
+from fcm_seg.features.pixel_scale import metres_of
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.settings import Settings
 
 Stored = TypeVar("Stored", "_Candidate", "_Member")
 _QUANTILES = np.array([0.02, 0.25, 0.5, 0.75, 0.98])
-_FOREIGN, _BEYOND_USUAL = 0.4, 3.0  # an odd image's residual, in nats and as a multiple of the median
-_FEW = 1 / 3  # more odd images than this are a kind of their own, which the fit must cover
-_STEADY = 1 / 4  # no more than this share of a steady set needs a change
+_FOREIGN, _BEYOND_USUAL = 0.4, 3.0  # an outlier's least residual, in nats and in medians
+_FEW = 1 / 3  # if a greater share of the images are outliers, the fit covers them too
+_STEADY = 1 / 4  # exposure is unsteady if a greater share of the images need a change
 _MORE_CLIPPED = 0.02  # of the pixels
 _MARKS_READ = 256
 
 
 class Pool(NamedTuple):
-    colours: dict[int, ColourRecipe]  # of the planes that count, by index, in the order to take them
+    colours: dict[int, ColourRecipe]  # of the planes to fit, by index, in the order to take them
     marked: dict[int, tuple[int, ...]]  # the classes that are marked in each of those
     matches: dict[int, Match]
     exposure: Exposure | None
@@ -47,28 +47,27 @@ class Pool(NamedTuple):
         sample = None if settings.exposure == "off" else ExposureSample.of(annotated, settings)
         if not (sample and sample.layers) or (settings.exposure == "auto" and is_calibrated(sample, colour)):
             return cls({0: colour}, {0: tuple(annotated.marked)}, {}, None)
-        references = tuple(Reference.of([tones]) for tones in sample.tones(colour))
-        settled = {sample.digest: (Change(),) * len(references)}
-        exposure = Exposure(references, settled, pixel_metres=metres_of(annotated.info.pixel_size))
+        own = _own_reference(sample.digest, sample.tones(colour))
+        exposure = replace(own, pixel_metres=metres_of(annotated.info.pixel_size))
         return cls({0: colour}, {0: tuple(annotated.marked)}, {}, exposure)
 
     @classmethod
     def of(cls, planes: Sequence[AnnotatedPlane], settings: Settings) -> "Pool":
-        """Marked planes always count. Of the others, the blank, the unsuited and a few odd ones do not.
+        """All marked planes, and the others unless they are blank, stored incompatibly, or outliers.
 
-        What is left out leaves no trace, since all is worked out again without it.
+        Everything is estimated again without those that are left out, so they have no effect.
         """
         candidates = [_Candidate.of(index, annotated, settings) for index, annotated in enumerate(planes)]
         if not any(each.sample.layers for each in candidates):
-            raise InputError(
-                "Nothing can be segmented: every pixel is transparent, excluded or without data."
-            )
+            raise InputError(NOTHING_TO_SEGMENT)
         members = _members([each for each in candidates if each.sample.layers], settings)
-        lively = [each for each in members if each.marks or not all(tones.is_blank for tones in each.tones)]
-        if 0 < len(lively) < len(members):
-            members = _members([each.candidate for each in lively], settings)
+        not_blank = [
+            each for each in members if each.marks or not all(tones.is_blank for tones in each.tones)
+        ]
+        if 0 < len(not_blank) < len(members):
+            members = _members([each.candidate for each in not_blank], settings)
         changes, is_unsteady = {each.digest: (Change(),) * len(each.tones) for each in members}, False
-        if len(changes) > 1 and lively:
+        if len(changes) > 1 and not_blank:
             members, changes, is_unsteady = _at_one_exposure(members, settings)
         calibrated = sum(is_calibrated(each.candidate.sample, each.colour) for each in members)
         is_fixed = settings.exposure == "off" or (
@@ -83,7 +82,7 @@ class Pool(NamedTuple):
 
         distinct = {each.digest: each for each in members}.values()
         evened = [map(Change.applied_to, changes[each.digest], each.tones) for each in distinct]
-        is_settled = len(distinct) == 1 or not lively
+        is_settled = len(distinct) == 1 or not not_blank
         settled = {each.digest: changes[each.digest] for each in members if is_settled or each.marks}
         exposure = Exposure(
             tuple(map(Reference.of, zip(*evened, strict=True))),
@@ -134,8 +133,13 @@ class _Member:
         return self.candidate.kind
 
 
+def _own_reference(digest: int, bands: Sequence[Tones]) -> Exposure:
+    """The step that matches other images to one, which itself needs no change."""
+    return Exposure(tuple(Reference.of([tones]) for tones in bands), {digest: (Change(),) * len(bands)})
+
+
 def _commonest(images: Sequence[Stored]) -> Stored:
-    """One of those that are stored as most are; if any are marked, as most of those are."""
+    """An image of the commonest channels and depth, among the marked ones if there are any."""
     voters = [each for each in images if each.marks] or images
     counts = Counter(each.kind for each in voters)
     return max(voters, key=lambda each: (counts[each.kind], each.kind))
@@ -166,31 +170,30 @@ def _members(candidates: list[_Candidate], settings: Settings) -> list[_Member]:
 def _at_one_exposure(
     members: list[_Member], settings: Settings
 ) -> tuple[list[_Member], dict[int, tuple[Change, ...]], bool]:
-    """Those that are not odd, their changes towards the central one, and whether many needed any."""
-    central, first, matches = _roughly_matched(members, settings)
-    if len(usual := _without_odd(members, matches, first)) < len(members):
+    """The members without outliers, their changes towards the medoid, and whether exposure is unsteady."""
+    medoid, first, matches = _roughly_matched(members, settings)
+    if len(usual := _without_outliers(members, matches, first)) < len(members):
         members = _members([each.candidate for each in usual], settings)
-        central, first, matches = _roughly_matched(members, settings)
-    changes = _as_marks_allow(members, matches, central)
+        medoid, first, matches = _roughly_matched(members, settings)
+    changes = _as_marks_allow(members, matches, medoid)
     moved = sum(any(change.is_needed for change in each) for each in changes.values())
     if is_unsteady := moved > _STEADY * len(changes):
         matches = _matches(replace(first, is_unsteady=True), members, settings)
-        changes = _as_marks_allow(members, matches, central)
+        changes = _as_marks_allow(members, matches, medoid)
     # The first sets the grain of the noise.
-    return sorted(members, key=lambda each: each is not central), changes, is_unsteady
+    return sorted(members, key=lambda each: each is not medoid), changes, is_unsteady
 
 
 def _roughly_matched(
     members: list[_Member], settings: Settings
 ) -> tuple[_Member, Exposure, dict[int, Match]]:
-    central = _central([each for each in members if each.marks] or members)
-    references = tuple(Reference.of([tones]) for tones in central.tones)
-    exposure = Exposure(references, {central.digest: (Change(),) * len(references)})
-    return central, exposure, _matches(exposure, members, settings)
+    medoid = _medoid([each for each in members if each.marks] or members)
+    exposure = _own_reference(medoid.digest, medoid.tones)
+    return medoid, exposure, _matches(exposure, members, settings)
 
 
-def _central(members: list[_Member]) -> _Member:
-    """The medoid of the images' quantiles, so that the usual exposure is kept; of those clipped least."""
+def _medoid(members: list[_Member]) -> _Member:
+    """Among the images that are clipped least, the medoid by quantiles of lightness."""
     lightness = [each.tones[0].points[0] for each in members]
     clipped = np.array([np.mean((np.abs(each) < 0.05) | (np.abs(each - 100) < 0.05)) for each in lightness])
     members = list(compress(members, clipped <= np.quantile(clipped, 0.25) + _MORE_CLIPPED))
@@ -213,18 +216,18 @@ def _matches(exposure: Exposure, members: list[_Member], settings: Settings) -> 
     }
 
 
-def _without_odd(members: list[_Member], matches: dict[int, Match], central: Exposure) -> list[_Member]:
+def _without_outliers(members: list[_Member], matches: dict[int, Match], medoid: Exposure) -> list[_Member]:
     bar = max(_FOREIGN, _BEYOND_USUAL * float(np.median([each.residual for each in matches.values()])))
 
     def is_foreign(member: _Member) -> bool:
-        """An image that holds the usual materials and one more is no stranger."""
-        bands = zip(matches[member.digest].changes, member.tones, central.references, strict=True)
+        """An image that holds the usual materials and one more is no outlier."""
+        bands = zip(matches[member.digest].changes, member.tones, medoid.references, strict=True)
         return any(
             change.residual > bar and usual.residual_in(Reference.of([change.applied_to(tones)])) > bar / 2
             for change, tones, usual in bands
         )
 
-    def is_odd(member: _Member) -> bool:
+    def is_outlier(member: _Member) -> bool:
         is_known = matches[member.digest].residual <= bar
         return not member.marks and (member.candidate.plane in rescaled if is_known else is_foreign(member))
 
@@ -234,12 +237,12 @@ def _without_odd(members: list[_Member], matches: dict[int, Match], central: Exp
         if is_stack
         else odd_magnifications({each.candidate.plane: each.candidate.magnification for each in members})
     )
-    usual = [each for each in members if not is_odd(each)]
+    usual = [each for each in members if not is_outlier(each)]
     return usual if len(usual) >= (1 - _FEW) * len(members) else members
 
 
 def _as_marks_allow(
-    members: list[_Member], matches: dict[int, Match], central: _Member
+    members: list[_Member], matches: dict[int, Match], medoid: _Member
 ) -> dict[int, tuple[Change, ...]]:
     """A marked image keeps a change only if that brings its classes nearer to their marks in the others.
 
@@ -247,7 +250,7 @@ def _as_marks_allow(
     """
     changes = {digest: match.changes for digest, match in matches.items()}
     marked = [each for each in members if each.marks]
-    known = [_marked_lightness(central)]
+    known = [_marked_lightness(medoid)]
     for member in sorted(marked, key=lambda each: -len(each.marks)):
         own, allowed = _marked_lightness(member), []
         pairs = np.array(
@@ -261,7 +264,7 @@ def _as_marks_allow(
             allowed.append(change if is_nearer else Change())
         changes[member.digest] = tuple(allowed)
         scales, shifts = np.transpose([(change.scale, change.shift) for change in allowed])
-        known += [{number: scales * each + shifts for number, each in own.items()}] * (member is not central)
+        known += [{number: scales * each + shifts for number, each in own.items()}] * (member is not medoid)
     return changes
 
 

@@ -11,7 +11,7 @@ from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.exposure_fit import BINS, SPANNED, bulk
 from fcm_seg.features.lighting import Lighting, LightingField
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.sampling import draw_sample, squares_at
+from fcm_seg.imaging.sampling import draw_sample, evenly_spaced, squares_at
 from fcm_seg.imaging.source import Block, ImageInfo, PixelSource
 from fcm_seg.settings import Settings
 
@@ -23,7 +23,7 @@ _STEEP = 0.02  # of the colours' range: a square that varies by more, beyond its
 _NOISE_ALONE = 1.6  # the spread of the squares' means, as a multiple of what their noise would give
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1 / 2, -1 / 2, 0], [1 / 4, 1 / 4, -1 / 2]])
 _LAB_BLACK = -8.0  # about where L* would reach 0 without sRGB's straight toe
-# A volume's sample outlives the few things that an image remembers, since it takes several planes to make.
+# A volume's sample reads several planes, so it is kept here, where `Image.remember` cannot evict it.
 _volumes: WeakKeyDictionary[PixelSource, tuple[object, "ExposureSample"]] = WeakKeyDictionary()
 
 
@@ -64,7 +64,7 @@ class Tones(NamedTuple):
 
     @classmethod
     def of(cls, squares: np.ndarray) -> "Tones":
-        """From (d, n, 9) values. Blends weigh little, and rare colours more, so a small phase has a say."""
+        """From (d, n, 9) values. Blends weigh little, and rare colours more, so that a small phase counts."""
         points = squares @ np.full(9, 1 / 9, np.float32)
         deviations = squares[0] - points[0, :, np.newaxis]
         variances = np.einsum("nk,nk->n", deviations, deviations).astype(float) / 8
@@ -133,7 +133,7 @@ class ExposureSample:
         return np.concatenate([layer.pixels[:, 4] for layer in self.layers])
 
     def tones(self, colour: ColourRecipe) -> list[Tones]:
-        """For each band, evenly lit."""
+        """The `Tones` of each band, with uneven lighting divided out."""
         parts = []
         for pixels, rows, columns, lighting in self.layers:
             parts.append(colour.planes(Block(pixels, None)))
@@ -153,7 +153,7 @@ def sampled_planes(annotated: AnnotatedPlane) -> tuple[int, ...]:
         return (plane,)
     count, sizes = min(axes["z"], _VOLUME_PLANES), tuple(axes.values())
     place = dict(zip(axes, np.unravel_index(plane, sizes), strict=True))
-    depths = (2 * np.arange(count) + 1) * axes["z"] // (2 * count)
+    depths = evenly_spaced(axes["z"], count)
     return tuple(int(np.ravel_multi_index(tuple((place | {"z": z}).values()), sizes)) for z in depths)
 
 

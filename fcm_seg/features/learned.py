@@ -1,7 +1,7 @@
-"""A learned distance: colour and texture become each class's chance, and those chances are clustered.
+"""A learned distance: colour and texture become each class's probability, and those are clustered.
 
-A class's centre lies at the corner where its own chance is 1, so the distance to it measures how unlike the
-class's examples a pixel is, and the FCM formula keeps its meaning.
+A class's centre lies at the corner where its own probability is 1, so the distance to it measures how unlike
+the class's examples a pixel is, and the FCM formula keeps its meaning.
 """
 
 from dataclasses import dataclass, replace
@@ -18,10 +18,10 @@ from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.step import FeatureBlock, Step
 from fcm_seg.features.texture import LEVELS, ImageTexture, Pyramid, TextureFilters
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import mix
 from fcm_seg.imaging.interpolation import GridAxis, interpolated
 from fcm_seg.imaging.source import Block
 from fcm_seg.imaging.window import Window
+from fcm_seg.matrices import mix
 from fcm_seg.network.dinov2 import FEATURES
 from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
@@ -29,8 +29,8 @@ from fcm_seg.threads import run_parallel
 f32 = np.float32
 _LIKENESS = "likeness"
 NOVELTY_LEVEL = 4  # texture is compared with that of the examples from this level up
-_SUMMED = 3  # this level and those above are added up once for an image
-_GLIMPSED = 4  # the level on whose cells the classes of the surroundings are counted
+_SUMMED = 3  # the scores of this level and those above are summed once for an image
+_CONTEXT_LEVEL = 4  # the level on whose cells the classes of the surroundings are counted
 _STRIP = 2**16  # cells
 _RARE = 0.02  # a class's share of the surroundings counts as at least this
 _AT_ONCE = 512
@@ -49,13 +49,13 @@ class LearnedDistance(Step, frozen=True, tag="learned_distance"):
         Of those memberships, the colours themselves, and 1.
     texture_weights : (classes, features of the `bank`)
     context : float
-        The power of a class's share of the surroundings that multiplies its chance.
+        The power of a class's share of the surroundings that multiplies its probability.
     height : float
-        A chance of 1, in the units of the colours.
+        A probability of 1, in the units of the colours.
     examples, example_scales : (e, f) and (f,)
-        Coarse textures that were taught, for misfit, and what brings the features to their units.
+        For misfit: the coarse textures of the strokes, and the factors that scale features like them.
     summary : str
-        What tells the classes apart.
+        The sentence of `describe`.
     network_weights : (classes, features of the network), optional
         Where `NetworkFeatures` is the step before.
     """
@@ -122,7 +122,7 @@ class LearnedDistance(Step, frozen=True, tag="learned_distance"):
 
 @dataclass(frozen=True, eq=False)
 class _Sums:
-    """A pyramid, with the terms of its `summed`."""
+    """A pyramid, with the `terms` for `Pyramid.summed` that give the classes' scores."""
 
     pyramid: Pyramid
     terms: dict[int, np.ndarray]
@@ -189,7 +189,9 @@ class TextureScores:
         strips = Window(0, 0, height, width).split(max(1, _STRIP // width), width)
         rows, columns = (
             places.clip(max=side - 1)
-            for places, side in zip(pyramid.pixels(_GLIMPSED), annotated.info.window.shape(), strict=True)
+            for places, side in zip(
+                pyramid.pixels(_CONTEXT_LEVEL), annotated.info.window.shape(), strict=True
+            )
         )
 
         def add_up(strip: Window) -> None:
@@ -212,7 +214,7 @@ class TextureScores:
             return sums
         bands = np.array_split(rows, min(len(strips), len(rows)))
         shares = np.concatenate(run_parallel(chances, bands), axis=1)
-        for _ in LEVELS[_GLIMPSED:]:
+        for _ in LEVELS[_CONTEXT_LEVEL:]:
             shares = filters.halved(shares)
         priors = f32(self.step.context) * np.log(shares / (shares.sum(axis=0) + f32(1e-9)) + f32(_RARE))
         places = (np.arange(side) / 2 ** (LEVELS[-1] - _SUMMED) for side in (height, width))

@@ -19,10 +19,11 @@ from fcm_seg.imaging.sampling import draw_sample, spread_places, squares_around,
 from fcm_seg.imaging.source import Block
 from fcm_seg.settings import Settings
 
-_PLACES, _GLANCE = 4096, 1024
+_PLACES, _ROUGH_PLACES = 4096, 1024
 _MARGIN = 5  # for denoising, and one for neighbours
-_WORTH_A_LOOK, _EVIDENT = 1.9, (2.2, 3.8)  # see `FieldFit.evidence`
-_UNSEEN = 0.06  # the nats that a close look may gain beyond a glance
+# `FieldFit.evidence`: what a rough fit needs for a full one to follow, and where `auto` fades in.
+_PROMISING, _EVIDENT = 1.9, (2.2, 3.8)
+_UNSEEN = 0.06  # the nats that the full fit may gain beyond the rough one
 _PICTURE_SIDE = 128
 
 
@@ -104,7 +105,9 @@ class Lighting(Step, frozen=True, tag="lighting"):
             key = (find, annotated.exclusion_key, settings.channels, *arguments)
             return annotated.image.remember(key, lambda: find(annotated, settings.channels, *arguments))
 
-        field = (least or self.pairs_only or remembered(_glance)) and remembered(_field, self.pairs_only)
+        field = (least or self.pairs_only or remembered(_may_be_uneven)) and remembered(
+            _field, self.pairs_only
+        )
         strength = max(field.strength, least) if field else 0
         return replace(field, strength=strength) if strength else None
 
@@ -122,9 +125,9 @@ class Lighting(Step, frozen=True, tag="lighting"):
         )
 
 
-def _glance(annotated: AnnotatedPlane, channels: tuple[int, ...] | None) -> bool:
-    """Whether a rough field, from medians of nine pixels, is worth a closer look. Most images end here."""
-    rows, columns, _ = draw_sample(annotated, _GLANCE)
+def _may_be_uneven(annotated: AnnotatedPlane, channels: tuple[int, ...] | None) -> bool:
+    """Whether a rough field, from medians of nine pixels, calls for the full fit. Most images end here."""
+    rows, columns, _ = draw_sample(annotated, _ROUGH_PLACES)
     around = np.sort(_brightness(squares_at(annotated, rows, columns, 1).block, channels).reshape(-1, 9))
     counts, each = np.count_nonzero(around < ABSENT, axis=1), np.arange(len(around))
     low, middle, high = (around[each, counts * quarter // 4] for quarter in (1, 2, 3))
@@ -132,7 +135,7 @@ def _glance(annotated: AnnotatedPlane, channels: tuple[int, ...] | None) -> bool
     if fit:
         fit.sharpen(roughly=True)
     # A rough field leaves most of strong shading behind, so a large gain lowers the bar.
-    return bool(fit and fit.evidence(_UNSEEN) > _WORTH_A_LOOK - 0.8 * ramp(fit.gain, 0.15, 0.3))
+    return bool(fit and fit.evidence(_UNSEEN) > _PROMISING - 0.8 * ramp(fit.gain, 0.15, 0.3))
 
 
 def _field(

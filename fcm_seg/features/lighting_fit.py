@@ -18,7 +18,7 @@ TERMS = np.nonzero(np.add.outer(range(DEGREE + 1), range(DEGREE + 1)) <= DEGREE)
 CHUNK = 256  # BLAS keeps products this small on the calling thread
 _MOST_PLACES = 4096
 _DEGREES = np.add(*TERMS)[1:]
-_WIGGLINESS = (_DEGREES / 3) ** 3
+_WIGGLINESS = (_DEGREES / 3) ** 3  # the relative ridge penalty of each term
 _NEAR, _FAR = 10, 2  # cells across the image: near pairs are mostly alike, and far ones tie it together
 _BINS, _LEVELS = 256, 6
 _BLUR = np.exp(-np.square(np.arange(-5, 6)) / 8) / np.exp(-np.square(np.arange(-5, 6)) / 8).sum()
@@ -43,10 +43,10 @@ class FieldFit:
         """None where there is too little light, or values lie well below 0 and so nothing multiplies them."""
         if len(brightness) < CHUNK:
             return None
-        top = _rank(brightness, 0.999)
+        top = _quantile(brightness, 0.999)
         lit = np.random.default_rng(0).permutation(np.flatnonzero(brightness > top * 1e-4))
         lit = lit[: min(_MOST_PLACES, len(lit) // CHUNK * CHUNK)]
-        if not len(lit) or -_rank(brightness, 0.01) >= top / 8:
+        if not len(lit) or -_quantile(brightness, 0.01) >= top / 8:
             return None
         return cls(np.array([rows[lit], columns[lit]]), brightness[lit] / top, slopes[lit] / top)
 
@@ -86,25 +86,28 @@ class FieldFit:
         ratios = np.log(self.brightness[first] / self.brightness[second])
         blending = 10 * (np.square(self._blending[first]) + np.square(self._blending[second]))
         trust = np.minimum(self.brightness[first], self.brightness[second])  # dark ratios are mostly noise
-        trust = np.minimum(trust / _rank(trust, 0.75), 1)
+        trust = np.minimum(trust / _quantile(trust, 0.75), 1)
         trusted = np.flatnonzero(trust > 0.25)
         for _ in range(steps):
             errors = ratios - design @ self.solution
             sizes = np.abs(errors.take(trusted))
             # Even in a clean image, a polynomial misses a strong field by some share of it.
-            typical = max(_rank(sizes, 0.3), 0.15 * float(self.logarithm.std()), 2e-3)
+            typical = max(_quantile(sizes, 0.3), 0.15 * float(self.logarithm.std()), 2e-3)
             width = (tolerance * typical) ** 2
             weights = np.square(trust / (1 + np.square(errors) / width)) / (1 + blending / width)
             weighted = design * weights[..., np.newaxis]
             normal = (weighted.transpose(0, 2, 1) @ design).sum(axis=0, dtype=float)
-            # Pairs that are neither plainly alike nor plainly unlike would lead a supple field astray.
+            # Pairs that are neither plainly alike nor plainly unlike mislead a flexible field, so stiffen it.
             doubt = np.count_nonzero((sizes > 6 * typical) & (sizes < 14 * typical)) / len(sizes)
             normal += np.diag(_WIGGLINESS * ((1e-7 + 0.1 * doubt**3) * normal.trace() + 1e-12))
             best = np.linalg.solve(normal, (ratios[:, np.newaxis] @ weighted).sum(axis=(0, 1)))
             self.solution += 1.6 * (best - self.solution)  # reweighting alone takes too short a step
 
     def sharpen(self, roughly: bool = False) -> None:
-        """Descend to the sharpest histogram, from no field and from the present one or a coarse guess."""
+        """Minimise the histogram's entropy from two starts: a flat field, and the present one.
+
+        `roughly` fits only a quadratic, and first moves the second start on a much coarser histogram.
+        """
         terms = (2 if roughly else DEGREE) >= _DEGREES
         weights = 1 / (1 + np.square(48 * self._blending * self.brightness))
         weights /= weights.sum()
@@ -112,7 +115,7 @@ class FieldFit:
         basis -= np.einsum("tn,n->t", basis, weights)[:, np.newaxis]
         normal = np.einsum("sn,tn->st", basis * (weights * self.brightness**2), basis).astype(float)
         inverse = np.linalg.inv(normal + np.diag(_WIGGLINESS[terms] * (1e-3 * normal.trace() + 1e-12)))
-        width = max((1 - _rank(self.brightness, 0.001)) / 120, 0.005)
+        width = max((1 - _quantile(self.brightness, 0.001)) / 120, 0.005)
         flat, other = np.zeros(len(basis)), self.solution[terms].astype(float)
 
         def descend(solution: np.ndarray, width: float, steps: int) -> float:
@@ -129,8 +132,8 @@ class FieldFit:
     def evidence(self, more_gain: float = 0) -> float:
         """The entropy that sharpening removed, over the information that position still gives on brightness.
 
-        True shading is nearly all that depends on position, whereas a scene keeps its parts. A gradient that
-        leaves no contrast is itself the picture.
+        Once true shading is divided out, position says little about brightness, whereas in a scene it still
+        does. The evidence is 0 for a very strong field, and for one that leaves no contrast, as in a ramp.
         """
         logarithm, count = self.logarithm, len(self.brightness)
         even = self.brightness * np.exp(-logarithm)
@@ -139,8 +142,8 @@ class FieldFit:
         joint = np.bincount(self.cells(4) * np.intp(_LEVELS) + levels, minlength=20 * _LEVELS).reshape(20, -1)
         expected = joint.sum(axis=1, keepdims=True) / _LEVELS
         left = ((joint * np.log((joint + 1e-9) / (expected + 1e-9))).sum() - 7.5 * (_LEVELS - 1)) / count
-        shading = _rank(logarithm, 0.98) - _rank(logarithm, 0.02)
-        sway = shading * _rank(even, 0.5) / (_rank(even, 0.999) - _rank(even, 0.001) + 1e-9)
+        shading = _quantile(logarithm, 0.98) - _quantile(logarithm, 0.02)
+        sway = shading * _quantile(even, 0.5) / (_quantile(even, 0.999) - _quantile(even, 0.001) + 1e-9)
         is_plausible = ramp(shading, 2.2, 1.6) * ramp(sway, 5, 3)  # lamps and lenses dim by no more
         return float(is_plausible * (self.gain + more_gain) / (max(left, 0) + 0.04))
 
@@ -150,21 +153,22 @@ class FieldFit:
         even = self.brightness * np.exp(logarithm.mean() - logarithm)
         steps, apart = np.abs(even[first] - even[second]), _mismatch(np.diff(even))
         gain, left = _mismatch(np.diff(self.brightness)) / apart, apart / _mismatch(steps)
-        shading = _rank(logarithm, 0.98) - _rank(logarithm, 0.02)
-        contrast = _rank(steps * np.exp(np.minimum(logarithm[first] - logarithm.mean(), 0)), 0.997)
-        sway = shading * _rank(even, 0.5) / max(contrast, 1e-30)
-        cells, agree = self.cells(4)[first], steps < 3 * _rank(steps, 0.3) + contrast / 100
+        shading = _quantile(logarithm, 0.98) - _quantile(logarithm, 0.02)
+        contrast = _quantile(steps * np.exp(np.minimum(logarithm[first] - logarithm.mean(), 0)), 0.997)
+        sway = shading * _quantile(even, 0.5) / max(contrast, 1e-30)
+        cells, agree = self.cells(4)[first], steps < 3 * _quantile(steps, 0.3) + contrast / 100
         witnessed = np.bincount(cells, agree)[cells] > 0.3 * np.bincount(cells)[cells]
         is_sizeable = (0.1 if gain > 1.5 * left else 0.3) < sway < 4.5 and shading < np.log(6)
         return bool(is_sizeable and gain > 1.4 and left < max(4, gain) and witnessed.mean() > 0.85)
 
 
 def _mismatch(differences: np.ndarray) -> float:
+    """The mean size of the smallest fifth."""
     count = len(differences) // 5
     return float(np.partition(np.abs(differences), count)[:count].mean()) + 1e-5
 
 
-def _rank(values: np.ndarray, share: float) -> float:
+def _quantile(values: np.ndarray, share: float) -> float:
     """The value that this share of them lie below."""
     index = int(share * values.size)
     return float(np.partition(values, index, axis=None)[index])

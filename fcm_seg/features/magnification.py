@@ -7,14 +7,14 @@ import msgspec
 import numpy as np
 
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.sampling import draw_sample
+from fcm_seg.imaging.sampling import draw_sample, mirrored
 from fcm_seg.imaging.units import METRES
 
 Key = TypeVar("Key")
 _PLACES, _LAGS = 768, 2 ** np.arange(7)
 _LEAST_STRUCTURE = 0.35  # of the variance
-# In octaves: the least difference of stated pixel sizes and of measured detail that counts, and the latter
-# as a multiple of the set's median deviation.
+# An image is odd if its stated pixel size, or else its measured detail, is so many octaves off the median.
+# Measured detail must also be off by so many median deviations.
 _STATED, _MEASURED, _DEVIATIONS = 0.5, 0.85, 5.0
 
 
@@ -31,7 +31,7 @@ class Magnification(msgspec.Struct, frozen=True):
         rows, columns, pixels = draw_sample(annotated, _PLACES)
         is_down = np.arange(len(rows)) % 2
         down, across = (
-            (length - 1 - np.abs(length - 1 - places - np.outer(_LAGS, is_along))).clip(0)
+            mirrored(places + np.outer(_LAGS, is_along), length)
             for places, length, is_along in zip(
                 (rows, columns), annotated.info.window.shape(), (is_down, 1 - is_down), strict=True
             )

@@ -11,26 +11,25 @@ import numpy as np
 from msgspec.structs import replace
 from PIL import Image as Canvas
 
-from fcm_seg.clustering.logistic import products
 from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.features.colour import ColourRecipe
+from fcm_seg.features.pixel_scale import metres_of
 from fcm_seg.features.step import FeatureBlock, Step
-from fcm_seg.features.texture import metres_of
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import mix
 from fcm_seg.imaging.interpolation import GridAxis, interpolated, interpolated_at
 from fcm_seg.imaging.levels import scaled_planes
 from fcm_seg.imaging.reduction import block_means
 from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.source import ImageInfo, PixelSize
 from fcm_seg.imaging.window import Window
+from fcm_seg.matrices import mix, products
 from fcm_seg.network.catalogue import DINOV2
 from fcm_seg.network.dinov2 import FEATURES, PATCH, patch_tokens
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel, watched
 
-_TOKENS, _AREA = 1600, 1e6  # up to this many pixels; beyond, they grow with the root of the area
+_TOKENS, _AREA = 1600, 1e6  # this many up to this area; beyond, they grow with its square root
 _MOST_TOKENS = 12_000
 _LEAST_CELL = 3.0
 _LEEWAY = 2.0  # how far a model's cell may be from that which an image would get by itself
@@ -46,7 +45,7 @@ class Tokens:
     shape: tuple[int, int]  # of the image
 
     def mapped(self, weights: np.ndarray) -> "Tokens":
-        """Under (n, k) weights."""
+        """The linear map of the values by (n, k) weights."""
         values = np.zeros((len(weights), *self.values.shape[1:]), np.float32)
         mix(self.values.reshape(len(self.values), -1), as_float32(weights), values.reshape(len(values), -1))
         return Tokens(values, self.shape)
@@ -122,7 +121,7 @@ class NetworkFeatures(Step, frozen=True, tag="network"):
 
 
 def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """(count, k) axes of (k, n) points, on which they have a variance of 1 in all."""
+    """(count, k) principal axes of (k, n) points, scaled so that the components' variances sum to 1."""
     shares = as_float32(weights / weights.sum())
     offsets = as_float32(points - np.einsum("kn,n->k", points, shares)[:, np.newaxis])
     variances, axes = np.linalg.eigh(products(offsets * shares, offsets))

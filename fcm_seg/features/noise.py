@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fcm_seg.clustering.statistics import weighted_quantiles
+from fcm_seg.features.pixel_scale import COARSEST_GRAIN
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_sample, squares_at
 
-COARSEST_GRAIN = 16
 _SIDE = 5  # of a probe
 _STEPS = (1, 2, 4, 8, 16, 32, 64)
 _MIDMEAN_OF_NORMAL = 0.6934  # the mean of the middle half of its magnitudes
@@ -17,8 +17,7 @@ _FLAT = 3e-4  # of the extent: under half a step of 8 bits in the mask's residua
 _LEVELLED_OFF, _STEEP = 1.2, 1.35  # the growth of roughness when the step is doubled
 # Normal noise alone spans six deviations. Anything rougher than this is a fine pattern, to be kept.
 _ROUGHEST = 1 / 5
-NEGLIGIBLE = 1 / 128
-_HEAVY = 1 / 24
+NEGLIGIBLE, _HEAVY = 1 / 128, 1 / 24  # levels of noise, as shares of the extent
 _MOST_VALUES = 2**16  # at the probes' middles, which matters with many channels
 _BROAD = 0.38  # see `_best_steps`
 _LEAST = 1e-15  # float32 could not square much less, or much more than its inverse
@@ -58,7 +57,10 @@ def _squares(annotated: AnnotatedPlane, count: int, steps: tuple[int, ...]) -> l
 
 
 def _best_steps(annotated: AnnotatedPlane) -> tuple[int, int, bool]:
-    """Coarse noise grows steeply with the step until it levels off, whereas detail goes on growing."""
+    """The `step`, `grain` and `is_heavy` of `Probes`.
+
+    The roughness of coarse noise grows steeply with the step and then levels off; that of detail grows on.
+    """
     enough = takewhile(lambda each: len(each) >= 32 * _SIDE, _squares(annotated, 640, _STEPS))
     planes = [_summed(each) for each in enough]
     levels = [_calm_roughness(each) for each in planes]
@@ -88,7 +90,7 @@ def _summed(pixels: np.ndarray) -> np.ndarray:
 
 
 def _calm_roughness(probes: np.ndarray) -> float:
-    """Noise is everywhere and detail only in places, so the calmer probes show it best."""
+    """The lower quartile of the probes' RMS residuals, since noise is everywhere and detail is not."""
     extent = extent_of(probes.reshape(1, -1))
     roughness = np.sort(np.sqrt(np.square(_rough_residuals(probes[0], extent)).mean(axis=0)))
     level = float(roughness[len(roughness) // 4]) if len(roughness) else 0.0
@@ -98,7 +100,7 @@ def _calm_roughness(probes: np.ndarray) -> float:
 def _is_noise(probes: np.ndarray, least: float) -> bool:
     """Whether one channel's probes hold noise above the `least` share of their extent.
 
-    Crowded objects are strong and lopsided.
+    Crowded objects are told from noise by their greater strength and their skew.
     """
     extent = extent_of(probes.reshape(1, -1))
     level, values = noise_level(probes, extent), np.sort(probes.reshape(-1, _SIDE**2), axis=1)
@@ -151,9 +153,12 @@ def extent_of(points: np.ndarray, weights: np.ndarray | None = None) -> float:
     return float(extent or np.linalg.norm(points.max(axis=1).astype(float) - points.min(axis=1)))
 
 
-def check_strength(strength: float, is_sound: bool = True, refuse: bool = True) -> bool:
-    """Whether a filter can work at this strength. Only a damaged model holds another, apart from 0."""
-    is_usable = is_sound and _LEAST < strength < 1 / _LEAST
-    if refuse and not (is_usable or (is_sound and strength == 0)):
+def is_usable(strength: float) -> bool:
+    """Whether a filter can work at this strength in float32."""
+    return _LEAST < strength < 1 / _LEAST
+
+
+def check_filter(strength: float, grain: int) -> None:
+    """Refuse values that only a damaged model holds. A strength of 0 is off."""
+    if not ((strength == 0 or is_usable(strength)) and 1 <= grain <= COARSEST_GRAIN):
         raise ValueError("The strength of a filter is out of range.")
-    return is_usable

@@ -15,17 +15,20 @@ from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.coreset import draw_coreset
 from fcm_seg.features.noise import Probes, channel_noise, draw_probes, extent_of, noise_level
 from fcm_seg.features.pipeline import WIDEST_HALO, Pipeline
+from fcm_seg.features.pixel_scale import metres_of
 from fcm_seg.features.step import FeatureBlock, Step, with_gaps
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.sampling import Sample, Squares, draw_marks, draw_sample, squares_around
+from fcm_seg.imaging.sampling import Sample, Squares, draw_marks, draw_sample, mirrored, squares_around
 from fcm_seg.imaging.source import Block, ImageInfo
 from fcm_seg.settings import CORRECTIONS, Settings
 
 _PIXELS = 2**16, 2**18  # a sixteenth of the image, within these limits
 _MOST_VALUES = 2**21  # which matters with many channels
+# The size of the coreset: of one image, of all together, where strokes hold every centre, and at least.
 _CORESET, _POOLED_CORESET, _TAUGHT_CORESET, _FEWEST = 8192, 16384, 4000, 64
-_MOST_MARKED, _CLICKS = 1024, 200  # pixels
-_NEAR, _FAR = 0.01, 0.06  # of the image's side
+_MOST_MARKED = 1024  # pixels that are read, over all classes
+_CLICKS = 200  # fewer marked pixels to a class are clicks, not strokes
+_NEAR, _FAR = 0.01, 0.06  # the lags of the distant pixels, as shares of the image's side
 _WIDEST = 2000  # a larger image counts as this wide, so that a huge one is read in few tiles
 
 
@@ -56,7 +59,7 @@ class Neighbourhoods:
         # Steps go both ways in turn, and back from the image's edge.
         signs = np.resize([1, 1, -1, -1], len(sample.rows)), np.resize([1, -1], len(sample.rows))
         rows, columns = (
-            (length - 1 - np.abs(length - 1 - np.abs(places + np.outer(steps, sign)))).clip(0)
+            mirrored(places + np.outer(steps, sign), length)
             for places, length, sign, steps in zip(
                 sample[:2], (height, width), signs, ([near, 0, far, 0], [0, near, 0, far]), strict=True
             )
@@ -141,7 +144,7 @@ class TrainingSample:
         info = annotated.info
         count = min(int(np.clip(info.height * info.width // 16, *_PIXELS)), _MOST_VALUES // info.channels)
         size = max(_FEWEST, min(_CORESET, _POOLED_CORESET // among, _MOST_VALUES // 32 // info.channels))
-        # Where strokes hold every centre, little is left to fit. Clicks lean on the sample for their colours.
+        # Where strokes hold every centre, little is left to fit. Clicks need the sample for their colours.
         shown = [len(each) for each in annotated.marked.values()]
         if len(shown) >= (self._clusters or 2) and sum(shown) > _CLICKS * len(shown):
             size = min(size, _TAUGHT_CORESET)
@@ -170,7 +173,7 @@ class TrainingSample:
             keep(marked.pixels, marked, np.full(len(marked.rows), 1e-6, np.float32), number, None)
 
     def colour_of(self, plane: int) -> ColourRecipe:
-        """That of the model, unless the plane is stored at another depth."""
+        """A plane's recipe: the model's, unless it is stored at another depth."""
         return self._colours[plane]
 
     def add(self, step: Step) -> None:
@@ -216,6 +219,15 @@ class TrainingSample:
     def grain(self) -> int:
         return self._probes[0].grain if self._probes else 1
 
+    @property
+    def pixel_metres(self) -> float | None:
+        """The side of a pixel of the first plane, which also sets the grain."""
+        return metres_of(self.parts[0].info.pixel_size)
+
+    @property
+    def marked_classes(self) -> set[int]:
+        return {part.number for part in self.parts} - {0}
+
     def filtered(self, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """(colours, n): the pixels as a 3 x 3 filter would leave them, before any step."""
         squares = [part.surroundings.squares(1) for part in self.parts if part.surroundings]
@@ -233,7 +245,7 @@ class TrainingSample:
 
     @cached_property
     def noises(self) -> Noise:
-        """Before any step."""
+        """The noise before any step."""
         planes = [
             colour.planes(Block(each.pixels, None))
             for each, colour in zip(self._probes, self._colours.values(), strict=False)
@@ -252,7 +264,7 @@ class TrainingSample:
 
     @cached_property
     def evidence(self) -> Evidence:
-        """The colours, with what tells distinct groups among them."""
+        """For scoring boundaries among the colours."""
         extent, is_whole = self.extent, np.dtype(self.colour.source_dtype).kind != "f"
         resolution, colours = max(self.noise / 4, is_whole * 70 / self.colour.white_level), self.colours
         if self.is_plain:
@@ -270,13 +282,13 @@ class TrainingSample:
 
     @cached_property
     def count(self) -> CountEstimate:
-        """The distinct groups in the colours, as they stood when this was first asked for."""
+        """The automatic count. It is taken once, after the steps so far, and later steps do not change it."""
         return count_groups(self.evidence, is_noisy=self.noise > 0)
 
     @property
     def classes(self) -> int:
         """As many as were asked for, or as are marked if those are several, or else the estimate."""
-        marked = {part.number for part in self.parts} - {0}
+        marked = self.marked_classes
         if self._clusters is None and len(marked) > 1:
             return len(marked)
         return max([self._clusters or self.count.classes, *marked])

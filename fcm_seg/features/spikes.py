@@ -7,11 +7,10 @@ from msgspec.structs import replace
 
 from fcm_seg.compiled import kernel
 from fcm_seg.features.colour import ColourRecipe
-from fcm_seg.features.denoise import scaled_grain
-from fcm_seg.features.noise import COARSEST_GRAIN, check_strength, extent_of
+from fcm_seg.features.noise import check_filter, extent_of, is_usable
+from fcm_seg.features.pixel_scale import scaled_grain
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.step import ABSENT, FeatureBlock, Step, with_gaps
-from fcm_seg.features.texture import metres_of
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_sample, squares_at
 from fcm_seg.imaging.source import PixelSize
@@ -20,7 +19,7 @@ from fcm_seg.settings import Settings
 f32 = np.float32
 u64 = np.uint64
 
-# As shares of the pixels: fewer spikes are a few faults, which misfit shows, and more are the picture.
+# The share of spikes for `auto` to act. Fewer are left for the misfit map, and more are real detail.
 _FEWEST, _MOST = 2e-3, 0.25
 _FEWEST_SEEN, _COUNTED = 15, 2**14
 
@@ -34,7 +33,7 @@ class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
     pixel_metres: float | None = None  # the side of the pixels that `grain` counts
 
     def __post_init__(self) -> None:
-        check_strength(self.height, 1 <= self.grain <= COARSEST_GRAIN)
+        check_filter(self.height, self.grain)
 
     @classmethod
     def estimate(cls, sample: TrainingSample, settings: Settings) -> "SpikeRemoval | None":
@@ -43,18 +42,15 @@ class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
         least = max(3.5 * sample.noise, sample.noises.extent / 5)
         if is_automatic and (sample.grain > 2 or sample.weights[contrasts > least].sum() < _FEWEST):
             return None  # most images end here
-        calm = sample.filtered(lambda planes: without_spikes(planes, 0))
-        height = max(3.5 * sample.noise, extent_of(calm, sample.weights) / 4)
-        jumps = np.abs(colours - calm).max(axis=0)
+        despiked = sample.filtered(lambda planes: without_spikes(planes, 0))
+        height = max(3.5 * sample.noise, extent_of(despiked, sample.weights) / 4)
+        jumps = np.abs(colours - despiked).max(axis=0)
         # The tips of fine strokes are spikes too, but fade into their neighbours.
         is_abrupt = (jumps > height) & (jumps + 1.5 * sample.noise >= 0.99 * contrasts)
         is_common = sample.weights[is_abrupt].sum() > _FEWEST and np.count_nonzero(is_abrupt) >= _FEWEST_SEEN
         if is_automatic and not (is_common and sample.weights[jumps > height].sum() < _MOST):
             return None
-        pixel_metres = metres_of(sample.parts[0].info.pixel_size)
-        return (
-            cls(float(height), sample.grain, pixel_metres) if check_strength(height, refuse=False) else None
-        )
+        return cls(float(height), sample.grain, sample.pixel_metres) if is_usable(height) else None
 
     def measure(self, annotated: AnnotatedPlane, colour: ColourRecipe, settings: Settings) -> float:
         """The share of the image's pixels that are spikes."""
@@ -89,13 +85,11 @@ class SpikeRemoval(Step, frozen=True, tag="spike_removal"):
         )
 
     def notice(self, measured: float) -> str | None:
+        if measured <= _FEWEST / 2:
+            return None
         return (
-            (
-                f"About {100 * measured:.2g}% of the pixels stood out singly and were removed as spikes. "
-                "If they are real, turn Remove spikes off."
-            )
-            if measured > _FEWEST / 2
-            else None
+            f"About {100 * measured:.2g}% of the pixels stood out singly and were removed as spikes. "
+            "If they are real, turn Remove spikes off."
         )
 
 
@@ -105,17 +99,19 @@ def without_spikes(planes: np.ndarray, height: float, step: int = 1) -> np.ndarr
     Every pixel of a line or of a 2 x 2 spot has two neighbours like it, so those stay. So do pixels with
     under five neighbours, which are too few to judge by.
     """
-    calm = planes.copy()
+    despiked = planes.copy()
     flat = (len(planes), -1)
-    _cut_spikes(planes.reshape(flat), u64(step), u64(step * planes.shape[2]), f32(height), calm.reshape(flat))
-    return calm
+    _cut_spikes(
+        planes.reshape(flat), u64(step), u64(step * planes.shape[2]), f32(height), despiked.reshape(flat)
+    )
+    return despiked
 
 
 @kernel
-def _cut_spikes(values: np.ndarray, across: u64, down: u64, height: f32, calm: np.ndarray) -> None:
+def _cut_spikes(values: np.ndarray, across: u64, down: u64, height: f32, despiked: np.ndarray) -> None:
     margin = across + down
     for channel in range(len(values)):
-        row, out = values[channel], calm[channel]
+        row, out = values[channel], despiked[channel]
         for corner in range(u64(values.shape[1]) - margin - margin):
             lowest = low = ABSENT
             highest = high = -ABSENT

@@ -27,7 +27,7 @@ STEPS = get_args(AnyStep)
 def estimate_steps(planes: Sequence[AnnotatedPlane], settings: Settings) -> TrainingSample:
     """A sample of the planes, with each step that is not switched off estimated and applied in turn.
 
-    Exposure is estimated while the planes are pooled, since it also tells which of them are odd. A learned
+    Exposure is estimated while the planes are pooled, since it also tells which are outliers. A learned
     distance, and the network that serves it, need the classes, so they follow in `segmentation/pixelwise`.
     """
     kinds = [kind for kind in get_args(_SampleStep) if getattr(settings, kind.setting) != "off"]
@@ -37,11 +37,8 @@ def estimate_steps(planes: Sequence[AnnotatedPlane], settings: Settings) -> Trai
     for part in sample.parts:
         part.measured[Exposure] = pool.matches.get(part.plane)
     for kind in kinds:
-        if (
-            step := _after_lighting(pool.exposure, sample)
-            if kind is Exposure
-            else kind.estimate(sample, settings)
-        ):
+        step = _after_lighting(pool.exposure, sample) if kind is Exposure else kind.estimate(sample, settings)
+        if step:
             sample.add(step)
     return sample
 

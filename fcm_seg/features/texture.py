@@ -16,12 +16,12 @@ from PIL import Image as Canvas
 
 from fcm_seg.features import texture_filters as filters
 from fcm_seg.features.pipeline import Pipeline
+from fcm_seg.features.pixel_scale import metres_of
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.colour import mix
 from fcm_seg.imaging.interpolation import GridAxis, interpolated, interpolated_at
 from fcm_seg.imaging.source import PixelSize
-from fcm_seg.imaging.units import METRES
 from fcm_seg.imaging.window import Window
+from fcm_seg.matrices import mix
 from fcm_seg.threads import run_parallel
 
 LEVELS = range(1, 7)  # the cells of level l are 2 ** l apart
@@ -31,18 +31,12 @@ _SOURCES, _POOLS = range(4), (2, 4)  # the levels whose energy is taken, and how
 _WIDEST_CELL = 2 ** LEVELS[-1]
 _REACH = 8 * _WIDEST_CELL  # of the filters, and of the context that a learned distance adds to them
 _TILE, _TILE_HALO = (344, 768), 24
-_AT_ONCE = 3  # levels, so that only an eighth of the side is ever held whole as floats
+_AT_ONCE = 3  # levels made in one pass over tiles, so that the finer ones are never held whole as floats
 _AREA = 2048  # the side of the parts in which an image beyond memory is filtered
 _KEPT_PYRAMIDS, _KEPT_CELLS = 6, 3_000_000  # of such an image; larger parts are passed through only once
 _PIXELS_ACROSS = 512  # of the squares in which an image is brought to another scale
 _SAME_SIZE = 1.1
 _FURTHEST = 4.0  # times the colours' range; beyond it lie hot pixels
-
-
-def metres_of(size: PixelSize | None) -> float | None:
-    if not size or size.unit not in METRES:
-        return None
-    return float(size.height * size.width) ** 0.5 * METRES[size.unit]
 
 
 class Feature(NamedTuple):
@@ -201,7 +195,7 @@ class ImageTexture:
     """The texture of one plane: kept with an image that fits in memory, and otherwise made part by part."""
 
     def __init__(self, bank: TextureFilters, annotated: AnnotatedPlane, earlier: Pipeline) -> None:
-        """Of the `earlier` steps only those count that undo an image's own faults, such as its lighting."""
+        """Of the `earlier` steps, only those measured on this image apply: its lighting and exposure."""
         self.annotated, self._axes = annotated, bank.axes.astype(np.float32)
         self.scale = bank.scale_for(annotated.info.pixel_size)
         found = ((step, earlier.measured[type(step)]) for step in earlier.pointwise.steps)
@@ -217,7 +211,7 @@ class ImageTexture:
 
     @property
     def halo(self) -> int:
-        """How many pixels around them are read to answer for some."""
+        """How many pixels beyond a window are read for its features."""
         return 0 if self.whole else int((_REACH + _WIDEST_CELL + 4) * self.scale) + 4
 
     def within(self, window: Window) -> "ImageTexture":
@@ -227,7 +221,7 @@ class ImageTexture:
         return part
 
     def gridded(self, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[Pyramid, slice, slice]]:
-        """Pyramids that serve a grid of ascending rows and columns, each with its own of those."""
+        """Pyramids that cover a grid of ascending rows and columns, each with its slices of the grid."""
         if self.whole:
             yield self.whole, slice(None), slice(None)
             return
@@ -241,7 +235,7 @@ class ImageTexture:
     def scattered(
         self, rows: np.ndarray, columns: np.ndarray
     ) -> Iterator[tuple[Pyramid, np.ndarray | slice]]:
-        """Pyramids that serve n pixels, each with the indices of its own."""
+        """Pyramids that cover n pixels, each with the indices of the pixels in it."""
         if self.whole:
             yield self.whole, slice(None)
             return
@@ -364,7 +358,7 @@ class _Level(NamedTuple):
         return self.planes[self.axes + _carried_to(level).index(source) * count :][:count]
 
     def next(self, level: int) -> "_Level":
-        """That of number `level`."""
+        """The level above this one, whose number is `level`."""
         sources, (_, height, width) = _carried_to(level), self.planes.shape
         count = self.axes + len(sources) * filters.texture_count(self.axes)
         planes = np.empty((count, height // 2 + 1, width // 2 + 1), np.float32)

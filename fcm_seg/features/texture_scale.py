@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from fcm_seg.clustering.statistics import leading_axes
 from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.noise import extent_of
-from fcm_seg.features.texture import MOST_AXES, TextureFilters, metres_of
+from fcm_seg.features.pixel_scale import metres_of
+from fcm_seg.features.texture import MOST_AXES, TextureFilters
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.source import Block
@@ -22,8 +24,7 @@ def filters_for(annotated: AnnotatedPlane, colour: ColourRecipe) -> TextureFilte
     mean = colours.mean(axis=1)
     offsets = (colours - mean[:, np.newaxis]) / (extent := extent_of(colours) or 1.0)
     offsets /= np.linalg.norm(offsets, axis=0).clip(1)  # hot pixels get no axis
-    axes = np.linalg.eigh(np.einsum("in,jn->ij", offsets, offsets)).eigenvectors.T[::-1][:MOST_AXES]
-    axes = axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1) / extent
+    axes = leading_axes(np.einsum("in,jn->ij", offsets, offsets), MOST_AXES) / extent
     scale = min(
         _enlargement(annotated, colour, rows, columns), min(annotated.info.window.shape()) // _FEWEST_CELLS
     )

@@ -17,14 +17,16 @@ from fcm_seg.features.sample import TrainingSample, slopes
 from fcm_seg.features.step import FeatureBlock, Step
 from fcm_seg.settings import Settings
 
-# Places on the line between the centres run from 0 at the even class to 1 at the other.
-_NEAREST, _VALLEY, _LEAST_FORCED = 0.32, 0.22, 0.4  # for the boundary
-_CLEAR, _DEVIATIONS = 0.12, 2.8  # what is ground: up to this place, or this many of its own deviations
-_FLAT = 0.72  # a slope, as a share of that of a typical edge as high as the pixel
-_LOST = 0.022  # of the smaller class
-_VARIED = 0.68, 0.55  # weak things over strong ones; a few faint tops among even things are strays
-_PALED = 0.05
-_ALIKE = 0.6  # how far a pixel near a top may differ from it, as a share
+# Places on the line between the centres run from 0 at the even class, the ground, to 1 at the other.
+_NEAREST = 0.32  # the boundary moves no nearer than this for faint objects
+_VALLEY = 0.22  # where it moves to for a long tail
+_LEAST_FORCED = 0.4  # and where at least, if the setting is on
+_CLEAR, _DEVIATIONS = 0.12, 2.8  # the ground reaches to this place, or to this many of its own deviations
+_FLAT = 0.72  # a top is flat below this share of the slope of a typical edge as high as it
+_LOST = 0.022  # the share of the smaller class that may be fainter than the boundary
+_VARIED = 0.68, 0.55  # the shift fades in as the ratio of weak tops to strong ones falls so
+_PALED = 0.05  # the shift that makes up for heavy denoising
+_ALIKE = 0.6  # a nearby pixel may differ from a top by this share of its height
 
 
 class ToneCurve(Step, frozen=True, tag="tone_curve"):
@@ -104,15 +106,15 @@ class _Line(NamedTuple):
             return 0.0
         low, quartile = weighted_quantiles(self.places[0], ground, (0.05, 0.25))
         spread = _DEVIATIONS * float(quartile - low)  # from the side on which nothing mixes with it
-        faint = min(self._for_faint_things(share, spread), 0.5 - _NEAREST) * ramp(share, 0.999, 0.996)
+        faint = min(self._for_faint_objects(share, spread), 0.5 - _NEAREST) * ramp(share, 0.999, 0.996)
         tail = self._for_a_tail() * ramp(share, 0.14, 0.09) * ramp(valley, 1.2, 2.2)
         # Heavy denoising pales small things, unless they are so few that stray pixels make up for it.
         paled = _PALED * ramp(self.noise, 0.35, 0.5) * ramp(share, 0.998, 0.99) * ramp(share, 0.5, 0.8)
         return max(paled, min(0.5 - spread, max(faint, tail)))
 
-    def _for_faint_things(self, share: float, spread: float) -> float:
-        # Blurred edges run through every strength and specks never reach their own, so only flat tops of
-        # some width show how faint things get.
+    def _for_faint_objects(self, share: float, spread: float) -> float:
+        """The shift that keeps the faintest objects, where objects have many strengths."""
+        # Only flat tops of some width show an object's strength: edges run through all, and specks are paled.
         own, nearby = self.places[0].clip(0.01), self.places[1:].max(axis=0)
         is_top = (own > max(_CLEAR, spread)) & (np.abs(nearby - own) < _ALIKE * own + self.noise / 2)
         (edge,) = weighted_quantiles(
@@ -122,7 +124,7 @@ class _Line(NamedTuple):
         faintest, weak, strong = weighted_quantiles(
             own, tops, (_LOST * min(1, share / (1 - share)), 0.15, 0.9)
         )
-        # Denoising leaves much of the noise in small things, which is no faintness.
+        # Small objects keep much of their noise after denoising, which must not pass for faintness.
         return (
             (0.5 - float(faintest) - self.noise * share) * ramp(float(weak / strong), *_VARIED) * tops.any()
         )

@@ -114,14 +114,3 @@ def rgb_to_hsv_cylinder(first: np.ndarray, second: np.ndarray, third: np.ndarray
         first[index] = value
         second[index] = (red - f32(0.5) * (green + blue)) * per_value
         third[index] = f32(0.8660254) * (green - blue) * per_value
-
-
-@kernel
-def mix(planes: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
-    """out += matrix @ planes. Unlike BLAS, it rounds the same wherever a pixel lies in the array."""
-    for row in range(matrix.shape[0]):
-        for column in range(matrix.shape[1]):
-            weight, source, target = matrix[row, column], planes[column], out[row]
-            if weight != 0:
-                for index in range(target.size):
-                    target[index] += weight * source[index]

@@ -61,6 +61,16 @@ def spread_places(height: int, width: int, count: int, seed: int) -> tuple[np.nd
     return rows, ((indices * _GOLDEN_STEP + across) & 0xFFFFFFFF) * width >> 32
 
 
+def evenly_spaced(length: int, count: int) -> list[int]:
+    """The middle index of each of `count` equal parts of a length."""
+    return [(2 * part + 1) * length // (2 * count) for part in range(count)]
+
+
+def mirrored(places: np.ndarray, length: int) -> np.ndarray:
+    """Indices, reflected back from the ends of an axis."""
+    return np.asarray((length - 1 - np.abs(length - 1 - np.abs(places))).clip(0))
+
+
 def draw_sample(annotated: AnnotatedPlane, count: int, seed: int = 0) -> Sample:
     """About `count` valid pixels, however little of the image is valid. It may be empty."""
     height, width = annotated.info.window.shape()
@@ -141,6 +151,11 @@ def draw_marks(annotated: AnnotatedPlane, most: int) -> dict[int, Sample]:
         if len(sample.rows):
             samples[number] = sample
     return samples
+
+
+def marked_classes(annotated: AnnotatedPlane) -> set[int]:
+    """Those with marks on pixels that count."""
+    return set(draw_marks(annotated, 4096))
 
 
 def sample_at(annotated: AnnotatedPlane, rows: np.ndarray, columns: np.ndarray) -> Sample:

@@ -12,6 +12,7 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.memory import Memory, memory_of
 from fcm_seg.measuring.stacks import Layout, Voxel
 from fcm_seg.measuring.units import conversion
+from fcm_seg.objects.components import Components, find_components, join_planes
 from fcm_seg.objects.counting import Counting
 from fcm_seg.objects.editing import edited
 from fcm_seg.objects.intensities import Intensities
@@ -19,7 +20,6 @@ from fcm_seg.objects.runs import ID, LINE, START, STOP, Runs
 from fcm_seg.objects.shapes import equivalent_diameters
 from fcm_seg.objects.splitting import Splitter, splitter
 from fcm_seg.progress import Progress, in_turn, no_progress, portion
-from fcm_seg.segmentation.components import Components, find_components, join_planes
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.threads import run_parallel
 

@@ -22,9 +22,9 @@ from fcm_seg.imaging.source import ImageInfo, PixelSize
 from fcm_seg.measuring.distribution import Distribution
 from fcm_seg.measuring.finding import Objects, find_objects
 from fcm_seg.measuring.stacks import Layout, Voxel
+from fcm_seg.objects.components import Components, PlaneJoiner, find_components
 from fcm_seg.objects.counting import Counting
 from fcm_seg.progress import Progress, in_turn, no_progress, portion
-from fcm_seg.segmentation.components import Components, PlaneJoiner, find_components
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.segmentation.tile import Tile
 from fcm_seg.threads import run_parallel

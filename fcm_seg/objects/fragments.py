@@ -1,4 +1,4 @@
-"""A mask cut into more pieces than it has objects, and what is known of each piece and of each border.
+"""Over-segmentation of a mask into pieces, with the statistics of each piece and of each border.
 
 The pieces are the watershed basins of the `Relief`, found by steepest ascent, which needs no queue.
 """
@@ -9,12 +9,12 @@ import numpy as np
 
 from fcm_seg.compiled import inlined, kernel
 from fcm_seg.objects.holes import filled
-from fcm_seg.objects.relief import Relief
+from fcm_seg.objects.relief import NEIGHBOURS, Relief
 from fcm_seg.objects.runs import ID, LINE, START, STOP, Runs
 
 # Columns of `Fragments.pieces`. Those before PEAK are sums, and the others maxima.
 SIZE, Z, Y, X, ZZ, YY, XX, ZY, ZX, YX, TONE, EDGE, PEAK, AT_EDGE = range(14)
-# Columns of `Fragments.borders`: sums, and then the greatest depth.
+# Columns of `Fragments.borders`: sums, and then the greatest depth along the border.
 LENGTH, BORDER_TONE, BORDER_EDGE, PASS = range(4)
 
 
@@ -24,7 +24,7 @@ class Fragments(NamedTuple):
     pairs: np.ndarray  # (borders, 2) int32: the ids on both sides
     borders: np.ndarray  # (borders, 4) float32
     clumps: np.ndarray  # the size and moments of each connected area with its holes filled, by id
-    homes: np.ndarray  # each piece's clump
+    clump_ids: np.ndarray  # each piece's clump
 
 
 def fragments(maps: Relief, areas: Runs) -> Fragments:
@@ -34,19 +34,19 @@ def fragments(maps: Relief, areas: Runs) -> Fragments:
     """
     (depth, tone, edge, uphill), (_, height, width) = maps, areas.shape
     del maps
-    offsets = (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ np.array([height * width, width, 1])
+    offsets = NEIGHBOURS @ np.array([height * width, width, 1])
     ids = np.zeros(depth.shape, np.int32)
     count = _climb(depth.reshape(-1), uphill.reshape(-1), offsets, ids.reshape(-1))
     del uphill
     pairs, borders = _borders(ids, count, depth, tone, edge)
     runs, pieces = Runs.of(ids), np.zeros((count + 1, AT_EDGE + 1))
     del ids
-    clumps, homes = np.zeros((areas.count + 1, TONE)), np.zeros(count + 1, np.int32)
+    clumps, clump_ids = np.zeros((areas.count + 1, TONE)), np.zeros(count + 1, np.int32)
     add_moments(runs.table, height, pieces)
     add_moments(filled(areas)[0], height, clumps)
     _add_up_maps(runs.table, depth, tone, edge, pieces)
-    homes[runs.table[:, ID]] = areas.ids_at(runs.table)
-    return Fragments(runs.within(areas), pieces, pairs, borders, clumps, homes)
+    clump_ids[runs.table[:, ID]] = areas.ids_at(runs.table)
+    return Fragments(runs.within(areas), pieces, pairs, borders, clumps, clump_ids)
 
 
 def _borders(
@@ -85,6 +85,7 @@ def _climb(depth: np.ndarray, uphill: np.ndarray, offsets: np.ndarray, ids: np.n
 
 @kernel
 def add_moments(runs: np.ndarray, height: int, pieces: np.ndarray) -> None:
+    """Add each run to the columns SIZE to YX of its id's row."""
     for run in range(len(runs)):
         (z, y), start, stop = divmod(runs[run, LINE], height), runs[run, START], runs[run, STOP]
         piece, size, x = pieces[runs[run, ID]], float(stop - start), (start + stop - 1) / 2

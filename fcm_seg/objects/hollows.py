@@ -5,10 +5,10 @@ Left open, a hole would put a neck on each side of itself. Gaps have concave sid
 
 import numpy as np
 
+from fcm_seg.objects.components import find_components
 from fcm_seg.objects.fragments import SIZE, TONE, add_moments
 from fcm_seg.objects.merging import each_raggedness
 from fcm_seg.objects.runs import ID, LINE, START, STOP, Runs
-from fcm_seg.segmentation.components import find_components
 
 _PINHOLE = 0.007  # of the squared mean chord of the mask; a smaller hole may have any shape
 _ROUND = 0.15  # less ragged than a square

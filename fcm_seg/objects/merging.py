@@ -35,25 +35,25 @@ from fcm_seg.objects.relief import EDGE_STEP, TONE_STEP
 
 # The weights of the cues, which `_evidence` defines.
 _BIAS = 0.3
-_NECK = 2.5
-_EDGE = 2.0
-_SEAM = 3.3
-_STEP = 3.3
-_WORSE_SHAPE = 5.6
-_RAGGED = -3.7  # where the union is ragged too, so is the mask, and its shape says less
-_SMALLER = 0.4
-_TOGETHER = 0.3
-# Size alone parts nothing: a border whose neck, edge, seam and step are this faint counts against itself.
+_NECK = 2.5  # the mask narrows at the border
+_EDGE = 2.0  # the gradient is stronger along it than within the pieces
+_SEAM = 3.3  # it is fainter than both pieces
+_STEP = 3.3  # the pieces differ in tone
+_WORSE_SHAPE = 5.6  # their union is less elliptical than they are
+_RAGGED = -3.7  # where the union is ragged too, so is the mask, and its shape weights less
+_SMALLER, _TOGETHER = 0.4, 0.3  # the size of the smaller piece and of the union, against the typical
+# Size alone must not split: the penalty for a border whose first four cues add up to less than the second.
 _UNSEEN, _FAINT_BORDER = 2.0, 0.5
-# A clump that is less ragged than this, and no larger than a few objects, counts against all its borders.
+# The penalty on every border of a round clump; the raggedness at which it ends; and the size, in typical
+# objects, beyond which it fades.
 _ROUND_CLUMP, _ROUND, _FEW = 2.6, 0.18, 6
 _FAINT_EDGE = 0.03  # edges well below this say nothing, whatever their ratio
-_SLIDER_REACH = 2.5  # the evidence that is added at most splitting, and taken at least
+_SLIDER_REACH = 2.5  # the evidence that is added at a splitting of 1, and subtracted at 0
 # A speck has less than this share of the typical area. The limit rises with raggedness, but only so far.
 _SPECK, _SPECK_RAGGED, _LARGEST_SPECK = 0.06, 4.75, 0.5
 _CLEAN = 0.2  # noise is seldom less ragged than this, so the limit falls steeply below it
-_NOISE_PIXELS = 20  # smaller areas have little say in the typical size
-_LARGEST_SAY = 0.2  # so that one huge clump does not make specks of all the rest
+_NOISE_PIXELS = 20  # smaller areas have little weight in the typical size
+_LARGEST_WEIGHT = 0.2  # so that one huge clump does not make specks of all the rest
 _ROUNDS = 2  # of estimating the typical size
 
 
@@ -64,9 +64,9 @@ class Merged(NamedTuple):
 
 def typical_size(found: Fragments) -> float:
     """The voxels of a typical object. Merging needs it and improves it, so the two alternate."""
-    typical = _middle_size(found.pieces[:, SIZE])
+    typical = _median_size(found.pieces[:, SIZE])
     for _ in range(_ROUNDS):
-        typical = _middle_size(_merged(found, typical, 0.0)[1][:, SIZE])
+        typical = _median_size(_merged(found, typical, 0.0)[1][:, SIZE])
     return typical
 
 
@@ -87,16 +87,16 @@ def _merged(found: Fragments, typical: float, bias: float) -> tuple[np.ndarray, 
     pieces, ends, power = found.pieces.copy(), found.pairs.flatten(), _area_power(found)
     roundness = np.maximum(1 - each_raggedness(found.clumps, power) / _ROUND, 0)
     smallness = _FEW * typical / np.maximum(found.clumps[:, SIZE], _FEW * typical)
-    biases = (bias + _BIAS - _ROUND_CLUMP * roundness * smallness)[found.homes]
+    biases = (bias + _BIAS - _ROUND_CLUMP * roundness * smallness)[found.clump_ids]
     groups, ragged = _agglomerate(pieces, ends, found.borders.copy(), typical, power, biases)
     return groups, pieces, ragged
 
 
-def _middle_size(sizes: np.ndarray) -> float:
+def _median_size(sizes: np.ndarray) -> float:
     """The median by area, which any number of specks does not move."""
     sizes = np.sort(sizes[sizes > 0])
-    says = sizes * sizes / (sizes + _NOISE_PIXELS)
-    total = np.cumsum(np.minimum(says, _LARGEST_SAY * says.sum()))
+    weights = sizes * sizes / (sizes + _NOISE_PIXELS)
+    total = np.cumsum(np.minimum(weights, _LARGEST_WEIGHT * weights.sum()))
     return float(sizes[np.searchsorted(total, total[-1] / 2)])
 
 

@@ -1,4 +1,4 @@
-"""The landscape in which objects are hills: the depth inside a mask, lowered along the image's edges.
+"""The surface for the watershed: a mask's distance map, lowered where the image has a strong gradient.
 
 Its maps are bytes and are made block by block, so that a volume costs four bytes a voxel.
 """
@@ -18,6 +18,7 @@ Spacing = tuple[float, float, float]
 # (planes, rows, W) float32 for some planes and rows: 0 is the usual background, and 1 the usual object.
 Contrast = Callable[[slice, slice], np.ndarray]
 
+NEIGHBOURS = np.indices((3, 3, 3)).reshape(3, -1).T - 1  # (27, 3) offsets
 TONE_STEP, EDGE_STEP = 0.02, 0.004  # the values of one level in the maps
 _DARKEST_TONE = -2.0
 _DEPTH_LEVELS = 32  # to a radius
@@ -36,7 +37,7 @@ class Relief(NamedTuple):
     depth: np.ndarray  # the distance to the outline; 0 outside the mask
     tone: np.ndarray
     edge: np.ndarray  # the change of tone across the width of the blur
-    uphill: np.ndarray  # the steepest way up, as an index into the 3 x 3 x 3 neighbours
+    uphill: np.ndarray  # the steepest way up, as an index into `NEIGHBOURS`
 
 
 def depth_map(mask: np.ndarray, spacing: Spacing) -> tuple[np.ndarray, float]:
@@ -58,7 +59,7 @@ def relief(
     edge_taps, height_taps = ([_taps(blur / step) for step in spacing] for blur in (edge_blur, height_blur))
     halos = [len(edge_taps[axis]) + len(height_taps[axis]) for axis in (0, 1)]
     slopes = (edge_blur / 2 / np.array(spacing)).astype(np.float32)
-    steps = np.linalg.norm((np.indices((3, 3, 3)).reshape(3, -1).T - 1) * spacing, axis=1)
+    steps = np.linalg.norm(NEIGHBOURS * spacing, axis=1)
     nearness = (1 / np.maximum(steps, 1)).astype(np.float32)
 
     def fill(corner: tuple[int, ...]) -> None:
@@ -159,7 +160,7 @@ def _gradient(values: np.ndarray, slopes: np.ndarray, out: np.ndarray) -> None:
 def _steepest(
     heights: np.ndarray, inside: np.ndarray, nearness: np.ndarray, bounds: np.ndarray, uphill: np.ndarray
 ) -> None:
-    """Within `bounds` of planes and rows. Of equals the first wins, so a plateau drains one way."""
+    """Fill `uphill` within `bounds` of planes and rows. A tie goes to the first, so plateaus drain."""
     planes, height, width = heights.shape
     flat, is_inside = heights.reshape(-1), inside.reshape(-1)
     for index in range(len(flat)):

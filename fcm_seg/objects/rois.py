@@ -45,7 +45,7 @@ def roi_holds(roi: Roi, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 
 def roi_at(rois: Iterable[Roi], x: float, y: float) -> Roi | None:
-    """The region that holds a place. Of several it is the smallest, which could not be reached otherwise."""
+    """The smallest region that holds a place, so that one inside another can be clicked."""
     pixel = Window(int(y // 1), int(x // 1), int(y // 1) + 1, int(x // 1) + 1)
     holding = (roi for roi in rois if roi_mask(roi, pixel).item())
     return min(holding, key=lambda roi: np.ptp(roi.points, axis=0).prod(), default=None)

@@ -39,7 +39,7 @@ def splitter(
     mask = areas.mask()
     if mask.all() or not areas.count:
         return None
-    weights, offset = _stain(mask, read)
+    weights, offset = _contrast_axis(mask, read)
     holes, whole = hollows(areas, mask), Window(0, 0, *mask.shape[1:])
     for plane in range(len(mask)):
         holes.paint(plane, whole, mask[plane])
@@ -68,7 +68,7 @@ def splitter(
     return Splitter(found, typical_size(found))
 
 
-def _stain(mask: np.ndarray, read: Reader) -> tuple[np.ndarray, np.float32]:
+def _contrast_axis(mask: np.ndarray, read: Reader) -> tuple[np.ndarray, np.float32]:
     """The channels' weights and an offset, which take the mean background to 0 and the mean object to 1."""
     inside, outside = list[np.ndarray](), list[np.ndarray]()
     occupied = np.flatnonzero(mask.any(axis=(1, 2)))

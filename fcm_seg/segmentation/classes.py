@@ -27,7 +27,7 @@ class ClassInfo:
     counting: Counting | None = None  # None: not chosen for counting, so its objects are its connected areas
 
     def __post_init__(self) -> None:
-        """What is accepted here can be saved and opened again."""
+        """Accept only what can be saved and opened again."""
         if not (isinstance(self.colour, str) and re.fullmatch("#[0-9a-fA-F]{6}", self.colour)):
             raise InputError(f"A class's colour must be written like #ff8000, not {self.colour}.")
         if self.cutoff is not None and not 0 < self.cutoff <= 1:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fcm_seg.compiled import kernel
-from fcm_seg.segmentation.components import Components, find_components
+from fcm_seg.objects.components import Components, find_components
 
 _BORDERS_AT_ONCE = 2**21
 

@@ -100,14 +100,14 @@ class Drawing:
 
     @property
     def planes(self) -> set[int]:
-        """The planes that have something of their own."""
+        """The planes that have strokes or an array which are not on every plane."""
         return {
             plane for plane in (self.base_plane, *(each.plane for each in self.strokes)) if plane is not None
         }
 
     @property
     def values(self) -> set[int]:
-        """Those that were drawn with, even if they were painted over since."""
+        """The values that were drawn, even if they were painted over since."""
         in_base = () if self.base is None else marked_pixels(self.base)
         return {*in_base, *(each.value for each in self.strokes)} - {0}
 

@@ -57,9 +57,8 @@ class OwnWork:
     corrected_pixel_size: PixelSize | None = None
     object_edits: tuple[ObjectEdit, ...] = ()
     rois: tuple[Roi, ...] = ()
-    soft_edges: Drawing = field(
-        default_factory=Drawing
-    )  # where cut-outs are solved, however far from the mask
+    # Where cut-outs are solved, however far from the mask.
+    soft_edges: Drawing = field(default_factory=Drawing)
 
     @property
     def own_work(self) -> dict[str, Any]:

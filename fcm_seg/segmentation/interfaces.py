@@ -58,7 +58,7 @@ class Predictor(Protocol):
         """
 
     def within(self, window: Window) -> "Predictor":
-        """One for this window alone, which has worked out beforehand what its tiles would each redo."""
+        """A predictor for this window alone, with the work that its tiles share done once."""
 
     def lighting(self) -> np.ndarray | None:
         """The lighting that was divided out, as a small (h, w) float32 picture around 1, or None."""
@@ -106,9 +106,8 @@ class Training:
     fit: Fit
     fit_weights: np.ndarray | None  # what the fit gave them, which favours small and rare groups
     count: CountEstimate | None  # where the number of classes was chosen from the image
-    misfits: np.ndarray | None = (
-        None  # each point's, squared, unless that is the distance to its nearest centre
-    )
+    # Each point's squared misfit; None if that is the distance to its nearest centre.
+    misfits: np.ndarray | None = None
 
 
 class Learned(NamedTuple):

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from fcm_seg.imaging.sampling import evenly_spaced
 from fcm_seg.imaging.source import ImageInfo
 
 MOST_PLANES, FEWEST_PLANES = 32, 3
@@ -15,7 +16,7 @@ _LOT_BYTES = 2**16
 
 
 def lot(path: Path) -> tuple[int, Path]:
-    """A file's place in the draw. It goes by the contents, so neither order nor names matter."""
+    """A file's sort key in the draw: a checksum of its middle, so that neither order nor names matter."""
     with suppress(OSError), path.open("rb") as file:
         size = file.seek(0, 2)
         file.seek(max(0, size - _LOT_BYTES) // 2)
@@ -29,11 +30,11 @@ class Draw(NamedTuple):
 
     @classmethod
     def of(cls, first: ImageInfo, among: int) -> "Draw":
-        """By the size of the first image in the order of the lots."""
+        """As many as fit in memory, going by the size of the first image that is drawn."""
         room = POOLED_PIXELS // (first.height * first.width * min(first.planes, FEWEST_PLANES))
         images = min(max(room, FEWEST_IMAGES), MOST_IMAGES, among)
         return cls(images, min(first.planes, max(FEWEST_PLANES, MOST_PLANES // images)))
 
     def planes(self, count: int) -> list[int]:
         """Evenly spaced among an image's `count`."""
-        return [(2 * slot + 1) * count // (2 * self.slots) for slot in range(self.slots)]
+        return evenly_spaced(count, self.slots)

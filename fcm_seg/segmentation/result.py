@@ -11,7 +11,6 @@ from fcm_seg.atomic import atomic_path
 from fcm_seg.files.export import export
 from fcm_seg.measuring.finding import describe_counting, object_ids
 from fcm_seg.progress import Progress, no_progress
-from fcm_seg.segmentation.description import describe
 from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.format_1_images import as_read_for
 from fcm_seg.segmentation.model import FittedModel
@@ -67,7 +66,6 @@ class Segmentation(SegmentedPlane):
         super().__init__(document, Model.of(model))
         # Fixes join the marks only now, so that the predictor learns nothing from them.
         fixes, marks = document.fixes.over(self.image), self.annotated.marks
-        self._marked = list(self.annotated.marked)
         if fixes is not None:
             is_fixed = (fixes > 0) & (fixes <= len(model.classes))
             self.annotated = replace(
@@ -75,8 +73,7 @@ class Segmentation(SegmentedPlane):
             )
 
     def methods(self) -> dict[str, str]:
-        sentences = describe(self.model, self.predictor.describe(), self._marked, self._left_out())
-        sentences |= describe_counting(self)
+        sentences = super().methods() | describe_counting(self)
         return sentences | ({"fixes": _FIXED} if self.document.fixes else {})
 
     def agreement(self, progress: Progress = no_progress) -> Agreement | None:

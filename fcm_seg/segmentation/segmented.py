@@ -15,7 +15,7 @@ from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.lazy_arrays import DaskSource
 from fcm_seg.imaging.offered_scale import offer_notice
 from fcm_seg.imaging.reduction import block_means
-from fcm_seg.imaging.sampling import draw_marks, draw_sample
+from fcm_seg.imaging.sampling import draw_sample, marked_classes
 from fcm_seg.imaging.source import NotSample, PixelSize
 from fcm_seg.imaging.window import Window
 from fcm_seg.not_sample.finding import find_doubtful
@@ -34,7 +34,7 @@ from fcm_seg.threads import run_parallel
 Answer = TypeVar("Answer")
 _TILE_PIXELS = 2**17
 _NARROWEST = 512
-_MOST_FOR_HALO = 16  # times larger tiles, where texture is made for each
+_MOST_FOR_HALO = 16  # the most that tiles grow by, in area, to make up for a wide halo
 _FOOTPRINT_SIDE = 128
 
 
@@ -68,7 +68,7 @@ class SegmentedPlane:
         self.colour = recipe.colour  # as it suits this image's depth
         if max(self.annotated.marked, default=0) > len(model.classes):
             # Marks on pixels without data say nothing.
-            highest = max(draw_marks(self.annotated, 4096), default=0)
+            highest = max(marked_classes(self.annotated), default=0)
             if highest > len(model.classes):
                 raise InputError(f"The marks name class {highest}, but there are {len(model.classes)}.")
             marks: Any = self.annotated.marks
@@ -77,6 +77,7 @@ class SegmentedPlane:
             raise InputError(
                 "Dropping specks and filling holes need the whole image, and this one is too large."
             )
+        self._marked = list(self.annotated.marked)  # before any fixes join the marks
         self.predictor = recipe.predictor(self.annotated, model.prototypes, model.settings)
         if document.marks_correct_model and self.annotated.marked:
             self.predictor = self.predictor.corrected()
@@ -184,7 +185,7 @@ class SegmentedPlane:
 
     def methods(self) -> dict[str, str]:
         """The sentences of `describe`, each under the name of the setting that it is mainly about."""
-        return describe(self.model, self.predictor.describe(), list(self.annotated.marked), self._left_out())
+        return describe(self.model, self.predictor.describe(), self._marked, self._left_out())
 
     def _left_out(self) -> str:
         drawn = self.document.all_excluded

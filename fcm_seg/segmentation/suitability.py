@@ -1,4 +1,4 @@
-"""How well an image suits a frozen model, and whether it only seems not to because of its depth."""
+"""How well an image suits a frozen model, and whether a poor fit comes from another bit depth."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from fcm_seg.errors import InputError
 from fcm_seg.features.exposure import Drift, Exposure, Match
 from fcm_seg.features.magnification import Magnification
 from fcm_seg.imaging.levels import inferred_white, stated_white
-from fcm_seg.imaging.sampling import draw_sample, spread_places
+from fcm_seg.imaging.sampling import draw_sample, evenly_spaced, spread_places
 from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.model import FittedModel
@@ -42,13 +42,12 @@ def sampled_misfit(result: SegmentedPlane) -> Misfit | None:
         samples = [result.window(patch, **asked) for patch in patches]
     else:
         step = max(1, int((info.height * info.width) ** 0.5 / _SIDE))
-        count = min(info.planes, _PLANES)
-        planes = [(2 * index + 1) * info.planes // (2 * count) for index in range(count)]
+        planes = evenly_spaced(info.planes, min(info.planes, _PLANES))
         samples = [result.at(plane).window(step=step, **asked) for plane in planes]
     counts = np.bincount(np.concatenate([maps.labels.ravel() for maps in samples]))[1:]
     if not counts.any():
         return None
-    squares = sum(np.square(maps.misfit, dtype=float).sum() for maps in samples)  # 0 where the label is
+    squares = sum(np.square(maps.misfit, dtype=float).sum() for maps in samples)  # 0 at label 0
     contested = sum(_contested(maps.memberships, result.model.prototypes.fuzziness) for maps in samples)
     return Misfit(
         round(float(squares / counts.sum()) ** 0.5, 3),

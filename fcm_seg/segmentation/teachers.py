@@ -11,21 +11,21 @@ import numpy as np
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.run_raster import RunRaster
-from fcm_seg.imaging.sampling import draw_marks
+from fcm_seg.imaging.sampling import marked_classes
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.entries import Entry, ImageHandle
 from fcm_seg.segmentation.pool_draw import FEWEST_PLANES, MOST_PLANES, POOLED_PIXELS, Draw, lot
 
 HELD_PIXELS = 40_000_000  # of the images that a fit learns from; the rest are read again for each fit
-_UNMARKED_COST = HELD_PIXELS / POOLED_PIXELS  # of a marked pixel's memory, since no features are kept for it
+_UNMARKED_COST = HELD_PIXELS / POOLED_PIXELS  # against a marked image, whose features are kept too
 _AROUND_MARKS = 24  # pixels
 _lots: WeakKeyDictionary[ImageHandle, tuple[int, Path]] = WeakKeyDictionary()
 _last_read: WeakSet[ImageHandle] = WeakSet()  # held by the latest fit of their project
 
 
 def release_unneeded(document: Document, earlier: Iterable[Entry] = ()) -> None:
-    """Let go of every image, also of `earlier` ones, but that on show and those that the next fit reads."""
+    """Release all images, and any `earlier` ones, except that on show and those that the next fit reads."""
     listed = document.listed
     needed = {each.file for each in listed if each.marks or each.file in _last_read}
     for file, entry in {entry.file: entry for entry in (*earlier, *listed)}.items():
@@ -139,11 +139,11 @@ class TrainingPlanes(Sequence[AnnotatedPlane]):
             return
         for plane in planes:
             annotated = document.at(plane).annotated()
-            self._counting.update(draw_marks(annotated, 4096))
+            self._counting |= marked_classes(annotated)
             if annotated.excluded is not None and annotated.marked.keys() - self._counting:
                 known = {*(each.value for each in document.marks.strokes), *range(len(document.classes) + 1)}
                 known.update(() if document.all_excluded else annotated.marked)
-                self._excluded.update(known & draw_marks(replace(annotated, excluded=None), 4096).keys())
+                self._excluded |= known & marked_classes(replace(annotated, excluded=None))
 
 
 def _lot_of(file: ImageHandle) -> tuple[int, Path]:

@@ -1,4 +1,4 @@
-"""The result on one tile: a field's prediction, with marks set and invalid pixels blanked."""
+"""The result on one tile: a prediction, with marks set and invalid pixels blanked."""
 
 from typing import Any
 

@@ -3,8 +3,8 @@ import pytest
 from skimage.measure import label
 
 from fcm_seg import Window, segment
+from fcm_seg.objects.components import find_components
 from fcm_seg.segmentation.cleanup import clean_up
-from fcm_seg.segmentation.components import find_components
 
 
 def cleaned(rows, specks=0, holes=0, marks=None):

@@ -1,1 +1,1 @@
-"""Clustering pixel by pixel: the `classes` and `plain` presets."""
+"""Clustering pixel by pixel: the `classes`, `textures` and `plain` presets."""

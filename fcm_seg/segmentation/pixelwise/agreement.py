@@ -1,7 +1,6 @@
 """How well marks agree with each other, by cross-validation over whole strokes.
 
-Pixels of one stroke are so alike that they would vouch for each other, so a stroke is only ever judged by
-what the other strokes teach.
+Pixels of one stroke are strongly correlated, so each stroke is predicted only from the other strokes.
 """
 
 from collections.abc import Sequence
@@ -42,7 +41,7 @@ def cross_validate(
 ) -> Agreement | None:
     """None unless two or more classes are marked."""
     sample = estimate_steps(planes, settings)
-    if len({part.number for part in sample.parts} - {0}) < 2:
+    if len(sample.marked_classes) < 2:
         return None
     lesson = Lesson(sample, settings, has_rest=False)
     examples, folds = lesson.examples, _folds(lesson.examples)

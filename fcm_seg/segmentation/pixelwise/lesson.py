@@ -1,4 +1,4 @@
-"""What a distance is learned from: marked pixels and some others, with their colours and their texture."""
+"""The training set of a learned distance: marked pixels and some others, with colour and texture."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from fcm_seg.imaging.sampling import is_in_few_homes
 from fcm_seg.network.dinov2 import FEATURES
 from fcm_seg.settings import MAX_CLASSES, Settings
 
-CLICK = 45  # pixels
+CLICK = 45  # the pixels that one click marks
 _UNMARKED = 2048
 _IMAGE_AREA = 1e6  # pixels, for the weight of examples that were not marked
 _MOST_PLANES = 6  # without marks, since each needs its texture
@@ -27,7 +27,7 @@ class Examples(NamedTuple):
 
     members: np.ndarray  # their indices in it
     numbers: np.ndarray  # their classes
-    strokes: np.ndarray  # which of them were drawn together
+    strokes: np.ndarray  # the number of each one's stroke
     areas: np.ndarray  # how many pixels each stands for
     centralities: np.ndarray  # see `imaging.strokes.centralities`
 
@@ -62,13 +62,13 @@ class Lesson:
     ----------
     points : (d, n) float32
     weights, pure_weights : (unmarked,)
-        Shares of the area, and of its part that is no blend of two materials.
+        Shares of the area; and the same with blends of two materials weighted down.
     examples : Examples
         The marked pixels.
     """
 
     def __init__(self, sample: TrainingSample, settings: Settings, has_rest: bool) -> None:
-        """Only where free clusters take the rest do planes without marks count."""
+        """`has_rest` says that free clusters take what is not marked. Only then do unmarked planes count."""
         self.sample, self.settings, self.has_rest, self._planes = sample, settings, has_rest, sample.planes
         ends = np.cumsum([len(part.weights) for part in sample.parts])
         indexed = list(zip(sample.parts, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
@@ -95,7 +95,9 @@ class Lesson:
         pure = self.weights * self._purity[self.unmarked]
         self.pure_weights = pure / pure.sum()
         self._places = np.hstack([part.pixels[:2] for part in sample.parts])[:, indices]
-        self._homes = np.repeat([part.plane for part in sample.parts], np.diff(ends, prepend=0))[indices]
+        self._plane_indices = np.repeat([part.plane for part in sample.parts], np.diff(ends, prepend=0))[
+            indices
+        ]
 
     def pure_weights_of(self, examples: Examples) -> np.ndarray:
         """As their `weights`, but a blend on a blurred edge says little about either side's colour."""
@@ -117,7 +119,7 @@ class Lesson:
 
     @cached_property
     def bank(self) -> TextureFilters:
-        plane = int(self._homes[0])
+        plane = int(self._plane_indices[0])
         annotated, colour = self._planes[plane], self.sample.colour_of(plane)
         return annotated.image.remember(
             ("filters", annotated.exclusion_key, colour.key), lambda: filters_for(annotated, colour)
@@ -130,14 +132,18 @@ class Lesson:
 
     @cached_property
     def network(self) -> NetworkFeatures | None:
-        return NetworkFeatures.of(self._planes[int(self._homes[0])].info) if self.settings.network else None
+        return (
+            NetworkFeatures.of(self._planes[int(self._plane_indices[0])].info)
+            if self.settings.network
+            else None
+        )
 
     @cached_property
     def tokens(self) -> np.ndarray:
         """(features, n) float32 of the network; no rows without one."""
-        values = np.empty((FEATURES if self.network else 0, len(self._homes)), np.float32)
-        for plane in np.unique(self._homes).tolist() if self.network else ():
-            own = self._homes == plane
+        values = np.empty((FEATURES if self.network else 0, len(self._plane_indices)), np.float32)
+        for plane in np.unique(self._plane_indices).tolist() if self.network else ():
+            own = self._plane_indices == plane
             values[:, own] = self._tokens_of(plane).at(*self._places[:, own])
         return values
 
@@ -157,10 +163,10 @@ class Lesson:
             len(self.bank.features) + components,
             self.token_axes(components) if components else None,
         )
-        textures = np.empty((count, len(shifts), len(self._homes)), np.float32)
+        textures = np.empty((count, len(shifts), len(self._plane_indices)), np.float32)
         is_valid = np.ones(textures.shape[1:], bool)
-        for plane in np.unique(self._homes).tolist():
-            annotated, own = self._planes[plane], self._homes == plane
+        for plane in np.unique(self._plane_indices).tolist():
+            annotated, own = self._planes[plane], self._plane_indices == plane
             earlier = Pipeline.over(annotated, self.sample.colour_of(plane), self.sample.steps, self.settings)
             texture = ImageTexture(self.bank, annotated, earlier)
             places = (

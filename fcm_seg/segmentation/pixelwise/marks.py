@@ -12,26 +12,27 @@ _COLOURS, _COLOURS_PER_CLASS = 6, 3  # the most that are looked for
 _LEAST_SHARE = 0.04  # of a class's marks, to earn a centre
 _CLICKED_SHARE = 0.5  # more, where it was only clicked: a click points at one thing
 SAME_COLOUR = 0.05  # of the extent of the image's colours: what counts as one colour
-_STRANGE = 0.3  # as a share of the distance from a class to the next: a colour this far off is not its own
+_UNSEEN = 0.3  # a colour is new beyond this share of a centre's distance to the next class
 
 
 def held_centres(lesson: Lesson, examples: Examples) -> Prototypes:
     """The modes of colour under the marks, each owned by the class that marked it most.
 
-    Where free clusters take the rest of the image, that votes too, at half weight.
+    Where free clusters take the rest, a class wins a colour only if that colour's share of its marks is at
+    least half of its share of the image.
     """
     points, weights = lesson.points[:, examples.members], lesson.pure_weights_of(examples)
     numbers = np.unique(examples.numbers)
     radius = max(SAME_COLOUR * lesson.sample.extent, lesson.sample.noise)
     centres = colours_among(points, weights, radius, _COLOURS + _COLOURS_PER_CLASS * len(numbers))
-    homes = Prototypes.of(centres).labels(points)
+    nearest = Prototypes.of(centres).labels(points)
     centres = _modes_near(centres, lesson)
     is_alike = Prototypes.of(centres).distances(centres.T) <= (radius / 2) ** 2
     kept, merged = np.unique(is_alike.argmax(axis=1), return_inverse=True)
-    centres, homes = centres[kept], merged[homes]
+    centres, nearest = centres[kept], merged[nearest]
 
     votes = np.array(
-        [np.bincount(homes, weights * (examples.numbers == each), len(kept)) for each in numbers]
+        [np.bincount(nearest, weights * (examples.numbers == each), len(kept)) for each in numbers]
     )
     least = _LEAST_SHARE + _CLICKED_SHARE * examples.clickedness()[numbers, np.newaxis]
     if lesson.has_rest:
@@ -48,7 +49,7 @@ def held_centres(lesson: Lesson, examples: Examples) -> Prototypes:
 
 
 def _modes_near(centres: np.ndarray, lesson: Lesson) -> np.ndarray:
-    """By mean shift over the image's colours. The mean of a click's few pixels is off by their noise."""
+    """The centres after mean shift over the image's colours, since the mean of a click is noisy."""
     points, noise = as_float32(lesson.points[:, lesson.unmarked]), lesson.sample.noise
     for _ in range(4 if noise else 0):
         # A wider reach would let the colour of a few faint pores slide into their matrix.
@@ -76,20 +77,18 @@ def colours_among(points: np.ndarray, weights: np.ndarray, radius: float, most: 
     return centres
 
 
-def with_strange_colours(
-    prototypes: Prototypes, marked: dict[int, tuple[np.ndarray, np.ndarray]]
-) -> Prototypes:
+def with_new_colours(prototypes: Prototypes, marked: dict[int, tuple[np.ndarray, np.ndarray]]) -> Prototypes:
     """A frozen model's centres, and one more for each marked colour that it gets wrong and has never seen.
 
     `marked` holds each class's (d, n) points and their weights. A colour that is plainly another class's,
     such as a speck of dust among pores, teaches nothing, or one stroke would take that whole class. But if
-    that class is marked at another colour, the exposure has drifted, and it gives up the old one.
+    that class is marked at another colour, the exposure has drifted, and its old centre is dropped.
     """
     if not marked:
         return prototypes
     owners, centres = np.array(prototypes.owners), prototypes.centres
     apart = np.square(centres[:, np.newaxis] - centres).sum(axis=2)
-    reach = _STRANGE**2 * np.where(owners[:, np.newaxis] != owners, apart, np.inf).min(axis=1)
+    reach = _UNSEEN**2 * np.where(owners[:, np.newaxis] != owners, apart, np.inf).min(axis=1)
     covers = {
         number - 1: colours_among(points, weights / weights.sum(), float(reach.min()) ** 0.5, _COLOURS)
         for number, (points, weights) in marked.items()

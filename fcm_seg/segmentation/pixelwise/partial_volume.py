@@ -12,10 +12,9 @@ import numpy as np
 from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.clustering.statistics import Partition, weighted_quantiles
 from fcm_seg.compiled import inlined, kernel
-from fcm_seg.features.denoise import scaled_grain
 from fcm_seg.features.pipeline import Pipeline
+from fcm_seg.features.pixel_scale import scaled_grain
 from fcm_seg.features.sample import TrainingSample, slopes
-from fcm_seg.features.texture import metres_of
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.imaging.window import Window
@@ -25,14 +24,16 @@ f32 = np.float32
 _STRIDES = 5  # how far a slope is followed each way
 _LONGEST_STRIDE, _MOST_BLURS = 8, 3
 _LEVEL = f32(0.12)  # the share of its steepest stride at which a slope ends
-_LULL = f32(0.1)
-_TERRACES = 4  # denoising leaves lulls of up to this many noise levels
+_DIP = f32(0.1)  # a dip in a slope of more than this share of its steepest stride makes it two edges
+_TERRACES = 4  # denoising leaves dips of up to this many noise levels
 _STRAIGHT = f32(0.2**2)  # how far a blend may lie off the line between its ends, as a share of its length
 _BLURS_PER_NOISE = 14  # for noise as large as the least distance between two classes
-_LEAST_FLAT = 0.01
+_LEAST_FLAT = 0.01  # the share of an intermediate class that must be flat for it to be a phase
 _LOOSEST = 0.2  # see `Partition.looseness`
-_MOSTLY = (0.75, 0.75, 0.85, 0.91)  # by the number of blurs, which make more layers look like rims
-_LOOKS, _LOOK = 4, 48
+# The share of the pixels between two other classes that must be rims. It rises with the number of blurs,
+# which make more layers look like rims.
+_MOSTLY = (0.75, 0.75, 0.85, 0.91)
+_LOOKS, _LOOK = 4, 48  # the windows in which that is counted, and their radius in strides
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class PartialVolume:
     stride : int
         The step along a slope: about the blur's deviation in pixels.
     slack : float
-        A lull in a slope shows a layer to be really there, if it is deeper than noise could make it.
+        The dip in a slope that noise can make. A deeper one shows a real layer.
     blurs : int
         How often noisy colours are first averaged with their neighbours, a stride apart.
     pixel_metres : float, optional
@@ -76,19 +77,18 @@ class PartialVolume:
         steepest = float(weighted_quantiles(steepness, sample.weights, (0.9975,))[0]) / sample.grain
         stride = min(max(round(sample.extent / steepest / 4), 1), _LONGEST_STRIDE) if steepest else 1
         blurs = min(int(_BLURS_PER_NOISE * sample.noise / max(classes.distances.min(), 1e-9)), _MOST_BLURS)
-        pixel_metres = metres_of(sample.parts[0].info.pixel_size)
-        found = cls(stride, _TERRACES * sample.noise / (1 + 8 * blurs), blurs, pixel_metres)
+        found = cls(stride, _TERRACES * sample.noise / (1 + 8 * blurs), blurs, sample.pixel_metres)
         if is_forced:
             return found
         # A class that has no flat part anywhere is only the band of an edge, and was asked for as such.
-        is_middling = np.asarray(is_between.any(axis=(1, 2))).take(classes.labels + 1)
-        middling = sample.weights * is_middling
-        (typical,) = weighted_quantiles(steepness, middling * steepness, (0.5,))
-        if middling @ (steepness < typical / 4) < _LEAST_FLAT * middling.sum():
+        is_intermediate = np.asarray(is_between.any(axis=(1, 2))).take(classes.labels + 1)
+        intermediate = sample.weights * is_intermediate
+        (typical,) = weighted_quantiles(steepness, intermediate * steepness, (0.5,))
+        if intermediate @ (steepness < typical / 4) < _LEAST_FLAT * intermediate.sum():
             return None
 
         # A coat or a cortex is wedged between two classes too, but only its thinnest parts pass for rims.
-        by_part = np.split(middling * steepness, np.cumsum([len(part.weights) for part in sample.parts]))
+        by_part = np.split(intermediate * steepness, np.cumsum([len(part.weights) for part in sample.parts]))
         most = int(np.argmax([each.sum() for each in by_part]))
         part, edges = sample.parts[most], by_part[most].cumsum()
         plane = planes[part.plane]
@@ -155,9 +155,8 @@ class PartialVolume:
 def _blurred(planes: np.ndarray, stride: int) -> np.ndarray:
     for _ in range(2):
         blurred = planes.copy()
-        blurred[:, stride:-stride] = (planes[:, : -2 * stride] + planes[:, 2 * stride :]) / 4 + planes[
-            :, stride:-stride
-        ] / 2
+        sides = planes[:, : -2 * stride] + planes[:, 2 * stride :]
+        blurred[:, stride:-stride] = sides / 4 + planes[:, stride:-stride] / 2
         planes = blurred.swapaxes(1, 2)
     return np.ascontiguousarray(planes)
 
@@ -192,7 +191,10 @@ def _follow_slopes(
     places: np.ndarray,
     sides: np.ndarray,
 ) -> None:
-    """In one piece, since passing arrays to helpers that branch would cost more than the work."""
+    """Set `sides` to the labels at both ends of the slope through each place, if it is one clean edge.
+
+    It is one function, since passing arrays to helpers that branch would cost more than the work.
+    """
     row, height = 0, len(labels) // width
     for index in range(len(places)):
         at = places[index]
@@ -227,13 +229,13 @@ def _follow_slopes(
             continue
 
         # It must be one edge rather than two, and the pixel a mixture of its ends.
-        here, steepest, gentlest, lull = start, f32(0), f32(0), f32(0)
+        here, steepest, gentlest, dip = start, f32(0), f32(0), f32(0)
         while here < end:
             slope = _product(colours, here, here + step, start, end)
-            lull = max(lull, min(slope, steepest) - gentlest)
+            dip = max(dip, min(slope, steepest) - gentlest)
             gentlest = slope if slope > steepest else min(gentlest, slope)
             here, steepest = here + step, max(steepest, slope)
         whole, along = _product(colours, start, end, start, end), _product(colours, start, at, start, end)
         aside = _product(colours, start, at, start, at) * whole - along * along
-        if lull <= _LULL * steepest + slack * np.sqrt(whole) and aside < _STRAIGHT * whole * whole:
+        if dip <= _DIP * steepest + slack * np.sqrt(whole) and aside < _STRAIGHT * whole * whole:
             sides[0, index], sides[1, index] = labels[start], labels[end]

@@ -1,4 +1,4 @@
-"""How the features of single pixels are made, and a model laid over one plane's."""
+"""The recipe for the features of single pixels, and the predictor that applies it to one plane."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,7 +18,7 @@ from fcm_seg.features.steps import STEPS, AnyStep
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import Sample, draw_marks, draw_sample, in_few_homes, squares_around
 from fcm_seg.imaging.window import Window
-from fcm_seg.segmentation.pixelwise.marks import with_strange_colours
+from fcm_seg.segmentation.pixelwise.marks import with_new_colours
 from fcm_seg.segmentation.pixelwise.partial_volume import PartialVolume
 from fcm_seg.segmentation.pixelwise.predictions import PartialVolumePrediction, PixelPrediction
 from fcm_seg.settings import Settings
@@ -78,7 +78,7 @@ class PixelPredictor:
     annotated: AnnotatedPlane
     prototypes: Prototypes
     pipeline: Pipeline
-    _points: list[np.ndarray] = field(default_factory=list, init=False)  # kept where they take seconds
+    _points: list[np.ndarray] = field(default_factory=list, init=False)  # a cache for `points`
     uses_walker = False
 
     @property
@@ -169,7 +169,7 @@ class PixelPredictor:
             )
             for number, sample in draw_marks(self.annotated, _MARKS_READ).items()
         }
-        return replace(self, prototypes=with_strange_colours(self.prototypes, marked))
+        return replace(self, prototypes=with_new_colours(self.prototypes, marked))
 
     def features_at(self, sample: Sample) -> np.ndarray:
         grain = max((getattr(step, "grain", 1) for step in self.pipeline.steps), default=1)

@@ -4,29 +4,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcm_seg.clustering.logistic import chances_of, fit_logistic, products, scores_of
+from fcm_seg.clustering.logistic import chances_of, fit_logistic, scores_of
 from fcm_seg.clustering.prototypes import Prototypes, as_float32
 from fcm_seg.clustering.statistics import weighted_mean, weighted_quantiles
 from fcm_seg.features.learned import NOVELTY_LEVEL, LearnedDistance, palette_memberships
 from fcm_seg.features.texture_filters import SHAPES
+from fcm_seg.matrices import products
 from fcm_seg.segmentation.pixelwise.colour_check import ColourCheck
 from fcm_seg.segmentation.pixelwise.lesson import Examples, Lesson
 from fcm_seg.segmentation.pixelwise.marks import SAME_COLOUR, colours_among
 
 f32 = np.float32
 _PENALTY, _COLOUR_PENALTY = 0.005, 0.003
-_SHADES, _PALETTE_WEIGHT = 4, 5.0  # the palette has two more for each class
+_PALETTE_SIZE, _PALETTE_WEIGHT = 4, 5.0  # the palette has two more for each class
 _LEAST_SPREAD = 0.01  # of a feature, so that one that is flat is not magnified
-# A level counts for this share of the one below: where colour alone is never wrong, and where it guesses.
+# The factor on a level's features against the level below: where colour alone is perfect, and useless.
 _FADING = 0.58, 0.8
-_USUAL_ERROR = 0.3
+_USUAL_ERROR = 0.3  # of colour alone, as a share of the error of guessing
 _NETWORK_WEIGHT = 2.2
 _SOFTNESS = 3  # of the palette, in mean squared distances from it
 _RIM_TRUST = 0.2
 _PRIOR, _CONTEXT = 0.65, 0.5  # the powers of a class's share of the image, and of a pixel's surroundings
 _RAREST = 0.003
 _MOST_TEXTURES = 48  # that are kept for misfit
-_HEIGHT = 2.0  # of a chance of 1, in extents of the colours, where colour is in full doubt
+_HEIGHT = 2.0  # a probability of 1, in extents of the colours, at a `doubt` of 1
 
 
 class Regression(NamedTuple):
@@ -50,7 +51,7 @@ def regress(lesson: Lesson, examples: Examples, overlap: float) -> Regression:
     numbers, classes = np.unique(examples.numbers, return_inverse=True)
     targets, share = as_float32(classes == np.arange(len(numbers))[:, np.newaxis]), f32(1 / len(numbers))
     shown, extent = lesson.points[:, examples.members], lesson.sample.extent
-    palette = colours_among(shown, examples.weights(), SAME_COLOUR * extent, _SHADES + 2 * len(numbers))
+    palette = colours_among(shown, examples.weights(), SAME_COLOUR * extent, _PALETTE_SIZE + 2 * len(numbers))
     least = (_LEAST_SPREAD * extent) ** 2 + 1e-12
     softness = _SOFTNESS * (float(Prototypes.of(palette).nearest_distance(shown).mean()) + least)
     features = _features(lesson, palette, softness)
@@ -75,7 +76,7 @@ def regress(lesson: Lesson, examples: Examples, overlap: float) -> Regression:
     spreads = np.sqrt(within.clip(0) + 0.1 * variances)
     scales, levels = 1 / spreads, np.array([feature.level for feature in lesson.bank.features])
     scales[:shades] = _PALETTE_WEIGHT
-    tokens = slice(colours, -len(levels))  # which share one scale, since any turn of their axes is as good
+    tokens = slice(colours, -len(levels))  # which share one scale, since their axes are arbitrary
     scales[tokens] = _NETWORK_WEIGHT / (np.linalg.norm(spreads[tokens]) or 1)
     scales[tokens.stop :] *= np.interp(error, (0, 1), _FADING) ** levels
     scales[colours:] *= (error / _USUAL_ERROR) ** 0.25
@@ -94,7 +95,7 @@ def regress(lesson: Lesson, examples: Examples, overlap: float) -> Regression:
 
 
 def teach_distance(lesson: Lesson, examples: Examples, centres: np.ndarray, check: ColourCheck) -> Taught:
-    """The less colour is in doubt, the less say the learned chances get beside the `centres` of colour."""
+    """The step, whose probabilities are weighted against the colours by `check.doubt`."""
     regression = regress(lesson, examples, check.overlap)
     colours = sum(regression.palette.shape)
     textures = colours + len(lesson.tokens)
@@ -130,9 +131,9 @@ def _textures_shown(
     is_coarse, weights = levels >= NOVELTY_LEVEL, examples.weights()
     scales = as_float32(0.5**levels / spreads[-len(levels) :])[is_coarse]
     textures = lesson.textures[is_coarse] * scales[:, np.newaxis]
-    says = np.bincount(examples.strokes, weights)
-    strokes = np.argsort(-says, kind="stable")[: min(_MOST_TEXTURES, np.count_nonzero(says))]
-    shares = as_float32((examples.strokes == strokes[:, np.newaxis]) * weights / says[strokes, np.newaxis])
+    totals = np.bincount(examples.strokes, weights)
+    strokes = np.argsort(-totals, kind="stable")[: min(_MOST_TEXTURES, np.count_nonzero(totals))]
+    shares = as_float32((examples.strokes == strokes[:, np.newaxis]) * weights / totals[strokes, np.newaxis])
     shown = products(shares, textures.take(examples.members, axis=1))
     distances = Prototypes.of(shown).nearest_distance(textures)
     (median,) = weighted_quantiles(distances[lesson.unmarked], lesson.weights, (0.5,))
@@ -146,7 +147,7 @@ def _features(lesson: Lesson, palette: np.ndarray, softness: float, step: int = 
 
 
 def _summary(lesson: Lesson, regression: Regression, check: ColourCheck) -> str:
-    """Each group of features gets its share of the covariance with the scores, which add up to 1."""
+    """The step's description. A group of features is credited with its share of the scores' variance."""
     features = _features(lesson, regression.palette, regression.softness, 8)
     features -= features.mean(axis=1, keepdims=True)
     slopes, bank = regression.solution[:, :-1], lesson.bank

@@ -9,17 +9,19 @@ from itertools import combinations
 
 import numpy as np
 
-from fcm_seg.clustering.logistic import chances_of, fit_logistic, products, scores_of
+from fcm_seg.clustering.logistic import chances_of, fit_logistic, scores_of
 from fcm_seg.clustering.prototypes import as_float32
 from fcm_seg.clustering.solver import fit
 from fcm_seg.clustering.statistics import Partition, squared_lengths, weighted_mean
+from fcm_seg.matrices import products
 from fcm_seg.segmentation.interfaces import fit_options
 from fcm_seg.segmentation.pixelwise.lesson import Lesson
 
 _LEVELS = range(2, 5)
-_AROUND = 8 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])  # in cells of level 0
+# In cells of level 0: the offsets that texture is averaged over, and those at which the means are compared.
+_AROUND = 8 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
 _NEARBY = 36 * np.array([(0, 0), (0, 1), (1, 0)])
-_EVENING = 0.05  # added to the local variance in every direction, so that none is magnified without limit
+_RIDGE = 0.05  # added to the local variance in every direction, so that none is magnified without limit
 _FUZZINESS = 1.25  # in so many dimensions, softer clusters run together
 _MOST_FOUND = 8  # where the number of classes is open
 _CLUSTERED, _VOTING = 8, 16  # principal components of a network's features
@@ -84,7 +86,7 @@ def _separation(points: np.ndarray, weights: np.ndarray, memberships: np.ndarray
 
 
 def _factors(lesson: Lesson, count: int) -> np.ndarray:
-    """(count, n) of the lesson's pixels, in units of their variation between nearby places."""
+    """(count, n) maximum autocorrelation factors, in units of their variation between nearby places."""
     is_taken = [
         each.level in _LEVELS and (each.source < each.level or each.kind == "colour")
         for each in lesson.bank.features
@@ -105,7 +107,7 @@ def _factors(lesson: Lesson, count: int) -> np.ndarray:
     steps = as_float32((means[:, 1:, lesson.unmarked] - own[:, np.newaxis]).reshape(len(own), -1))
     total, weights = products(own * lesson.weights, own), np.tile(lesson.weights, len(_NEARBY) - 1)
     for _ in range(2):
-        local = products(steps * as_float32(weights / weights.sum() / 2), steps) + _EVENING * np.eye(len(own))
+        local = products(steps * as_float32(weights / weights.sum() / 2), steps) + _RIDGE * np.eye(len(own))
         whitening = np.linalg.inv(np.linalg.cholesky(local))
         axes = np.linalg.eigh(whitening @ total @ whitening.T).eigenvectors.T[::-1][:count] @ whitening
         # Steps across a boundary say nothing of how much one texture varies.

@@ -65,12 +65,12 @@ def measure_boundaries(
     sizes = textures.sum(axis=0)
     moments = group_sums(appearance.moments, flat, count) / sizes
     palettes, lengths, contrasts = _palettes(moments, areas), steps[3], steps[0] / steps[3]
-    colours = _blended(np.vstack([palettes, moments]), edges, lengths, contrasts, grain)
+    colours = blended_within_textures(np.vstack([palettes, moments]), edges, lengths, contrasts, grain)
     return Boundaries(edges, steps, np.vstack([textures / sizes, colours]), palettes, lengths, contrasts)
 
 
 def _steps(superpixels: np.ndarray, count: int, appearance: Appearance) -> tuple[Edges, np.ndarray]:
-    """The edges, and each one's total step in colour, broad colour and broad texture, and its length."""
+    """The `edges` and `steps` of `Boundaries`."""
     pairs, upright = borders(superpixels)
     flat, colours, broad = superpixels.ravel(), appearance.moments[:3], appearance.broad
     edges, became = pairs.merged(flat, count)
@@ -86,7 +86,7 @@ def _steps(superpixels: np.ndarray, count: int, appearance: Appearance) -> tuple
 
 
 def _palettes(moments: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """Memberships after a few fuzzy steps from fixed starts, so that they vary smoothly with the colours."""
+    """Memberships after a few FCM steps from fixed starts, so that they vary smoothly with the colours."""
     colours, squares = moments[:3], moments[3]
     variances, axes = np.linalg.eigh(colours * areas @ colours.T)  # the guide's mean is 0
     starts = np.random.default_rng(1).normal(size=(BINS // 2, 3))
@@ -99,10 +99,10 @@ def _palettes(moments: np.ndarray, areas: np.ndarray) -> np.ndarray:
     return np.asarray(memberships)
 
 
-def _blended(
+def blended_within_textures(
     values: np.ndarray, edges: Edges, lengths: np.ndarray, contrasts: np.ndarray, grain: np.ndarray
 ) -> np.ndarray:
-    """(k, superpixels) values mixed between neighbours within a texture, so that its stripes look alike."""
+    """(k, superpixels) values after anisotropic diffusion, which makes the stripes of a texture alike."""
     count, values = len(grain), values.astype(np.float32)
     usual = _WITHIN_GRAIN * np.minimum(grain[edges.first], grain[edges.second]) + 1e-6
     openings = (lengths / (1 + (contrasts / usual) ** 4)).astype(np.float32)

@@ -16,12 +16,12 @@ from fcm_seg.features.colour import ColourRecipe
 from fcm_seg.features.lighting import Lighting, LightingField
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.reduction import block_means
-from fcm_seg.segmentation.superpixels.boundaries import Boundaries, _blended
+from fcm_seg.segmentation.superpixels.boundaries import Boundaries, blended_within_textures
 from fcm_seg.segmentation.superpixels.graph import SuperpixelGraph, mean_features
 from fcm_seg.segmentation.superpixels.grid import GUIDE_SPREAD, downsample, guide_axes
 from fcm_seg.segmentation.superpixels.hierarchy import USUAL_STRENGTH, Hierarchy
 from fcm_seg.segmentation.superpixels.merging import Edges, group_sums, groups_from
-from fcm_seg.segmentation.superpixels.random_walker import _STRENGTH_WEIGHT
+from fcm_seg.segmentation.superpixels.random_walker import STRENGTH_WEIGHT
 from fcm_seg.segmentation.superpixels.texture import Texture, slopes
 from fcm_seg.segmentation.superpixels.upsampling import Guide
 from fcm_seg.segmentation.superpixels.watershed import borders
@@ -103,10 +103,12 @@ def _build(annotated: AnnotatedPlane, colour: ColourRecipe, lighting: LightingFi
     moments = np.vstack([colours, np.einsum("kn,kn->n", colours, colours)])
     descriptions = np.vstack([textures, palettes, group_sums(moments, flat, count)]) / textures.sum(axis=0)
     lengths, contrasts, palettes = steps[3], steps[0] / steps[3], palettes / textures.sum(axis=0)
-    descriptions[_TEXTURES:] = _blended(descriptions[_TEXTURES:], edges, lengths, contrasts, grain)
+    descriptions[_TEXTURES:] = blended_within_textures(
+        descriptions[_TEXTURES:], edges, lengths, contrasts, grain
+    )
     strengths = _strengths(edges, steps, descriptions, areas)
     # The random walker reads only the strengths of a hierarchy, on the scale of the present format.
-    walked = (strengths.astype(np.float64) - _USUAL_STRENGTH) / _STRENGTH_WEIGHT + USUAL_STRENGTH
+    walked = (strengths.astype(np.float64) - _USUAL_STRENGTH) / STRENGTH_WEIGHT + USUAL_STRENGTH
     return _Graph(
         Guide(grid.side, grid.guide, grid.projection),
         lighting,

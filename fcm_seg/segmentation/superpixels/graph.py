@@ -1,4 +1,4 @@
-"""The region adjacency graph of an image's superpixels, and smoothing over it. It depends on no control."""
+"""The region adjacency graph of an image's superpixels, and smoothing over it."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -24,11 +24,13 @@ from fcm_seg.settings import Settings
 from fcm_seg.threads import run_parallel
 
 _EMPTY_COVER = np.float32(1e-6)
-_STEEPNESS, _FEATURE_STEEPNESS = 3.0, 2.2  # how sharply smoothing ends at the telling cost
-_FEATURE_REACH = 0.3  # features are smoothed over dearer merges than memberships, by this logarithm
-_LEAST_MAIN = 0.5  # of the telling cost; weaker main boundaries, as of specks, make the smoothing gentler
+_STEEPNESS, _FEATURE_STEEPNESS = 3.0, 2.2  # how sharply smoothing ends at `TELLING_COST`
+_FEATURE_REACH = 0.3  # added to the log cost up to which features, unlike memberships, are smoothed
+_LEAST_MAIN = 0.5  # smoothing is gentler where the main boundaries cost less than this share of that
 _LIGHT_AMOUNT = 0.1
-_OWN_SAY = 0.12  # against that of the region; without it, one stray superpixel could raise its class all over
+# The weight of a superpixel's own memberships beside its region's. Without it, one stray superpixel could
+# raise its class everywhere.
+_OWN_WEIGHT = 0.12
 _CONDUCTANCE = 0.08
 _MOST_EXPONENT = 12.0
 _COMPONENTS = 24
@@ -44,12 +46,12 @@ class SuperpixelGraph:
     features: np.ndarray  # (d + 5, n): mean colour, three of texture, and y and x from -1/2 to 1/2
     boundaries: Boundaries
     hierarchy: Hierarchy
-    # (k, n) main components of a network's features, and the (features, k + 1) way back from those and 1
+    # (k, n) principal components of a network's features, and the (features, k + 1) affine map back
     network: tuple[np.ndarray, np.ndarray] | None = None
     _latest: dict[tuple[float, bool], np.ndarray] = field(default_factory=dict)
 
     def diffused(self, conductances: np.ndarray, holds: np.ndarray, sources: np.ndarray) -> np.ndarray:
-        """The steady (k, n) values when each node is pulled to `sources / holds` with strength `holds`."""
+        """(k, n) x such that (L + diag(holds)) x = sources, where L is the Laplacian of the conductances."""
         from scipy.sparse import csc_array
         from scipy.sparse.linalg import splu
 
@@ -71,7 +73,7 @@ class SuperpixelGraph:
         """Evened out within regions. Each class keeps its peak, so that none is smoothed away."""
         if smoothing:
             evened = self.hierarchy.smoothed(memberships, self._cost(smoothing, lightly), _STEEPNESS).clip(0)
-            evened += _OWN_SAY * memberships
+            evened += _OWN_WEIGHT * memberships
             before, after = (
                 each.max(axis=1, where=self.valid, initial=1e-9) for each in (memberships, evened)
             )

@@ -77,7 +77,7 @@ def downsample(
         sample = flat[:, cover.ravel() > 0]
     sample = sample[:, :: max(1, sample.shape[1] // _SAMPLE) | 1].astype(np.float64)
     if colour.space != "lab":
-        _fence_in(flat, sample)
+        _clip_outliers(flat, sample)
     guide, projection = guide_of(flat, sample, cover, colour)
     return DownsampledGrid(side, colours, cover, guide.reshape(3, *cover.shape), projection)
 
@@ -104,7 +104,7 @@ def _eight_bit_step(annotated: AnnotatedPlane, colour: ColourRecipe) -> float | 
 
 @np.errstate(over="ignore", invalid="ignore")  # pixels without data may hold anything
 def _levels(pixels: np.ndarray, step: float) -> np.ndarray:
-    """Pixels in steps, which are whole wherever they lie within their own rounding of that."""
+    """Pixels divided by the step, and rounded where they miss a whole number only by rounding error."""
     levels = (pixels / step).astype(np.float32)
     whole, rounding = levels.round(), 0 if pixels.dtype.kind == "f" or step < 4 else 0.5 / step
     return np.where(np.isclose(levels, whole, 0, rounding + 1e-4), whole, levels)
@@ -119,7 +119,7 @@ def _fill_gaps(colours: np.ndarray, cover: np.ndarray) -> None:
     colours[:] = colours[:, rows, columns]
 
 
-def _fence_in(colours: np.ndarray, sample: np.ndarray) -> None:
+def _clip_outliers(colours: np.ndarray, sample: np.ndarray) -> None:
     """Clip hot pixels, which would otherwise pass for all the contrast that there is."""
     low, high = np.quantile(sample, [0.001, 0.999], axis=1, keepdims=True)
     margin = _FENCE * (high - low).max()

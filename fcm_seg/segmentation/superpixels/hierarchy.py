@@ -27,7 +27,7 @@ COST = np.array(
         (0.02, 0.32),  # how much the histograms of texture differ
         (0.57, 1.83),  # and those of colour
         (20, 0.85),  # the squared gap between mean colours, over the variance within the regions
-        (1e-6, 0.9),  # the regions' reduced size, which is near that of the smaller
+        (1e-6, 0.9),  # a * b / (a + b) of the regions' sizes, as in Ward's criterion
     ]
 ).astype(np.float32)
 # With a network, a further cue: the squared gap between mean tokens, in units of their variance.
@@ -39,7 +39,8 @@ _MEMBERS, _REGIONS = 128, 4700  # the ensemble doubles while it has fewer than b
 _JITTER = np.random.default_rng(0).normal(0, 0.7, 2**16).astype(np.float32)
 _OFFERED = 0.7  # edges that may merge in one round, per region
 _FEW = 60  # regions in a member; below this, rounds are half as large
-# Once a background has taken in one spot, others like it merge cheaply, though their outlines are no weaker.
+# An edge keeps at least this share of its cost in any round. Once a background has taken in one spot, others
+# like it merge cheaply, though their outlines are no weaker.
 _MOST_FADING = 0.5
 
 
@@ -80,7 +81,7 @@ class Hierarchy(NamedTuple):
         return cls(np.hstack(ends), np.hstack(links), np.log(means))
 
     def smoothed(self, values: np.ndarray, cost: float, steepness: float) -> np.ndarray:
-        """(d, n) values, with the differences evened out that merges cheaper than `cost` join."""
+        """(d, n) values, smoothed within the regions that merges cheaper than `cost` make."""
         evenings = 0.5 + 0.5 * np.tanh(np.float32(steepness / 2) * (np.float32(cost) - self.links[2]))
         smoothed = values.copy()
         for row in smoothed:

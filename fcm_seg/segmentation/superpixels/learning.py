@@ -99,7 +99,7 @@ def _gather(
     lightly: bool,
     progress: Progress,
 ) -> tuple[TrainingSet, dict[int, tuple[np.ndarray, ...]]]:
-    """All valid superpixels; and for each marked class, the smoothed features and marked cells of its own."""
+    """All valid superpixels; and by class, the smoothed features and marked cells of the marked ones."""
     of_one = progress if len(pool.colours) == 1 else no_progress
 
     def gather_one(index: int) -> tuple[TrainingSet, dict[int, tuple[np.ndarray, ...]]]:
@@ -131,7 +131,7 @@ def _sample_planes(
 ) -> tuple[ImageInfo, Pool, set[int]]:
     """A first look at the planes, since superpixels cannot be found until colours are known.
 
-    It returns the facts of the one with the most marked classes, the pool, and all the marked classes.
+    It returns the `ImageInfo` of the one with the most marked classes, the pool, and all the marked classes.
     """
     reduced = replace(settings, components=settings.components or _MOST_COLOURS)
     pool = Pool.of(annotated_planes, reduced) if len(annotated_planes) > 1 else None

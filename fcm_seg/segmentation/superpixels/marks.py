@@ -9,7 +9,7 @@ from fcm_seg.segmentation.superpixels.graph import SuperpixelGraph
 from fcm_seg.segmentation.superpixels.random_walker import PINNED, random_walker
 
 _MOST_MARKED = 2**14
-_DECISIVENESS = 6  # a chance of 0.6 against 0.4 becomes a membership of 0.92 at a fuzziness of 2
+_DECISIVENESS = 6  # a probability of 0.6 against 0.4 becomes a membership of 0.92 at a fuzziness of 2
 WALKED = (
     "The memberships of the marked classes come from a random walker that ends at the marks (Grady, 2006), "
     "which the clusters only guided."

@@ -32,7 +32,7 @@ class Edges(NamedTuple):
     def partners(self, offered: np.ndarray, costs: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, ...]:
         """Each node's partner, or itself, from the `offered` edges, best first; and that edge's cost.
 
-        A node takes one partner, but for far smaller ones, which hardly change what it looks like.
+        A node has one partner, and any number of far smaller ones, which hardly change its appearance.
         """
         targets, paid = np.arange(len(sizes), dtype=np.int32), np.zeros(len(sizes), np.float32)
         _pair_up(self.first[offered], self.second[offered], costs[offered], sizes, targets, paid)

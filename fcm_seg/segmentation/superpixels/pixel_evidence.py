@@ -1,7 +1,7 @@
-"""What the distance that marks teach says of single pixels, for `regions` to spread to the edges.
+"""A pixel classifier that is learned from the marks, as evidence for `regions`.
 
 It guides the random walker. Where the classes are scattered finely all over the picture, as pores are, there
-are no regions to find, and it has the last word too.
+are no regions to find, so its memberships are also blended into the result.
 """
 
 from collections.abc import Sequence
@@ -26,11 +26,11 @@ from fcm_seg.threads import run_parallel
 _KEPT = "smoothing", "lighting", "exposure", "learned_distance"
 _CELLS_APART = 2  # a superpixel holds dozens
 _PARTS = 8  # along each side of the picture
-_SCATTERED = 0.22, 0.1  # the share of the variance that lies between those parts
+_SCATTERED = 0.22, 0.1  # `weight` rises to 1 as the share of the variance between those parts falls so
 
 
 def by_pixel(settings: Settings) -> Settings:
-    """Those under which the marked classes alone are told apart pixel by pixel."""
+    """The settings for a pixel classifier of the marked classes alone."""
     if settings.grouping != "pixels":
         settings = replace(
             settings.changed(preset="classes"), **{name: getattr(settings, name) for name in _KEPT}
@@ -74,7 +74,7 @@ class PixelEvidence:
     ----------
     memberships : (classes, superpixels)
         The mean over each superpixel; 0 for a class that was not marked.
-    say : float
+    weight : float
         From 0 to 1: the share of a pixel's memberships that comes from the pixel itself.
     """
 
@@ -103,29 +103,29 @@ class PixelEvidence:
 
         strips = run_parallel(in_strip, whole.split(128 * step, whole.width))
         values, valid = map(np.hstack, zip(*strips, strict=True))
-        homes = graph.superpixels[::_CELLS_APART, ::_CELLS_APART]
-        self.memberships = _means(values[: among.classes], homes.ravel(), valid, len(graph.areas))
-        down, across = (np.arange(length) * _PARTS // length for length in homes.shape)
+        superpixels = graph.superpixels[::_CELLS_APART, ::_CELLS_APART]
+        self.memberships = _means(values[: among.classes], superpixels.ravel(), valid, len(graph.areas))
+        down, across = (np.arange(length) * _PARTS // length for length in superpixels.shape)
         parts = np.add.outer(down * _PARTS, across).ravel()
         explained = max(_explained(each, parts, valid) for each in np.split(values, [among.classes]))
-        self.say = 0.0 if annotated.background else ramp(explained, *_SCATTERED)
+        self.weight = 0.0 if annotated.background else ramp(explained, *_SCATTERED)
 
     def describe(self) -> str:
         sentences = self.predictor.describe()
         steps = (each for name, each in sentences.items() if name not in ("lighting", "exposure", "network"))
         first = "The marked classes were also told apart pixel by pixel, as in the classes preset."
-        last = f"They are scattered so finely that {self.say:.0%} of each membership came from that."
-        return " ".join([first, *steps, last] if self.say else [first, *steps])
+        last = f"They are scattered so finely that {self.weight:.0%} of each membership came from that."
+        return " ".join([first, *steps, last] if self.weight else [first, *steps])
 
     def within(self, window: Window) -> "PixelEvidence":
         part = copy(self)
-        part.predictor = self.predictor.within(window) if self.say else self.predictor
+        part.predictor = self.predictor.within(window) if self.weight else self.predictor
         return part
 
     def blended(self, regions: Prediction, window: Window, step: int) -> Prediction:
-        if not self.say:
+        if not self.weight:
             return regions
-        return _Blend(regions, self.predictor.predict(window, step), self._taught, self.say)
+        return _Blend(regions, self.predictor.predict(window, step), self._taught, self.weight)
 
 
 def _means(values: np.ndarray, groups: np.ndarray, valid: np.ndarray, count: int) -> np.ndarray:
@@ -143,12 +143,12 @@ def _explained(values: np.ndarray, parts: np.ndarray, valid: np.ndarray) -> floa
 
 @dataclass(frozen=True)
 class _Blend:
-    """The pixels share out again part of what the regions give to the taught classes."""
+    """The regions' memberships in the taught classes, with a share of them divided as the pixels' are."""
 
     regions: Prediction
     pixels: Prediction
     taught: np.ndarray
-    say: float
+    weight: float
 
     @property
     def valid(self) -> np.ndarray | None:
@@ -159,8 +159,8 @@ class _Blend:
 
     def memberships(self) -> np.ndarray:
         memberships = self.regions.memberships()
-        moved = sum(memberships[each] for each in self.taught) * np.float32(self.say)
-        memberships[self.taught] *= np.float32(1 - self.say)
+        moved = sum(memberships[each] for each in self.taught) * np.float32(self.weight)
+        memberships[self.taught] *= np.float32(1 - self.weight)
         return np.asarray(memberships + moved * self.pixels.memberships())
 
     def nearest_distance(self) -> np.ndarray:

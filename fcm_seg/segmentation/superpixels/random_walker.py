@@ -10,13 +10,13 @@ import numpy as np
 from fcm_seg.segmentation.superpixels.graph import SuperpixelGraph
 from fcm_seg.segmentation.superpixels.hierarchy import USUAL_STRENGTH
 
-PINNED = 1e6
+PINNED = 1e6  # how readily a walk stops at a mark
 _TINY = 1e-3
 _SLIGHT_DISTANCE = 0.025  # of the features' variance
-_STRENGTH_WEIGHT, _USUAL_CONTRAST = 0.75, 2.0
+STRENGTH_WEIGHT, _USUAL_CONTRAST = 0.75, 2.0
 _FRAME_CONDUCTANCE = 0.6
 _BACKGROUND_NEARNESS = 10
-_LEARNED_SAY, _UNLIKELY = 0.3, 0.2  # the power of the learned memberships, and the least that they count as
+_LEARNED_POWER, _UNLIKELY = 0.3, 0.2  # the power of the learned memberships, and the least that they count as
 _FIRST_HOLD, _SECOND_HOLD = 0.3, 3.0  # how readily a walk stops early, per unit of area
 
 
@@ -30,10 +30,10 @@ def random_walker(
 ) -> np.ndarray:
     """Each class's probabilities, above 0; `seeds` is its share of the marks on each superpixel.
 
-    The background of picked objects counts as near everywhere, so that their twins stay in it.
+    The background of picked objects counts as near everywhere, so that look-alikes elsewhere stay in it.
     """
     boundaries = graph.boundaries
-    strengths = _STRENGTH_WEIGHT * (graph.hierarchy.strengths.astype(np.float64) - USUAL_STRENGTH)
+    strengths = STRENGTH_WEIGHT * (graph.hierarchy.strengths.astype(np.float64) - USUAL_STRENGTH)
     contrasts = np.log((boundaries.contrasts + 0.3) / _USUAL_CONTRAST)
     ease = boundaries.lengths * max(smoothing, 0.1)
 
@@ -47,7 +47,7 @@ def random_walker(
     # The areas won show more of each class's colours than its marks did. A second walk trusts those colours
     # and plain contrast more, which recovers thin parts that were merged into their surroundings.
     likeness = _likeness_to_areas(graph, _normalised(probabilities**6))
-    likeness = _normalised(likeness * (learned + _UNLIKELY) ** _LEARNED_SAY)
+    likeness = _normalised(likeness * (learned + _UNLIKELY) ** _LEARNED_POWER)
     resistance = 0.5 * strengths + 1.5 * contrasts + 2 * _changes(graph, likeness)
     return _walk(graph, seeds, _normalised(likeness * probabilities**2), _SECOND_HOLD, ease, resistance)
 

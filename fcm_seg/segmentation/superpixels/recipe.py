@@ -34,13 +34,13 @@ from fcm_seg.settings import Settings
 class SuperpixelRecipe:
     colour: ColourRecipe
     scales: np.ndarray  # (d + 5,): the weight of each feature; 0 leaves it out
-    smooths_lightly: bool  # where marks held every centre: their spread keeps regions whole
+    smooths_lightly: bool  # where marks held every centre, since the random walker then keeps regions whole
     taught: tuple[int, ...] = ()  # the classes whose centres were held by marks
     exposure: Exposure | None = None
     pixel_model: PixelModel | None = None  # where two or more classes were marked
     is_format_1: bool = False  # its centres belong to the smoothing of that format
     network: NetworkFeatures | None = None
-    network_axes: np.ndarray | None = None  # (k, the network's features): make the last k that are clustered
+    network_axes: np.ndarray | None = None  # (k, the network's features), for the last k features
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -127,7 +127,7 @@ class SuperpixelPredictor:
 
     @property
     def halo(self) -> int:
-        return self._evidence.predictor.halo if self._evidence and self._evidence.say else 0
+        return self._evidence.predictor.halo if self._evidence and self._evidence.weight else 0
 
     @cached_property
     def nearest_distances(self) -> np.ndarray:

@@ -13,8 +13,8 @@ import numpy as np
 from fcm_seg.cached import cached_property
 from fcm_seg.clustering.prototypes import leaders
 from fcm_seg.compiled import inlined, kernel
-from fcm_seg.imaging.colour import mix
 from fcm_seg.imaging.interpolation import GridAxis
+from fcm_seg.matrices import mix
 
 f32 = np.float32
 u32 = np.uint32
@@ -37,9 +37,8 @@ class Guide:
     def steps(self) -> tuple[np.ndarray, np.ndarray]:
         """The change of colour from each row to the next, and, transposed, from each column to the next."""
         down, across = (np.diff(self.colours, axis=axis) for axis in (1, 2))
-        return np.sqrt(np.einsum("khw,khw->hw", down, down)), np.sqrt(
-            np.einsum("khw,khw->hw", across, across).T, order="C"
-        )
+        down, across = (np.einsum("khw,khw->hw", each, each) for each in (down, across))
+        return np.sqrt(down), np.sqrt(across.T, order="C")
 
 
 class GuidedUpsampler:

@@ -35,14 +35,13 @@ def find_superpixels(guide: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def borders(superpixels: np.ndarray) -> tuple[Edges, int]:
-    """Neighbouring cells in different superpixels: first the upright pairs, whose count is returned too."""
+    """Neighbouring cells in different superpixels: first the vertical pairs, whose count is returned too."""
     apart = np.zeros((2, *superpixels.shape), bool)
     np.not_equal(superpixels[1:], superpixels[:-1], out=apart[0, :-1])
     np.not_equal(superpixels[:, 1:], superpixels[:, :-1], out=apart[1, :, :-1])
     above, left = (np.flatnonzero(each).astype(np.int32) for each in apart)
-    return Edges(
-        np.concatenate([above, left]), np.concatenate([above + superpixels.shape[1], left + 1])
-    ), len(above)
+    edges = Edges(np.concatenate([above, left]), np.concatenate([above + superpixels.shape[1], left + 1]))
+    return edges, len(above)
 
 
 def _basins(guide: np.ndarray) -> tuple[np.ndarray, int]:

@@ -151,11 +151,11 @@ class SegmentedPlane:
         return part
 
     def of_centres(self, centres: Sequence[int]) -> Self:
-        """The image shared out among some of the model's centres, one class each, without marks."""
+        """The image shared out among some of the model's centres, one class each, without marks or fixes."""
         prototypes, settings = self.model.prototypes.select(centres), self.model.settings
         model = replace(self.model, prototypes=prototypes, classes=completed((), len(centres)))
         model = replace(model, settings=replace(settings, speck_size=0, hole_size=0))
-        return type(self)(replace(self.document, marks=Drawing(), model=model), model)
+        return type(self)(replace(self.document, marks=Drawing(), fixes=Drawing(), model=model), model)
 
     @property
     def labels(self) -> np.ndarray:

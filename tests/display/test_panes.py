@@ -85,6 +85,14 @@ def test_a_merged_class_shows_each_of_its_clusters():
     assert lit == [[False, False, True], [True, False, False]]
 
 
+def test_a_fix_is_not_taken_for_the_number_of_a_cluster():
+    merged = solve(edits.merge(segment(bands()[0], 3), 1, 3))
+    stroke = Stroke(1, ((20.5, 30.5), (100.5, 30.5)), radius=2)
+    fixed = solve(edits.fix(merged.document, stroke))
+    before, after = (np.array(render_clusters(each, 1, each.image.info.window)) for each in (merged, fixed))
+    np.testing.assert_allclose(after[:, 30, [20, 100]], before[:, 30, [20, 100]], atol=8)
+
+
 def test_marks_are_drawn_in_their_class_colour():
     result = segment(bands()[0], 3)
     assert render_marks(result.document, Window(0, 0, 60, 120)) is None

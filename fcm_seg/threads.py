@@ -36,9 +36,9 @@ def thread_limit(threads: int) -> Iterator[None]:
 
 @contextmanager
 def stoppable(progress: Progress) -> Iterator[Progress]:
-    """The callback for the work in the block. Passes that are given none repeat its last report.
+    """Let `progress` cancel any parallel work in the block, even work that was not given the callback.
 
-    So they can be stopped too: on a plane beyond memory, any of them may take long.
+    Such work reports the last fraction again. Use the callback that is yielded in place of `progress`.
     """
     last = 0.0
 
@@ -57,7 +57,7 @@ def stoppable(progress: Progress) -> Iterator[Progress]:
 
 
 def watched(progress: Progress = no_progress) -> Progress:
-    """The callback that was given, or else that of the `stoppable` block around."""
+    """The callback that was given, or else that of the enclosing `stoppable` block."""
     return _watcher.get() if progress is no_progress else progress
 
 

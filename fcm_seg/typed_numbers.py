@@ -10,7 +10,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 
 class AmbiguousNumber(InputError):
-    """The mark in it could group thousands or start decimals."""
+    """Its point or comma could be a thousands separator or a decimal mark."""
 
 
 def parse_number(text: str, decimal_mark: str = ".") -> float:

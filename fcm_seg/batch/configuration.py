@@ -54,19 +54,19 @@ class StudyConfiguration:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of all that decides a result, which leaves out the kinds that are exported."""
-        return fingerprint(self.model and encode_model(self.model), self.settings, self.frame)
+        """A hash of all that decides a result. Which kinds are exported does not."""
+        return fingerprint(self.model and encode_model(self.model), self.settings, self.setup)
 
     @cached_property
-    def frame(self) -> str:
-        """Of all but the model and the settings, so that it stays the same in a later version."""
+    def setup(self) -> str:
+        """The same without the model and the settings, whose hashes may change with an upgrade."""
         sizes = [size and tuple(size) for size in (self.usual_pixel_size, self.pixel_size)]
         drawn = (self.marks, drawing_fingerprint(self.excluded), *common_fingerprint(self.common))
         counting = sorted(map(repr, self.counting.items()))
         return fingerprint(self.model is None, *drawn, self.shape, sizes, self.options.softness, *counting)
 
     def counted(self, model: Model) -> Model:
-        """The model with the classes that were asked for chosen for counting."""
+        """The model with `counting` set on the classes that it names."""
         classes = list(model.classes)
         for key, counting in self.counting.items():
             number = model.names.index(key) + 1 if key in model.names else key
@@ -113,10 +113,8 @@ class StudyConfiguration:
         return document.with_settings(**self.changes) if self.changes else document
 
     def _image(self, path: Path) -> tuple[Document, list[str]]:
-        document, notices = (
-            partial(Document, settings=self.settings, model=self.model, common=self.common),
-            [],
-        )
+        document = partial(Document, settings=self.settings, model=self.model, common=self.common)
+        notices = []
         if entry := self.entries.get(path):
             try:
                 return document(

@@ -19,9 +19,9 @@ def correction_files(folder: Path) -> list[Path]:
 def find_correction(
     folder: Path, configuration: StudyConfiguration, uncorrected: Document
 ) -> tuple[Document | None, list[str]]:
-    """The newest correction of the document that a configuration gives, or why those there are left out.
+    """The newest correction in a folder that applies to `uncorrected`, or else notices of why none does.
 
-    Raises `InputError` if one that may apply cannot be read: corrected results must not give way to others.
+    Raises `InputError` if one cannot be read, so that corrected results are never silently replaced.
     """
     notices, fault = [], None
     for path in sorted(correction_files(folder), key=lambda path: -path.stat().st_mtime_ns):

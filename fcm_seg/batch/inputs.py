@@ -50,7 +50,8 @@ def find_inputs(
     for path in [path for path in paths if not search.is_unwanted(path)] or paths:
         search.add(path)
     inputs, notices = unpacked(search.files(), slices, spacing, progress)
-    notices += search.unread_notices()
+    unread = search.unread_notices()
+    notices += unread
     if count := search.other_files.total():
         kinds = ", ".join(sorted(search.other_files)[:6])
         notices.append(
@@ -58,7 +59,7 @@ def find_inputs(
         )
     if search.unopened_folders:
         notices.append("Subfolders were left out; search them with the recursive option.")
-    return Found(inputs, notices, search.unopened_folders, tuple(search.unread_notices()))
+    return Found(inputs, notices, search.unopened_folders, tuple(unread))
 
 
 def project_inputs(entries: Sequence[Entry]) -> list[Input]:
@@ -81,7 +82,7 @@ class _Search:
     def __init__(self, recursive: bool, passed_over: Collection[Path], progress: Progress) -> None:
         self.inputs: dict[str, Input] = {}  # by real path
         self.other_files: Counter[str] = Counter()
-        self._unread: dict[str, list[Path]] = defaultdict(list)  # that fail nothing, by their format
+        self._unread: dict[str, list[Path]] = defaultdict(list)  # passed over without failing, by format
         self.unopened_folders = False
         self._recursive = recursive
         self._progress = progress
@@ -89,13 +90,13 @@ class _Search:
         self._written = cache(written_files)
 
     def is_unwanted(self, path: Path) -> bool:
-        """Whether a file is our own output, as we left it, or has another part in the study."""
+        """Whether a file is our own unedited output, or is the study's model, marks or area."""
         written = self._written(path.parent)
         is_ours = path.name in written and checksum(path) == written[path.name]
         return is_ours or bool(self._passed_over and file_identity(path) in self._passed_over)
 
     def files(self) -> list[Input]:
-        """A file of an unread format is no failure where its export lies beside it, as a JPEG by a RAW."""
+        """The inputs. An unreadable format is passed over where its export lies beside it, as with RAW."""
         exported = {(each.path.parent, each.path.stem) for each in self.inputs.values() if not each.problem}
         kept = []
         for each in self.inputs.values():

@@ -46,7 +46,7 @@ class _Note(msgspec.Struct):
     options: ExportOptions
     outcome: Outcome
     # Version 0.1 recorded none of these.
-    frame: str | None = None
+    setup: str | None = None
     version: FileVersion | None = None  # of the input
     linked_image: tuple[bytes, FileVersion] | None = None  # of an input that is a project
 
@@ -57,14 +57,14 @@ class Job:
     folder: Path
     configuration: StudyConfiguration
     basis: str  # the fingerprint of the input's name, its configuration and any pooled images
-    frame: str  # the same without the model and the settings, whose fingerprints an upgrade may change
+    setup: str  # the same without the model and the settings, whose fingerprints an upgrade may change
     overwrite: bool = False
     inputs_here: frozenset[str] = frozenset()  # names in the folder that the study reads
     pooled: bool = False
     version: FileVersion | None = None  # of the input, once it has been checked
 
     def checked(self, progress: Progress = no_progress, if_run_before: bool = False) -> "Job":
-        """With its input's `version`. To overwrite, it reads the whole file, whatever its signature says."""
+        """The job with its input's `version`. With `overwrite`, the whole file is always read for that."""
         if self.version:
             return self
         note = _note(read_record(self.folder))
@@ -109,7 +109,7 @@ class Job:
     def document(self) -> tuple[Document, list[str], bool]:
         """The document, its notices, and whether the user has corrected it."""
         document, notices = self.configuration.document(self.input.path)
-        if not self.configuration.is_of_project:  # which holds all that was done to its images
+        if not self.configuration.is_of_project:  # a project holds its images' corrections itself
             corrected, reasons = find_correction(self.folder, self.configuration, document)
             if corrected:
                 return corrected, notices, True
@@ -146,7 +146,7 @@ class Job:
                     write_table(scratch / name, *plane_table(result, totals))
                 source = image.info.path if is_project(self.input.path) else None
                 linked = (relative(source, self.input.path.parent), version_of(source)) if source else None
-                delivery.note = _Note(self.basis, options, outcome, self.frame, job.version, linked)
+                delivery.note = _Note(self.basis, options, outcome, self.setup, job.version, linked)
         return outcome
 
     def _fingerprint(self) -> str:
@@ -163,10 +163,10 @@ class Job:
         note = _note(record)
         if note is None or not self._has_input_of(note):
             return False
-        return note.basis == self.basis or (note.frame in (None, self.frame) and self._has_model_of(note))
+        return note.basis == self.basis or (note.setup in (None, self.setup) and self._has_model_of(note))
 
     def _has_files_of(self, note: _Note) -> bool:
-        """Asking for workbooks changes nothing in a folder that holds no table."""
+        """Whether that run wrote the kinds that are wanted. Workbooks matter only where there are tables."""
         wanted = self.configuration.options
         has_table = note.outcome.planes > 1 or not TABLE_KINDS.isdisjoint(wanted.kinds)
         return note.options == (wanted if has_table else replace(wanted, xlsx=note.options.xlsx))
@@ -205,7 +205,7 @@ def _note(record: Record) -> _Note | None:
 
 
 def recorded_outcome(folder: Path) -> Outcome | None:
-    """Of the results that lie in an image's folder, whichever run wrote them."""
+    """The outcome of the results in an image's folder, whichever run wrote them."""
     note = _note(read_record(folder))
     return note.outcome if note else None
 
@@ -213,7 +213,7 @@ def recorded_outcome(folder: Path) -> Outcome | None:
 def run_job(
     job: Job, progress: Progress = no_progress, encoder: Encoder | None = encode_on_threads
 ) -> tuple[Outcome | None, int]:
-    """The job's outcome, be it a failure, and the bytes of one decoded plane.
+    """The job's outcome, which may be a failure, and the bytes of one decoded plane.
 
     With no `encoder`, an image too large for memory is left undone, for the caller to share out.
     """

@@ -32,7 +32,7 @@ def readable_model(path: Path) -> Model | None:
 
 def same_labels(first: FittedModel, second: FittedModel) -> bool:
     """Whether two models are equal but for their classes' names and colours."""
-    if first.is_format_1 or second.is_format_1:  # which had no say in what is not sample
+    if first.is_format_1 or second.is_format_1:  # that format has no `sample_only`
         first, second = (
             replace(each, settings=replace(each.settings, sample_only=False), is_format_1=False)
             for each in (first, second)

@@ -45,26 +45,26 @@ def fit_pooled(paths: Sequence[Path], configuration: StudyConfiguration, progres
 
 
 def _fit(files: "_Files", configuration: StudyConfiguration) -> Model | None:
-    """The model, which counts only if none of the files turned out to be unsuited."""
+    """A model that is valid only if `files.unsuited` is empty afterwards."""
     if not len(files):
         return None
     try:
         model = fit_model(files, configuration.settings, lambda _: files.report())
     except InputError as error:
-        files.blame(error)
+        files.reject_named_by(error)
         if not files.unsuited:
             raise
         return None
-    files.blame_kinds(model)
+    files.reject_other_kinds(model)
     if not files.unsuited and (odd := files.at_other_depths(model)):
-        # They are judged without themselves, or they would fit the classes that they took.
+        # Check them against a model of the others, since they would fit any class that they helped make.
         usual = [path for path in files.paths if path not in odd]
-        files.blame_depths(odd, fit_pooled(usual, configuration, lambda _: files.report()) or model)
+        files.reject_other_depths(odd, fit_pooled(usual, configuration, lambda _: files.report()) or model)
     return replace(model, training=None)
 
 
 class _Files(Sequence[AnnotatedPlane]):
-    """A few planes of each drawn file, decoded when asked for. The first good one stands in for any bad."""
+    """A few planes of each drawn file, decoded on demand. The first readable file stands in for bad ones."""
 
     def __init__(
         self,
@@ -96,11 +96,11 @@ class _Files(Sequence[AnnotatedPlane]):
         if get_ident() == self._owner:
             self._progress(self.fraction)
 
-    def blame(self, error: InputError) -> None:
-        """Mark the file that an error names as unreadable, since a stack may fail only in a later plane."""
+    def reject_named_by(self, error: InputError) -> None:
+        """Reject the file that an error names. A stack may fail only at a later plane, during the fit."""
         self.unsuited.update(path for path in self.paths if str(error).startswith(f"{path.name} "))
 
-    def blame_kinds(self, model: Model) -> None:
+    def reject_other_kinds(self, model: Model) -> None:
         for path, (info, sample) in self._seen.copy().items():
             try:
                 model.recipe.colour.suited_to(info, sample)
@@ -111,8 +111,8 @@ class _Files(Sequence[AnnotatedPlane]):
         seen = self._seen.copy().items()
         return [path for path, each in seen if len(each[1]) > 1 and is_another_depth(*each, model)]
 
-    def blame_depths(self, suspects: Sequence[Path], model: Model) -> None:
-        """Mark images of another bit depth as unsuited: a 12-bit one among 16-bit ones would take a class."""
+    def reject_other_depths(self, suspects: Sequence[Path], model: Model) -> None:
+        """Reject images of another bit depth: a 12-bit one among 16-bit ones would take a class."""
         for path in suspects:
             document = self._document(self.paths.index(path))
             with suppress(InputError):

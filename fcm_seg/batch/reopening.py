@@ -37,7 +37,7 @@ def is_study(folder: Path) -> bool:
 def read_study(folder: Path, progress: Progress = no_progress) -> Document:
     """Failed and unfinished images are listed too. It has no model if each image had its own.
 
-    The corrections of version 0.1 become marks that speak for their own image, as they did then.
+    The corrections of version 0.1 become marks that correct only their own image, as they did then.
     """
     note = read_note(folder)
     places = {path: folder / name for path, name in earlier_inputs(folder).items() if not is_project(path)}
@@ -47,7 +47,7 @@ def read_study(folder: Path, progress: Progress = no_progress) -> Document:
     plain = {path: each for path, each in outcomes.items() if not each.corrected}
     model, *second = (load_model(places[path] / MODEL_NAME) for path in list(plain | outcomes)[:2])
     common, scale = tuple(each.common() for each in note.work.common), note.pixel_size
-    if note.frame is None:
+    if note.setup is None:
         common, scale = _unrecorded(plain, places, progress)
     entries = []
     for path, place in places.items():
@@ -60,7 +60,8 @@ def read_study(folder: Path, progress: Progress = no_progress) -> Document:
     if second and not same_labels(model, *second):
         document = document.with_settings()
     elif not note.work.marks_correct_model and any(each.work().marks for each in note.work.entries.values()):
-        document = replace(document, settings=model.settings, marks_correct_model=False)  # they taught it
+        # The model was taught by these marks, so they do not correct it.
+        document = replace(document, settings=model.settings, marks_correct_model=False)
     return replace(
         document, entries=tuple(entries) if len(entries) > 1 else (), index=index, **entries[index].own_work
     )
@@ -79,7 +80,10 @@ def _corrected(path: Path, place: Path) -> Entry | None:
 def _unrecorded(
     outcomes: dict[Path, Outcome], places: dict[Path, Path], progress: Progress
 ) -> tuple[tuple[Common, ...], PixelSize | None]:
-    """The excluded areas and scales of version 0.1, from its results; and any that overruled the files."""
+    """The excluded areas and scales that version 0.1 did not record, worked out from its results.
+
+    The second answer is the pixel size that was given in place of the files' own, if there was one.
+    """
     by_count = {sum(row.pixels for row in each.classes): path for path, each in outcomes.items()}
     found, overruling = dict[tuple[int, int], Common](), None
     for path in by_count.values():
@@ -98,7 +102,7 @@ def _unrecorded(
 
 
 def _label_files(place: Path) -> list[Path]:
-    """Files that are 0 together only where no class is."""
+    """The label image, or else the masks. Where all of them are 0, no pixel was counted."""
     names = sorted(read_record(place).files)
     found = [name for name in names if name.startswith("labels.")][:1]
     return [place / name for name in found or (name for name in names if name.startswith("mask_"))]

@@ -10,9 +10,9 @@ from fcm_seg.features.magnification import odd_magnifications
 from fcm_seg.segmentation.suitability import POOR_MISFIT
 
 Key = TypeVar("Key")
-_CONTESTED = 0.09  # of the pixels
-_FAR_MISFIT = 5.0  # which is too much however the others fit
-_FOREIGN = 1.0  # nats
+_CONTESTED = 0.09  # the share of pixels that may lie between two classes
+_FAR_MISFIT = 5.0  # too much, however badly the other images fit
+_FOREIGN = 1.0  # the limit of `Suitability.residual`, in nats
 _BLANK = "It is blank, and at a level that none of the classes has."
 
 
@@ -53,7 +53,7 @@ def _rescaled(times: float) -> str:
 
 
 def concern(outcome: Outcome) -> float:
-    """The sort key for review: failures are highest, then by misfit, then corrected and unfinished images."""
+    """A sort key for review. From high to low: failed, others by misfit, corrected, unfinished."""
     if outcome.status != "ok":
         return np.inf if outcome.status == "failed" else -2
     return -1 if outcome.corrected else outcome.misfit or 0

@@ -24,7 +24,7 @@ Heartbeat = Callable[[float], None]
 def recycle_memory() -> None:
     """Keep one image's buffers for the next, which would otherwise fault in every page of them anew.
 
-    glibc holds on to freed memory in proportion to the largest block that it has seen freed.
+    Freeing one large block raises glibc's dynamic mmap and trim thresholds, so freed memory is reused.
     """
     np.empty(_RECYCLED, np.uint8)
 

@@ -27,7 +27,7 @@ from fcm_seg.segmentation.result import Model
 
 UNFINISHED = Outcome("unfinished", "The run ended before this one; run it again to go on.")
 _SUMMARY_INTERVAL = 10  # seconds
-_SETTLING_TIME = 1.5  # before which a rate says little
+_SETTLING_TIME = 1.5  # seconds before the time left is estimated
 
 
 class EarlierResults(WouldOverwrite):
@@ -114,8 +114,8 @@ class Study:
         jobs = self._jobs(earlier, pool, overwrite, portion(checking, 0.5 if pool else 0, 1))
         if self._is_pooled:
             # Corrections hold only under the model that they were made with.
-            trusting = not overwrite or any(correction_files(job.folder) for job in jobs)
-            self.model = self._summary.earlier_model([each.path for each in self.inputs], trusting)
+            trusts_names = not overwrite or any(correction_files(job.folder) for job in jobs)
+            self.model = self._summary.earlier_model([each.path for each in self.inputs], trusts_names)
             jobs = self._with_pooled_model(jobs)
         if not overwrite:
             self._refuse_losses(jobs, earlier.keys() - {job.input.path for job in jobs})
@@ -182,8 +182,8 @@ class Study:
                 here = [path.name for path in folder.iterdir() if file_identity(path) in self._protected]
             # A project keeps the settings that were not asked for.
             own = each.path.name, sorted(self.configuration.changes) if is_project(each.path) else None
-            basis, frame = fingerprint(self._summary.fingerprint, own), fingerprint(self._summary.frame, own)
-            job = Job(each, folder, self.configuration, basis, frame, overwrite, frozenset(here))
+            basis, setup = fingerprint(self._summary.fingerprint, own), fingerprint(self._summary.setup, own)
+            job = Job(each, folder, self.configuration, basis, setup, overwrite, frozenset(here))
             job = replace(job, pooled=each.path in pool, version=pool.get(each.path))
             jobs.append(job.checked(report, if_run_before=True))  # the others are read by their workers
         return jobs

@@ -27,7 +27,7 @@ SUMMARY_NAME, WORKBOOK_NAME = "summary.csv", "summary.xlsx"
 class StudyNote(msgspec.Struct):
     # Each input's path, relative to the study so that they can move together, and its folder there.
     folders: list[tuple[bytes, str]] = []
-    frame: str | None = None  # as a job's; version 0.1 recorded none
+    setup: str | None = None  # a fingerprint, as in `Job`; version 0.1 recorded none
     pool: list[tuple[bytes, FileVersion]] = []
     work: SavedWork = msgspec.field(default_factory=SavedWork)  # so that the window can open the study
     pixel_size: PixelSize | None = None  # in place of what the files state
@@ -60,7 +60,7 @@ def earlier_pool(folder: Path) -> dict[Path, FileVersion]:
 
 
 class Summary:
-    """`pool` holds the images that the model is fitted on, if it is pooled."""
+    """Writes those files. `pool` holds the images that the model is fitted on, if it is pooled."""
 
     def __init__(
         self,
@@ -71,8 +71,8 @@ class Summary:
     ) -> None:
         self.path = folder / SUMMARY_NAME
         images = [(path.name, version.content) for path, version in pool.items()]
-        self.frame = fingerprint(configuration.frame, images)
-        self.fingerprint = fingerprint(configuration.fingerprint, self.frame)
+        self.setup = fingerprint(configuration.setup, images)
+        self.fingerprint = fingerprint(configuration.fingerprint, self.setup)
         self._folder, self._configuration, self._inputs = folder, configuration, inputs
         self._pool = [(relative(path, folder), version) for path, version in pool.items()]
 
@@ -87,18 +87,18 @@ class Summary:
         options = self._configuration.options
         return options.file_names(OBJECTS_NAME) if "objects" in options.kinds else []
 
-    def earlier_model(self, inputs: Collection[Path], trusting: bool) -> Model | None:
+    def earlier_model(self, inputs: Collection[Path], trusts_names: bool) -> Model | None:
         """The model that an earlier run of this study pooled, which a resumed run must go on with.
 
-        Version 0.1 recorded no more of its images than their names, which suffice if `trusting`.
+        Version 0.1 recorded only its images' names. Equal names count as equal images if `trusts_names`.
         """
         record, note, path = read_record(self._folder), read_note(self._folder), self._folder / MODEL_NAME
         model = readable_model(path) if MODEL_NAME in untouched(self._folder, record) else None
         if model is None or record.fingerprint == self.fingerprint:
             return model
         names = sorted(absolute(each, self._folder).name for each, _ in note.folders)
-        is_same = note.frame == self.frame or (
-            note.frame is None and trusting and names == sorted(each.name for each in inputs)
+        is_same = note.setup == self.setup or (
+            note.setup is None and trusts_names and names == sorted(each.name for each in inputs)
         )
         wanted, asked = self._configuration.settings, self._configuration.changes
         return model if is_same and same_settings(path, model.settings, wanted, asked) else None
@@ -111,13 +111,13 @@ class Summary:
     def write(
         self, outcomes: Mapping[Job, Outcome], model: Model | None = None, is_last: bool = False
     ) -> None:
-        """The table of all objects may be long, so it waits for the run's last writing."""
+        """The table of all objects may be long, so it is written only at the end of a run."""
         tables, object_tables = self._tables(), self.object_tables * is_last
         delivery = self._delivery(tables + object_tables + [MODEL_NAME] * bool(model))
         delivery.drop(OBJECTS_NAME, OBJECTS_NAME.replace(".csv", ".xlsx"))  # they may be out of date
         folders = [(relative(job.input.path, self._folder), job.folder.name) for job in outcomes]
         delivery.note = StudyNote(
-            folders, self.frame, self._pool, self._work(outcomes), self._configuration.pixel_size
+            folders, self.setup, self._pool, self._work(outcomes), self._configuration.pixel_size
         )
         reasons = doubts(outcomes)
         rows = [

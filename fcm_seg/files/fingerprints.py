@@ -29,7 +29,7 @@ def fingerprint(*parts: object) -> str:
 
 
 def drawing_fingerprint(drawing: Drawing) -> str:
-    """Corrections and records hold it, so it must stay the same in later versions."""
+    """It is saved in corrections and records, so it must stay the same in later versions."""
     strokes = [
         (int(each.value), each.points, float(each.radius), bool(each.filled), each.plane)
         + (astuple(each.stencil) if each.stencil else ())
@@ -41,7 +41,7 @@ def drawing_fingerprint(drawing: Drawing) -> str:
 def result_fingerprint(result: SegmentedPlane) -> str:
     info, document, is_lazy = result.image.info, result.document, result.image.is_lazy
     origin: object = info.path and (signature(info.path) if is_lazy else version_of(info.path).content)
-    if not origin:  # an array, which a sample tells from others
+    if not origin:  # an array, which is identified by a sample of its pixels
         places = spread_places(info.height, info.width, 1 if is_lazy else _SAMPLED_PIXELS, seed=0)
         origin = result.image.source.gather(0, *places).pixels
     drawings = map(drawing_fingerprint, (document.marks, document.all_excluded))
@@ -62,7 +62,7 @@ def common_fingerprint(common: Iterable[Common]) -> list[object]:
 
 
 def _later_work(work: OwnWork) -> list[object]:
-    """What version 0.1 did not have, and only where there is any, so that its fingerprints still match."""
+    """Kinds of work that version 0.1 lacked. Empty ones are left out, so its fingerprints still match."""
     soft_edges = work.soft_edges and ("soft edges", drawing_fingerprint(work.soft_edges))
     fixes = work.fixes and drawing_fingerprint(work.fixes)
     return list(filter(None, (fixes, work.object_edits, work.rois, soft_edges)))

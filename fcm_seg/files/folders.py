@@ -87,7 +87,7 @@ def file_identity(path: Path) -> Identity | None:
 
 
 def identities(paths: Iterable[Path | None]) -> frozenset[Identity]:
-    """Of the files that hold these images."""
+    """The `file_identity` of every file that holds these images."""
     files = (file for path in paths if path for file in (path, *files_of(path)))
     return frozenset(filter(None, map(file_identity, files)))
 
@@ -100,7 +100,7 @@ def refuse_unwritable(path: Path, inputs: Collection[Identity]) -> None:
 
 
 def relative(path: Path, folder: Path) -> bytes:
-    """A path as a record holds it: from the folder where it can be, so that they move together."""
+    """A path for a record: relative to the folder if possible, so that the two can move together."""
     return os.fsencode(os.path.relpath(path, folder) if path.drive == folder.drive else path)
 
 

@@ -64,7 +64,7 @@ class _Releasable(PixelSource):
 
 
 class ImageFile:
-    """An `ImageHandle`. `reference` tells the image as it was drawn on, and may hold its pixels."""
+    """An `ImageHandle` to a file. `reference` identifies the image that was drawn on, or holds its pixels."""
 
     def __init__(
         self, path: Path | None, reference: ImageReference | None = None, any_pixels: bool = False
@@ -110,7 +110,7 @@ class ImageFile:
             self._image.forget()
 
     def reference(self) -> ImageReference | None:
-        """To the image as it was last held."""
+        """The reference to the image as it was last in memory."""
         with self._lock:
             if self._image and self._source and self._source.source and not self._is_kept:
                 self._reference, self._any_pixels = reference_to(self._image, (0,)), False
@@ -124,7 +124,7 @@ class ImageFile:
         return self._reference is not None and self._reference.pixels is not None
 
     def _held(self, is_drawn: bool) -> Image | None:
-        """What was drawn on stays, whatever happens to its file. Any other image follows its file."""
+        """The image in memory, unless its file has changed. One that was drawn on is kept regardless."""
         is_held = self._source and self._source.source
         return self._image if is_held and (is_drawn or version_now(self.path) == self._version) else None
 
@@ -163,7 +163,7 @@ def detached(entry: Entry, keeps_pixels: bool) -> Entry:
 
 
 def accepted(entry: Entry) -> Entry:
-    """The entry over whatever its file now holds, as long as that is of the same size."""
+    """The entry, accepting that its file has changed as long as the size is the same."""
     reference = msgspec.structs.replace(handle_reference(entry.file, entry.is_drawn), pixels=None, valid=None)
     return (
         replace(entry, file=ImageFile(entry.file.path, reference, any_pixels=True))
@@ -191,7 +191,7 @@ def relinked(entries: Sequence[Entry], old: Path, new: Path) -> list[Entry]:
 
 
 def first_readable(entries: Sequence[Entry], start: int = 0, tries_others: bool = True) -> tuple[int, Image]:
-    """The first image from `start` on, and round again, that can be held. Raises the first error."""
+    """The first readable image from `start` on, wrapping round. Raises the first error if there is none."""
     errors = []
     for index in [*range(start, len(entries)), *range(start)] if tries_others else [start]:
         try:

@@ -20,9 +20,9 @@ class FolderInUse(InputError):
 
 
 class FolderLock:
-    """Several threads may hold one such object at once. Any other for the same folder is refused meanwhile.
+    """A lock on a folder. Threads may share one instance; any other instance is refused while it is held.
 
-    The folder is made, and goes again if nothing arrived. The operating system frees a killed run's lock.
+    The folder is made, and removed if it stays empty. The operating system frees a killed run's lock.
     """
 
     def __init__(self, folder: Path) -> None:

@@ -42,7 +42,7 @@ class Packed(msgspec.Struct):
 
 
 class ImageReference(msgspec.Struct, omit_defaults=True):
-    height: int = 0  # 0 for one of several images that nothing was drawn on, which may change freely
+    height: int = 0  # 0 if it is one of several and nothing was drawn on it, so that it may change
     width: int = 0
     plane: int = 0
     # Relative to the project where it can be, so that they move together and no home folder is named.
@@ -59,7 +59,7 @@ class ImageReference(msgspec.Struct, omit_defaults=True):
 
 
 def reference_to(image: Image, used: Collection[int] = ()) -> ImageReference:
-    """Without its path. The `used` planes are sure to be in its digest."""
+    """A reference that lacks only its path. Its digest always covers the `used` planes."""
     info = image.info
     reference = ImageReference(info.height, info.width, image.plane)
     can_be_kept = not image.is_lazy and image.planes == 1

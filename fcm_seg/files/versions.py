@@ -81,17 +81,17 @@ def version_of(path: Path, known: FileVersion | None = None, progress: Progress 
 
 
 def _of_sidecar(path: Path) -> str:
-    """It gives the image its scale and its data bar."""
+    """The checksum of any sidecar, which counts because it gives the image its scale and data bar."""
     sidecar = sidecar_of(path)
     return f"-{isal_zlib.crc32(sidecar.text.encode())}" if sidecar else ""
 
 
-def _of_parts(path: Path, tell: Callable[[Path], object]) -> str:
-    """Of an image that is a part of a file, or that lies in many. Which part it is belongs to its version."""
+def _of_parts(path: Path, describe: Callable[[Path], object]) -> str:
+    """A hash of an address and its files, for an image that is part of a file or is spread over many."""
     with suppress(OSError):
         if files := [file for file in files_of(path) if file.is_file()]:  # opening a pipe would wait
-            told = [Address.of(path)[1:], *((file.name, tell(file)) for file in files)]
-            return f"{len(files)}-{isal_zlib.crc32(ascii(told).encode())}"
+            parts = [Address.of(path)[1:], *((file.name, describe(file)) for file in files)]
+            return f"{len(files)}-{isal_zlib.crc32(ascii(parts).encode())}"
     return ""
 
 

@@ -1,1 +1,1 @@
-"""From pixels to features."""
+"""Images, pixel sources, windows and sampling."""

@@ -1,4 +1,4 @@
-"""One plane together with what the user has said about it."""
+"""One plane with its marks and excluded areas."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,7 @@ class AnnotatedPlane:
         return block if self.excluded is None else _without(block, self.excluded[rows, columns])
 
     def strokes_at(self, number: int, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, ...]:
-        """For a draw of a class's marks: each one's stroke, the area that it stands for, and centrality."""
+        """For a sample of a class's marked pixels: each one's stroke, area represented, and centrality."""
         assert self.marks is not None
         marked = self.marked[number]
         strokes = marked.strokes_at(rows * self.info.width + columns)
@@ -52,7 +52,7 @@ class AnnotatedPlane:
         """For each marked class number, its marked pixels, valid or not."""
         if (marks := self.marks) is None:
             return {}
-        # The marks are kept too, so that no others can come to have their id.
+        # The marks are cached too, so that their `id` cannot be reused.
         return self.image.remember(id(marks), lambda: (marked_pixels(marks), marks), "marks")[0]
 
 

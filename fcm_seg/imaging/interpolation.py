@@ -25,7 +25,7 @@ class GridAxis(NamedTuple):
 
     @classmethod
     def at(cls, places: np.ndarray, cells: int) -> "GridAxis":
-        """For places that are counted in cells. One that lies on a cell needs no other."""
+        """For positions in units of cells. At a whole number, `before` and `after` are the same cell."""
         places = np.minimum(np.maximum(places, 0), cells - 1)
         before = places.astype(np.uint32)
         onward = (places - before).astype(np.float32)

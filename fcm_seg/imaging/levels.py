@@ -13,7 +13,7 @@ _COMPILED_AS = {"?": np.uint8, "b": np.int16, "e": np.float32, "g": np.float64} 
 
 
 def stated_white(dtype: np.dtype, tagged: float | None) -> float | None:
-    """The white level where it needs no guessing."""
+    """The white level that the file's tag or the type fixes; None if it must be inferred."""
     return tagged or {"uint8": 255.0, "bool": 1.0}.get(dtype.name)
 
 

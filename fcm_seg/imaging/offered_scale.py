@@ -1,4 +1,4 @@
-"""The pixel size that a file's resolution suggests, where no printer or screen has such a resolution."""
+"""The pixel size that a file's resolution tag suggests, if that is too fine for any printer or screen."""
 
 from fcm_seg.imaging.source import ImageInfo, PixelSize
 from fcm_seg.imaging.units import METRES

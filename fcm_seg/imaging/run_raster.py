@@ -73,7 +73,7 @@ class RunRaster(NDArrayOperatorsMixin):
         return self.of_runs(self.shape, (lines + (lefts - margin).clip(0)).ravel(), (lines + rights).ravel())
 
     def reduced(self, window: Window, step: int) -> np.ndarray:
-        """A window, `step` times smaller, in which a block shows any value in it, however thin the stroke."""
+        """A window, `step` times smaller. A block takes any value above 0 in it, so thin strokes survive."""
         part = np.zeros(window.shape(step), self.values.dtype)
         starts, stops, values = self.runs()
         rows, lefts = np.divmod(starts, self.shape[1])

@@ -37,14 +37,16 @@ class MarkedPixels:
         return np.asarray(self._strokes[self.stops.searchsorted(places, side="right")])
 
     def some(self, most: int) -> np.ndarray:
-        """Up to `most` flat indices, in order. Strokes share them by the roots of their areas."""
+        """Up to `most` flat indices, in order. A stroke's share goes with the root of its area."""
         order = self._strokes.argsort(kind="stable")
         totals, ends = np.cumsum((self.stops - self.starts)[order]), np.cumsum([0, *self.areas])
         ranks = np.arange(min(most, ends[-1]))
         if ends[-1] > most:
-            says = np.cumsum([0, *np.sqrt(self.areas)])
+            shares = np.cumsum([0, *np.sqrt(self.areas)])
             # The golden ratio keeps the draw from falling in step with a stroke's width.
-            ranks = np.interp((ranks + ranks * 0.618034 % 1) * (says[-1] / most), says, ends).astype(np.intp)
+            ranks = np.interp((ranks + ranks * 0.618034 % 1) * (shares[-1] / most), shares, ends).astype(
+                np.intp
+            )
         runs = totals.searchsorted(ranks, side="right")
         places = np.sort(ranks + self.stops[order[runs]] - totals[runs])
         return np.asarray(places[np.diff(places, prepend=-1) > 0])  # several times quicker than np.unique
@@ -88,7 +90,7 @@ def centralities(marks: Raster, rows: np.ndarray, columns: np.ndarray) -> np.nda
     _across_strokes(read_only(marks), read_only(rows, np.intp), read_only(columns, np.intp), depths)
     offsets, half_widths = (depths[1] - depths[0]) / 2, (depths[1] + depths[0]) / 2
     central = np.exp(-np.square(offsets / (0.5 + 0.08 * half_widths)))
-    thin = np.interp(half_widths, (1.8, 2.8), (0.7, 1e-3))  # a fine brush is aimed with care
+    thin = np.interp(half_widths, (1.8, 2.8), (0.7, 1e-3))  # all of a thin stroke was aimed
     return np.asarray(np.maximum(central, thin), np.float32)
 
 
@@ -138,14 +140,14 @@ def _across_strokes(marks: np.ndarray, rows: np.ndarray, columns: np.ndarray, de
                 ends[cut - 1] = 2 * ends[cut - 1] - 1 + ends[2 - cut]
             length = 1.4142 if down and across else 1.0
             near, far = length * min(ends[0], ends[1]), length * max(ends[0], ends[1])
-            # Of equally near rims, that with the furthest opposite: a bump on a stroke is no stroke itself.
+            # On a tie, take the widest crossing, so that a bump on a stroke is not taken for a thin stroke.
             if near - min(far, 16) / 64 < shortest:
                 shortest, depths[0, index], depths[1, index] = near - min(far, 16) / 64, near, far
 
 
 @kernel
 def _first_linked(starts: np.ndarray, stops: np.ndarray, width: int) -> np.ndarray:
-    """For each run, the first that it is joined to, through runs in neighbouring rows that touch."""
+    """For each run, the first run of its 8-connected component, by union-find."""
     links, earliest = np.arange(starts.size), 0
     for run in range(starts.size):
         while stops[earliest] + width < starts[run]:

@@ -9,9 +9,9 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.not_sample.lettering import has_sentence, is_lettered, with_rule_above
 
 _TOLERANCES = (1, 4, 10, 24)  # shades: for a lossless file, and for ever stronger compression
-_COLUMNS = 128  # that are looked at
+_COLUMNS = 128  # sampled from each row
 _DIVIDERS = 0.15  # the share of a bar's first row that may be something else
-_STEP = 8  # shades, which compression does not make
+_STEP = 8  # shades; a larger jump is no compression artefact
 _MOST_STEPS = 4
 _BLUR = 3  # rows
 
@@ -28,7 +28,7 @@ def bar_top(band: np.ndarray, has_text: Callable[[np.ndarray], bool] = is_letter
 
 
 def side_bar_top(band: np.ndarray) -> int | None:
-    """The same for a band that was turned. Its lettering may run along the bar or across it."""
+    """As `bar_top`, for a transposed band. Its lettering may run along the bar or across it."""
     top = bar_top(band, lambda panel: is_lettered(panel) or is_lettered(panel.T))
     if top is None or top <= _BLUR:
         return None
@@ -38,13 +38,13 @@ def side_bar_top(band: np.ndarray) -> int | None:
 
 
 def noisy_bar_top(band: np.ndarray) -> int | None:
-    """The same for a bar that is see-through or was scanned, which needs a long line of lettering."""
+    """As `bar_top`, for a bar that is see-through or was scanned, which needs a long line of lettering."""
     steps = _steps(band[:, :: 1 + band.shape[1] // _COLUMNS])
     return next((edge for edge in steps[:_MOST_STEPS] if has_sentence(band[edge:])), None)
 
 
 def _adds_to(grounds: np.ndarray, rows: int) -> bool:
-    """Whether so many rows, between the sample's last and a bar, are its frame or more of its ground."""
+    """Whether the `rows` above a bar are its frame or more of its ground. `grounds` starts one row higher."""
     sample, strip, bar = grounds[0], grounds[1 : rows + 1], grounds[rows + 1 :]
     if rows <= 3 + len(bar) // 8 and abs(strip[0] - sample) > _STEP:
         return True
@@ -65,7 +65,7 @@ def _steps(shades: np.ndarray) -> list[int]:
 
 
 def _with_blur(top: int, grounds: np.ndarray) -> int:
-    """Resizing mixes the bar into the sample's last rows."""
+    """The top, moved up past any rows into which resizing has blurred the bar."""
     sample = grounds[max(top - _BLUR - 1, 0)]
     least = max(abs(grounds[top] - sample) / 6, 10)
     for _ in range(min(_BLUR, top)):
@@ -75,7 +75,7 @@ def _with_blur(top: int, grounds: np.ndarray) -> int:
 
 @kernel
 def _edges(band: np.ndarray, tolerances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows are of one shade that the row above them is not, and each row's median."""
+    """Which rows are nearly all one shade, unlike the row above; and each row's median."""
     height, width = band.shape
     edges, grounds = np.zeros(height, np.bool_), np.zeros(height, np.int64)
     step, counts, noiseless = max(width // _COLUMNS, 1), np.zeros(256, np.int32), 0

@@ -7,7 +7,7 @@ from fcm_seg.imaging.window import Window
 
 _PATCH, _PATCHES_ACROSS = 16, 24  # pixels a side, and how many along each side
 _STRUCTURED, _FEWEST = 0.01, 4  # of the patches; a few may hold the corners of flat shapes
-_BEYOND_NOISE = 0.7  # of the twist between single pixels; noise alone gives 1/8 of it
+_BEYOND_NOISE = 0.7  # of the mixed difference between single pixels; noise alone gives 1/8 of it
 _SEAM = 0.03  # of the picture's side, at most
 _PAPER, _DRAWN, _LIGHT = 0.25, 0.6, 200  # shares of the pixels, and a shade
 
@@ -28,19 +28,21 @@ def has_structure(pixels: np.ndarray, empty: list[Window]) -> bool:
     with np.errstate(all="ignore"):  # pixels without data make their patch count for nothing
         values = patches[is_clear].mean(axis=1)
         quarters = values.reshape(-1, 2, _PATCH // 2, 2, _PATCH // 2).mean(axis=(2, 4))
-        noise = np.sqrt(np.square(_twist(values), dtype=float).mean(axis=(1, 2)))
+        noise = np.sqrt(np.square(_mixed_difference(values), dtype=float).mean(axis=(1, 2)))
         rounding = 2 if pixels.dtype.kind in "iu" else 1e-4 * np.abs(quarters).max(axis=(1, 2))
-        count = np.count_nonzero(np.abs(_twist(quarters)[:, 0, 0]) > _BEYOND_NOISE * noise + rounding)
+        count = np.count_nonzero(
+            np.abs(_mixed_difference(quarters)[:, 0, 0]) > _BEYOND_NOISE * noise + rounding
+        )
     return bool(count >= max(_STRUCTURED * len(values), min(_FEWEST, len(values) / 8)))
 
 
-def _twist(values: np.ndarray) -> np.ndarray:
-    """The mixed difference, which is zero for whatever changes only along rows or only along columns."""
+def _mixed_difference(values: np.ndarray) -> np.ndarray:
+    """d²/dxdy, which is zero for whatever changes only along rows or only along columns."""
     return np.diff(np.diff(values, axis=1), axis=2)
 
 
 def may_be_layer_or_ground(empty: list[Window], whole: Window) -> bool:
-    """Bands that all run one way could be clipped layers, and what surrounds a small picture its ground."""
+    """Whether empty boxes may be sample: parallel saturated layers, or the background around an object."""
     if all(box.width == whole.width for box in empty):
         return _may_be_layers([(box.top, box.bottom) for box in empty], whole.height)
     if all(box.height == whole.height for box in empty):
@@ -52,7 +54,7 @@ def may_be_layer_or_ground(empty: list[Window], whole: Window) -> bool:
 
 
 def _may_be_layers(bands: list[tuple[int, int]], side: int) -> bool:
-    """Unless they are seams, or two equal margins."""
+    """False for thin seams, and for two equal margins."""
     are_seams = all(start > 0 and stop < side and stop - start <= _SEAM * side for start, stop in bands)
     first, last = min(bands), max(bands)
     are_margins = len(bands) == 2 and (first[0], last[1]) == (0, side) and abs(side - last[0] - first[1]) <= 2

@@ -9,12 +9,15 @@ from fcm_seg.imaging.window import Window
 
 _LEAST_CONTRAST = 48  # of 255
 _LOWEST_LETTERS = 4  # rows
-_PLAIN_GROUND, _EXACT = 0.65, 0.25  # of a panel's pixels, which are near its ground and just that
-_LEADING = 0.15  # of its rows, which lie between the lines
-_NOISELESS, _FEW = 0.8, 16  # of the squares that are clear of the ringing around letters, but for a few
-_SPOTLESS = 0.97  # of those squares, from which a scale bar needs no lettering
+_PLAIN_GROUND, _EXACT = (
+    0.65,
+    0.25,
+)  # least shares of a panel's pixels that are near its ground, and equal to it
+_LEADING = 0.15  # the least share of its rows that lie between lines of text
+_NOISELESS, _FEW = 0.8, 16  # the least share of squares away from ink that lack noise, less a few
+_SPOTLESS = 0.97  # from this share on, a scale bar needs no lettering
 _RINGING = 8  # pixels
-_ABRUPT = 0.6  # of a line's strokes, which begin or end within three rows
+_ABRUPT = 0.6  # the least share of a line's strokes that begin or end within three rows
 _WORD, _SENTENCE = 3, 12  # strokes that a row crosses
 _THICKEST_RULE = 10  # pixels
 _PURE = 40  # shades from white or black
@@ -72,7 +75,7 @@ def _lines_on_ground(ink: np.ndarray, contrast: int, leading: float = _LEADING) 
 
 
 def with_rule_above(band: np.ndarray, top: int) -> int:
-    """On a background as black as the bar, the lower side of its scale bar passes for the bar's edge."""
+    """The top, moved up past a scale bar whose lower side was taken for the edge of a black-on-black bar."""
     first = max(top - _THICKEST_RULE - 2, 0)
     part = band[first : top + 2].astype(np.int16)
     ink = read_only(np.abs(part - int(np.median(part[-1]))), np.uint8)
@@ -111,10 +114,10 @@ def _lines(counts: np.ndarray, tallest: int) -> list[tuple[int, int]]:
         return []
     found, padded = [], np.append(counts, [counts[-1]] * 4)
     below = np.maximum(padded[2:-2], padded[3:-1])
-    last, least = (
-        len(counts) + 2,
-        _WORD + 4 * np.sort(counts)[len(counts) * 2 // 5],
-    )  # well above the sample's own
+    last = len(counts) + 2
+    least = (
+        _WORD + 4 * np.sort(counts)[len(counts) * 2 // 5]
+    )  # well above the strokes in the sample's texture
     for base in np.flatnonzero((counts >= _WORD) & (below <= counts / 3))[::-1].tolist():
         if base < last - 2:
             usual = np.median(counts[max(base - _LOWEST_LETTERS, 0) : base + 1])
@@ -187,9 +190,8 @@ def _spans(flags: np.ndarray) -> list[tuple[int, int]]:
 
 @kernel
 def _ink_of(panel: np.ndarray) -> tuple[np.ndarray, int, float, int, int]:
-    """Each pixel's difference from its row's median, that of the ink, and the share of small ones.
-
-    Then how many squares are clear of ink, and how many of those are free of noise.
+    """Each pixel's difference from its row's median; the ink's contrast; the share of pixels near the median;
+    how many 8 x 8 squares lie away from ink; and how many of those are free of noise.
     """
     height, width = panel.shape
     ink, counts, inks = np.empty((height, width), np.uint8), np.zeros(256, np.int64), np.zeros(256, np.int64)
@@ -213,7 +215,7 @@ def _ink_of(panel: np.ndarray) -> tuple[np.ndarray, int, float, int, int]:
         contrast -= 1
         above += inks[contrast]
     clear, noiseless = 0, 0
-    for row in range(2, (height - 2) // _RINGING + 1):  # the sample rings too
+    for row in range(2, (height - 2) // _RINGING + 1):  # not the top row, where JPEG's ringing reaches
         for column in range(1, width // _RINGING + 1):
             if tops[row - 1 : row + 2, column - 1 : column + 2].max() < contrast // 3:
                 clear += 1

@@ -26,7 +26,7 @@ def shades_of(block: Block, step: int, limits: tuple[float, float] | None) -> np
 
 @kernel
 def _luma(pixels: np.ndarray, step: int, shades: np.ndarray) -> None:
-    """JPEG's own, which it keeps sharper than the colours."""
+    """BT.601 luma, which JPEG keeps sharper than the colours."""
     for y in range(shades.shape[0]):
         row, out = pixels[y * step].reshape(-1), shades[y]
         for x in range(out.size):

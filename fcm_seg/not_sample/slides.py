@@ -31,7 +31,7 @@ def slide_padding(image: Image, white: float | None) -> list[Window]:
 
 
 def _margins(image: Image, white: float | None) -> list[Window]:
-    """Black or white, and ending at one line wherever they are probed."""
+    """Black or white margins at the right and bottom, found by bisection where all probes agree."""
     height, width = image.info.window.shape()
 
     def is_filled(top: int, left: int, fill: float) -> bool:

@@ -172,7 +172,7 @@ def _drifts(image: ReportedImage) -> list[Any]:
 
 
 def _some(images: list[ReportedImage]) -> list[ReportedImage]:
-    """So that the page stays small: doubtful ones take up to half of the room, and the rest are spread."""
+    """The images to picture, so that the page stays small: up to half doubtful, the rest evenly spread."""
     doubtful = [each for each in images if each.doubt][: _MOST_PICTURES // 2]
     others = [each for each in images if each not in doubtful]
     places = np.linspace(0, len(others) - 1, min(len(others), _MOST_PICTURES - len(doubtful)))

@@ -104,7 +104,7 @@ class NetworkFeatures(Step, frozen=True, tag="network"):
         own, shape = _own_cell(annotated.info), annotated.info.window.shape()
         cell = np.clip(self.scaled_to(annotated.info.pixel_size).cell, own / _LEEWAY, own * _LEEWAY)
         height, width = (min(max(1, round(side / cell)), _MOST_TOKENS) for side in shape)
-        key = annotated.exclusion_key, colour.channels, height, width
+        key = annotated.exclusion_key, colour.channels, colour.black_level, colour.white_level, height, width
         return annotated.image.remember(
             key, lambda: Tokens(_in_tiles(annotated, colour, (height, width), progress), shape), "network"
         )

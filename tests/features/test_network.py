@@ -2,6 +2,7 @@
 
 import json
 
+import dask.array
 import numpy as np
 import pytest
 from skimage import data
@@ -89,6 +90,21 @@ def test_an_image_that_is_read_again_does_not_ask_the_network_again(monkeypatch)
     model = teach([(picture, marks)], network=True)
     for seed, count in (1, 2), (0, 2), (1, 2), (2, 3), (1, 3), (0, 4):
         assert model.apply(saws(seed)[0]).labels.any() and len(asked) == count
+
+
+def test_another_white_level_shows_the_network_a_new_picture(shown):
+    image = segment(data.chelsea(), 2, "textures", network=True).image
+    again, fresh = (
+        segment(each, 2, "textures", network=True, white_level=180) for each in (image, data.chelsea())
+    )
+    assert (again.labels == fresh.labels).all() and len(shown) == 3
+
+
+def test_an_image_beyond_memory_has_a_preview(shown):
+    picture, marks, _ = saws()
+    result = segment(dask.array.from_array(picture, chunks=280), marks=marks, network=True)
+    assert DINOV2.name in result.describe()
+    assert set(np.unique(result.window(step=4, preview=True).labels)) == {1, 2}
 
 
 def test_where_colour_is_enough_the_model_needs_no_network(shown):

@@ -25,6 +25,7 @@ from fcm_seg.settings import Settings
 
 _POINTS_SHOWN = 2**13
 _MARKS_READ = 512  # for each class
+_LEARNED = NetworkFeatures, LearnedDistance  # the last steps, which a preview can do without
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +111,11 @@ class PixelPredictor:
         return bool(scores and not scores.texture.whole)
 
     def _without_texture(self) -> "PixelPredictor":
-        recipe = replace(self.recipe, steps=self.recipe.steps[:-1])
+        steps = tuple(each for each in self.recipe.steps if not isinstance(each, _LEARNED))
+        recipe = replace(self.recipe, steps=steps)
         centres = self.prototypes.centres[:, : len(recipe.feature_names)].copy()
-        measured = {
-            kind: each for kind, each in self.pipeline.measured.items() if kind is not LearnedDistance
-        }
-        pipeline = replace(self.pipeline, steps=self.pipeline.steps[:-1], measured=measured)
+        measured = {kind: each for kind, each in self.pipeline.measured.items() if kind not in _LEARNED}
+        pipeline = replace(self.pipeline, steps=self.pipeline.steps[: len(steps)], measured=measured)
         return PixelPredictor(recipe, self.annotated, replace(self.prototypes, centres=centres), pipeline)
 
     def predict_by_colour(self, window: Window, step: int) -> PixelPrediction:

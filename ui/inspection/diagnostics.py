@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal, SignalInstance
-from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QAction, QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QLabel, QScrollArea, QWidget
 
 from fcm_seg.files.replay import save_replay
@@ -69,6 +69,17 @@ class Chart(QWidget):
                 painter.drawImage(0, 0, self.image)
 
 
+def _list_of(choices: list[QAction]) -> QScrollArea:
+    """It scrolls, since all of it would not fit a short screen."""
+    sheet, scroller = QWidget(), QScrollArea(widgetResizable=True)
+    sheet.setLayout(column(*map(action_button, choices), None, spacing=1))
+    scroller.setWidget(sheet)
+    scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    scroller.setFixedWidth(sheet.sizeHint().width() + scroller.verticalScrollBar().sizeHint().width())
+    return scroller
+
+
 class DiagnosticsDrawer(Drawer):
     name, title, icon, key = "diagnostics", "Diagnostics", "chart", "D"
     tip = "Figures and advice on whether the fit can be trusted, and its replay"
@@ -120,7 +131,7 @@ class DiagnosticsDrawer(Drawer):
         self.findings.refit.clicked.connect(refit.trigger)
         self._scroller = scroller = having(QScrollArea(), widgetResizable=True, minimumWidth=260)
         scroller.setWidget(self.chart)
-        figures = column(*map(action_button, choices), None, spacing=1)
+        figures = _list_of(choices)
         theme.set_icon(panes := commands["save_figure"], "export")
         saves = list(map(action_button, (save, panes, film), ("Save plot…", "Save panes…", "Save GIF…")))
         self._save_button = saves[0]

@@ -68,7 +68,7 @@ def lay_out(room: QRect, aspect: float, maps: int, is_large: bool) -> Layout:
     rest = _best_grid(count, opening.width(), opening.height(), aspect)
     scrolling = _scrolling(count, opening.width() - _SCROLL_BAR, opening.height(), aspect)
     fitted = rest.picture(aspect)
-    if _is_tiny(fitted, aspect) or scrolling.picture(aspect) > _WORTH_SCROLLING * fitted:
+    if _is_tiny(fitted, aspect) or (is_large and scrolling.picture(aspect) > _WORTH_SCROLLING * fitted):
         rest = scrolling
     return Layout([place.translated(room.topLeft()) for place in leads.places()], opening, rest.places())
 
@@ -86,17 +86,19 @@ def _side_by_side(width: int, height: int, aspect: float, maps: int) -> _Grid:
     def merit(leads: _Grid) -> float:
         count = max(1, MAIN_PANES - leads.panes + maps)
         lead, other = leads.picture(aspect, True), _rest_picture(leads, count, width, height, aspect)
-        if _leaves_room(leads, width, height):  # to scroll in, which is no worse for being longer
+        if _leaves_room(
+            leads, width, height, _NARROWEST + _SCROLL_BAR
+        ):  # to scroll in, which is no worse for being longer
             other = max(other, _SMALLEST_PICTURE * min(aspect, 1) * 0.7)
         if min(lead, other) <= 0:
             return -1000
         other = min(other, lead)
         uncertainty = lead if leads.panes == MAIN_PANES else other
         faults = (leads.cell[0] < _NARROWEST_LEAD) + _is_tiny(other, aspect) / 10
+        faults += 0.75 * (leads.panes < MAIN_PANES and maps >= _MOST_FITTED)  # uncertainty would scroll away
         return 4 * log(lead) + 0.6 * log(uncertainty) + 1.4 * log(other) - 4 * faults
 
-    counts = (2, MAIN_PANES) if maps < _MOST_FITTED else (MAIN_PANES,)  # uncertainty must not scroll away
-    return max((each for count in counts for each in _candidates(count, width, height)), key=merit)
+    return max((each for count in (2, MAIN_PANES) for each in _candidates(count, width, height)), key=merit)
 
 
 @lru_cache(maxsize=32)
@@ -104,7 +106,7 @@ def _large(width: int, height: int, aspect: float) -> _Grid:
     def merit(lead: _Grid) -> tuple[object, ...]:
         other = _rest_picture(lead, _BESIDE_LARGE, width, height, aspect)
         gain = 12 * log(max(1, lead.picture(aspect))) + log(max(other, _SMALLEST_PICTURE))
-        return _leaves_room(lead, width, height), lead.width >= _NARROWEST_LARGE, gain
+        return _leaves_room(lead, width, height, _SCROLLING_WIDTH), lead.width >= _NARROWEST_LARGE, gain
 
     return max(_candidates(1, width, height), key=merit)
 
@@ -121,9 +123,9 @@ def _beyond(leads: _Grid, width: int, height: int) -> tuple[int, int]:
     return (round(leads.width) + GAP, 0) if leads.width < width else (0, round(leads.height) + GAP)
 
 
-def _leaves_room(leads: _Grid, width: int, height: int) -> bool:
+def _leaves_room(leads: _Grid, width: int, height: int, across: int) -> bool:
     left, top = _beyond(leads, width, height)
-    return width - left >= _SCROLLING_WIDTH and height - top >= trim(0) + _SMALLEST_PICTURE
+    return width - left >= across and height - top >= trim(0) + _SMALLEST_PICTURE
 
 
 def _rest_picture(leads: _Grid, count: int, width: int, height: int, aspect: float) -> float:

@@ -38,6 +38,13 @@ def test_every_pane_has_a_place_of_its_own(room, is_large):
                 assert not any(one.intersects(other) for one, other in combinations(places, 2))
 
 
+@pytest.mark.parametrize("room", [QRect(8, 8, 940, 144), QRect(8, 8, 995, 260), *ROOMS[3:]])
+def test_the_leading_panes_are_wide_enough_for_their_controls(room):
+    for aspect in (2 / 3, 1, 1.5, 3):
+        for maps in (2, 6, 20):
+            assert lay_out(room, aspect, maps, False).leads[0].width() >= 270, (aspect, maps)
+
+
 @pytest.mark.parametrize("shape", [(120, 180), (180, 120), (150, 150)], ids=["wide", "tall", "square"])
 def test_the_layout_follows_the_shape_and_the_large_view_is_larger_still(new_driver, tmp_path, shape):
     app = new_driver()

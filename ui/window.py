@@ -257,7 +257,8 @@ class MainWindow(QMainWindow):
         self.results.finished.connect(self.saver.complete)
         self.opener.opened.connect(lambda _, saved: self.results.restore(saved))
         self.opener.opened.connect(lambda _, saved: self.review.restore(saved))
-        self.saver.extras = lambda: self.results.saved() | self.review.saved()
+        self.opener.opened.connect(lambda _, saved: self.exporter.restore(saved))
+        self.saver.extras = lambda: self.results.saved() | self.review.saved() | self.exporter.saved()
         session.resultChanged.connect(self._show_notices)
         for signal in (
             session.documentChanged,

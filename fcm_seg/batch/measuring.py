@@ -11,6 +11,7 @@ import numpy as np
 
 from fcm_seg.batch.outcome import Outcome, is_corrected, outcome_of
 from fcm_seg.display.channels import ChannelLook
+from fcm_seg.display.cutout import Finish
 from fcm_seg.display.panes import View, render_panes
 from fcm_seg.files.fingerprints import common_fingerprint, fingerprint
 from fcm_seg.files.writing.streaming import write_rasters
@@ -26,7 +27,7 @@ _OVERLAY = View(opacity=0.45)
 def measure(result: Segmentation, progress: Progress = no_progress) -> Outcome:
     """What a study of the project writes into its table for this image, by the same route."""
     totals = write_rasters(
-        result, [], range(result.image.planes), Path(gettempdir()), None, progress, measures=True
+        result, [], range(result.image.planes), Path(gettempdir()), Finish(), progress, measures=True
     )
     return outcome_of(result, totals, [], is_corrected(result.document), is_frozen=True)
 

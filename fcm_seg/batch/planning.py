@@ -113,7 +113,7 @@ def plan_study(
     kinds, file_format, xlsx, softness
         As in `Segmentation.export`.
     looks : sequence of fcm_seg.display.channels.ChannelLook
-        One for each channel of a fluorescence image, for the figures.
+        One for each channel of a fluorescence image, for the figures and the cut-outs.
     marks, include, exclude : (H, W) array or the path of a picture, optional
         Marks are for a single image. Areas apply to every image of their size.
     pixel_size : PixelSize, optional
@@ -132,10 +132,12 @@ def plan_study(
     options = ExportOptions.of(kinds, file_format, softness, xlsx)
     if counting:
         options = ExportOptions.of((*options.kinds, "objects"), file_format, softness, xlsx)
+    if {"figure", "cutouts"} & {*options.kinds}:
+        options = replace(options, looks=tuple(looks))
     configuration = StudyConfiguration(
         settings,
         pixel_size=_checked(pixel_size),
-        options=replace(options, looks=tuple(looks)) if "figure" in options.kinds else options,
+        options=options,
         counting=dict(counting or {}),
     )
     given: list[Any] = [inputs] if isinstance(inputs, str | os.PathLike | Segmentation) else list(inputs)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fcm_seg.compiled import kernel
-from fcm_seg.display.matte import HALO, TILE, Cells, Piece, piece_of, solved_class, whole_matte
-from fcm_seg.display.matte_inputs import certain_in, rim_counts, shown_picture
+from fcm_seg.display.channels import ChannelLook
+from fcm_seg.display.matte import HALO, TILE, Cells, Piece, Whole, piece_of, solved_class, whole_matte
+from fcm_seg.display.matte_inputs import Looks, certain_in, rim_counts, shown_picture
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.window import Window
 from fcm_seg.matting.grids import blurred
@@ -22,6 +24,17 @@ _NARROW = 3  # the step from which a preview would not show the narrow band
 _FEATHER = (2.0, 1 / 400, HALO / 4)  # sigma at a softness of 1: the least, by the image's side, and the most
 
 
+class Finish(NamedTuple):
+    """What the user has chosen about cut-outs, as in `cut_out`."""
+
+    softness: float = DEFAULT_SOFTNESS
+    looks: Looks = ()
+
+    @classmethod
+    def of(cls, softness: float | None, looks: Sequence[ChannelLook]) -> "Finish":
+        return cls(DEFAULT_SOFTNESS if softness is None else softness, tuple(looks))
+
+
 def cut_out(
     result: SegmentedPlane,
     number: int,
@@ -29,49 +42,50 @@ def cut_out(
     window: Window | None = None,
     step: int = 1,
     progress: Progress = no_progress,
+    looks: Sequence[ChannelLook] = (),
 ) -> np.ndarray:
     """One class as (h, w, 4) uint8 RGBA, whose edge pixels have the object's colour and not the background's.
 
     Alpha is solved from the image's colours. A `softness` below 0.5 hardens it, down to the class's mask at
-    0, and one above feathers it. A `step` above 1 is a preview.
+    0, and one above feathers it. A `step` above 1 is a preview. The `looks` colour the channels of a
+    fluorescence image, and leave alpha as it is.
 
     >>> PIL.Image.fromarray(cut_out(result, 2)).save("object.png")
     """
     _check(result, [number], softness)
-    prepare_cut_outs(result, [number], portion(progress, 0, 0.4))
-    window = window or result.image.info.window
-    return next(cut_outs(result, [number], softness, window, step, portion(progress, 0.4, 1)))
+    finish, window = Finish.of(softness, looks), window or result.image.info.window
+    prepare_cut_outs(result, [number], finish, portion(progress, 0, 0.4))
+    return next(cut_outs(result, [number], finish, window, step, portion(progress, 0.4, 1)))
 
 
 def prepare_cut_outs(
-    result: SegmentedPlane, numbers: Sequence[int], progress: Progress = no_progress
+    result: SegmentedPlane, numbers: Sequence[int], finish: Finish, progress: Progress = no_progress
 ) -> None:
     """Do the work on the whole image now, with all threads, and not within whichever window asks first."""
     for number, report in in_turn(numbers, progress):
-        whole_matte(result, solved_class(result, number), report)
+        whole_matte(result, solved_class(result, number), finish.looks, report)
 
 
 def cut_outs(
     result: SegmentedPlane,
     numbers: Sequence[int],
-    softness: float,
+    finish: Finish,
     window: Window,
     step: int = 1,
     progress: Progress = no_progress,
 ) -> Iterator[np.ndarray]:
     """The cut-outs of several classes in turn. Two that are each other's inverse are solved once."""
-    _check(result, numbers, softness)
+    _check(result, numbers, finish.softness)
     pictures: dict[int, np.ndarray] = {}
     for number in numbers:
         if number not in pictures:
             solved = solved_class(result, number)
             alike = [each for each in numbers if solved_class(result, each) == solved]
-            whole = whole_matte(result, solved)
-            if step > 1 and step >= (whole.side if isinstance(whole, Cells) else 1 if whole else _NARROW):
-                pictures = {each: _preview(result, each, solved, softness, window, step) for each in alike}
+            if step > 1 and step >= _first_step_without_detail(whole_matte(result, solved, finish.looks)):
+                pictures = {each: _preview(result, each, solved, finish, window, step) for each in alike}
             else:
                 pictures = {each: np.empty((*window.shape(step), 4), np.uint8) for each in alike}
-                fill = partial(_fill, result, solved, softness, window, step, pictures)
+                fill = partial(_fill, result, solved, finish, window, step, pictures)
                 corner = window._replace(
                     top=window.top - window.top % TILE[0], left=window.left - window.left % TILE[1]
                 )
@@ -79,10 +93,15 @@ def cut_outs(
         yield pictures[number]
 
 
+def _first_step_without_detail(whole: Whole) -> int:
+    """From this step on, a preview would skip whatever the tiles add to the whole."""
+    return whole.side if isinstance(whole, Cells) else 1 if whole else _NARROW
+
+
 def _fill(
     result: SegmentedPlane,
     solved: int,
-    softness: float,
+    finish: Finish,
     window: Window,
     step: int,
     pictures: dict[int, np.ndarray],
@@ -102,18 +121,23 @@ def _fill(
     )
     rows, columns = part.slices_in(outer)
     taken = slice(rows.start, rows.stop, step), slice(columns.start, columns.stop, step)
-    piece = _softened(result, piece_of(result, solved, outer), softness, 1).at(taken)
+    piece = _softened(result, piece_of(result, solved, finish.looks, outer), finish.softness, 1).at(taken)
     for number, picture in pictures.items():
         own = piece if number == solved else piece.inverted()
-        picture[part.slices_in(window, step)] = _finished(result, number, own, softness, part, step)
+        picture[part.slices_in(window, step)] = _finished(result, number, own, finish, part, step)
 
 
-def surrounding_class(result: SegmentedPlane, number: int) -> int:
-    """The background of a cut-out of this class: of the others, that with most of the image's rim."""
-    counts = rim_counts(result)
-    return max(
-        (each for each in result.numbers if each != number), key=counts.__getitem__, default=number + 1
-    )
+def removed_class(result: SegmentedPlane, number: int) -> int:
+    """The class to mark as this one's background: of the others, that with most of the image's rim.
+
+    Unmarked regions give way to the marks, so there it is the first other: a later one would leave a gap.
+    """
+    others = [each for each in result.numbers if each != number] or [number + 1]
+    document = result.document
+    is_taught = document.marks_correct_model or any(each.marks.values - {number} for each in document.listed)
+    if len(others) == 1 or (result.model.settings.grouping != "pixels" and not is_taught):
+        return others[0]
+    return max(others, key=rim_counts(result).__getitem__)
 
 
 def _check(result: SegmentedPlane, numbers: Sequence[int], softness: float) -> None:
@@ -124,15 +148,15 @@ def _check(result: SegmentedPlane, numbers: Sequence[int], softness: float) -> N
 
 
 def _preview(
-    result: SegmentedPlane, number: int, solved: int, softness: float, window: Window, step: int
+    result: SegmentedPlane, number: int, solved: int, finish: Finish, window: Window, step: int
 ) -> np.ndarray:
     """Without the tiles, whose detail would be skipped."""
-    if whole := whole_matte(result, solved):
+    if whole := whole_matte(result, solved, finish.looks):
         piece = whole.preview(window, step) if isinstance(whole, Cells) else whole.at(window.slices(step))
         piece = piece if number == solved else piece.inverted()
     else:
         piece = Piece(_mask(result, number, window, step).astype(f32))
-    return _finished(result, number, _softened(result, piece, softness, step), softness, window, step)
+    return _finished(result, number, _softened(result, piece, finish.softness, step), finish, window, step)
 
 
 def _mask(result: SegmentedPlane, number: int, window: Window, step: int) -> np.ndarray:
@@ -156,11 +180,11 @@ def _softened(result: SegmentedPlane, piece: Piece, softness: float, step: int) 
 
 
 def _finished(
-    result: SegmentedPlane, number: int, piece: Piece, softness: float, window: Window, step: int
+    result: SegmentedPlane, number: int, piece: Piece, finish: Finish, window: Window, step: int
 ) -> np.ndarray:
     """As RGBA, with marked pixels certain, and clear where there is no data."""
-    picture = shown_picture(result.image, window, step)
-    alpha = piece.alpha if softness else _mask(result, number, window, step)
+    picture = shown_picture(result, finish.looks, window, step)
+    alpha = piece.alpha if finish.softness else _mask(result, number, window, step)
     marks, valid = certain_in(result, window, step), result.annotated.read(window, step).valid
     alpha = np.where(marks > 0, marks == number, alpha).astype(f32, copy=False)
     if valid is not None:

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fcm_seg.display.matte_inputs import (
+    Looks,
     brushed_in,
     certain_in,
     colours_in,
@@ -67,12 +68,13 @@ class Cells(NamedTuple):
     has_specks: np.ndarray  # the mask has something there that is too small for a cell
 
     def preview(self, window: Window, step: int) -> Piece:
-        alpha, gains, shown = (enlarged(each, self.side, window, step) for each in self[1:4])
+        layers = self.alpha, self.gains, self.shown
+        alpha, gains, shown = (enlarged(each, self.side, window, step) for each in layers)
         return Piece(steeper(alpha, gains), shown[:3], shown[3:])
 
 
 Whole = Piece | Cells | None  # None: only a narrow band along the mask is solved, tile by tile
-_solved: WeakKeyDictionary[SegmentedPlane, tuple[Lock, dict[int, Whole]]] = WeakKeyDictionary()
+_solved: WeakKeyDictionary[SegmentedPlane, tuple[Lock, dict[int, tuple[Looks, Whole]]]] = WeakKeyDictionary()
 
 
 def solved_class(result: SegmentedPlane, number: int) -> int:
@@ -82,30 +84,32 @@ def solved_class(result: SegmentedPlane, number: int) -> int:
     return 1 + int(rim_counts(result)[1:].argmin())
 
 
-def whole_matte(result: SegmentedPlane, number: int, progress: Progress = no_progress) -> Whole:
-    """Solved once, and kept for as long as the result is."""
+def whole_matte(result: SegmentedPlane, number: int, looks: Looks, progress: Progress = no_progress) -> Whole:
+    """Solved once, and kept for as long as the result is and the channels look the same."""
     if result.image.is_lazy or _has_cutoff(result, number):
         return None
     lock, mattes = _solved.setdefault(result, (Lock(), {}))
     with lock:
-        if number not in mattes:
-            mattes[number] = _solve_whole(result, number, progress)
-        return mattes[number]
+        if number not in mattes or mattes[number][0] != looks:
+            mattes[number] = looks, _solve_whole(result, number, looks, progress)
+        return mattes[number][1]
 
 
-def piece_of(result: SegmentedPlane, number: int, window: Window) -> Piece:
+def piece_of(result: SegmentedPlane, number: int, looks: Looks, window: Window) -> Piece:
     """The matte at full size, on a tile and its halo."""
-    whole = whole_matte(result, number)
+    whole = whole_matte(result, number, looks)
     if isinstance(whole, Piece):
         return whole.at(window.slices())
-    return _from_cells(result, number, window, whole) if whole else _along_edge(result, number, window)
+    if whole:
+        return _from_cells(result, number, looks, window, whole)
+    return _along_edge(result, number, looks, window)
 
 
-def _along_edge(result: SegmentedPlane, number: int, window: Window) -> Piece:
+def _along_edge(result: SegmentedPlane, number: int, looks: Looks, window: Window) -> Piece:
     mask = class_mask(result, number, window)
     if mask.all() or not mask.any():
         return Piece(mask.astype(f32))
-    colours, hints = _tile_inputs(result, number, window, mask)
+    colours, hints = _tile_inputs(result, number, looks, window, mask)
     alpha = alpha_along_edge(colours[:3], hints)
     sides, alpha = unmixed(colours[-3:], alpha, _LEVELS), steeper(alpha, _EDGE_GAIN)
     if _has_cutoff(result, number):  # the user has said where the edge lies
@@ -113,7 +117,7 @@ def _along_edge(result: SegmentedPlane, number: int, window: Window) -> Piece:
     return Piece(alpha, sides[:3], sides[3:])
 
 
-def _from_cells(result: SegmentedPlane, number: int, window: Window, cells: Cells) -> Piece:
+def _from_cells(result: SegmentedPlane, number: int, looks: Looks, window: Window, cells: Cells) -> Piece:
     coarse = enlarged(cells.alpha, cells.side, window)
     mask, specks = coarse > 0.5, enlarged(cells.has_specks, cells.side, window) > 0.3
     if specks.any():
@@ -123,17 +127,19 @@ def _from_cells(result: SegmentedPlane, number: int, window: Window, cells: Cell
         specks &= np.abs(result.one_map("memberships", number, window) - ~mask) >= _SURE
     if not (specks.any() or is_mixed(coarse).any()):
         return Piece(coarse.round())
-    colours, hints = _tile_inputs(result, number, window, mask)
-    gains, shown, guide = (enlarged(each, cells.side, window) for each in cells[2:5])
+    colours, hints = _tile_inputs(result, number, looks, window, mask)
+    gains, shown, guide = (
+        enlarged(each, cells.side, window) for each in (cells.gains, cells.shown, cells.guide)
+    )
     alpha = alpha_from_coarse(colours[:3], hints, coarse, guide, specks)
     sides = refined(colours[-3:], alpha, shown)
     return Piece(steeper(alpha, gains), sides[:3], sides[3:])
 
 
 def _tile_inputs(
-    result: SegmentedPlane, number: int, window: Window, mask: np.ndarray
+    result: SegmentedPlane, number: int, looks: Looks, window: Window, mask: np.ndarray
 ) -> tuple[np.ndarray, Hints]:
-    colours, mask = filled(result.annotated.read(window).valid, colours_in(result.image, window), mask)
+    colours, mask = filled(result.annotated.read(window).valid, colours_in(result, looks, window), mask)
     return colours, Hints(mask.astype(f32), *_known(result, number, window))
 
 
@@ -142,7 +148,7 @@ def _known(result: SegmentedPlane, number: int, window: Window) -> tuple[np.ndar
     return marks == number, (marks != number) & (marks > 0), brushed_in(result, window)
 
 
-def _solve_whole(result: SegmentedPlane, number: int, progress: Progress) -> Whole:
+def _solve_whole(result: SegmentedPlane, number: int, looks: Looks, progress: Progress) -> Whole:
     whole, labels = result.image.info.window, result.whole_labels(portion(progress, 0, 0.3))
     side = int(np.ceil((labels.size / min(_MOST_CELLS, _CELLS_IN_ALL // len(result.numbers))) ** 0.5))
     strips = whole.split(side * -(-128 // side), whole.width)
@@ -161,7 +167,7 @@ def _solve_whole(result: SegmentedPlane, number: int, progress: Progress) -> Who
     if _is_fine(hints.cover) and not is_enclosed:
         return None
     parts = run_parallel(
-        lambda strip: reduced(colours_in(result.image, strip), side), strips, portion(progress, 0.4, 0.5)
+        lambda strip: reduced(colours_in(result, looks, strip), side), strips, portion(progress, 0.4, 0.5)
     )
     (colours,) = filled(valid == 1, np.hstack(parts))
     if is_enclosed:

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fcm_seg.display.channels import ChannelLook, display_sample, has_channel_looks
 from fcm_seg.display.picture import Contrast, auto_contrast, render_image
-from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.levels import stated_white
-from fcm_seg.imaging.sampling import draw_sample
 from fcm_seg.imaging.window import Window
 from fcm_seg.matting.guide import Guide
 from fcm_seg.segmentation.drawing import Drawing
@@ -19,28 +18,35 @@ from fcm_seg.segmentation.superpixels.recipe import SuperpixelPredictor
 from fcm_seg.threads import run_parallel
 from fcm_seg.vector_maths import f32
 
+Looks = tuple[ChannelLook, ...]
 
-def shown_picture(image: Image, window: Window, step: int = 1) -> np.ndarray:
-    """The RGBA colours of a cut-out, which are the file's own wherever it has a white level."""
+
+def shown_picture(result: SegmentedPlane, looks: Looks, window: Window, step: int = 1) -> np.ndarray:
+    """A cut-out's RGBA colours: stains as the panes show them, or the file's own if it has a white level."""
+    image = result.image
+    if has_channel_looks(image.info):
+        return render_image(image, window, step, None, result.model.settings.channels, True, looks)
     white = stated_white(image.info.dtype, image.info.white_level)
     contrast = Contrast(0, white) if white and (image.info.is_srgb or white <= 255) else None
     return render_image(image, window, step, contrast, preview=True)
 
 
-def colours_in(image: Image, window: Window) -> np.ndarray:
+def colours_in(result: SegmentedPlane, looks: Looks, window: Window) -> np.ndarray:
     """(3 or 6, h, w) from 0 to 1. Alpha is solved from the first three, and the last three are shown."""
+    image = result.image
     guide = image.remember("matting guide", lambda: _guide(image))
     colours = guide.colours(image.read(window))
     if image.info.is_srgb and guide == (0, stated_white(image.info.dtype, image.info.white_level), None):
         return colours
-    return np.vstack([colours, np.moveaxis(shown_picture(image, window)[..., :3], 2, 0) * f32(1 / 255)])
+    shown = shown_picture(result, looks, window)[..., :3]
+    return np.vstack([colours, np.moveaxis(shown, 2, 0) * f32(1 / 255)])
 
 
 def _guide(image: Image) -> Guide:
     black, white = auto_contrast(image)
     if image.info.is_srgb or image.info.channels == 1:
         return Guide(black, white)
-    return Guide.of_channels(draw_sample(AnnotatedPlane(image), 8192).pixels.astype(float), black, white)
+    return Guide.of_channels(display_sample(image), black, white)
 
 
 def certain_in(result: SegmentedPlane, window: Window, step: int = 1) -> np.ndarray:

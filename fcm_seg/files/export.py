@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fcm_seg.atomic import atomic_path
+from fcm_seg.display.cutout import Finish
 from fcm_seg.display.panes import View
 from fcm_seg.errors import InputError
 from fcm_seg.files.fingerprints import result_fingerprint
@@ -62,7 +63,7 @@ def export(
     softness : float, optional
         Of the cut-outs' edges: 0 is the mask, 0.5 (the default) is as the image shows, and 1 is feathered.
     view : fcm_seg.display.panes.View, optional
-        How the figure's panes look.
+        How the figure's panes look, and the channels of a fluorescence image's cut-outs.
 
     Raises
     ------
@@ -120,8 +121,9 @@ def save_one(
     if not file_format or not file.fits(file_format):
         suffixes = ".png or .tif" if file.fits("png") else ".tif"
         raise InputError(f"Cannot write {path.name}: its name must end in {suffixes}.")
+    finish = Finish.of(softness, view.channels if view else ())
     with atomic_path(path) as scratch:
-        write_rasters(result, [Output(file, file_format, scratch)], planes, path.parent, softness, progress)
+        write_rasters(result, [Output(file, file_format, scratch)], planes, path.parent, finish, progress)
     return path
 
 
@@ -135,11 +137,8 @@ class Export:
         view: View | None = None,
         naming: Naming = _FIXED_NAMES,
     ) -> None:
-        self._result, self._softness, self._view = (
-            result,
-            options.softness,
-            view or View(channels=options.looks),
-        )
+        self._result, self._view = result, view or View(channels=options.looks)
+        self._finish = Finish.of(options.softness, self._view.channels)
         files = [file for kind in options.kinds for file in KINDS[kind].files]
         self._reports = {
             naming.of(name): file
@@ -175,7 +174,7 @@ class Export:
             self._reports[name].write(result, folder / name, planes, self._view, report)
         outputs = [output._replace(path=folder / output.path) for output in self._outputs]
         totals = write_rasters(
-            result, outputs, planes, folder, self._softness, portion(progress, share, 1), encoder, measures
+            result, outputs, planes, folder, self._finish, portion(progress, share, 1), encoder, measures
         )
         (folder / self.methods).write_bytes(result.describe().encode(errors="backslashreplace"))
         (folder / self.model).write_bytes(encode_model(result.model))

@@ -176,7 +176,7 @@ class ExportOptions:
     file_format: str = "auto"
     softness: float | None = None  # of the cut-outs' edges; None is the usual
     xlsx: bool = False  # whether each CSV file has an Excel workbook beside it
-    looks: tuple[ChannelLook, ...] = ()  # of the channels in a study's figures
+    looks: tuple[ChannelLook, ...] = ()  # of the channels in a study's figures and cut-outs
 
     @classmethod
     def of(

@@ -61,13 +61,12 @@ def test_a_colour_that_is_none_is_refused():
         ChannelLook("green")
 
 
-def test_a_studys_figures_follow_the_looks_and_are_drawn_again_when_those_change(tmp_path):
+@pytest.mark.parametrize(("kind", "name"), [("figure", "figure.png"), ("cutouts", "cutout_01.png")])
+def test_a_studys_pictures_follow_the_looks_and_are_drawn_again_when_those_change(tmp_path, kind, name):
     pixels = np.moveaxis(stains(2).pixels, 2, 0)
     tifffile.imwrite(tmp_path / "a.tif", pixels, imagej=True, metadata={"axes": "CYX"})
     for colour in ("#12f0f0", "#f01212"):
         looks = [ChannelLook(colour, Contrast(0, 1)), ChannelLook(visible=False)]
-        run_study(
-            tmp_path / "a.tif", tmp_path / "out", clusters=2, kinds="figure", looks=looks, overwrite=True
-        )
-        figure = read_image(next((tmp_path / "out").rglob("figure.png"))).pixels
-        assert (figure == list(bytes.fromhex(colour[1:]))).all(axis=2).mean() > 0.05
+        run_study(tmp_path / "a.tif", tmp_path / "out", clusters=2, kinds=kind, looks=looks, overwrite=True)
+        picture = read_image(next((tmp_path / "out").rglob(name))).pixels
+        assert (picture == list(bytes.fromhex(colour[1:]))).all(axis=2).mean() > 0.05

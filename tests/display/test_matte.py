@@ -8,6 +8,7 @@ from scipy.ndimage import binary_erosion, gaussian_filter
 
 from fcm_seg import InputError, Window, load_project, segment
 from fcm_seg.display import matte
+from fcm_seg.display.channels import ChannelLook, Contrast
 from fcm_seg.display.cutout import cut_out
 from fcm_seg.files.fingerprints import result_fingerprint
 from fcm_seg.files.project import save_project
@@ -103,7 +104,7 @@ def test_tiles_leave_no_seam(is_lazy, monkeypatch):
     result = segment(da.from_array(pixels, (128, 128, 3)) if is_lazy else pixels, 2, "plain")
     number = matte.solved_class(result, 2)
     tiled = cut_out(result, number)[..., 3]
-    in_one = matte.piece_of(result, number, Window(0, 0, *SHAPE)).alpha
+    in_one = matte.piece_of(result, number, (), Window(0, 0, *SHAPE)).alpha
     assert np.count_nonzero(tiled % 255) > 500 and np.abs(tiled - 255 * in_one).max() <= 2
 
 
@@ -164,3 +165,15 @@ def test_the_brush_finds_a_far_wisp_and_is_saved(tmp_path):
     assert not edits.erase(brushed.document, Stroke(0, ((200, 150), (350, 150)), 20), brushed).soft_edges
     with pytest.raises(InputError, match="value 1"):
         edits.soften(plain.document, Stroke(2, ((5, 5),)))
+
+
+def test_the_channels_looks_colour_the_fur_and_leave_its_alpha(any_size):
+    pixels, alpha, marks = furry()
+    result = segment(pixels[..., ::2].astype(np.uint16) * 10, marks=marks)
+    usual = cut_out(result, 2)
+    looks = ChannelLook("#00ffff", Contrast(0, 2550)), ChannelLook(visible=False)
+    cutout = cut_out(result, 2, looks=looks)
+    np.testing.assert_array_equal(cutout[..., 3], usual[..., 3])
+    for part in (alpha == 1, (alpha > 0.3) & (alpha < 0.7)):
+        assert np.abs(cutout[part, :3] - np.array((0, FUR[0], FUR[0]))).mean() < 15
+    np.testing.assert_array_equal(cut_out(result, 2), usual)

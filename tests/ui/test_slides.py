@@ -1,11 +1,14 @@
 """Planes beyond memory in the window. The limits are lowered, so that a small file stands for a slide."""
 
 import re
+import shutil
+import threading
 
 import numpy as np
 import pytest
 import tifffile
 from fcm_seg.ui.files.export_dialog import ExportDialog
+from PIL import Image
 from PySide6.QtCore import QPointF
 
 from fcm_seg import read_image
@@ -15,7 +18,7 @@ from fcm_seg.measuring import survey
 from fcm_seg.segmentation import drawing, edits
 from fcm_seg.segmentation.drawing import Stroke
 from tests.networks import hide_extra
-from tests.ui.driving import bands
+from tests.ui.driving import PATIENCE, bands
 
 
 @pytest.fixture(params=["pyramid", "flat"])
@@ -139,3 +142,28 @@ def test_regions_do_not_carry_over_to_a_slide(slide, tmp_path, answers):
     ):
         answers[:] = ["Discard"]
         assert slide.settle().open(path).session.settings.preset == preset
+
+
+@pytest.mark.parametrize("slide", ["flat"], indirect=True)
+def test_the_cut_out_sharpens_with_the_overview(slide, tmp_path, monkeypatch):
+    monkeypatch.setattr(overview, "_MOST_CELLS", 2**16)
+    pixels = np.array(Image.open(bands(tmp_path / "long.png", 300, 7200)))
+    tifffile.imwrite(tmp_path / "slide.tif", pixels, tile=(256, 256))
+    slide.window.resize(1000, 600)
+    slide.open(tmp_path / "slide.tif").press("K")
+    preview = slide.settle().find("cutout_drawer").preview
+    sharp = preview.grab().toImage()
+    may_read, sharpen = threading.Event(), overview.Reductions.sharpen
+    monkeypatch.setattr(
+        overview.Reductions,
+        "sharpen",
+        lambda *given, **options: may_read.is_set() and sharpen(*given, **options),
+    )
+    first = preview.picture
+    slide.window.open(shutil.copy(tmp_path / "slide.tif", tmp_path / "again.tif"))
+    slide.qtbot.waitUntil(
+        lambda: preview.picture is not None and preview.picture is not first, timeout=PATIENCE
+    )
+    may_read.set()
+    slide.settle()
+    assert preview.grab().toImage() == sharp

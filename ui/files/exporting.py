@@ -92,6 +92,7 @@ class _ClosingGuard(QObject):
 
 class Exporter(QObject):
     paneMenuFilled = Signal(object, object)  # a pane, and its menu for others to add to
+    softnessRestored = Signal(float)
 
     def __init__(
         self,
@@ -143,6 +144,16 @@ class Exporter(QObject):
         self.pane_menu = QMenu(parent)
         board.saveAsked.connect(self._pop_up)
         self._guard = _ClosingGuard(parent, session, jobs, saver)
+
+    def saved(self) -> dict[str, Any]:
+        return {"softness": self.softness}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """A project brings its own softness, and an image keeps the last."""
+        softness = saved.get("softness")
+        if isinstance(softness, int | float) and 0 <= softness <= 1:
+            self.softness = float(softness)
+            self.softnessRestored.emit(self.softness)
 
     def export(
         self, kinds: tuple[str, ...], file_format: str = "auto", xlsx: bool = False, all_images: bool = True

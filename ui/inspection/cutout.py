@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, QMimeData, QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QImage
 from PySide6.QtWidgets import QApplication, QComboBox, QMenu, QToolButton
 
-from fcm_seg.display.cutout import cut_out, surrounding_class
+from fcm_seg.display.cutout import cut_out, removed_class
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.result import Segmentation
@@ -125,7 +125,10 @@ class CutoutDrawer(Drawer):
         elif self._session.is_current:
             self._sent = model.classes[number - 1].cutoff
             self._cutoff.show_value(self._sent)
-        self.preview.show_class(result, number, self._softness.position)
+        if self.strokes.awaited and not result.document.marks:
+            self.preview.clear()  # no class is the object yet
+        else:
+            self.preview.show_class(result, number, self._softness.position)
 
     def _add_brush(self, brush: Mark, text: str) -> QToolButton:
         self._renderer.resultShown.connect(brush.forget_strokes)
@@ -133,9 +136,10 @@ class CutoutDrawer(Drawer):
         return having(action_button(action, text), objectName=f"{brush.name}_button")
 
     def _removed_class(self) -> int:
-        if self.strokes.awaited or self._session.result is None:
+        result = self._session.result
+        if self.strokes.awaited or result is None:
             return OBJECT + 1
-        return surrounding_class(self._session.result, self.number)
+        return removed_class(result, self.number)
 
     def _tool_changed(self) -> None:
         """The cut-out's own brushes open it, and choose their class for the other tools too."""
@@ -144,6 +148,7 @@ class CutoutDrawer(Drawer):
             self._open_on(self.number)
         if isinstance(tool, Keep):
             self._session.pick(tool.number())
+        self._choose(self._number)  # the two strokes may have ended
 
     def _add_commands(self, commands: Commands) -> list[QAction]:
         add = partial(commands.add, place="class/use", when=self._session.has_result)
@@ -172,7 +177,9 @@ class CutoutDrawer(Drawer):
         self._backdrop.currentTextChanged.connect(lambda text: self.preview.show_backdrop(_BACKDROPS[text]))
         self._cutoff.edited.connect(self._send_cutoff)
         self._cutoff.slider.sliderReleased.connect(self._send_cutoff)
-        self._softness.edited.connect(self._soften)
+        for signal in (self._softness.edited, self._exporter.softnessRestored):
+            signal.connect(self._soften)
+        self._renderer.painted.connect(self._follow_overview)
         self._tools.changed.connect(self._tool_changed)
         self.strokes.begun.connect(lambda: self._open_on(OBJECT))
         # A moment later, since a number key picks its class first and takes up the brush after.
@@ -190,6 +197,12 @@ class CutoutDrawer(Drawer):
         if not (self.isVisible() and isinstance(self._tools.current, Mark)):
             self._choose(self._session.picked)
 
+    def _follow_overview(self) -> None:
+        """Zoomed out on a slide, the picture may have sharpened since the preview was made from it."""
+        frame = self._renderer.frame
+        if frame and frame.request.step > 1 and frame.request.result.image.has_reductions:
+            self.preview.refresh()
+
     def _rejoin_pick(self) -> None:
         if not self.isVisible():
             self._number = self._session.picked
@@ -201,6 +214,7 @@ class CutoutDrawer(Drawer):
 
     def _soften(self, softness: float) -> None:
         self._exporter.softness = softness
+        self._softness.show_value(softness)
         self._choose(self._number)
 
     def _send_cutoff(self) -> None:
@@ -222,11 +236,11 @@ class CutoutDrawer(Drawer):
             menu.addAction("Cut-o&ff and softness…", partial(self._open_on, pane.key.number))
 
     def _copy(self, number: int) -> None:
-        softness = self._softness.position
+        softness, looks = self._softness.position, self._session.view.channels
 
         def work(result: Segmentation, progress: Progress) -> tuple[str, QImage, QByteArray]:
             refuse_beyond_memory(result)
-            rgba = cut_out(result, number, softness, progress=progress)
+            rgba = cut_out(result, number, softness, progress=progress, looks=looks)
             progress(1.0)
             png = as_byte_array(as_png(rgba))
             return result.model.names[number - 1], as_qimage(rgba, keep_straight=True), png

@@ -23,7 +23,7 @@ class CutoutPreview(Canvas):
         self, session: Session, jobs: JobRunner, tools: Toolbox, viewport: Viewport, image: Canvas
     ) -> None:
         super().__init__(viewport, tools)
-        self._jobs, self._image = jobs, image
+        self._session, self._jobs, self._image = session, jobs, image
         self._outline: CutoutOutline | None = None
         self._drawn: tuple[object, QImage] | None = None  # the outline, and the view that it is for
         self._subject: tuple[Segmentation, int, float] | None = None
@@ -33,12 +33,18 @@ class CutoutPreview(Canvas):
         self.setMinimumSize(200, 100)
         self.overlays.append(self._paint_on_backdrop)
         image.overlays.append(self._paint_outline)
-        viewport.moved.connect(self._render)
-        session.imageOpened.connect(self._clear)
+        for signal in (viewport.moved, session.viewChanged):
+            signal.connect(self.refresh)
+        session.imageOpened.connect(self.clear)
 
     def show_class(self, result: Segmentation, number: int, softness: float) -> None:
         self._subject = (result, number, softness)
-        self._render()
+        self.refresh()
+
+    def clear(self) -> None:
+        self._jobs.drop("cut-out")
+        self._subject = None
+        self._show((None, None))
 
     def show_backdrop(self, colour: str) -> None:
         """Set the colour behind the cut-out. An empty string is the checkerboard."""
@@ -47,29 +53,24 @@ class CutoutPreview(Canvas):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._render()
+        self.refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._image.update()
 
-    def _clear(self) -> None:
-        self._jobs.drop("cut-out")
-        self._subject = None
-        self._show((None, None))
-
-    def _render(self) -> None:
+    def refresh(self) -> None:
         if self._subject is None or not self.isVisible():
             return
-        (result, number, softness), density = self._subject, self.density
+        (result, number, softness), looks, density = self._subject, self._session.view.channels, self.density
         step = max(1, int(0.5 / density))  # twice the screen's detail, which smooths the skipped pixels
         own, beside = self.visible, self._image.visible
         (top, left), (bottom, right) = map(min, own[:2], beside[:2]), map(max, own[2:], beside[2:])
-        window = Window(top // step * step, left // step * step, bottom, right).clipped(
-            result.image.info.window
-        )
+        # With a margin, or the outline would run along the rim of the view.
+        window = Window(top // step * step, left // step * step, bottom, right).grown(4 * step)
+        window = window.clipped(result.image.info.window)
 
         def work(progress: Progress) -> tuple[PlacedImage, CutoutOutline]:
-            rgba = cut_out(result, number, softness, window, step, progress)
+            rgba = cut_out(result, number, softness, window, step, progress, looks)
             return as_picture(rgba, window, step, density * step), CutoutOutline.of(rgba, window, step)
 
         if not window.is_empty:

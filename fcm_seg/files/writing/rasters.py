@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fcm_seg.display.cutout import cut_outs
+from fcm_seg.display.cutout import Finish, cut_outs
 from fcm_seg.files.kinds import Raster
 from fcm_seg.imaging.window import Window
 from fcm_seg.measuring.masks import class_mask
@@ -22,7 +22,7 @@ class RasterBlock:
         result: SegmentedPlane,
         rasters: Sequence[Raster],
         window: Window,
-        softness: float,
+        finish: Finish,
         measures: bool,
         ids: Mapping[int, Runs],
     ) -> None:
@@ -48,7 +48,7 @@ class RasterBlock:
 
         self.totals = sum(result.map_tiles(fill, window)) if measures or self._soft or known is None else 0
         numbers = [each.number for each in rasters if each.shows == "cutout"]
-        self._cutouts = cut_outs(result, numbers, softness, window)
+        self._cutouts = cut_outs(result, numbers, finish, window)
 
     def pixels(self, raster: Raster) -> np.ndarray:
         """(layers, h, w), or (1, h, w, C) in colour. Ask for each raster once, in their order."""

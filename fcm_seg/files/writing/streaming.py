@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from fcm_seg.display import matte
-from fcm_seg.display.cutout import DEFAULT_SOFTNESS, prepare_cut_outs
+from fcm_seg.display.cutout import Finish, prepare_cut_outs
 from fcm_seg.files.kinds import Raster
 from fcm_seg.files.writing import png, tiff
 from fcm_seg.files.writing.rasters import RasterBlock
@@ -61,12 +61,12 @@ class Plan:
         result: SegmentedPlane,
         outputs: Sequence[Output],
         planes: Sequence[int],
-        softness: float | None,
+        finish: Finish,
         measures: bool,
         ids: Mapping[int, Runs],
     ) -> None:
         self.outputs, self.planes, self.measures, self._ids = outputs, planes, measures, ids
-        self._softness = DEFAULT_SOFTNESS if softness is None else softness
+        self.finish = finish
         info = result.image.info
         self.tiled = result.image.is_lazy and all(output.file_format == "tiff" for output in outputs)
         self._rasters = list(dict.fromkeys(output.raster for output in outputs))
@@ -93,9 +93,7 @@ class Plan:
 
     def encode(self, result: SegmentedPlane, index: int) -> Encoded:
         """One block of the result's own plane."""
-        block = RasterBlock(
-            result, self._rasters, self.blocks[index], self._softness, self.measures, self._ids
-        )
+        block = RasterBlock(result, self._rasters, self.blocks[index], self.finish, self.measures, self._ids)
         pixels = lru_cache(maxsize=1)(block.pixels)  # the formats of one raster follow each other
         deflated: dict[object, list[bytes]] = {}  # files that differ only in their palette share pieces
         pieces = []
@@ -127,7 +125,7 @@ def encode_on_threads(
     def encode_plane(plane: int, report: Progress = no_progress) -> None:
         view = result.at(plane)
         if plan.cutouts:
-            prepare_cut_outs(view, plan.cutouts, portion(report, 0, 0.4))
+            prepare_cut_outs(view, plan.cutouts, plan.finish, portion(report, 0, 0.4))
             report = portion(report, 0.4, 1)
         elif view.cleans_up:
             view.whole_labels(portion(report, 0, 0.6))
@@ -195,7 +193,7 @@ def write_rasters(
     outputs: Sequence[Output],
     planes: Sequence[int],
     scratch_folder: Path,
-    softness: float | None,
+    finish: Finish,
     progress: Progress,
     encoder: Encoder = encode_on_threads,
     measures: bool = False,
@@ -210,8 +208,8 @@ def write_rasters(
     progress = portion(progress, 0.4, 1) if chosen or ids else progress
     # Cut-outs want tall strips, in which the other maps would take too much memory.
     cutouts, others = list(filter(_is_cutout, outputs)), list(filterfalse(_is_cutout, outputs))
-    plans = [Plan(result, cutouts, planes, softness, False, {})] if cutouts else []
-    plans += [Plan(result, others, planes, softness, measures, ids)] if others or measures else []
+    plans = [Plan(result, cutouts, planes, finish, False, {})] if cutouts else []
+    plans += [Plan(result, others, planes, finish, measures, ids)] if others or measures else []
     totals = []
     for plan, report in in_turn(plans, progress):
         with SpooledTemporaryFile(_SPOOL_IN_MEMORY, dir=str(scratch_folder)) as file:

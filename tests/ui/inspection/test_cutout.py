@@ -1,6 +1,7 @@
 import numpy as np
 from fcm_seg.ui.panes.board import MapKey
-from PySide6.QtCore import Qt
+from PIL import Image
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 from fcm_seg.display.cutout import cut_out
 from tests.files.helpers import pixels_of, save
 from tests.pictures import BLUE, CREAM, blend, disc
-from tests.ui.driving import choose
+from tests.ui.driving import bands, choose
 from tests.ui.inspection.driving import copied_png, hold, slide
 
 
@@ -128,16 +129,46 @@ def test_keep_and_remove_mark_the_shown_class_and_its_background(soft):
     assert drawer.number == 1
 
 
-def test_the_image_shows_the_outline_while_the_dock_is_open(soft):
-    def outlined():
-        picture = soft.settle().board.image.canvas.grab().toImage()
-        row = picture.height() // 2
-        return any(picture.pixelColor(x, row).getRgb()[:3] == (255, 235, 0) for x in range(picture.width()))
+def outlined(app):
+    picture = app.settle().board.image.canvas.grab().toImage()
+    row = picture.height() // 2
+    return any(picture.pixelColor(x, row).getRgb()[:3] == (255, 235, 0) for x in range(picture.width()))
 
+
+def test_the_image_shows_the_outline_while_the_dock_is_open(soft):
     soft.press("K")
-    assert outlined()
+    assert outlined(soft)
     soft.press("K")
-    assert not outlined()
+    assert not outlined(soft)
+
+
+def test_the_rim_of_the_view_is_no_outline(new_driver, tmp_path):
+    app = new_driver()
+    app.find("clusters").setValue(3)
+    app.open(bands(tmp_path / "bands.png", 600, 2400)).press("K")
+    for x in range(400, 404):
+        app.settle().window.viewport.look_at(QPointF(x, 300), 4)
+        assert not outlined(app)
+
+
+def test_nothing_is_outlined_or_cut_out_while_the_first_stroke_is_awaited(soft):
+    soft.press("Ctrl+J")
+    assert not outlined(soft) and soft.find("cutout_drawer").preview.picture is None
+    soft.press("H")
+    assert outlined(soft)
+
+
+def test_softness_is_saved_with_the_project(soft, answers, new_driver, tmp_path):
+    soft.press("K")
+    slide(soft.settle().find("softness"), 0)
+    answers.append(tmp_path / "edge.fcmseg")
+    soft.press("Ctrl+S")
+    app = new_driver(soft.settle()).open(tmp_path / "edge.fcmseg")
+    assert app.find("softness").value() == 0
+    answers[:] = [tmp_path / "cut.png"]
+    app.window.commands["save_cutout"].trigger()
+    app.settle()
+    assert set(np.unique(np.array(Image.open(tmp_path / "cut.png"))[..., 3])) == {0, 255}
 
 
 def test_a_soft_edge_keeps_the_model_and_is_undone(soft):
@@ -148,3 +179,17 @@ def test_a_soft_edge_keeps_the_model_and_is_undone(soft):
     assert soft.session.result.model.prototypes is model.prototypes
     soft.press("Ctrl+Z")
     assert not soft.settle().session.document.soft_edges
+
+
+def test_a_remove_stroke_that_is_undone_and_drawn_again_adds_no_empty_classes(new_driver, tmp_path):
+    colours = np.array([(200, 40, 30), (20, 20, 60), (40, 170, 60), (240, 240, 200)], np.uint8)
+    app = new_driver().open(
+        save(tmp_path / "four.png", colours[[[0, 1, 2, 3, 3]]].repeat(120, 0).repeat(40, 1))
+    )
+    app.press("Ctrl+J")
+    app.settle().drag((20, 20), (20, 100))
+    app.drag((60, 60), (180, 60))
+    app.settle().press("Ctrl+Z")
+    assert len(app.settle().session.result.numbers) > 2
+    app.drag((60, 30), (180, 30))
+    assert len(app.settle().session.result.numbers) == 2

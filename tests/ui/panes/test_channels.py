@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 from PySide6.QtCore import Qt
 
 from tests.ui.driving import bands
+from tests.ui.inspection.driving import copied_png
 
 
 @pytest.fixture
@@ -65,3 +67,19 @@ def test_an_ordinary_picture_has_only_contrast(stained, tmp_path):
     assert (
         stained.settle().find("contrast_white").isVisible() and not stained.find("channel_list").isVisible()
     )
+
+
+def test_a_cut_out_is_shown_copied_and_saved_in_the_channels_colours(stained, answers, tmp_path):
+    app = stained
+    app.session.pick(int(app.labels[60, 30]))
+    app.press("K", "Ctrl+L")
+    answers.append("#ff00ff")
+    app.settle().click("channel_colour")
+    app.settle().find("channel_list").window().hide()
+    assert app.colour_at(SimpleNamespace(canvas=app.find("cutout_drawer").preview), 30, 60) == (255, 0, 255)
+    answers.append(tmp_path / "cut.png")
+    app.click("save_cutout_button")
+    app.click("copy_cutout_button")
+    app.settle()
+    for rgba in (copied_png(), np.array(Image.open(tmp_path / "cut.png"))):
+        assert rgba[60, 30].tolist() == [255, 0, 255, 255]

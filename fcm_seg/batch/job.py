@@ -30,6 +30,7 @@ from fcm_seg.files.locking import FolderLock, was_left_locked
 from fcm_seg.files.versions import FileVersion, checksum, version_of
 from fcm_seg.files.writing.streaming import Encoder, encode_on_threads
 from fcm_seg.files.writing.tables import write_table
+from fcm_seg.network.catalogue import NetworkMissing
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
@@ -235,6 +236,8 @@ def run_job(
     except Cancelled:
         raise
     except Exception as error:  # whatever one file does, the others go on
+        if isinstance(error, NetworkMissing) and not is_project(job.input.path):
+            raise  # every image would fail alike, each after another try at the download
         message = failure(error).message
         if job.overwrite and job.files_of_other_runs():
             message += f" The files in {job.folder.name} are an earlier run's."

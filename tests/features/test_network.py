@@ -5,9 +5,11 @@ import json
 import dask.array
 import numpy as np
 import pytest
+from PIL import Image
 from skimage import data
 
 from fcm_seg import InputError, load_model, segment, teach
+from fcm_seg.cli import main
 from fcm_seg.features import network
 from fcm_seg.imaging.recent import RecentPictures
 from fcm_seg.network import dinov2, loading
@@ -169,3 +171,20 @@ def test_the_real_network_finds_a_whole_face_and_suit_from_few_strokes():
         return np.mean([(labels[250:480, 80:270] == 1).mean(), (labels[10:220, 10:110] == 2).mean()])
 
     assert right(helped) > 0.9 and right(helped) > right(alone)
+
+
+def test_a_study_says_once_that_its_network_is_missing_and_goes_on_when_it_is_there(
+    tmp_path, monkeypatch, capsys
+):
+    picture, marks, _ = saws()
+    (tmp_path / "in").mkdir()
+    for seed in range(4):
+        Image.fromarray(saws(seed)[0]).save(tmp_path / "in" / f"{seed}.png")
+    command = ["segment", f"{tmp_path}/in", "-o", f"{tmp_path}/out", "--model", f"{tmp_path}/model.json"]
+    hide_extra(monkeypatch)
+    with monkeypatch.context() as patch:
+        patch.setattr(network, "patch_tokens", patch_statistics)
+        teach([(picture, marks)], network=True).save(tmp_path / "model.json")
+    assert main(command) == 1 and capsys.readouterr().err.count("[network]") == 1
+    monkeypatch.setattr(network, "patch_tokens", patch_statistics)
+    assert main(command) == 0 and len(list(tmp_path.glob("out/*/methods.txt"))) == 4

@@ -11,7 +11,7 @@ from shiboken6 import isValid
 
 from fcm_seg.display.panes import View
 from fcm_seg.errors import Cancelled
-from fcm_seg.picking.selector import Gesture, Plan, Selector, Sight
+from fcm_seg.picking.selector import Gesture, Made, Plan, Selector, Sight
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
@@ -52,7 +52,7 @@ class Select(Tool):
         self._uses_network = self._is_in_hand = self._removes = False
         self._canvas: ViewportWidget | None = None  # that the pointer was last over
         self._corner: QPointF | None = None  # where the button went down
-        self._sought: Sight | None = None  # that is being prepared, or that failed or was cancelled
+        self._sought: Sight | None = None  # that is being prepared, or that failed
         self._stepped: Plan | None = None  # whose size the preview keeps, while the pointer stays within it
         self._turned = 0.0  # of the wheel, in notches that have not made a step yet
         self._settling = QTimer(self, singleShot=True, interval=_SETTLING_MILLISECONDS)
@@ -74,25 +74,20 @@ class Select(Tool):
 
     def step(self, steps: int = 1) -> None:
         """From part to whole: the object that is outlined, or else the one that was picked."""
-        place, document = self._viewport.pointer, self._session.result and self._session.result.document
-        is_on_pick = place is not None and document and self.selector.under(document, place.x(), place.y())
-        if self.preview and not is_on_pick and not self._session.is_editing:
-            plan = self.preview.plan._replace(pick=self.preview.plan.pick.stepped(steps))
-            self._stepped = plan
-            self._hover()
-            return
-        selector = self.selector
+        selector, place, result = self.selector, self._viewport.pointer, self._session.result
+
+        def under_pointer(document: Document) -> Made | None:
+            return None if place is None else selector.under(document, place.x(), place.y())
 
         def edit(result: Segmentation) -> Document:
-            made = place is not None and selector.under(result.document, place.x(), place.y())
-            made = made or next(iter(selector.standing(result.document)), None)
-            is_possible = made and len(made.pick.readings) > 1
-            return (
-                selector.applied(result, selector.stepped(made, steps))
-                if made and is_possible
-                else result.document
-            )
+            made = under_pointer(result.document) or next(iter(selector.standing(result.document)), None)
+            if made is None or len(made.pick.readings) == 1:
+                return result.document
+            return selector.applied(result, selector.stepped(made, steps))
 
+        if self.preview and result and not (under_pointer(result.document) or self._session.is_editing):
+            self._stepped = self.preview.plan._replace(pick=self.preview.plan.pick.stepped(steps))
+            return self._hover()
         self._edit(edit)
 
     def regroup(self, alone: bool) -> None:
@@ -115,7 +110,8 @@ class Select(Tool):
             return
         if box is not None:
             box &= QRectF(sight.window.left, sight.window.top, sight.window.width, sight.window.height)
-        if not self._viewport.bounds.contains(corner) if box is None else box.isEmpty():
+        is_on_image = self._viewport.bounds.contains(corner) if box is None else not box.isEmpty()
+        if not is_on_image:
             return self.redrawn.emit()
         where = (corner.x(), corner.y()) if box is None else box.getCoords()
         gesture, seen = Gesture(sight, self._session.picked, where, self._removes), self.preview  # type: ignore[arg-type]
@@ -188,13 +184,8 @@ class Select(Tool):
         canvas = self._canvas if self._canvas and isValid(self._canvas) else None  # a class's pane can go
         window = (canvas if canvas and canvas.isVisible() else self._board.leading).visible
         window = window.clipped(result.image.info.window)
-        return (
-            None
-            if window.is_empty
-            else Sight(
-                result.image, window, View(contrast=view.contrast, channels=view.channels), self._uses_network
-            )
-        )
+        looks = View(contrast=view.contrast, channels=view.channels)
+        return None if window.is_empty else Sight(result.image, window, looks, self._uses_network)
 
     def _start_afresh(self) -> None:
         self._jobs.drop(_LOOKING)
@@ -222,7 +213,9 @@ class Select(Tool):
 
         def failed(error: Exception) -> None:
             self._jobs.report(error)
-            if sight.network and not isinstance(error, Cancelled):
+            if isinstance(error, Cancelled):
+                self.putDown.emit()  # it has nothing to outline
+            elif sight.network:
                 self.networkFailed.emit()
 
         self._jobs.submit(

@@ -17,6 +17,7 @@ class Tool(QObject):
     """
 
     redrawn = Signal()
+    putDown = Signal()  # by itself
 
     name = "pan"
     text = "&Pan"
@@ -77,6 +78,7 @@ class Toolbox(QObject):
         """Give a tool its key, its menu entry and its button."""
         tool.setParent(self)
         tool.redrawn.connect(self.redrawn)
+        tool.putDown.connect(lambda: self.choose(Tool.name))
         self.all[tool.name] = tool
         action = self._commands.add(
             tool.name,

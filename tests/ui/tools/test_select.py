@@ -157,6 +157,16 @@ def test_a_failed_download_gives_its_sentence_and_loses_nothing(undownloaded, an
     assert iou((app.settle().labels == 1) | SPOT, BALL | TWIN) > 0.95
 
 
+def test_cancelling_its_look_puts_the_tool_down_until_it_is_taken_again(app, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sam, "encode", endless)
+        app.window.tools.current.take(True, True)
+        app.press("Esc")
+        assert app.settle().window.tools.current.name == "pan"
+    app.press("A")
+    assert iou(hover(app.settle(), 185, 60), TWIN) > 0.93
+
+
 def test_closing_stops_a_pick_that_waits_for_the_network(app, new_driver, monkeypatch, qtbot):
     encodings = []
 

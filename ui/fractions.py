@@ -14,6 +14,7 @@ from fcm_seg.measuring.table import ClassRow, class_rows, class_table
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
+from .decimals import localised
 from .jobs import JobRunner
 from .panes.renderer import Renderer
 from .session import Session
@@ -127,4 +128,4 @@ def _advanced(survey: Survey, result: Segmentation, progress: Progress) -> tuple
 def percentage(fraction: float | None) -> str:
     if fraction is None:
         return "ignored"
-    return f"{fraction:.2%}" if 0 < fraction < 0.01 else f"{fraction:.1%}"
+    return localised(f"{fraction:.2%}" if 0 < fraction < 0.01 else f"{fraction:.1%}")

@@ -11,6 +11,7 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from . import compiling
+from .decimals import localised
 from .jobs import JobRunner
 from .panes.viewport import Viewport
 from .session import Session
@@ -73,7 +74,11 @@ class StatusBar(QStatusBar):
         elif waiting and self._jobs.is_busy("settle", "fractions"):
             text = "Refining at full size…"
         elif seconds:
-            text = f"Fitted in {seconds * 1000:.0f} ms" if seconds < 1 else f"Fitted in {seconds:.1f} s"
+            text = (
+                f"Fitted in {seconds * 1000:.0f} ms"
+                if seconds < 1
+                else localised(f"Fitted in {seconds:.1f} s")
+            )
         else:
             text = ""
         self.activity.setText(text)
@@ -101,7 +106,7 @@ def _describe_image(result: Segmentation) -> str:
     depth = {"f": "float", "b": "1-bit"}.get(info.dtype.kind, f"{8 * info.dtype.itemsize}-bit")
     parts = [f"{info.width} × {info.height} pixels", f"{kind}, {depth}"]
     if size:
-        sides = dict.fromkeys(f"{side:.4g}" for side in (size.width, size.height))
+        sides = dict.fromkeys(localised(f"{side:.4g}") for side in (size.width, size.height))
         parts.append(f"{' × '.join(sides)} {size.unit} per pixel")
     return "   ·   ".join(parts)
 
@@ -113,10 +118,11 @@ def _describe_pixel(result: Segmentation, row: int, column: int, progress: Progr
     stored = " ".join(f"{value:.6g}" for value in values[:_MOST_CHANNELS]) + " …" * (
         len(values) > _MOST_CHANNELS
     )
-    parts = [f"x {column}  y {row}", f"value {stored}"]
+    parts = [f"x {column}  y {row}", f"value {localised(stored)}"]
     if not maps.labels.item():
         return "   ·   ".join([*parts, "no data, or excluded"])
     shares = sorted(zip(maps.memberships.ravel().tolist(), result.model.names, strict=True), reverse=True)
     shares = shares[:2] + [each for each in shares[2:_MOST_CLASSES] if each[0] >= 0.005]
-    parts.append("    ".join(f"{name}: {share:.2f}" for share, name in shares))
-    return "   ·   ".join([*parts, f"entropy {maps.entropy.item():.2f}    misfit {maps.misfit.item():.1f}"])
+    parts.append("    ".join(name + localised(f": {share:.2f}") for share, name in shares))
+    parts.append(localised(f"entropy {maps.entropy.item():.2f}    misfit {maps.misfit.item():.1f}"))
+    return "   ·   ".join(parts)

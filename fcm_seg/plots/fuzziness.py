@@ -40,10 +40,19 @@ def fuzziness_values(
 
     candidates = len(diagnosis.units.colour.names) if diagnosis.units else None
     feature = int(np.ptp(final.centres[:, :candidates], axis=0).argmax())
-    paths = np.array([diagnosis.rows(prototypes.centres)[:, feature] for prototypes, _ in fits])
+    paths = np.array(
+        [diagnosis.rows(_paired(prototypes.centres, final.centres))[:, feature] for prototypes, _ in fits]
+    )
     for path, owner in zip(paths.T, final.owners, strict=True):
         places.plot(values, path, ".-", color=diagnosis.colours[owner])
     titled(places, "Centres", _M, diagnosis.axis_names[feature])
     for axes in (crispness, places):
         axes.axvline(final.fuzziness, color=ink(), linestyle=":", linewidth=1)
     return finished(figure)
+
+
+def _paired(centres: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """In the order of the model's `own`, since two centres can change places during a fit."""
+    from scipy.optimize import linear_sum_assignment
+
+    return centres[linear_sum_assignment(np.square(own[:, np.newaxis] - centres).sum(axis=2))[1]]

@@ -200,7 +200,7 @@ class Diagnosis:
         return {each.clusters: each.validity.in_units(self.scaling.objective_unit) for each in candidates}
 
     def by_fuzziness(self, values: tuple[float, ...]) -> list[tuple[Prototypes, Validity]]:
-        """For each fuzziness, a fit that goes on from the model's centres, so that they keep their order."""
+        """For each fuzziness, a fit that goes on from the model's centres."""
         centres = self.final.centres
         held = centres[: self.fit.variant.held] if self.fit else None
 

@@ -65,6 +65,12 @@ def test_memberships_soften_as_m_grows():
             fuzziness_values(diagnosis, values=values)
 
 
+def test_the_centres_of_a_grey_image_keep_their_order_at_every_m():
+    lines = fuzziness_values(segment(data.camera(), 6)).axes[1].lines[:6]
+    orders = np.argsort([line.get_ydata() for line in lines], axis=0)
+    assert (orders == orders[:, :1]).all()
+
+
 def test_saved_figures_state_c_and_m():
     result = segment(GREY, 3, fuzziness=1.5)
     diagnosis = diagnose(result)

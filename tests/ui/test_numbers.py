@@ -84,3 +84,15 @@ def test_a_copied_table_has_the_locales_decimal_mark_and_names_stay_text(mark, a
     header, *rows = (line.split("\t") for line in QApplication.clipboard().text().splitlines())
     assert [row[header.index("name")] for row in rows] == ["'1.5", "Fe2.5, hard", "'3/4"]
     assert {row[header.index("fraction")] for row in rows} == {f"0{mark}333333333"}
+
+
+def test_tables_and_the_status_bar_show_the_locales_decimal_mark_and_names_as_typed(mark, app):
+    app.session.edit("name", lambda result: restyle(result, 1, name="Fe2.5, hard"))
+    app.press("T")
+    table = app.settle().find("table_drawer").table
+    pixels = "7,200" if mark == "." else "7\u202f200"
+    assert [table.item(0, at).text() for at in range(3)] == ["Fe2.5, hard", pixels, f"33{mark}33%"]
+    for place in (40, 20):
+        QTest.mouseMove(app.board.image.canvas, app.position(place, place))
+    readout = app.settle().window.statusBar().readout.text()
+    assert f"Fe2.5, hard: 1{mark}00" in readout and f"entropy 0{mark}0" in readout

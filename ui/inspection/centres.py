@@ -16,7 +16,7 @@ from ..commands import Commands
 from ..files.exporting import TABLES, Exporter
 from ..jobs import JobRunner
 from ..number_boxes import decimal_mark
-from ..objects.object_list import CopyKey, style_table, table_item
+from ..objects.object_list import CopyKey, number_item, style_table, table_item
 from ..session import Session
 from ..widgets import ElidedLabel, action_button, column, having, row
 
@@ -74,7 +74,7 @@ class CentresPanel(QWidget):
             table.setItem(down, 0, item := table_item(name, 0))
             item.setIcon(theme.swatch(result.model.classes[number - 1].colour))
             for across, value in enumerate(values, 1):
-                table.setItem(down, across, table_item(f"{value:{digits}}", across))
+                table.setItem(down, across, number_item(f"{value:{digits}}"))
 
     def _copy(self) -> None:
         at_step = self._at_step if self.isVisible() else None

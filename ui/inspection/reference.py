@@ -3,9 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QImage, QPainter
-from PySide6.QtWidgets import QComboBox, QHeaderView, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QComboBox, QHeaderView, QTableWidget
 
 from fcm_seg.display.differences import difference_overlay
 from fcm_seg.errors import InputError
@@ -17,9 +17,11 @@ from fcm_seg.segmentation.result import Segmentation
 
 from .. import dialogs
 from ..commands import Commands
+from ..decimals import localised
 from ..files.exporting import Exporter
 from ..fractions import percentage
 from ..jobs import JobRunner
+from ..objects.object_list import table_item
 from ..panes.board import Board
 from ..panes.canvas import Canvas
 from ..panes.pictures import as_qimage
@@ -70,7 +72,7 @@ class ReferenceDrawer(Drawer):
         table.verticalHeader().hide()
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         for place, (heading, tip) in enumerate(_HEADINGS.items()):
-            table.setHorizontalHeaderItem(place, item := _cell(heading, place))
+            table.setHorizontalHeaderItem(place, item := table_item(heading, place))
             item.setToolTip(tip)
         choose = commands.add(
             "compare",
@@ -146,16 +148,17 @@ class ReferenceDrawer(Drawer):
         self._shown.setCurrentIndex(number or 0)
         key = "orange is extra, blue is missed" if number else "orange differs"
         paired = "" if comparison.is_by_number else " Values were paired with classes by overlap."
-        self._state.setText(f"{path.name}: mean IoU {comparison.mean_iou:.3f}; {key}.{paired}")
+        mean = localised(f"{comparison.mean_iou:.3f}")
+        self._state.setText(f"{path.name}: mean IoU {mean}; {key}.{paired}")
         self.table.setRowCount(len(comparison.classes))
         for row, each in enumerate(comparison.classes):
-            scores = ("–" if score is None else f"{score:.3f}" for score in (each.iou, each.dice))
+            scores = ("–" if score is None else localised(f"{score:.3f}") for score in (each.iou, each.dice))
             shares = (
                 "–" if share is None else percentage(share)
                 for share in (each.fraction, each.reference_fraction)
             )
             for place, text in enumerate((each.name, *scores, *shares, each.value or "–")):
-                self.table.setItem(row, place, _cell(text, place))
+                self.table.setItem(row, place, table_item(text, place))
         self._canvas.update()
 
     def _paint(self, painter: QPainter, canvas: Canvas) -> None:
@@ -182,10 +185,3 @@ def _compared(
     comparison, number = compare(result, path), number if number in result.numbers else None
     overlay = as_qimage(difference_overlay(comparison.differences(number)))
     return comparison, number, overlay.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
-
-
-def _cell(text: str, place: int) -> QTableWidgetItem:
-    item = QTableWidgetItem(text)
-    side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
-    item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
-    return item

@@ -20,7 +20,7 @@ from ..commands import Commands
 from ..files.exporting import TABLES, Exporter
 from ..jobs import JobRunner
 from ..number_boxes import decimal_mark
-from ..objects.object_list import CopyKey, style_table, table_item
+from ..objects.object_list import CopyKey, number_item, style_table, table_item
 from ..panes.renderer import Renderer
 from ..session import Session
 from ..widgets import ElidedLabel, action_button, column, having
@@ -132,7 +132,9 @@ class TableDrawer(Drawer):
             table.setHorizontalHeaderItem(across, table_item(heading, across, _TIPS.get(heading, "")))
         for down, style in enumerate(result.model.classes):
             for across, text in enumerate(cells[down].values()):
-                table.setItem(down, across, item := table_item(text, across, "" if across else text))
+                table.setItem(
+                    down, across, item := number_item(text) if across else table_item(text, 0, text)
+                )
                 if not across:
                     item.setIcon(theme.swatch(style.colour))
         plane = f"Plane {result.image.plane}" if info.planes > 1 else ""

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QTableView, QTableWidgetItem
 from fcm_seg.measuring.headings import Measure
 from fcm_seg.measuring.units import rounded
 
+from ..decimals import localised
 from ..widgets import tooltip
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -40,8 +41,8 @@ class _Rows(QAbstractTableModel):
         if isinstance(value, np.bool):
             return "yes" if value else "no"
         if isinstance(value, np.integer):
-            return f"{value:,}"
-        return value if isinstance(value, str) else rounded(float(value))
+            return localised(f"{value:,}")
+        return value if isinstance(value, str) else localised(rounded(float(value)))
 
 
 class ObjectList(QTableView):
@@ -105,6 +106,12 @@ def table_item(text: str, place: int, tip: str = "") -> QTableWidgetItem:
     side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
     item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
     item.setToolTip(tooltip(tip) if tip else "")
+    return item
+
+
+def number_item(text: str) -> QTableWidgetItem:
+    item = table_item(localised(text), 1)
+    item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
     return item
 
 

@@ -32,7 +32,7 @@ from ..panes.viewport import Viewport
 from ..session import Session
 from ..tools.toolbox import Toolbox
 from ..widgets import ElidedLabel, action_button, column, having
-from .object_list import CopyKey, style_table
+from .object_list import CopyKey, number_item, style_table, table_item
 from .tools import (
     REGION_COLOUR,
     EllipseRegion,
@@ -158,9 +158,9 @@ class RegionsDrawer(Drawer):
             table.setRowCount(len(rois))
             table.setColumnCount(len(columns))
             for across, (heading, texts) in enumerate(columns):
-                table.setHorizontalHeaderItem(across, _item(heading, across))
+                table.setHorizontalHeaderItem(across, table_item(heading, across))
                 for down, text in enumerate(texts):
-                    table.setItem(down, across, _item(text, across))
+                    table.setItem(down, across, number_item(text) if across else table_item(text, 0))
         table.resizeColumnsToContents()
         if len(rois) > len(self._listed):
             table.selectRow(len(rois) - 1)
@@ -223,13 +223,3 @@ class RegionsDrawer(Drawer):
             tag.moveCenter(QPointF(box.center().x(), max(box.top() - tag.height() / 2, tag.height() / 2)))
             painter.fillRect(tag, QColor(0, 0, 0, 170))
             painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, name)
-
-
-def _item(text: str, place: int) -> QTableWidgetItem:
-    """Only the first column can be edited."""
-    item = QTableWidgetItem(text)
-    side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
-    item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
-    if place:
-        item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
-    return item

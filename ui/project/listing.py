@@ -12,6 +12,7 @@ from fcm_seg.segmentation.entries import Entry
 from fcm_seg.segmentation.result import Model
 
 from .. import theme
+from ..decimals import localised
 from ..fractions import percentage
 from ..widgets import tooltip
 from .names import short_names
@@ -43,7 +44,7 @@ class _Figure(NamedTuple):
         value = self.value(outcome)
         if self.field == "fraction" and outcome and outcome.classes:
             return percentage(value)
-        return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+        return "" if value is None else localised(f"{value:,}" if isinstance(value, int) else f"{value:.2f}")
 
 
 def _figures(model: Model | None) -> list[_Figure]:

@@ -140,6 +140,16 @@ def test_marks_and_areas_come_from_pictures(run, tmp_path):
         np.testing.assert_array_equal(pixels_of(tmp_path / "out" / "a" / "labels.png"), expected)
 
 
+def test_a_tilde_is_the_home_folder_in_every_option(run, tmp_path, monkeypatch):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path))
+    truth = bands()[1].astype(np.uint8)
+    save(tmp_path / "marks.png", truth)
+    save(tmp_path / "area.png", (truth == 1) * np.uint8(255))
+    assert run("~ -o ~/out --marks ~/marks.png --exclude ~/area.png")[0] == 0
+    np.testing.assert_array_equal(pixels_of(tmp_path / "out/a/labels.png") == 0, truth == 1)
+
+
 def test_a_project_is_an_input_or_a_model(run, tmp_path):
     marks = np.zeros((60, 120), np.uint8)
     marks[5, 5] = 3

@@ -28,7 +28,7 @@ from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.settings import Settings
 
-_UNFROZEN = {"speck_size", "hole_size", "sample_only"}  # they act after the model, or before it
+_UNFROZEN = {"speck_size", "hole_size", "sample_only"}  # may differ from a frozen model's
 _MOST_PROBLEMS = 20
 
 
@@ -157,12 +157,12 @@ def plan_study(
         configuration = replace(configuration, model=configuration.counted(configuration.model))
     if marks is not None:
         configuration = replace(
-            configuration, marks=read_marks(marks) if _is_path(marks) else np.asarray(marks)
+            configuration, marks=read_marks(expanded(marks)) if _is_path(marks) else np.asarray(marks)
         )
     if include is not None or exclude is not None:
         configuration = _with_areas(configuration, include, exclude)
 
-    other_inputs = [Path(each) for each in (model, marks, include, exclude, project) if _is_path(each)]
+    other_inputs = [expanded(each) for each in (model, marks, include, exclude, project) if _is_path(each)]
     if own:
         found = Found(project_inputs(own.entries), [])
     else:
@@ -253,7 +253,7 @@ def _of_project(configuration: StudyConfiguration, own: Template) -> StudyConfig
 
 
 def _by_path(entries: Sequence[Entry], keeps_pixels: bool) -> dict[Path, Entry]:
-    """Those that are more than the path of a file."""
+    """The entries that have work or pixels of their own, by their inputs' paths."""
     return {
         place.path: detached(entry, keeps_pixels)
         for place, entry in zip(project_inputs(entries), entries, strict=True)
@@ -262,9 +262,9 @@ def _by_path(entries: Sequence[Entry], keeps_pixels: bool) -> dict[Path, Entry]:
 
 
 def _with_areas(configuration: StudyConfiguration, include: Any, exclude: Any) -> StudyConfiguration:
-    """They take the place of a project's excluded areas."""
+    """The given areas replace a project's excluded ones."""
     areas = [
-        (read_area(area) if _is_path(area) else np.asarray(area, bool)) != is_kept
+        (read_area(expanded(area)) if _is_path(area) else np.asarray(area, bool)) != is_kept
         for area, is_kept in ((include, True), (exclude, False))
         if area is not None
     ]

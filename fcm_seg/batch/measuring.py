@@ -33,7 +33,7 @@ def measure(result: Segmentation, progress: Progress = no_progress) -> Outcome:
 
 
 def shared_fingerprint(document: Document) -> str:
-    """Of what decides every image's figures. With an image's own work and its file, it names an outcome."""
+    """A hash of what all of a project's outcomes depend on, beside each image's own work and file."""
     assert document.model
     classes = tuple(replace(each, name="", colour="#000000", hidden=False) for each in document.model.classes)
     model = encode_model(replace(document.model, classes=classes))
@@ -52,6 +52,13 @@ def _version() -> str:
     return version("fcm-seg")
 
 
+def thumbnail_plane_and_step(result: Segmentation, side: int) -> tuple[int, int]:
+    """The first marked plane, or else the middle one; and the reduction that leaves `side` pixels or more."""
+    info = result.image.info
+    plane = min(result.document.marks.planes, default=info.planes // 2)
+    return plane, max(1, max(info.height, info.width) // side)
+
+
 def thumbnail(
     result: Segmentation,
     side: int,
@@ -60,9 +67,8 @@ def thumbnail(
     progress: Progress = no_progress,
 ) -> np.ndarray:
     """The classes over the image, as RGBA of at least `side` pixels where it has so many."""
-    info, view = result.image.info, replace(_OVERLAY, channels=looks)
-    step = max(1, max(info.height, info.width) // side)
-    shown = result.at(min(result.document.marks.planes, default=info.planes // 2))
+    plane, step = thumbnail_plane_and_step(result, side)
+    shown, view = result.at(plane), replace(_OVERLAY, channels=looks)
     if shown.image.has_reductions:
         shown.image.reductions.sharpen(progress)
     return render_panes(shown, None, step, view, (), preview, progress).segmentation

@@ -105,19 +105,19 @@ def save_one(
     `what` is the stem of a file in `KINDS`, such as "mask", with a class `number` where each class has one.
     The suffix picks PNG or TIFF, for the figure also SVG or PDF, and for a table CSV or Excel.
     """
-    path, planes = Path(path), [result.image.plane]
+    path = Path(path)
     refuse_unwritable(path, identities([result.image.info.path]))
     files = {file.stem: file for kind in KINDS.values() for file in kind.files}
     if what not in files:
         raise InputError(f"{what} cannot be saved; choose one of {', '.join(files)}.")
     file, file_format = files[what], _FORMATS_BY_SUFFIX.get(path.suffix.lower())
     if isinstance(file, Report):
-        file.write(result, path, planes, view, progress)
+        file.write(result, path, view, progress)
         return path
     if file.per_class:
         result.check_class(number)
     file = file.of(result.image.info, (number or 0) * file.per_class)
-    planes = list(range(result.image.planes)) if file.shows == "ids" else planes
+    planes = list(range(result.image.planes)) if file.shows == "ids" else [result.image.plane]
     if not file_format or not file.fits(file_format):
         suffixes = ".png or .tif" if file.fits("png") else ".tif"
         raise InputError(f"Cannot write {path.name}: its name must end in {suffixes}.")
@@ -171,7 +171,7 @@ class Export:
         share = 1 - 1 / (1 + len(self._reports))
         # Reports come first, because they may refuse the image, and leave its labels for the rasters.
         for name, report in in_turn(list(self._reports), portion(progress, 0, share)):
-            self._reports[name].write(result, folder / name, planes, self._view, report)
+            self._reports[name].write(result, folder / name, self._view, report)
         outputs = [output._replace(path=folder / output.path) for output in self._outputs]
         totals = write_rasters(
             result, outputs, planes, folder, self._finish, portion(progress, share, 1), encoder, measures

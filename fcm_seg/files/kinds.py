@@ -52,7 +52,7 @@ class Raster(NamedTuple):
 
 
 class Report(NamedTuple):
-    """A file that is written whole and atomically, by `write(result, path, planes, view, progress)`."""
+    """A file that is written whole and atomically, by `write(result, path, view, progress)`."""
 
     stem: str
     suffix: str

@@ -11,10 +11,10 @@ from fcm_seg.imaging.source import Block, ImageInfo
 
 _GOLDEN_STEP = 0x9E3779B9  # 2**32 over the golden ratio
 _MOST_TRIED = 2**25
-# A huge image is sampled within a few squares, the same every time, so that most of it is never decoded.
+# A huge image is sampled only within some fixed squares, the sites, so that most of it is never decoded.
 _HUGE_PIXELS, _HUGE_BYTES = 250_000_000, 4_000_000_000  # past which no file's plane is held in memory
-_HOMES, _HOME_SIDE, _HOME_MARGIN = 192, 512, 128
-_FEW_HOMES, _HOME_BYTES = 32, 310_000_000  # of many channels, only as many as a file keeps decoded
+_SITES, _SITE_SIDE, _SITE_MARGIN = 192, 512, 128
+_FEW_SITES, _SITE_BYTES = 32, 310_000_000  # with many channels, only as many as fit the file's cache
 
 
 class Sample(NamedTuple):
@@ -74,14 +74,14 @@ def mirrored(places: np.ndarray, length: int) -> np.ndarray:
 def draw_sample(annotated: AnnotatedPlane, count: int, seed: int = 0) -> Sample:
     """About `count` valid pixels, however little of the image is valid. It may be empty."""
     height, width = annotated.info.window.shape()
-    tried, homes = count, _homes(annotated)
+    tried, sites = count, _sites(annotated)
     if isinstance(annotated.excluded, RunRaster) and annotated.excluded.values.all():
         return sample_at(annotated, *np.zeros((2, 1), np.intp))
     while True:
         places = spread_places(height, width, tried, seed)
-        # Homes avoid what is excluded, but may all have missed what little a file holds.
-        if homes and (tried <= 16 * count or not homes.margin):
-            places = homes.moved(*places, height, width)
+        # Sites avoid what is excluded, but may all have missed what little a file holds.
+        if sites and (tried <= 16 * count or not sites.margin):
+            places = sites.moved(*places, height, width)
         sample = sample_at(annotated, *places)
         found = len(sample.rows)
         if 2 * found >= count or 2 * tried >= min(height * width, _MOST_TRIED):
@@ -89,17 +89,17 @@ def draw_sample(annotated: AnnotatedPlane, count: int, seed: int = 0) -> Sample:
         tried *= min(16, max(2, count // max(found, 1)))
 
 
-class _Homes(NamedTuple):
-    corners: np.ndarray  # (2, n), counted in homes
-    margin: int  # that is kept clear, so that a pixel's surroundings lie in its home too
+class _Sites(NamedTuple):
+    corners: np.ndarray  # (2, n), in units of a site's side
+    margin: int  # that is kept clear, so that a pixel's surroundings lie in its site too
 
     def moved(
         self, rows: np.ndarray, columns: np.ndarray, height: int, width: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Places, shared out among the homes."""
+        """The places, moved into the sites in equal shares."""
         corners = self.corners[:, np.arange(len(rows)) * self.corners.shape[1] // len(rows)]
         down, across = (
-            corners * _HOME_SIDE + self.margin + np.array([rows, columns]) % (_HOME_SIDE - 2 * self.margin)
+            corners * _SITE_SIDE + self.margin + np.array([rows, columns]) % (_SITE_SIDE - 2 * self.margin)
         )
         is_inside = (down < height) & (across < width)
         return down[is_inside], across[is_inside]
@@ -111,35 +111,35 @@ def _is_huge(info: ImageInfo) -> bool:
     return pixels > _HUGE_PIXELS or pixels * info.channels * info.dtype.itemsize > _HUGE_BYTES
 
 
-def _homes(annotated: AnnotatedPlane) -> _Homes | None:
-    """Those of a huge image. Where most of it is excluded, they lie in the rest."""
+def _sites(annotated: AnnotatedPlane) -> _Sites | None:
+    """The sites of a huge image, placed to avoid excluded areas; None for any other image."""
     whole = annotated.info.window
-    if not _is_huge(annotated.info) or min(whole.shape()) < _HOME_SIDE:
+    if not _is_huge(annotated.info) or min(whole.shape()) < _SITE_SIDE:
         return None
-    shape = whole.height // _HOME_SIDE, whole.width // _HOME_SIDE
-    size = _HOME_SIDE**2 * annotated.info.channels * annotated.info.dtype.itemsize
-    count = min(max(_HOME_BYTES // size, _FEW_HOMES), _HOMES)
+    shape = whole.height // _SITE_SIDE, whole.width // _SITE_SIDE
+    size = _SITE_SIDE**2 * annotated.info.channels * annotated.info.dtype.itemsize
+    count = min(max(_SITE_BYTES // size, _FEW_SITES), _SITES)
     if not isinstance(annotated.excluded, RunRaster):
-        return _Homes(np.array(spread_places(*shape, count, 0)), _HOME_MARGIN)
-    is_free = (~annotated.excluded).reduced(whole, _HOME_SIDE)
+        return _Sites(np.array(spread_places(*shape, count, 0)), _SITE_MARGIN)
+    is_free = (~annotated.excluded).reduced(whole, _SITE_SIDE)
     free = int(is_free[: shape[0], : shape[1]].sum())
     if free <= count:
-        return _Homes(np.array(is_free.nonzero()), 0)
+        return _Sites(np.array(is_free.nonzero()), 0)
     corners = np.array(spread_places(*shape, count * shape[0] * shape[1] // free, 0))
-    return _Homes(corners[:, is_free[*corners]], _HOME_MARGIN)
+    return _Sites(corners[:, is_free[*corners]], _SITE_MARGIN)
 
 
-def is_in_few_homes(info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Which of a sample's pixels to keep where each needs wide surroundings: all, but in a huge image."""
+def is_in_few_sites(info: ImageInfo, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Which sampled pixels to keep for wide filters: in a huge image, only those of a few sites."""
     if not _is_huge(info):
         return np.ones(len(rows), bool)
-    homes = rows // _HOME_SIDE * info.width + columns // _HOME_SIDE
-    every = np.unique(homes)
-    return np.isin(homes, every[:: len(every) // _FEW_HOMES or 1])
+    sites = rows // _SITE_SIDE * info.width + columns // _SITE_SIDE
+    every = np.unique(sites)
+    return np.isin(sites, every[:: len(every) // _FEW_SITES or 1])
 
 
-def in_few_homes(info: ImageInfo, sample: Sample) -> Sample:
-    kept = is_in_few_homes(info, sample.rows, sample.columns)
+def in_few_sites(info: ImageInfo, sample: Sample) -> Sample:
+    kept = is_in_few_sites(info, sample.rows, sample.columns)
     return Sample(*(each[kept] for each in sample))
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcm_seg.imaging.sampling import draw_sample, in_few_homes
+from fcm_seg.imaging.sampling import draw_sample, in_few_sites
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.threads import run_parallel
@@ -37,7 +37,7 @@ def sample_maps(result: SegmentedPlane) -> LabelledPoints | None:
     is_sparse = info.height * info.width > _LARGE and not result.image.is_lazy
     sample = draw_sample(result.annotated, _LARGE_SAMPLE_SIZE if is_sparse else SAMPLE_SIZE)
     if result.predictor.halo > _CELL:
-        sample = in_few_homes(info, sample)
+        sample = in_few_sites(info, sample)
     rows, columns, side = sample.rows, sample.columns, 1 if is_sparse else _CELL
     if not len(rows):
         return None

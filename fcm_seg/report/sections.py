@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image as Canvas
 
-from fcm_seg.batch.measuring import thumbnail
+from fcm_seg.batch.measuring import thumbnail, thumbnail_plane_and_step
 from fcm_seg.display.differences import EXTRA_COLOUR, MISSED_COLOUR, render_differences
 from fcm_seg.display.picture import render_image
 from fcm_seg.errors import InputError
@@ -80,8 +80,7 @@ def overlays(contents: Contents, progress: Progress) -> Values:
         info = result.image.info
         # Beyond memory a preview is too rough to hand over.
         overlay = thumbnail(result, side, contents.looks, not result.image.is_lazy, report)
-        plane = min(result.document.marks.planes, default=info.planes // 2)
-        step = max(1, max(info.height, info.width) // side)
+        plane, step = thumbnail_plane_and_step(result, side)
         plain = render_image(result.image.at(plane), info.window, step, looks=contents.looks)
         pictures.append(
             (image, plane if info.planes > 1 else None, embedded(plain, side), embedded(overlay, side))

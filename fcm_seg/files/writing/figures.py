@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 MATPLOTLIB = RLock()
 
 
-def write_figure(
-    result: "SegmentedPlane", path: Path, planes: object, view: "View | None", progress: Progress
-) -> None:
+def write_figure(result: "SegmentedPlane", path: Path, view: "View | None", progress: Progress) -> None:
     """Of the result's own plane only."""
     with MATPLOTLIB:
         from fcm_seg.plots.panes import DPI, panes_figure
@@ -25,9 +23,7 @@ def write_figure(
         save_figure(panes_figure(result, view, progress), path, DPI)
 
 
-def write_sizes(
-    result: "SegmentedPlane", path: Path, planes: object, view: object, progress: Progress
-) -> None:
+def write_sizes(result: "SegmentedPlane", path: Path, view: object, progress: Progress) -> None:
     """The histogram of diameters for each counted class."""
     from fcm_seg.measuring.finding import counted_classes, find_objects
     from fcm_seg.measuring.headings import count_text, measures

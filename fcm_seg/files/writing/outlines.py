@@ -29,9 +29,7 @@ class _Outline(NamedTuple):
     polygons: list[Polygon]
 
 
-def write_imagej_rois(
-    result: SegmentedPlane, path: Path, planes: object, view: object, progress: Progress
-) -> None:
+def write_imagej_rois(result: SegmentedPlane, path: Path, view: object, progress: Progress) -> None:
     """A ZIP file for ImageJ's ROI Manager. An object in a volume has a ROI on each of its planes."""
     layout, is_stack = Layout.of(result.image.info), result.image.planes > 1
     frames, places = layout.places()
@@ -58,9 +56,7 @@ def write_imagej_rois(
             add(roi)
 
 
-def write_geojson(
-    result: SegmentedPlane, path: Path, planes: object, view: object, progress: Progress
-) -> None:
+def write_geojson(result: SegmentedPlane, path: Path, view: object, progress: Progress) -> None:
     """QuPath's form: objects are detections with their class and measures, and regions are annotations."""
     frames, places = Layout.of(result.image.info).places()
     measured = {

@@ -35,7 +35,7 @@ _BYTES_PER_SOFT_MAP = 6  # while a strip is encoded
 _WORKING_BYTES_PER_PIXEL = 5
 _SPOOL_IN_MEMORY = 2**22
 _ENCODING_SHARE = 0.95
-_WIDE_HALO = 128  # as that of texture, which neighbouring blocks must share or they would mostly filter that
+_WIDE_HALO = 128  # pixels; from here on, blocks go in groups that filter their halo only once
 _HALOS_TO_A_SQUARE = 3
 
 

@@ -64,13 +64,11 @@ def clipboard_text(header: Sequence[str], rows: Rows, decimal_mark: str = ".") -
     return text.getvalue()
 
 
-def write_centres(result: SegmentedPlane, path: Path, planes: object, view: object, progress: object) -> None:
+def write_centres(result: SegmentedPlane, path: Path, view: object, progress: object) -> None:
     save_table(path, *centre_sheet(result))
 
 
-def write_objects(
-    result: SegmentedPlane, path: Path, planes: object, view: object, progress: Progress
-) -> None:
+def write_objects(result: SegmentedPlane, path: Path, view: object, progress: Progress) -> None:
     parts = object_table_parts(result, progress)
     first = next(parts)
     if path.suffix.lower() == ".xlsx":
@@ -94,9 +92,7 @@ def _quoted(texts: np.ndarray) -> np.ndarray:
     return np.array(list(map(cache(cell), texts)), object)
 
 
-def write_regions(
-    result: SegmentedPlane, path: Path, planes: object, view: object, progress: Progress
-) -> None:
+def write_regions(result: SegmentedPlane, path: Path, view: object, progress: Progress) -> None:
     rows = roi_table(result, progress=progress)
     save_table(path, list(rows[0]) if rows else ROI_COLUMNS, (list(row.values()) for row in rows))
 

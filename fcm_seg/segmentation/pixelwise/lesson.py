@@ -12,7 +12,7 @@ from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.sample import TrainingSample
 from fcm_seg.features.texture import ImageTexture, TextureFilters
 from fcm_seg.features.texture_scale import filters_for
-from fcm_seg.imaging.sampling import is_in_few_homes
+from fcm_seg.imaging.sampling import is_in_few_sites
 from fcm_seg.network.dinov2 import FEATURES
 from fcm_seg.settings import MAX_CLASSES, Settings
 
@@ -76,7 +76,7 @@ class Lesson:
         others = [part.plane for part in sample.parts if part.plane not in marked and has_rest]
         taken = marked.union(others[:: len(others) // (_MOST_PLANES + 1) + 1])
         drawn = [(part, own) for part, own in indexed if not part.number and part.plane in taken]
-        indices = np.concatenate([own[is_in_few_homes(part.info, *part.pixels[:2])] for part, own in drawn])
+        indices = np.concatenate([own[is_in_few_sites(part.info, *part.pixels[:2])] for part, own in drawn])
         chosen = [indices[:: -(-len(indices) // _UNMARKED)]]
         self.unmarked = slice(0, len(chosen[0]))
         self.weights = as_float32(sample.weights[chosen[0]] / sample.weights[chosen[0]].sum())

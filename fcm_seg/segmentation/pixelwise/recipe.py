@@ -16,7 +16,7 @@ from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.spikes import SpikeRemoval
 from fcm_seg.features.steps import STEPS, AnyStep
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.sampling import Sample, draw_marks, draw_sample, in_few_homes, squares_around
+from fcm_seg.imaging.sampling import Sample, draw_marks, draw_sample, in_few_sites, squares_around
 from fcm_seg.imaging.window import Window
 from fcm_seg.segmentation.pixelwise.marks import with_new_colours
 from fcm_seg.segmentation.pixelwise.partial_volume import PartialVolume
@@ -158,7 +158,7 @@ class PixelPredictor:
         if not self._filters_in_parts:
             return self.features_at(sample), None
         if not self._points:
-            self._points.append(self.features_at(in_few_homes(self.annotated.info, sample)))
+            self._points.append(self.features_at(in_few_sites(self.annotated.info, sample)))
         return self._points[0].copy(), None
 
     def corrected(self) -> "PixelPredictor":

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 _MOST_NOTICES, _MOST_NAMED = 20, 5
+_TERMINAL_INTERVAL, _LOG_INTERVAL = 0.2, 5  # seconds between reports of progress
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -380,7 +381,9 @@ class _ProgressLine:
 
     def __init__(self, is_quiet: bool) -> None:
         self._is_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self._interval = float("inf") if is_quiet else 0.2 if self._is_terminal else 5
+        self._interval = (
+            float("inf") if is_quiet else _TERMINAL_INTERVAL if self._is_terminal else _LOG_INTERVAL
+        )
         self._shown_at = time.monotonic()
         self._length = 0
 

@@ -18,6 +18,7 @@ from tests.pictures import bands
 def run(tmp_path, monkeypatch, capsys):
     """Runs `fcm-seg segment` beside a.png, and gives its status and what it said."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fcm_seg.cli._LOG_INTERVAL", float("inf"))  # a slow run would report progress
     save(tmp_path / "a.png")
 
     def run(line):

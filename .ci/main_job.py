@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from fcm_seg.ui import MainWindow
 from fcm_seg.ui.files.samples import samples
+from fcm_seg.ui.manual.pages import DOCS
 from PIL import Image
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QTextBrowser
 from skimage import data
 
 import fcm_seg
@@ -31,5 +32,8 @@ QTimer.singleShot(120_000, lambda: application.exit(1))
 window.show()
 window.open("photo.png")
 assert application.exec() == 0, "the window showed no result"
+window.commands["manual"].trigger()
+assert "fuzzy c-means" in window.findChild(QTextBrowser, "manual_page").toPlainText()
+assert {path.suffix for path in DOCS.rglob("*.*")} >= {".md", ".jpg"}
 window.close()
 print("The wheel segments a photograph by command and in the window.")

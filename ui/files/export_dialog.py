@@ -12,6 +12,15 @@ _OF_OBJECTS = ("objects", "ids", "outlines", "sizes")
 _TOO_LARGE = "Objects need the whole image in memory, and this one is too large."
 
 
+def wants_names() -> bool:
+    """Whether files are to be named after the image and the classes, as last chosen."""
+    return bool(preferences().value("named_files", False, bool))
+
+
+def remember_names(named: bool) -> None:
+    preferences().setValue("named_files", named)
+
+
 class ExportDialog(QDialog):
     def __init__(self, parent: QWidget, info: ImageInfo, images: int = 1, is_lazy: bool = False) -> None:
         super().__init__(parent)
@@ -29,12 +38,16 @@ class ExportDialog(QDialog):
             if (each,) != automatic:
                 self._format.addItem(names[each], each)
         self._xlsx = having(QCheckBox("Table for Excel too"), objectName="xlsx", toolTip="Adds .xlsx files")
+        self._named = having(QCheckBox("Name the files after the image and the classes"), objectName="named")
+        self._named.setChecked(wants_names())
+        self._named.toggled.connect(self._offer_choices)
+        self._names_note = label(role="muted")
         self._images = having(QComboBox(), objectName="export_images", accessibleName="Which images")
         self._images.addItems([f"All {images:,} images, with one table", "Only the image on show"])
         self._images.setCurrentIndex(images == 1)
-        self._images.currentIndexChanged.connect(self._offer_workbook)
+        self._images.currentIndexChanged.connect(self._offer_choices)
         for table in TABLE_KINDS:
-            self._boxes[table].toggled.connect(self._offer_workbook)
+            self._boxes[table].toggled.connect(self._offer_choices)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._go = buttons.addButton("Choose a folder…", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
@@ -50,6 +63,7 @@ class ExportDialog(QDialog):
             grid.addWidget(box, place, 0)
             grid.addWidget(label(KINDS[name].help if is_offered else _TOO_LARGE, "muted"), place, 1)
         layout = column(
+            row(self._named, self._names_note, None, spacing=10),
             row(label("Format"), self._format, self._xlsx, None, buttons, spacing=10),
             spacing=18,
             margins=(18, 18, 18, 14),
@@ -59,14 +73,19 @@ class ExportDialog(QDialog):
         layout.insertWidget(0, self._images)
         self._images.setVisible(images > 1)
         self._go.setDefault(True)
-        self._offer_workbook()
+        self._offer_choices()
 
     @property
     def all_images(self) -> bool:
         return self._images.currentIndex() == 0
 
-    def _offer_workbook(self) -> None:
+    def _offer_choices(self) -> None:
         self._xlsx.setEnabled(self.all_images or not TABLE_KINDS.isdisjoint(self.kinds))
+        self._named.setEnabled(not self.all_images)
+        example = (
+            "As in photo_mask_01_Sky.png." if self._named.isChecked() else "So images can share a folder."
+        )
+        self._names_note.setText("Each image gets a folder of its own." if self.all_images else example)
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -82,4 +101,5 @@ class ExportDialog(QDialog):
 
     def accept(self) -> None:
         preferences().setValue("kinds", ",".join(self.kinds))
+        remember_names(self._named.isChecked())
         super().accept()

@@ -17,6 +17,7 @@ from fcm_seg.errors import Cancelled
 from fcm_seg.files.export import export, save_one
 from fcm_seg.files.folders import WouldOverwrite, identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS
+from fcm_seg.files.naming import class_part
 from fcm_seg.files.writing.figures import MATPLOTLIB
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
@@ -30,7 +31,7 @@ from ..panes.pane import Pane
 from ..panes.pictures import as_qimage
 from ..session import Session
 from .as_shown import picture_as_shown, save_as_shown
-from .export_dialog import ExportDialog
+from .export_dialog import ExportDialog, remember_names, wants_names
 from .saving import Saver
 
 TABLES = "CSV (*.csv);;Excel workbook (*.xlsx)"
@@ -163,10 +164,16 @@ class Exporter(QObject):
         title = "Export every image into a folder" if is_study else "Export into a folder"
         if folder := dialogs.choose_folder(self._parent, title):
             options: dict[str, Any] = {"file_format": file_format, "xlsx": xlsx, "softness": self.softness}
-            view = self._session.view
-            options |= {"looks": view.channels} if is_study else {"view": view}
+            view, named = self._session.view, wants_names() and self._name
+            options |= {"looks": view.channels} if is_study else {"view": view, "named": named}
             write = self._export_study if is_study else self._export
             self._guard.export(lambda result: write(result, folder, kinds, False, options))
+
+    @property
+    def _name(self) -> bool | str:
+        """For `named`: an image that no file holds, such as a pasted one, goes by its name in the window."""
+        document = self._session.document
+        return bool(document and document.image.info.path) or str(self._saver.suggestion(""))
 
     def save_one(self, what: str, number: int | None = None) -> None:
         """Ask for a name, and write one of the files that `fcm_seg.files.export.save_one` knows."""
@@ -175,7 +182,8 @@ class Exporter(QObject):
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
             save_one(result, what, path, number, softness=softness, view=view, progress=progress)
 
-        ending = f"_{what}_{number:02}.png" if number else f"_{what}.png"
+        shown = self._session.result
+        ending = f"_{what}{class_part(shown, number) if shown and number else ''}.png"
         self.save_file(ending, _FIGURES if what == "figure" else _PICTURES, write)
 
     def save_file(
@@ -251,7 +259,15 @@ class Exporter(QObject):
             self._guard.closes = False
             names = [path.name for path in error.paths]
             listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-            if dialogs.ask(self._parent, f"{folder.name} already holds {listed}.", ("Replace",)):
+            question, answers = f"{folder.name} already holds {listed}.", ["Replace"]
+            if not options["named"]:
+                question += " To keep both, files can be named after their image from now on."
+                answers.insert(0, "Keep both")
+            answer = dialogs.ask(self._parent, question, answers)
+            if answer == "Keep both":
+                remember_names(True)
+                self._export(result, folder, kinds, False, options | {"named": self._name})
+            elif answer:
                 self._export(result, folder, kinds, True, options)
 
         def done(paths: list[Path]) -> None:

@@ -86,3 +86,31 @@ def test_the_export_dialog_writes_the_kinds_that_are_ticked(stack, answers, tmp_
     stack.settle()
     assert tifffile.imread(tmp_path / "out/entropy.tif").shape == (5, 60, 80)
     assert not list((tmp_path / "out").glob("mask*")) and (tmp_path / "out/objects.xlsx").exists()
+
+
+def test_a_second_image_can_join_the_first_in_its_folder(app, answers, tmp_path):
+    out = tmp_path / "out"
+    for name, answer in (("one", []), ("two", ["Keep both"]), ("three", [])):
+        app.open(bands(tmp_path / f"{name}.png", height=100 + len(answer) + len(name)))
+        answers += [out, *answer]
+        app.press("Ctrl+E")
+        assert not app.settle().error and not answers
+    assert {path.name for path in out.glob("*labels*")} == {
+        "labels.png",
+        "two_labels.png",
+        "three_labels.png",
+    }
+
+
+def test_the_export_dialog_offers_names_for_a_pasted_image_too(app, answers, qapp, tmp_path):
+    def tick(dialog):
+        QTest.keyClick(dialog.findChild(QWidget, "named"), Qt.Key.Key_Space)
+        QTest.keyClick(dialog, Qt.Key.Key_Return)
+
+    qapp.clipboard().setImage(QImage(str(tmp_path / "bands.png")))
+    app.press("Ctrl+V")
+    answers.append(tmp_path / "out")
+    app.settle()
+    when_a_dialog_opens(tick)
+    app.click_toolbar("export")
+    assert not app.settle().error and (tmp_path / "out/Pasted-image_mask_03.png").exists()

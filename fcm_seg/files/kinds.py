@@ -145,7 +145,7 @@ KINDS = {
     ),
     "centres": Kind(
         "Centres table",
-        "Each cluster's centre, in the image's own values.",
+        "The centres of the classes, in the image's own values.",
         Report("centres", ".csv", _writer("tables", "write_centres")),
     ),
     "figure": Kind("Figure", "The panes side by side, for a report.", Report("figure", ".png", write_figure)),

@@ -69,8 +69,8 @@ def panes_figure(
         )
         bar.set_bbox_to_anchor((info.width, bottom), image.transData)
         image.add_artist(bar)
-    made = "from marks" if result.predictor.uses_walker else f"with {c_and_m(result.model.prototypes)}"
-    segmentation = pane(large, 1, 0, top.segmentation, f"Segmentation {made}")
+    made = "from marks" if result.predictor.uses_walker else c_and_m(result.model.prototypes)
+    segmentation = pane(large, 1, 0, top.segmentation, f"Segmentation, {made}")
     if count <= _MOST_COLUMNS:
         _legend(segmentation, result)
     uncertainty = pane(large, 2, 0, top.uncertainty, view.uncertainty.capitalize())

@@ -278,7 +278,7 @@ def test_the_figure_shows_names_as_typed(tmp_path):
     figure = panes_figure(result)
     figure.savefig(tmp_path / "figure.png")  # as a formula, the name would raise
     titles = [axes.get_title("left") for axes in figure.axes]
-    assert titles[:4] == ["Image", "Segmentation with c = 3, m = 2", "Entropy", r"\$\bad\$ <b>  33.3%"]
+    assert titles[:4] == ["Image", "Segmentation, c = 3, m = 2", "Entropy", r"\$\bad\$ <b>  33.3%"]
 
 
 def test_memory_does_not_grow_with_the_classes(tmp_path, monkeypatch):

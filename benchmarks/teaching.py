@@ -110,6 +110,7 @@ def interface_rows(data: Path, sizes: list[float], folder: Path) -> Iterator[tup
         window.resize(1366, 768)
         window.show()
         response(window, lambda: window.open(path))
+        window.commands["marks_own"].trigger()
         # The second stroke is the first that teaches, and makes the features.
         _, first, *later = (stroke(window, 1 + turn % 2, 0.1 + turn / 10)[0] for turn in range(8))
         assert "A distance was learned" in window.session.result.describe()

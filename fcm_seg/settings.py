@@ -95,18 +95,17 @@ class Settings:
     preset: str = _setting(
         "classes",
         "Preset",
-        "Classes puts alike pixels together wherever they lie: materials, stains, land cover. "
-        "Regions finds coherent areas in photographs. Textures tells patterns apart, even of one colour. "
-        "Plain is the textbook method.",
+        "The settings that suit a job: materials and cells (classes), parts of a photo (regions), "
+        "textbook FCM (plain), or grain and texture (textures).",
         str,
         choices=tuple(PRESETS),
         advanced=False,
     )
     clusters: int | None = _setting(
         None,
-        "Clusters",
-        "How many classes the picture is divided into. Left automatic, it is the number of classes "
-        "you have marked, or else is chosen from the picture.",
+        "Classes",
+        "How many classes the image is divided into. Left automatic, it is chosen from the image, or is "
+        "the number of your own classes that you have marked.",
         int,
         limits=(2, MAX_CLASSES),
         useful=(2, 20),
@@ -191,23 +190,23 @@ class Settings:
     method: str = _setting(
         "fcm",
         "Method",
-        "FCM looks for round clusters of colour. Gustafson-Kessel allows long ones, such as one colour "
+        "FCM looks for round clouds of colour. Gustafson-Kessel allows long ones, such as one colour "
         "from light to shade.",
         str,
         choices=("fcm", "gustafson-kessel"),
     )
     grouping: str = _setting(
         "pixels",
-        "Group",
-        "Pixels judges each pixel by its colour. Patches judges small areas by colour and texture, "
-        "and lets marks spread to the nearest edge.",
+        "Work on",
+        "Pixels are judged by their colour. Superpixels are small areas, judged by colour and texture, and "
+        "let marks spread to the nearest edge. Python and commands call them patches.",
         str,
         choices=("pixels", "patches"),
     )
     texture: float = _setting(
         1.0,
         "Texture",
-        "How much texture counts against colour when grouping patches, to tell grass from green paint.",
+        "How much texture counts against colour between superpixels, to tell grass from green paint.",
         float,
         limits=(0, 10),
         useful=(0, 3),
@@ -227,7 +226,7 @@ class Settings:
         choices=("auto", "lab", "rgb", "hsv", "grey", "raw"),
     )
     channels: tuple[int, ...] | None = _setting(
-        None, "Channels", "The channels that are clustered.", tuple, limits=(0, 65535), automatic="All"
+        None, "Channels", "The channels that count.", tuple, limits=(0, 65535), automatic="All"
     )
     standardise: bool = _setting(
         False, "Standardise channels", "Gives a faint channel the same say as a strong one.", bool
@@ -235,7 +234,7 @@ class Settings:
     components: int | None = _setting(
         None,
         "Principal components",
-        "Reduces many channels to this few before clustering, which drops noise and saves time.",
+        "Reduces many channels to this few before the fit, which drops noise and saves time.",
         int,
         limits=(1, 64),
         automatic="Off",
@@ -268,7 +267,7 @@ class Settings:
         False,
         "Fit on every pixel",
         "Refines the fit on every pixel instead of a sample. Much slower; the picture barely changes. "
-        "Patches already cover every pixel.",
+        "Superpixels already cover every pixel.",
         bool,
     )
     restarts: int = _setting(

@@ -10,6 +10,7 @@ _LINGER_SECONDS = 0.6  # bridges the gap between one kernel and the next
 class _Activity:
     depth = 0
     ended: float | None = None
+    is_warming = False
 
 
 @cache
@@ -31,6 +32,15 @@ def watch() -> None:
 def is_compiling() -> bool:
     ended = _Activity.ended
     return _Activity.depth > 0 or (ended is not None and time.monotonic() - ended < _LINGER_SECONDS)
+
+
+def set_warming(is_warming: bool) -> None:
+    _Activity.is_warming = is_warming
+
+
+def is_warming() -> bool:
+    """Whether a second process is compiling, so that work which can wait had better."""
+    return _Activity.is_warming
 
 
 def has_compiled() -> bool:

@@ -94,6 +94,9 @@ class JobRunner(QObject):
         """Whether any of these lanes has work; with none given, whether any lane has."""
         return any(lane in self._running for lane in lanes) if lanes else bool(self._running)
 
+    def is_busy_besides(self, lane: str) -> bool:
+        return bool(self._running.keys() - {lane})
+
     @property
     def labelled(self) -> list[QueuedJob]:
         return [

@@ -3,13 +3,14 @@
 from typing import Any
 
 from PySide6.QtCore import QLocale, QObject, Qt
-from PySide6.QtGui import QValidator
-from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox
+from PySide6.QtGui import QKeyEvent, QValidator
+from PySide6.QtWidgets import QDoubleSpinBox, QMainWindow, QSpinBox, QWidget
 
 from fcm_seg.errors import InputError
 from fcm_seg.typed_numbers import parse_number, parse_whole_number
 
 from .jobs import JobRunner
+from .panes.viewport import ViewportWidget
 
 _DECIMALS = 12
 
@@ -30,6 +31,16 @@ def refuse(control: QObject, error: InputError) -> None:
             return jobs.report(error)
 
 
+def leave(field: QWidget) -> None:
+    """Hand the keys back to the window's panes, so that the next digit picks a class."""
+    window = field.window()
+    if isinstance(window, QMainWindow) and field.hasFocus():
+        field.clearFocus()
+        panes = (each for each in window.findChildren(ViewportWidget) if each.isVisible())
+        if pane := max(panes, key=lambda each: each.width() * each.height(), default=None):
+            pane.setFocus()
+
+
 class _Typed:
     """Lets any text be typed. What is no number in range gets a message, and the value stays."""
 
@@ -38,6 +49,12 @@ class _Typed:
     def __init__(self: Any) -> None:
         super().__init__()
         self.setKeyboardTracking(False)
+
+    def keyPressEvent(self: Any, event: QKeyEvent) -> None:
+        is_entered = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.hasAcceptableInput()
+        super().keyPressEvent(event)  # type: ignore[misc]
+        if is_entered:
+            leave(self)
 
     def validate(self, text: str, position: int) -> Any:
         try:

@@ -44,17 +44,20 @@ class WarmUp(QObject):
         gc.freeze()  # walking Numba's heap again would stall the window
         if compiling.has_compiled() or not preferences().value("warmed", False, bool):
             preferences().setValue("warmed", False)
+            compiling.set_warming(True)
             self._process.start(sys.executable, ["-P", "-m", __name__])
         else:
             self._load(0)
 
     def _load(self, status: int) -> None:
+        compiling.set_warming(False)
         if status == 0:
             preferences().setValue("warmed", True)
             self._jobs.submit("warm-up", warm_presets, lambda _: gc.freeze(), lambda _: None)
 
     def stop(self) -> None:
         self._process.finished.disconnect(self._load)
+        compiling.set_warming(False)
         self._process.kill()
         self._process.waitForFinished()
 

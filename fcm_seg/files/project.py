@@ -32,7 +32,7 @@ from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.objects.drawn import ObjectEdit, Roi
 from fcm_seg.segmentation.classes import ClassInfo
-from fcm_seg.segmentation.document import Document
+from fcm_seg.segmentation.document import Document, MarksUse
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.edits import pinned
 from fcm_seg.segmentation.entries import Common, Entry, InMemory, OwnWork
@@ -153,6 +153,8 @@ class _SavedProject(_SavedEntry, omit_defaults=False):
     others: tuple[_SavedEntry, ...] = ()
     index: int = 0
     common: tuple[_SavedCommon, ...] = ()
+    marks_use: MarksUse | None = None
+    uncorrected: SavedModel | None = None
 
     def shared(self) -> tuple[Common, ...]:
         return tuple(each.common() for each in self.common)
@@ -199,6 +201,8 @@ def save_project(work: Segmentation | Document, path: PathLike, view: dict[str, 
         tuple(entries),
         document.index,
         tuple(map(_SavedCommon.of, document.common)),
+        document.marks_use,
+        SavedModel.of(document.uncorrected) if document.uncorrected else None,
         **msgspec.structs.asdict(shown),
     )
     with atomic_path(path, durable=True) as scratch:
@@ -254,6 +258,8 @@ def read_project(
             tuple(entries) if saved.others else (),
             index,
             saved.shared(),
+            saved.marks_use,
+            saved.uncorrected.model() if saved.uncorrected else None,
             **entries[index].own_work,
         )
     return Project(document, saved.view)

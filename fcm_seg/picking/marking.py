@@ -83,24 +83,28 @@ def stands_alone(document: Document) -> bool:
 def can_go_alone(document: Document) -> bool:
     """Whether changing to `regions` for a first pick would overturn nothing that the user has built."""
     is_named = any(each.name not in ("", BACKGROUND) for each in document.classes)
-    is_begun = document.marks or document.entries or document.marks_correct_model or is_named
+    is_begun = document.marks or document.entries or _corrects(document) or is_named
     return not (is_begun or document.image.is_lazy)
+
+
+def _corrects(document: Document) -> bool:
+    return document.marks_correct_model or document.marks_use == "correct"
 
 
 def without(document: Document, strokes: Collection[Stroke]) -> Document:
     kept = tuple(each for each in document.marks.strokes if each not in strokes)
     document = replace(document, marks=replace(document.marks, strokes=kept))
-    return document if document.marks_correct_model else document.with_settings()
+    return document if document.marks_correct_model else edits.remarked(document)
 
 
 def add_object(
     document: Document, shapes: Shapes, number: int, shown: Segmentation, background: int | None
 ) -> tuple[Document, tuple[Stroke, ...]]:
     """The document with an object marked as a class, and the strokes that do it."""
-    others = set().union(*(entry.marks.values for entry in document.listed)) - {number}
+    others = document.painted_classes - {number}
     body = shapes.body(number)
     document = edits.add_mark(document, body, shown)
-    if document.settings.grouping != "patches" or document.marks_correct_model:
+    if document.settings.grouping != "patches" or _corrects(document):
         return document, (body,)
     if background is None and not others:  # or else the user has said what the rest is
         names = [each.name for each in completed(document.classes, MAX_CLASSES)]

@@ -12,6 +12,7 @@ from fcm_seg.picking.picker import Pick, Picker
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Stroke
+from fcm_seg.segmentation.marks_use import decided
 from fcm_seg.segmentation.result import Segmentation
 
 _REMEMBERED = 24  # picks that can still be corrected
@@ -128,7 +129,7 @@ class Selector:
         return self.applied(shown, Plan(made.picker, made.pick, made.strokes[0].value, made))
 
     def applied(self, shown: Segmentation, plan: Plan) -> Document:
-        document, image, replaced = shown.document, shown.image, plan.replaced
+        document, image, replaced = decided(shown.document, picking=True), shown.image, plan.replaced
         background, left_preset = marking.background_class(document), replaced and replaced.left_preset
         if replaced:
             document = marking.without(document, replaced.strokes)
@@ -140,7 +141,7 @@ class Selector:
         if shapes.is_empty:
             return shown.document
         if not plan.number:
-            return marking.remove_object(document, shapes, shown)
+            return marking.remove_object(document if replaced else shown.document, shapes, shown)
         preset = document.settings.preset
         if preset != "regions" and marking.can_go_alone(document) and self._goes_alone(plan, image):
             document, left_preset = document.with_settings(preset="regions"), preset

@@ -89,7 +89,7 @@ def _describe_count(count: CountEstimate) -> str:
     else:
         reason = "a fixed handful, since the colours do not fall into tight, distinct groups"
     rival = f" It was a close call against {count.rival}." if count.rival else ""
-    return f"The number of clusters was chosen automatically as {count.classes}: {reason}.{rival}"
+    return f"The number of classes was chosen automatically as {count.classes}: {reason}.{rival}"
 
 
 def _some(count: int, one: str, many: str) -> str:

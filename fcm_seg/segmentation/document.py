@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from fcm_seg.settings import MAX_CLASSES, Settings
 if TYPE_CHECKING:
     from fcm_seg.segmentation.model import FittedModel
 
+MarksUse = Literal["correct", "own"]
+
 
 @dataclass(frozen=True, eq=False)
 class Document(OwnWork):
@@ -40,6 +42,8 @@ class Document(OwnWork):
     entries: tuple[Entry, ...] = ()
     index: int = 0
     common: tuple[Common, ...] = ()
+    marks_use: MarksUse | None = None  # as chosen in the window; None takes marks as `segment` does
+    uncorrected: "FittedModel | None" = None  # what the marks correct; None asks for a fit without them
 
     @cached_property
     def listed(self) -> tuple[Entry, ...]:
@@ -47,6 +51,11 @@ class Document(OwnWork):
         file = self.entries[self.index].file if self.entries else InMemory(self.image)
         own = Entry(file, self.image.plane, **self.own_work)
         return (*self.entries[: self.index], own, *self.entries[self.index + 1 :])
+
+    @property
+    def painted_classes(self) -> set[int]:
+        """Those that were marked in any image, even if they were painted over since."""
+        return set().union(*(entry.marks.values for entry in self.listed))
 
     @property
     def shared(self) -> Common:
@@ -75,7 +84,8 @@ class Document(OwnWork):
         return replace(drawn, strokes=found + drawn.strokes) if found else drawn
 
     def with_settings(self, **values: Any) -> "Document":
-        return replace(self, settings=self.settings.changed(**values), model=None, marks_correct_model=False)
+        settings = self.settings.changed(**values)
+        return replace(self, settings=settings, model=None, uncorrected=None, marks_correct_model=False)
 
     def with_entries(self, entries: Sequence[Entry]) -> "Document":
         """With another list of images, which has this image's file in it and the work for it."""

@@ -19,10 +19,11 @@ from fcm_seg.imaging.window import Window
 from fcm_seg.objects.editing import is_under
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import completed
+from fcm_seg.segmentation.correcting import is_correction
 from fcm_seg.segmentation.document import Document, rectangle
 from fcm_seg.segmentation.drawing import Drawing, Stroke
 from fcm_seg.segmentation.entries import Entry, ImageHandle
-from fcm_seg.segmentation.fitting import model_of, solve
+from fcm_seg.segmentation.fitting import model_of, solve, with_uncorrected
 from fcm_seg.segmentation.interfaces import fit_options
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.result import Model, Segmentation
@@ -52,7 +53,11 @@ def add_mark(document: Document, stroke: Stroke, shown: Segmentation | None = No
 
     A model from elsewhere stays until the marks show all its classes, since a fit would lose the others.
     """
-    if shown is not None and document.classes:  # a refit may have renumbered them since they were edited
+    corrects = document.marks_use == "correct" and not document.marks_correct_model
+    if corrects and not document.uncorrected:
+        document = replace(document, uncorrected=shown.model if shown else document.model)
+    # A refit may have renumbered the classes since they were edited.
+    if shown is not None and (document.classes or corrects):
         now = pinned(shown)
         document = replace(
             document, classes=now.classes, footprint=now.footprint, footprint_plane=now.footprint_plane
@@ -61,7 +66,12 @@ def add_mark(document: Document, stroke: Stroke, shown: Segmentation | None = No
     if untaught_classes(document):
         return document
     clusters = document.settings.clusters
-    return document.with_settings(clusters=clusters and max(clusters, stroke.value))
+    return remarked(document, clusters=clusters and max(clusters, stroke.value))
+
+
+def remarked(document: Document, **settings: Any) -> Document:
+    """After a change of marks, which are heard afresh. What they correct stays."""
+    return replace(document.with_settings(**settings), uncorrected=document.uncorrected)
 
 
 def untaught_classes(document: Document) -> list[int]:
@@ -69,7 +79,7 @@ def untaught_classes(document: Document) -> list[int]:
     if not (document.marks_correct_model and document.model):
         return []
     numbers = set(range(1, len(document.model.classes) + 1))
-    marked = set().union(*(entry.marks.values for entry in document.listed))
+    marked = document.painted_classes
     return sorted(numbers - marked) if marked <= numbers else []
 
 
@@ -79,7 +89,9 @@ def apply_model(document: Document, model: FittedModel) -> Document:
         [replace(each, marks=Drawing(), fixes=Drawing()) for each in document.listed]
     )
     settings = replace(model.settings, clusters=max(len(model.classes), 2))  # so that a refit keeps as many
-    return replace(cleared, settings=settings, model=model, marks_correct_model=True)
+    return replace(
+        cleared, settings=settings, model=model, marks_correct_model=True, marks_use=None, uncorrected=None
+    )
 
 
 def fix(document: Document, stroke: Stroke) -> Document:
@@ -137,7 +149,7 @@ def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None)
 def clear_marks(document: Document) -> Document:
     """Of this image."""
     cleared = replace(document, marks=Drawing())
-    return cleared if document.marks_correct_model else cleared.with_settings()
+    return cleared if document.marks_correct_model else remarked(cleared)
 
 
 def clear_excluded(document: Document) -> Document:
@@ -167,6 +179,7 @@ def opened_anywhere(
     document: Document, without: Collection[int] = (), progress: Progress = no_progress
 ) -> Segmentation:
     """As `opened_at` for the first image, from its own on, that can be read and suits the model."""
+    document = with_uncorrected(document, progress)
     document, count = replace(document, model=model_of(document, progress)), len(document.listed)
     errors = []
     for index in (*range(document.index, count), *range(document.index)[::-1]):
@@ -204,7 +217,7 @@ def _with_own_area(document: Document, excluded: Drawing) -> Document:
 
 
 def _refitted(document: Document) -> Document:
-    return document if document.marks_correct_model else replace(document, model=None)
+    return document if document.marks_correct_model else replace(document, model=None, uncorrected=None)
 
 
 def merge(result: Segmentation, kept: int, absorbed: int) -> Document:
@@ -218,25 +231,43 @@ def merge(result: Segmentation, kept: int, absorbed: int) -> Document:
     numbers[absorbed] = numbers[kept]
     classes = list(model.classes)
     # Marks bring their own centres back in a later fit; an unmarked part needs a free cluster.
-    marked = _marked_classes(result.document)
+    marked = set() if result.document.marks_use == "correct" else _marked_classes(result.document)
     parts = sum(
         classes[each - 1].merged + (each not in marked and bool(model.centres_of(each)))
         for each in (kept, absorbed)
     )
     classes[kept - 1] = replace(classes[kept - 1], merged=max(0, parts - marked.isdisjoint((kept, absorbed))))
     del classes[absorbed - 1]
-    owners = tuple(numbers[owner + 1] - 1 for owner in model.prototypes.owners)
-    prototypes = replace(model.prototypes, owners=owners, classes=len(classes))
+
+    def joined(model: Any) -> Any:
+        owners = tuple(numbers[owner + 1] - 1 for owner in model.prototypes.owners)
+        prototypes = replace(model.prototypes, owners=owners, classes=len(classes))
+        return replace(model, classes=tuple(classes), prototypes=prototypes)
+
     entries = [
         replace(each, marks=each.marks.renumbered(numbers), fixes=each.fixes.renumbered(numbers))
         for each in result.document.listed
     ]
-    return _regrouped(result, replace(model, classes=tuple(classes), prototypes=prototypes), entries)
+    uncorrected = result.document.uncorrected
+    return replace(
+        _regrouped(result, joined(model), entries), uncorrected=uncorrected and joined(uncorrected)
+    )
 
 
 def split(result: Segmentation, number: int) -> Document:
     """Two classes from one; the new one comes last. Each of its strokes goes to the half that it lies on."""
     result.check_class(number)
+    document, count = result.document, len(result.numbers)
+    base = document.uncorrected
+    if not (base and base.centres_of(number) and is_correction(result.model, document)):
+        return _split(result, number)
+    # The corrections are made again afterwards, so that erasing a mark still takes its own back.
+    base = replace(base, classes=result.model.classes, prototypes=replace(base.prototypes, classes=count))
+    halved = _split(Segmentation(replace(document, model=base), base), number)
+    return pinned(solve(replace(halved, model=None, uncorrected=halved.model)))
+
+
+def _split(result: Segmentation, number: int) -> Document:
     model, own = result.model, result.model.centres_of(number)
     if len(model.classes) >= MAX_CLASSES:
         raise InputError(f"There can be at most {MAX_CLASSES} classes.")
@@ -322,5 +353,7 @@ def _marked_classes(document: Document) -> set[int]:
 def _regrouped(result: Segmentation, model: Model, entries: Sequence[Entry]) -> Document:
     settings = replace(result.document.settings, clusters=len(model.classes))
     model = replace(model, settings=settings)
-    document = replace(result.document.with_entries(entries), settings=settings, model=model)
+    document = replace(
+        result.document.with_entries(entries), settings=settings, model=model, uncorrected=None
+    )
     return pinned(Segmentation(document, model))

@@ -14,14 +14,15 @@ from fcm_seg.features.learned import are_likenesses
 from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.sampling import draw_marks
 from fcm_seg.progress import Progress, no_progress
-from fcm_seg.segmentation.classes import ClassInfo, completed
+from fcm_seg.segmentation.classes import ClassInfo, completed, unused_colour
+from fcm_seg.segmentation.correcting import corrected
 from fcm_seg.segmentation.description import count_notices, describe_fit
 from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.groupings import GROUPINGS
 from fcm_seg.segmentation.interfaces import Learned, Training
 from fcm_seg.segmentation.model import FittedModel
-from fcm_seg.segmentation.numbering import new_numbers, number_classes
+from fcm_seg.segmentation.numbering import new_numbers, number_classes, one_and_the_rest
 from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.teachers import TrainingPlanes, planes_to_fit
 from fcm_seg.settings import MAX_CLASSES, Settings
@@ -114,6 +115,7 @@ def solve(document: Document, progress: Progress = no_progress) -> Segmentation:
 
 
 def _solve(document: Document, progress: Progress) -> Segmentation:
+    document = with_uncorrected(document, progress)
     model = model_of(document, progress)
     if document.model is None and (renumbered := _with_fixes_following(document, model)):
         result = Segmentation(renumbered, model)
@@ -137,7 +139,45 @@ def _with_fixes_following(document: Document, model: FittedModel) -> Document | 
 
 
 def model_of(document: Document, progress: Progress = no_progress) -> FittedModel:
+    document = with_uncorrected(document, progress)
+    if document.model is None and document.uncorrected:
+        return corrected(document.uncorrected, document, progress) or _fit_document(document, progress)
     return document.model or _fit_document(document, progress)
+
+
+def with_uncorrected(document: Document, progress: Progress) -> Document:
+    """Where marks have no model to correct, with a fit that ignores them.
+
+    They follow their classes, and a class that the fit lacks comes last.
+    """
+    if document.model or document.uncorrected or document.marks_use != "correct":
+        return document
+    marked, asked = sorted(document.painted_classes), document.settings.clusters
+    if not marked or len(marked) >= max(asked or 0, len(document.classes), 2):  # then they teach all
+        return document
+    unmarked = document.with_entries([replace(each, marks=Drawing()) for each in document.listed])
+    count = asked
+    while True:
+        model = _fit_document(unmarked.with_settings(clusters=count), progress)
+        numbers, found = new_numbers(document.classes, model.classes), len(model.classes)
+        lacking = [each for each in marked if not 0 < numbers[each] <= found]
+        if not (asked and count and count > 2 and lacking and found + len(lacking) > asked):
+            break
+        count -= 1  # to leave room for them
+    earlier, classes = completed(document.classes, max(marked, default=0)), list(model.classes)
+    numbers = [number if number <= found else 0 for number in numbers]
+    for number in lacking[: MAX_CLASSES - found]:
+        taken, style = {each.colour for each in classes}, earlier[number - 1]
+        colour = unused_colour(len(classes) + 1, taken) if style.colour in taken else style.colour
+        classes.append(replace(style, colour=colour, merged=0))
+        numbers[number] = len(classes)
+    entries = [
+        replace(each, marks=each.marks.renumbered(numbers), fixes=each.fixes.renumbered(numbers))
+        for each in document.listed
+    ]
+    footprint = Segmentation(unmarked, model).footprint
+    followed = replace(document.with_entries(entries), classes=tuple(classes), uncorrected=model)
+    return replace(followed, footprint=footprint, footprint_plane=document.image.plane)
 
 
 def fit_model(
@@ -167,6 +207,8 @@ def _fit_document(document: Document, progress: Progress) -> Model:
         found = learned.marked.count(0) + len(set(learned.marked) - {0})
         joins = min(joins, max(0, found - (count or 2)))
         owners, classes = number_classes(learned, document.classes, _overlap(document, learned), joins)
+        if document.marks_use == "own" and not count and len(set(learned.marked) - {0}) == 1:
+            owners, classes = one_and_the_rest(learned, document.classes)
         if not (count and joins and len(classes) > count):
             model = _model(learned, settings, owners, classes, len(annotated_planes))
             return replace(model, notices=model.notices + annotated_planes.notices(model.names))

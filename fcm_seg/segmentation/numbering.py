@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fcm_seg.segmentation.classes import ClassInfo, unused_colour
+from fcm_seg.segmentation.classes import ClassInfo, completed, unused_colour
 from fcm_seg.segmentation.interfaces import Learned
 from fcm_seg.settings import MAX_CLASSES
 
@@ -89,3 +89,13 @@ def _match(
             waiting.remove(centre)
             joins -= is_join
     return taken
+
+
+def one_and_the_rest(
+    learned: Learned, earlier: tuple[ClassInfo, ...]
+) -> tuple[tuple[int, ...], tuple[ClassInfo, ...]]:
+    """As `number_classes`, where one class is marked and all free centres make up another."""
+    own = max(learned.marked)
+    owners = tuple(own - 1 if number else int(own == 1) for number in learned.marked)
+    classes = completed(earlier[:own], max(own, 2))
+    return owners, tuple(replace(each, merged=0) for each in classes)

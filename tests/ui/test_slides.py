@@ -65,8 +65,8 @@ def test_fractions_are_estimates_until_every_pixel_is_counted(slide, tmp_path):
 def test_it_is_marked_saved_opened_again_and_exported(slide, tmp_path, answers, new_driver):
     slide.open(tmp_path / "slide.tif")
     np.testing.assert_allclose(slide.colour_at(slide.board.image, 900, 600), (60, 160, 70), atol=12)
-    slide.window.tools.choose("mark")
-    slide.session.pick(1)
+    slide.click("own_classes")
+    slide.settle().find("clusters").setValue(3)
     slide.drag((1500, 200), (1500, 900))
     slide.settle().session.pick(2)
     slide.drag((300, 200), (300, 900))

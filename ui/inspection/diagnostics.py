@@ -35,7 +35,7 @@ FIGURE_TITLES = {
     "largest_membership": "Largest membership",
     "dendrogram": "Dendrogram",
     "against_kmeans": "Against k-means",
-    "cluster_counts": "Cluster counts",
+    "cluster_counts": "Number of classes",
     "fuzziness_values": "Fuzziness",
 }
 _TABLE = "centres"

@@ -30,10 +30,10 @@ class FigureOptions(QWidget):
         self._blend = having(QCheckBox("Blend colours"), objectName="feature_blend")
         self._blend.setToolTip("Mix each point's colour by its memberships")
         self._most = having(WholeNumberBox(), objectName="most_clusters", minimum=3, maximum=30, value=10)
-        having(self._most, accessibleName="Most clusters", toolTip="Compare every count from 2 to this")
+        having(self._most, accessibleName="Most classes", toolTip="Compare every count from 2 to this")
         self._parts: dict[str, list[QWidget]] = {
             "feature_space": [label("View", "muted"), self._view, *self._pair, self._blend],
-            "cluster_counts": [label("Most clusters", "muted"), self._most],
+            "cluster_counts": [label("Most classes", "muted"), self._most],
         }
         self.setLayout(column(*(part for parts in self._parts.values() for part in parts), None))
         self.setFixedWidth(self._blend.sizeHint().width() + 14)

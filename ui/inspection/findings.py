@@ -11,11 +11,11 @@ from fcm_seg.plots.model_view import Diagnosis, advice
 from ..widgets import column, having, label, tooltip
 
 _INDICES = {
-    "partition_coefficient": ("Partition coefficient", "From 1 / clusters to 1. Higher is crisper."),
+    "partition_coefficient": ("Partition coefficient", "From 1 / classes to 1. Higher is crisper."),
     "modified_partition_coefficient": ("Modified coefficient", "The partition coefficient, from 0 to 1."),
     "partition_entropy": ("Partition entropy", "Lower is crisper."),
-    "xie_beni": ("Xie-Beni", "Spread within clusters over the gap between them. Lower is better."),
-    "fukuyama_sugeno": ("Fukuyama-Sugeno", "Spread within clusters less that between them. Lower is better."),
+    "xie_beni": ("Xie-Beni", "Spread within classes over the gap between them. Lower is better."),
+    "fukuyama_sugeno": ("Fukuyama-Sugeno", "Spread within classes less that between them. Lower is better."),
     "silhouette": ("Silhouette", "Of the hard labels, from -1 to 1. Higher is better."),
 }
 

@@ -1,7 +1,11 @@
 """The guided way to a cut-out: one stroke on what to keep and one on what to remove."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
+
+from fcm_seg.segmentation.document import Document
 
 from ..commands import Commands
 from ..panes.board import Board
@@ -15,6 +19,10 @@ _PROMPTS = {
     Keep.name: "drag over what to keep, through each of its colours.",
     Remove.name: "drag over what to remove, around the object.",
 }
+
+
+def _for_two_strokes(document: Document) -> Document:
+    return replace(document, marks_use="own").with_settings(preset="regions", clusters=None)
 
 
 class TwoStrokes(QWidget):
@@ -35,7 +43,7 @@ class TwoStrokes(QWidget):
             "tools/inspect",
             lambda: tools.choose(Keep.name),
             keys="Ctrl+J",
-            tip="Mark what to keep and then what to remove. This changes the preset to Regions.",
+            tip="Mark what to keep and then what to remove. This changes the preset to Parts of a photo.",
             when=self._is_possible,
         )
         self._button = push_button(self.action, "Pick an object with two strokes")
@@ -61,7 +69,7 @@ class TwoStrokes(QWidget):
             self._await(name)
         elif self._is_possible() and not self._session.is_editing:
             self._drawn.clear()
-            self._session.change_settings("preset", preset="regions", clusters=None)
+            self._session.change("preset", _for_two_strokes)
             self._await(name)
             self.begun.emit()
             if self._board.enlarged is not self._board.image:

@@ -190,7 +190,7 @@ class PaneControls(QObject):
             if number <= len(model.classes):
                 style = model.classes[number - 1]
                 name = f"{number}  {style.name}" if style.name else model.names[number - 1]
-                pane.set_title(name if centre is None else f"{number}.{centre + 1}  Cluster", style.colour)
+                pane.set_title(name if centre is None else f"{number}.{centre + 1}  Part", style.colour)
         self._show_fractions()
 
     def _show_fractions(self) -> None:

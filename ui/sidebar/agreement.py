@@ -4,7 +4,9 @@ from PySide6.QtCore import Qt, SignalInstance
 from PySide6.QtWidgets import QLabel, QPushButton
 
 from fcm_seg.picking.marking import stands_alone
+from fcm_seg.segmentation.correcting import is_correction
 from fcm_seg.segmentation.pixelwise.agreement import Agreement
+from fcm_seg.segmentation.result import Segmentation
 from fcm_seg.settings import DECLARATIONS
 
 from ..jobs import JobRunner
@@ -50,7 +52,7 @@ class AgreementLine(QLabel):
         judged, self._judged = self._judged, [result.model.prototypes, *marks]
         if judged == self._judged:  # only a name can have changed
             self._show(self._agreement)
-        elif marks and not stands_alone(result.document):  # then the outline decides, and not the look
+        elif marks and _is_taught(result):
             self._jobs.submit("agreement", result.agreement, self._show, lambda _: self._show(None))
         else:
             self._jobs.drop("agreement")
@@ -67,6 +69,11 @@ class AgreementLine(QLabel):
             self.setText(_sentence(agreement, names))
             shares = (f"{names.get(number)}: {share:.0%}" for number, share in agreement.by_class.items())
             self.setToolTip(tooltip("\n".join([*shares, _HOW])))
+
+
+def _is_taught(result: Segmentation) -> bool:
+    """Corrections have nothing to agree on, and a lone object is held by its outline and not its look."""
+    return not (stands_alone(result.document) or is_correction(result.model, result.document))
 
 
 def _sentence(agreement: Agreement, names: dict[int, str]) -> str:

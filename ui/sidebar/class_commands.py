@@ -108,7 +108,7 @@ class ClassCommands(QObject):
         )
         add(
             "expand_class",
-            "Show &each cluster",
+            "Show &each part",
             "class/group",
             lambda: session.expand(session.picked, session.picked not in session.expanded),
             checked=False,

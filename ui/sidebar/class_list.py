@@ -13,6 +13,7 @@ from ..session import Session
 from ..tools.toolbox import Toolbox
 from ..widgets import action_button, column, having, icon_button, label, row, tooltip
 from .class_commands import ClassCommands
+from .marks_use import MarksChoice
 
 _COLOUR, _NAME, _CLUSTERS, _FRACTION, _SHOWN = range(5)
 _ROW_HEIGHT = 26
@@ -52,7 +53,8 @@ class ClassList(QWidget):
         for button in (merge, more):
             button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         buttons = (action_button(commands["new_class"]), merge, action_button(commands["split_class"]), more)
-        self.setLayout(column(row(label("Classes", "heading"), None, *buttons, spacing=1), tree, spacing=3))
+        head = row(label("Classes", "heading"), None, *buttons, spacing=1)
+        self.setLayout(column(head, MarksChoice(session, commands, tools), tree, spacing=3))
         for signal in (self._session.resultChanged, self._session.classPicked, self._session.viewChanged):
             signal.connect(self.refresh)
         fractions.changed.connect(self._show_fractions)
@@ -88,7 +90,7 @@ class ClassList(QWidget):
         item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
         arrow = theme.icon("down" if number in self._session.expanded else "right", "muted")
         item.setIcon(_CLUSTERS, arrow if clusters > 1 else QIcon())
-        item.setToolTip(_CLUSTERS, f"Show the maps of its {clusters} clusters" if clusters > 1 else "")
+        item.setToolTip(_CLUSTERS, f"Show the maps of its {clusters} parts" if clusters > 1 else "")
         item.setTextAlignment(_FRACTION, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         item.setIcon(
             _SHOWN, theme.icon("hidden" if style.hidden else "shown", "muted") if exists else QIcon()

@@ -1,4 +1,4 @@
-"""Thumbnails of 2 to 10 clusters over the scores that choose the automatic count. A click takes one."""
+"""Thumbnails of 2 to 10 classes over the scores that choose the automatic count. A click takes one."""
 
 from functools import partial
 from typing import Any
@@ -9,18 +9,19 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QPushButton, QToolButton, QW
 
 from fcm_seg.clustering.counting import CountEstimate
 from fcm_seg.clustering.validity import Validity, validity
-from fcm_seg.display.panes import View, render_panes
+from fcm_seg.display.panes import View
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
+from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
 from ..charts import chart_job
 from ..jobs import JobRunner
-from ..panes.pictures import as_qimage
 from ..session import Session
 from ..widgets import column, having, label, row
+from .thumbnails import thumbnail
 
 _COUNTS = range(2, 11)
 _ACROSS = 5
@@ -31,20 +32,18 @@ _THUMBNAIL = QSize(176, 132)
 class CountChooser(QDialog):
     def __init__(self, parent: QWidget, session: Session, jobs: JobRunner) -> None:
         super().__init__(parent, modal=True)
-        self.setWindowTitle("How many clusters?")
+        self.setWindowTitle("How many classes?")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._session, self._jobs = session, jobs
         self._is_open = True
         blank = QPixmap(_THUMBNAIL)
         blank.fill(theme.colour("canvas"))
-        self._buttons = {
-            count: self._thumbnail(count, f"{count} clusters", QIcon(blank)) for count in _COUNTS
-        }
+        self._buttons = {count: self._thumbnail(count, f"{count} classes", QIcon(blank)) for count in _COUNTS}
         grid = QGridLayout()
         for place, button in enumerate(self._buttons.values()):
             grid.addWidget(button, *divmod(place, _ACROSS))
         automatic = having(QPushButton("Leave it automatic"), objectName="count_automatic", autoDefault=False)
-        automatic.setToolTip("Let the picture, or your marks, decide the count")
+        automatic.setToolTip("Let the image, or your marks, decide the number")
         automatic.clicked.connect(partial(self._take, None))
         advice = label("Click the one that shows what you are after.", "muted", wrap=True)
         grid.addLayout(
@@ -89,7 +88,8 @@ class CountChooser(QDialog):
             self._jobs.submit("counts", partial(_automatic, result), partial(self._show_reason, result))
 
     def _show_reason(self, current: Segmentation, automatic: Segmentation) -> None:
-        estimate = automatic.training.count if automatic.training else None
+        training = _fitted(automatic).training
+        estimate = training.count if training else None
         marked = f"Your marks name {len(automatic.numbers)} classes, so that is the automatic count."
         reason = automatic.methods().get("clusters", marked)
         if fixed := current.document.settings.clusters:
@@ -114,7 +114,7 @@ class CountChooser(QDialog):
         button = self._buttons[count]
         if answer is None:
             button.setEnabled(False)
-            button.setToolTip("The marks or the picture do not allow this many.")
+            button.setToolTip("The marks or the image do not allow this many.")
         else:
             picture, score = answer
             picture.setDevicePixelRatio(self.devicePixelRatioF())
@@ -131,13 +131,18 @@ class CountChooser(QDialog):
         self._chart.setPixmap(QPixmap.fromImage(image))
 
     def _take(self, count: int | None, *_: object) -> None:
-        self._session.change_settings("clusters", clusters=count)
+        self._session.change_settings("classes", clusters=count)
         self.accept()
+
+
+def _fitted(result: Segmentation) -> FittedModel:
+    """The model before any marks corrected it."""
+    return result.document.uncorrected or result.model
 
 
 def _automatic(result: Segmentation, progress: Progress) -> Segmentation:
     """The result with the count left automatic, and with the record of its fit."""
-    if result.document.settings.clusters is None and result.training:
+    if result.document.settings.clusters is None and _fitted(result).training:
         return result
     return solve(result.document.with_settings(clusters=None), progress)
 
@@ -152,11 +157,8 @@ def _candidate(
     document: Document, count: int, view: View, size: QSize, progress: Progress
 ) -> tuple[QImage, Validity] | None:
     result = solve(document.with_settings(clusters=count), progress)
-    if len(result.numbers) != count or result.training is None:
+    model = _fitted(result)
+    if len(result.numbers) != count or model.training is None:
         return None
-    info = result.image.info
-    step = max(1, info.width // size.width() // 2, info.height // size.height() // 2)
-    picture = as_qimage(render_panes(result, None, step, view, (), preview=True).segmentation).scaled(
-        size, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-    )
-    return picture, validity(result.training.points, result.model.prototypes, result.training.weights)
+    scores = validity(model.training.points, model.prototypes, model.training.weights)
+    return thumbnail(result, view, size), scores

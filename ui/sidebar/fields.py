@@ -1,6 +1,7 @@
 """A control for each kind of setting. The widget that holds the value is named after its setting."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer, Signal
@@ -18,13 +19,15 @@ from fcm_seg.errors import InputError
 from fcm_seg.settings import SWITCHES, Declaration
 from fcm_seg.typed_numbers import parse_number
 
-from ..number_boxes import DecimalBox, WholeNumberBox, decimal_mark, number_text, refuse
+from ..number_boxes import DecimalBox, WholeNumberBox, decimal_mark, leave, number_text, refuse
 from ..widgets import ElidedLabel, Slider, column, is_typing, row, tooltip
+from ..words import PRESET_JOBS
 
 _WIDTH, _SWITCH_WIDTH = 96, 68
 _CHANNEL_HEIGHT = 22
 _DRAG_MILLISECONDS = 110  # a drag asks for results no faster than they can be shown
-_SPELLINGS = {"fcm": "FCM", "rgb": "RGB", "hsv": "HSV"}
+_SPELLINGS = {"fcm": "FCM", "rgb": "RGB", "hsv": "HSV", "patches": "Superpixels"}
+_SPELLINGS |= {preset: job.name for preset, job in PRESET_JOBS.items()}
 # A box would keep these, and the letters that choose tools, even when nothing is being typed.
 _WINDOW_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
 
@@ -162,6 +165,7 @@ class Magnitude(SettingField):
         self._line.setPlaceholderText(declaration.automatic or "")
         self._line.setFixedWidth(_WIDTH)
         self._line.editingFinished.connect(self._announce)
+        self._line.returnPressed.connect(partial(leave, self._line))
         self._line.installEventFilter(self)
 
     def show_value(self, value: Any) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QToolButton, QWidget
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.colour import channel_names
-from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, PRESETS, SWITCHES
+from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, SWITCHES
 
 from .. import theme
 from ..commands import Commands
@@ -16,9 +16,11 @@ from ..jobs import JobRunner
 from ..preferences import preferences
 from ..session import Session
 from ..widgets import action_button, column, having
+from ..words import PRESET_JOBS
 from .counts import CountChooser
 from .fields import Channels, Number, field_for
 from .network import NetworkSwitch
+from .presets import PresetPreviews
 from .steps import applies
 
 # Advanced settings that have a section of their own.
@@ -69,10 +71,13 @@ class SettingsControls(QObject):
         self.switches = {name: self._fields[name] for name in SWITCHES}
         placed = (SWITCHES, *_SECTIONS.values())
         rest = [name for name in advanced if not any(name in names for names in placed)]
+        previews = PresetPreviews(session, jobs)
+        previews.chosen.connect(partial(self._change, "preset"))
+        self._fields["preset"].setParent(previews)
+        self._fields["preset"].hide()  # scripts find each control by its setting's name
         self.main, self.folded = QWidget(), QWidget()
-        self.main.setLayout(
-            column(*(self._fields[name] for name in DECLARATIONS if name not in advanced), spacing=7)
-        )
+        everyday = (self._fields[name] for name in DECLARATIONS if name not in (*advanced, "preset"))
+        self.main.setLayout(column(previews, *everyday, spacing=4))
         sections = {**_SECTIONS, "Advanced": rest}.items()
         self.folded.setLayout(
             column(
@@ -93,30 +98,30 @@ class SettingsControls(QObject):
         self._presets = {
             preset: add(
                 f"preset_{preset}",
-                f"Preset: &{preset.title()}",
+                f"Preset: {job.name}",
                 "segment/preset",
                 partial(self._change, "preset", preset),
                 keys=f"Alt+{place}",
                 checked=False,
             )
-            for place, preset in enumerate(PRESETS, 1)
+            for place, (preset, job) in enumerate(PRESET_JOBS.items(), 1)
         }
         commands.group(list(self._presets.values()))
-        add("more_clusters", "&More clusters", "segment/count", partial(self._step_count, 1), keys="Ctrl+Up")
+        add("more_clusters", "&More classes", "segment/count", partial(self._step_count, 1), keys="Ctrl+Up")
         add(
             "fewer_clusters",
-            "&Fewer clusters",
+            "&Fewer classes",
             "segment/count",
             partial(self._step_count, -1),
             keys="Ctrl+Down",
         )
         compare = add(
             "compare_counts",
-            "C&ompare cluster counts…",
+            "C&ompare numbers of classes…",
             "segment/count",
             lambda: CountChooser(self.main.window(), session, self._jobs).show(),
             keys="Ctrl+K",
-            tip="See 2 to 10 clusters side by side, or leave the count to the picture",
+            tip="See 2 to 10 classes side by side, or leave the number to the image",
         )
         self._uses_network = add(
             "use_network",
@@ -127,7 +132,7 @@ class SettingsControls(QObject):
             tip=DECLARATIONS["network"].help,
         )
         add("reset_settings", "R&eset settings", "segment/job", self._reset)
-        compare.setIconText("Auto…")
+        compare.setIconText("Compare…")
         button = action_button(compare)
         button.setProperty("role", "framed")
         self._fields["clusters"].head.insertWidget(1, button)
@@ -166,7 +171,8 @@ class SettingsControls(QObject):
         clusters.show_automatic(len(result.numbers) if result and is_automatic else None)
         for name, field in self._fields.items():
             field.show_value(self._network.is_on if name == "network" else getattr(settings, name))
-        self._fields["texture"].setEnabled(settings.grouping == "patches")
+        self._fields["texture"].setVisible(settings.grouping == "patches")
+        self._fields["exact"].setVisible(settings.grouping == "pixels")
         for name, switch in self.switches.items():
             switch.control.setEnabled(applies(name, settings))
         self._presets[settings.preset].setChecked(True)

@@ -78,7 +78,7 @@ def applies(correction: str, settings: Settings) -> bool:
 
 def _why_not(correction: str, settings: Settings) -> str:
     if not applies(correction, settings):
-        return "Does not apply to patches, as in Regions."
+        return "Does not apply to superpixels, as in Parts of a photo."
     if correction == "learned_distance" and settings.learned_distance == "auto":
         return "Not needed: under two classes are marked, or their colours are enough."
     reasons = {"auto": "Not needed here.", "on": "On, but has nothing to act on here.", "off": "Off."}

@@ -13,6 +13,7 @@ from fcm_seg.segmentation import edits
 from fcm_seg.segmentation.classes import completed
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Stroke
+from fcm_seg.segmentation.marks_use import decided
 from fcm_seg.segmentation.result import Segmentation
 
 from ..panes.viewport import Viewport, ViewportWidget
@@ -138,6 +139,7 @@ class Mark(Brush):
 
     def _drawn(self, stroke: Stroke, document: Document, shown: Segmentation | None = None) -> Document:
         change = edits.erase if self.always_erases else edits.add_mark
+        document = decided(document) if stroke.value else document
         try:
             return change(document, stroke, shown)
         except InputError:  # the plane can no longer be read, which must not cost the stroke

@@ -92,7 +92,7 @@ class SelectGuide(QObject):
         if not marking.can_go_alone(marking.without(result.document, standing[0].strokes)):
             return
         if standing[0].left_preset:
-            text = "The preset is now Regions, so the class is this object alone, against a class Background."
+            text = "The preset is now Parts of a photo, so the class is this object alone."
             self._messages.show("pick", text, [("&Find all like it", partial(self._tool.regroup, False))])
         elif result.document.settings.preset != "regions":
             text = "The class takes in everything that looks like this object."

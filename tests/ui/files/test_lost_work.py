@@ -118,6 +118,8 @@ def test_a_stack_that_has_gone_and_is_not_in_memory_still_takes_marks(
 ):
     monkeypatch.setattr(file_source, "CACHE_BYTES", 0)
     app = new_driver().open(image := write_planes(tmp_path / "z.tif", 60))
+    app.press("Shift+N")
+    app.settle()
     MISHAPS["renamed"](image)
     stroke(app, 20)
     stroke(app, 60, "2")

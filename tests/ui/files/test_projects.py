@@ -14,7 +14,7 @@ from tests.ui.driving import bands
 
 @pytest.fixture
 def marked(app):
-    app.press("1")
+    app.press("Shift+N")
     app.drag((140, 50), (160, 70))
     return app.settle()
 
@@ -41,7 +41,7 @@ def test_a_saved_project_reopens_with_its_labels_marks_and_view(project, marked,
 
 
 def test_closing_asks_and_saves_the_stroke_just_drawn(app, answers, qtbot, tmp_path):
-    app.press("1")
+    app.press("Shift+N")
     app.drag((150, 60))
     answers.append(None)
     assert not app.window.close()

@@ -193,7 +193,7 @@ def test_no_dock_widens_a_laptop_window_or_crowds_out_the_panes(soft, clusters):
 
 
 def test_a_random_walker_is_named_and_has_no_replay(app):
-    app.press("Alt+2")
+    app.press("Alt+2", "Shift+N")
     for key, x in (("1", 30), ("2", 150)):
         app.settle().press(key)
         app.drag((x, 40), (x, 80))

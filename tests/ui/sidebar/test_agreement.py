@@ -10,6 +10,7 @@ def test_it_follows_the_marks(app):
         app.drag((x, y), (x + 25, y))
         app.settle()
 
+    app.press("Shift+N")
     mark(1, 10, 20)
     mark(2, 75, 20)
     assert line.isVisible() and "second stroke" in line.text()

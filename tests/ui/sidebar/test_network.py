@@ -23,6 +23,7 @@ def mark(app, number, x, y):
 @pytest.fixture
 def offer(app):
     button = app.find("offer_network")
+    app.press("Shift+N")
     for stroke in (1, 10, 20), (2, 75, 20), (1, 10, 60), (2, 75, 60):
         mark(app, *stroke)
     app.settle()

@@ -102,7 +102,7 @@ def test_the_count_window_gives_the_real_reason_while_the_count_is_fixed(app):
 
 
 def test_the_count_window_says_when_the_marks_decide(app):
-    app.find("clusters").setValue(1)
+    app.press("Shift+N")
     for key, x in (("1", 30), ("2", 150)):
         app.press(key)
         app.drag((x, 40), (x, 80))

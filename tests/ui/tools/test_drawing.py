@@ -13,7 +13,7 @@ SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
 def test_a_mark_teaches_its_colour_and_can_be_undone_and_redone(app):
-    app.press("1")
+    app.press("Shift+N")
     app.drag((140, 50), (160, 70))
     assert band_labels(app)[2] == 1
     app.press("Ctrl+Z")
@@ -43,7 +43,7 @@ def test_paste_regions_and_two_strokes_give_those_two_classes(app):
     QApplication.clipboard().setImage(QImage(pixels.data, 160, 120, QImage.Format_RGB888).copy())
     app.window.commands["preset_regions"].trigger()
     app.press("Ctrl+V")
-    app.settle().press("1")
+    app.settle().press("Shift+N")
     app.drag((65, 60), (95, 60))
     app.press("2")  # without waiting for the first stroke's result
     app.drag((12, 15), (12, 105))
@@ -59,6 +59,8 @@ def test_marking_a_new_class(app):
 
 
 def test_quick_strokes_and_undo_keep_their_order(app):
+    app.press("Shift+N")
+    app.settle().find("clusters").setValue(3)
     for key, x in (("3", 30), ("1", 150), ("2", 90)):
         app.press(key)
         app.drag((x, 60))
@@ -91,7 +93,7 @@ def test_keys_and_wheel_size_the_brush(app):
 
 def test_marking_from_the_keyboard(app):
     app.window.viewport.point_at(None)
-    app.press("1", *["Right"] * 20, "Return")
+    app.press("Shift+N", *["Right"] * 20, "Return")
     assert band_labels(app)[2] == 1
 
 

@@ -1,4 +1,4 @@
-"""Correcting a model by marks. Its centres stay, and each marked look that it gets wrong gains one."""
+"""Correcting a model by marks. Its centres stay, and each marked colour that it gets wrong gains one."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,10 +21,11 @@ _MARKS_READ = 2048  # for each class and plane
 _LEAST_SHARE = 0.2  # of a stroke; less has only spilt
 _ROUNDS = 3  # a new centre may take pixels from under another stroke
 _MOST_CENTRES = 200
-# A look is a centre's own within this share of the model's spread, or this one of the way to another class.
+# A colour gets no new centre within this share of the model's spread of an old one, or within this share of
+# the way from that to another class.
 _OF_SPREAD, _OF_GAP = 0.5, 0.15
 _DIVIDED = 0.15  # the least share of a stroke that lies on each side
-_UNHEARD = 0.3  # the share of a stroke that stays wrong, from which the user is told
+_NOTICED = 0.3  # the share of a stroke that stays wrong, from which the user is told
 ONLY_PAINTED = "so there only the painted pixels changed."
 
 
@@ -46,7 +47,7 @@ def corrected(model: FittedModel, document: Document, progress: Progress) -> Fit
         pieces = [piece for piece in pieces if not model.centres_of(piece.number)]
     for _ in range(_ROUNDS):
         for piece in pieces:
-            prototypes = _hearing(prototypes, piece, model.typical_distance)
+            prototypes = _with_centres_for(prototypes, piece, model.typical_distance)
     was_taught = getattr(model.recipe, "taught", ()) or any(are_likenesses(model.recipe.feature_names))
     if len(marked) == count > 1 and (was_taught or _need_teaching(prototypes, pieces)):
         return None
@@ -61,7 +62,7 @@ def corrected(model: FittedModel, document: Document, progress: Progress) -> Fit
         fit_description=model.fit_description | ({"corrections": sentence} if added else {}),
         training=None if added or count > model.prototypes.classes else model.training,
     )
-    return replace(result, notices=(*model.notices, *_unheard(result, pieces)))
+    return replace(result, notices=(*model.notices, *_wrong_mark_notices(result, pieces)))
 
 
 def is_correction(model: FittedModel, document: Document) -> bool:
@@ -89,7 +90,7 @@ def _pieces(model: FittedModel, document: Document, progress: Progress) -> Itera
                     yield _Piece(number, under, weights / weights.sum())
 
 
-def _hearing(prototypes: Prototypes, piece: _Piece, typical_distance: float) -> Prototypes:
+def _with_centres_for(prototypes: Prototypes, piece: _Piece, typical_distance: float) -> Prototypes:
     """With a centre for each part of a stroke that goes to a centre of another class.
 
     A part that looks just like that centre gets none, or noise would divide the other class in two.
@@ -98,11 +99,11 @@ def _hearing(prototypes: Prototypes, piece: _Piece, typical_distance: float) -> 
     nearest = prototypes.select(range(len(owners))).labels(piece.points)
     shares = np.bincount(nearest, piece.weights, len(owners))
     for centre in np.flatnonzero((shares >= _LEAST_SHARE) & (owners != piece.number - 1)).tolist():
-        look = weighted_mean(piece.points, piece.weights * (nearest == centre))
+        mean = weighted_mean(piece.points, piece.weights * (nearest == centre))
         gaps = np.square(centres[owners != owners[centre]] - centres[centre]).sum(axis=1)
         reach = max(_OF_SPREAD**2 * typical_distance, _OF_GAP**2 * gaps.min() if len(gaps) else 0)
-        if np.square(look - centres[centre]).sum() > reach and len(prototypes.owners) < _MOST_CENTRES:
-            joined = prototypes.joined(replace(prototypes.select([centre]), centres=look[np.newaxis]))
+        if np.square(mean - centres[centre]).sum() > reach and len(prototypes.owners) < _MOST_CENTRES:
+            joined = prototypes.joined(replace(prototypes.select([centre]), centres=mean[np.newaxis]))
             prototypes = replace(
                 joined, owners=(*prototypes.owners, piece.number - 1), classes=prototypes.classes
             )
@@ -117,15 +118,15 @@ def _shares(prototypes: Prototypes, piece: _Piece) -> np.ndarray:
 def _need_teaching(prototypes: Prototypes, pieces: list[_Piece]) -> bool:
     """Whether a stroke stays divided among classes, as one on a texture does, or two classes stay wrong."""
     errors = [(piece.number, 1 - _shares(prototypes, piece)[piece.number]) for piece in pieces]
-    wrong = {number for number, error in errors if error > _UNHEARD}
+    wrong = {number for number, error in errors if error > _NOTICED}
     return len(wrong) > 1 or any(_DIVIDED < error < 1 - _DIVIDED for _, error in errors)
 
 
-def _unheard(model: FittedModel, pieces: list[_Piece]) -> tuple[str, ...]:
+def _wrong_mark_notices(model: FittedModel, pieces: list[_Piece]) -> tuple[str, ...]:
     for piece in pieces:
         shares = _shares(model.prototypes, piece)
         shares[piece.number] = 0
-        if shares.sum() > _UNHEARD:
+        if shares.sum() > _NOTICED:
             rival = shares.argmax()
             return (
                 f"Much of a mark of class {piece.number} looks just like class {rival}, {ONLY_PAINTED} "

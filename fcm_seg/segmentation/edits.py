@@ -13,7 +13,7 @@ from fcm_seg.clustering.solver import fit
 from fcm_seg.errors import InputError
 from fcm_seg.features.learned import are_likenesses
 from fcm_seg.imaging.run_raster import RunRaster
-from fcm_seg.imaging.sampling import draw_marks
+from fcm_seg.imaging.sampling import marked_classes
 from fcm_seg.imaging.source import NotSample
 from fcm_seg.imaging.window import Window
 from fcm_seg.objects.editing import is_under
@@ -70,7 +70,7 @@ def add_mark(document: Document, stroke: Stroke, shown: Segmentation | None = No
 
 
 def remarked(document: Document, **settings: Any) -> Document:
-    """After a change of marks, which are heard afresh. What they correct stays."""
+    """Ask for a new model after a change of marks, keeping the one that they correct."""
     return replace(document.with_settings(**settings), uncorrected=document.uncorrected)
 
 
@@ -147,7 +147,7 @@ def erase(document: Document, stroke: Stroke, shown: Segmentation | None = None)
 
 
 def clear_marks(document: Document) -> Document:
-    """Of this image."""
+    """Remove this image's marks."""
     cleared = replace(document, marks=Drawing())
     return cleared if document.marks_correct_model else remarked(cleared)
 
@@ -168,7 +168,7 @@ def share_excluded(document: Document, latest: int = 0) -> Document:
 
 
 def opened_at(document: Document, index: int, progress: Progress = no_progress) -> Segmentation:
-    """The result for another of the project's images, by which its classes are known from now on."""
+    """The result for another of the project's images, which becomes the classes' `footprint`."""
     result = solve(document.showing(index, hold=True), progress)
     if document.classes:
         result.document = pinned(result)
@@ -211,7 +211,7 @@ def remove_images(document: Document, indices: Collection[int]) -> Document:
 
 
 def _with_own_area(document: Document, excluded: Drawing) -> Document:
-    """Among several images it is a fix, which must not move the others."""
+    """With several images the model stays, so that an exclusion in one does not change the others."""
     changed = replace(document, excluded=excluded)
     return changed if document.entries else _refitted(changed)
 
@@ -244,10 +244,7 @@ def merge(result: Segmentation, kept: int, absorbed: int) -> Document:
         prototypes = replace(model.prototypes, owners=owners, classes=len(classes))
         return replace(model, classes=tuple(classes), prototypes=prototypes)
 
-    entries = [
-        replace(each, marks=each.marks.renumbered(numbers), fixes=each.fixes.renumbered(numbers))
-        for each in result.document.listed
-    ]
+    entries = [each.renumbered(numbers) for each in result.document.listed]
     uncorrected = result.document.uncorrected
     return replace(
         _regrouped(result, joined(model), entries), uncorrected=uncorrected and joined(uncorrected)
@@ -279,7 +276,7 @@ def _split(result: Segmentation, number: int) -> Document:
             weights = None if weights is None else weights[inside]
             points, options = np.ascontiguousarray(points[:, inside]), fit_options(model.settings)
             if any(is_learned := are_likenesses(model.recipe.feature_names)):
-                # They say only how sure the class is, and would part its rim from its middle.
+                # Learned probabilities would only separate the class's rim from its middle, so flatten them.
                 points[is_learned] = prototypes.centres[own[0], is_learned, np.newaxis]
                 options = replace(options, method="fcm")
             halves = fit(points, 2, options, weights=weights)
@@ -347,7 +344,7 @@ def _marked_classes(document: Document) -> set[int]:
     """Those whose marks have not all been erased, painted over or excluded."""
     marked = (document.showing(index) for index, entry in enumerate(document.listed) if entry.marks)
     planes = (each.at(plane) for each in marked for plane in {each.image.plane, *each.marks.planes})
-    return {number for plane in planes for number in draw_marks(plane.annotated(), 4096)}
+    return {number for plane in planes for number in marked_classes(plane.annotated())}
 
 
 def _regrouped(result: Segmentation, model: Model, entries: Sequence[Entry]) -> Document:

@@ -1,6 +1,6 @@
 """The images of a project, each with what was drawn on it. None of this holds pixels for long."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -89,6 +89,10 @@ class Entry(OwnWork):
     @property
     def name(self) -> str:
         return self.file.path.name if self.file.path else UNNAMED
+
+    def renumbered(self, numbers: list[int]) -> "Entry":
+        """Class `k` of its marks and fixes becomes `numbers[k]`."""
+        return replace(self, marks=self.marks.renumbered(numbers), fixes=self.fixes.renumbered(numbers))
 
     def image(self, hold: bool = False) -> Image:
         image = (self.file.hold if hold else self.file.read)(self.is_drawn)

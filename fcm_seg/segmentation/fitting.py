@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import permutations
 from typing import Any
 
 import numpy as np
 
-from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.clustering.statistics import weighted_quantiles
 from fcm_seg.errors import InputError
-from fcm_seg.features.learned import are_likenesses
 from fcm_seg.imaging.annotated import AnnotatedPlane
-from fcm_seg.imaging.sampling import draw_marks
+from fcm_seg.imaging.sampling import marked_classes
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import ClassInfo, completed, unused_colour
 from fcm_seg.segmentation.correcting import corrected
@@ -21,15 +18,13 @@ from fcm_seg.segmentation.document import Document, document_for
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.groupings import GROUPINGS
 from fcm_seg.segmentation.interfaces import Learned, Training
+from fcm_seg.segmentation.look_alikes import look_alike_notices
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.segmentation.numbering import new_numbers, number_classes, one_and_the_rest
 from fcm_seg.segmentation.result import Model, Segmentation
 from fcm_seg.segmentation.teachers import TrainingPlanes, planes_to_fit
 from fcm_seg.settings import MAX_CLASSES, Settings
 from fcm_seg.threads import stoppable
-
-_CLEAR = 0.95  # a mean chance; strokes on pure noise reach 0.9
-_SAME_COLOUR = 2.0  # per cent of white
 
 
 def segment(
@@ -103,7 +98,7 @@ def teach(examples: Iterable[tuple[Any, Any]], *, progress: Progress = no_progre
         except InputError as error:
             raise InputError(f"Example {place}: {error}") from None
     annotated_planes = [annotated for document in documents for annotated in _annotated(document)]
-    if not any(draw_marks(annotated, 4096) for annotated in annotated_planes):
+    if not any(map(marked_classes, annotated_planes)):
         raise InputError("There are no marks to learn from.")
     return fit_model(annotated_planes, chosen, progress)
 
@@ -126,7 +121,7 @@ def _solve(document: Document, progress: Progress) -> Segmentation:
 
 
 def _with_fixes_following(document: Document, model: FittedModel) -> Document | None:
-    """The document under a new fit that gave a fixed class another number; None if no fit did."""
+    """The document with its fixes renumbered to follow their classes in a new fit; None if none moved."""
     numbers = new_numbers(document.classes, model.classes)
     fixed = set().union(*(entry.fixes.values for entry in document.listed if entry.fixes))
     if all(numbers[number] == number for number in fixed):
@@ -146,9 +141,9 @@ def model_of(document: Document, progress: Progress = no_progress) -> FittedMode
 
 
 def with_uncorrected(document: Document, progress: Progress) -> Document:
-    """Where marks have no model to correct, with a fit that ignores them.
+    """The document with a model for its marks to correct, fitted without them if there is none yet.
 
-    They follow their classes, and a class that the fit lacks comes last.
+    Marks are renumbered to follow their classes, and a class that the fit lacks comes last.
     """
     if document.model or document.uncorrected or document.marks_use != "correct":
         return document
@@ -171,10 +166,7 @@ def with_uncorrected(document: Document, progress: Progress) -> Document:
         colour = unused_colour(len(classes) + 1, taken) if style.colour in taken else style.colour
         classes.append(replace(style, colour=colour, merged=0))
         numbers[number] = len(classes)
-    entries = [
-        replace(each, marks=each.marks.renumbered(numbers), fixes=each.fixes.renumbered(numbers))
-        for each in document.listed
-    ]
+    entries = [each.renumbered(numbers) for each in document.listed]
     footprint = Segmentation(unmarked, model).footprint
     followed = replace(document.with_entries(entries), classes=tuple(classes), uncorrected=model)
     return replace(followed, footprint=footprint, footprint_plane=document.image.plane)
@@ -196,9 +188,7 @@ def _fit_document(document: Document, progress: Progress) -> Model:
     settings, annotated_planes = document.settings, TrainingPlanes(document, progress)
     joins, count = sum(each.merged for each in document.classes), settings.clusters
     if joins and count:
-        count = max(
-            [count, *(number for annotated in annotated_planes for number in draw_marks(annotated, 4096))]
-        )
+        count = max({count}.union(*map(marked_classes, annotated_planes)))
         joins = min(joins, MAX_CLASSES - count)
     while True:
         # `clusters` counts classes, and a merged class needs a cluster for each of its parts.
@@ -241,8 +231,8 @@ def _model(
     prototypes = replace(training.fit.prototypes, owners=owners, classes=len(classes))
     typical = _typical_distance(training)
     notices = training.fit.notices + learned.notices + count_notices(training.count)
-    if settings.grouping == "pixels":  # patches tell look-alikes apart by where they lie
-        notices += _look_alikes(learned, typical)
+    if settings.grouping == "pixels":  # superpixels tell look-alikes apart by where they lie
+        notices += look_alike_notices(learned, typical)
     return Model(
         settings,
         classes,
@@ -253,34 +243,6 @@ def _model(
         describe_fit(learned, settings, planes),
         training,
     )
-
-
-def _look_alikes(learned: Learned, typical_distance: float) -> tuple[str, ...]:
-    """A notice if all of one class's marks have a colour that another class was marked on too.
-
-    There is none if texture clearly tells the two apart.
-    """
-    numbers, is_learned = np.array(learned.marked), are_likenesses(learned.recipe.feature_names)
-    centres = learned.training.fit.prototypes.centres[:, ~is_learned]
-    alike = np.square(centres[:, np.newaxis] - centres).sum(axis=2) < min(typical_distance, _SAME_COLOUR**2)
-    for one, other in permutations(sorted(set(learned.marked) - {0}), 2):
-        is_same_colour = alike[np.ix_(numbers == one, numbers == other)].any(axis=1).all()
-        if is_same_colour and not (is_learned.any() and _are_clear(learned, is_learned, (one, other))):
-            return (
-                f"Classes {one} and {other} are marked on the same colour, so noise decides between them "
-                "unless their textures differ.",
-            )
-    return ()
-
-
-def _are_clear(learned: Learned, is_learned: np.ndarray, pair: tuple[int, int]) -> bool:
-    """Whether a learned distance is sure of nearly all the pixels that it gives to two marked classes."""
-    training = learned.training
-    assert training.weights is not None
-    nearest = Prototypes.of(training.fit.prototypes.centres).labels(training.points)
-    weights = training.weights * np.isin(np.take(learned.marked, nearest), pair)
-    chances = training.points[is_learned]
-    return bool(weights @ chances.max(axis=0) > _CLEAR * (weights @ chances.sum(axis=0)))
 
 
 def _typical_distance(training: Training) -> float:

@@ -20,7 +20,7 @@ def use_of_marks(document: Document, picking: bool = False) -> MarksUse:
 
 
 def decided(document: Document, picking: bool = False) -> Document:
-    """Before a mark, since the first one settles what they do."""
+    """The document with `marks_use` set, as the first mark requires."""
     if document.marks_use or document.marks_correct_model or document.painted_classes:
         return document
     return replace(document, marks_use=use_of_marks(document, picking))
@@ -34,7 +34,7 @@ def correct_classes(result: Segmentation) -> Document:
 
 
 def start_own_classes(result: Segmentation) -> Document:
-    """Have just the classes that are painted. They keep their names and colours, and close ranks."""
+    """Have just the classes that are painted. They keep their names and colours, numbered from 1."""
     document = result.document
     if document.marks_use == "own" and document.settings.clusters is None:
         return document
@@ -44,10 +44,7 @@ def start_own_classes(result: Segmentation) -> Document:
         return replace(document.with_settings(clusters=None), marks_use="own", model=result.model)
     for now, number in enumerate(marked, 1):
         numbers[number] = now
-    entries = [
-        replace(each, marks=each.marks.renumbered(numbers), fixes=each.fixes.renumbered(numbers))
-        for each in document.listed
-    ]
+    entries = [each.renumbered(numbers) for each in document.listed]
     kept = tuple(replace(classes[number - 1], merged=0) for number in marked)
     own = replace(document.with_entries(entries), marks_use="own", classes=kept, footprint=None)
     return own.with_settings(clusters=None)

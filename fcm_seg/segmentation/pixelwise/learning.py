@@ -43,7 +43,7 @@ class _Fitted(NamedTuple):
 def learn(planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progress) -> Learned:
     sample = estimate_steps(planes, settings)
     progress(0.4)
-    numbers, progress = {part.number for part in sample.parts} - {0}, portion(progress, 0.5, 1)
+    numbers, progress = sample.marked_classes, portion(progress, 0.5, 1)
     free = free_cluster_count(settings, numbers)
     is_taught = numbers or settings.network or settings.learned_distance == "on"
     lesson = Lesson(sample, settings, free != 0) if is_taught else None
@@ -67,12 +67,12 @@ def learn(planes: Sequence[AnnotatedPlane], settings: Settings, progress: Progre
 def _blurred_edges(
     sample: TrainingSample, prototypes: Prototypes, marked: tuple[int, ...], is_forced: bool
 ) -> PartialVolume | None:
-    """Judged by colour alone. The centres of one marked class are one phase."""
+    """The partial-volume correction, estimated from colour alone. A marked class is one phase."""
     _, phases = np.unique([number or -index for index, number in enumerate(marked)], return_inverse=True)
     if prototypes.centres.shape[1] > len(sample.points):
         prototypes = Prototypes.of(prototypes.centres[:, : len(sample.points)])
     classes = sample.evidence.partition(phases.take(prototypes.labels(sample.points)), phases.max() + 1)
-    return PartialVolume.estimate(sample, classes, sample.planes, is_forced)
+    return PartialVolume.estimate(sample, classes, is_forced)
 
 
 def _by_colour(
@@ -131,7 +131,7 @@ def _taught(
 def _by_learned_distance(
     lesson: Lesson, held: Prototypes | None, check: ColourCheck, found: Examples
 ) -> _Fitted:
-    """A centre is a colour and its class's corner. Each of the classes that were `found` starts with one."""
+    """Each centre is a colour followed by its class's one-hot probabilities. A `found` class gets one."""
     colours, owners = (list(held.centres), [owner + 1 for owner in held.owners]) if held else ([], [])
     for number in np.unique(found.numbers):
         own = found.select(found.numbers == number)

@@ -4,7 +4,6 @@ Between a dark and a light phase, the colours run through those of every phase i
 slope is a blend of what lies at its two ends, so it is shared between those two classes alone.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +14,6 @@ from fcm_seg.compiled import inlined, kernel
 from fcm_seg.features.pipeline import Pipeline
 from fcm_seg.features.pixel_scale import scaled_grain
 from fcm_seg.features.sample import TrainingSample, slopes
-from fcm_seg.imaging.annotated import AnnotatedPlane
 from fcm_seg.imaging.source import PixelSize
 from fcm_seg.imaging.window import Window
 
@@ -62,12 +60,10 @@ class PartialVolume:
             raise ValueError("The width of the edges is out of range.")
 
     @classmethod
-    def estimate(
-        cls, sample: TrainingSample, classes: Partition, planes: Sequence[AnnotatedPlane], is_forced: bool
-    ) -> "PartialVolume | None":
+    def estimate(cls, sample: TrainingSample, classes: Partition, is_forced: bool) -> "PartialVolume | None":
         """Unless it is forced, only where distinct phases meet in edges that run through another's colour.
 
-        `planes` are the sample's. A few such edges are looked at in the one that has most.
+        A few such edges are examined, in the plane that has most.
         """
         offsets = classes.means - classes.means[:, np.newaxis]
         is_between = np.pad(np.einsum("kpd,kqd->kpq", offsets, offsets) < 0, (1, 0))  # by labels from 1
@@ -91,7 +87,7 @@ class PartialVolume:
         by_part = np.split(intermediate * steepness, np.cumsum([len(part.weights) for part in sample.parts]))
         most = int(np.argmax([each.sum() for each in by_part]))
         part, edges = sample.parts[most], by_part[most].cumsum()
-        plane = planes[part.plane]
+        plane = sample.planes[part.plane]
         chosen = edges.searchsorted((np.arange(_LOOKS) + 0.5) / _LOOKS * edges[-1])
         pipeline, counts = Pipeline(sample.colour, sample.steps, part.info, part.measured), np.zeros(2)
         for place in np.transpose(part.pixels[:2])[chosen].tolist():

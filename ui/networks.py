@@ -68,9 +68,16 @@ class Networks(QObject):
         alternatives: Sequence[Offer] = (),
     ) -> None:
         """For work that found its network missing. `then` does it again, once the network is here."""
-        network = error.network
-        get = f"&Get {network.title}…", partial(self.require, network, then, alternatives=alternatives)
-        self._messages.show("network", str(error), [get if has_extra() else (COPY, _copy), *alternatives])
+        offers = [self.way_to(error.network, then, alternatives), *alternatives]
+        self._messages.show("network", str(error), offers)
+
+    def way_to(
+        self, network: Network, then: Callable[[], object] = lambda: None, alternatives: Sequence[Offer] = ()
+    ) -> Offer:
+        """The button that gets a network, or else copies the command that installs the extra."""
+        if not has_extra():
+            return COPY, _copy
+        return f"&Get {network.title}…", partial(self.require, network, then, alternatives=alternatives)
 
     def _chosen_source(self, network: Network) -> Callable[..., None] | None:
         question = (

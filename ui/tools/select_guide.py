@@ -3,7 +3,6 @@
 from functools import partial
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QApplication
 
 from fcm_seg.extras import extra_command
 from fcm_seg.network.catalogue import SAM, has_extra
@@ -13,7 +12,7 @@ from fcm_seg.segmentation.document import Document
 
 from ..commands import Commands
 from ..messages import Messages
-from ..networks import COPY, Networks
+from ..networks import Networks
 from ..session import Session
 from .select import Select
 from .toolbox import Toolbox
@@ -76,12 +75,10 @@ class SelectGuide(QObject):
     def _offer_network(self) -> None:
         text = f"Select is working from superpixels. The network {SAM.title} {SAM.adds}, and far better. "
         if has_extra():
-            offer = f"&Get {SAM.title}…", partial(self._networks.require, SAM)
-            self._messages.show("network", f"{text}It is a download of {SAM.size_text}.", [offer])
+            text += f"It is a download of {SAM.size_text}."
         else:
-            command = extra_command("network")
-            text += f"Close fcm-seg and run this in a terminal to add it:\n{command}"
-            self._messages.show("network", text, [(COPY, lambda: QApplication.clipboard().setText(command))])
+            text += f"Close fcm-seg and run this in a terminal to add it:\n{extra_command('network')}"
+        self._messages.show("network", text, [self._networks.way_to(SAM)])
 
     def _explain_first_pick(self, before: Document) -> None:
         """Say how it was taken, and offer the other way."""

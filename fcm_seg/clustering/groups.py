@@ -28,7 +28,8 @@ _FEW = 0.08  # of an equal share: a smaller class may be outliers
 _MERE_RIMS = 0.08  # a class of lower mean purity holds only blurred edges
 _SMALL = 0.1  # of an equal share: a smaller class is weighted up
 _OUTLYING = 1.5  # a point is weighted down beyond this many times its class's distance to the next
-_CRISP = 0.22, 0.14  # blends are weighted down as the largest ratio of radius to that distance falls so
+# Blends are weighted down as the largest ratio of a class's radius to that distance falls through this range.
+_CRISP = 0.22, 0.14
 
 
 class Grouped(NamedTuple):

@@ -67,9 +67,7 @@ def fit(
         centres = held[None]
     else:
         centres = starts.kmeans_plus_plus(variant, *coreset, held, clusters, options.restarts, random)
-        if (
-            centres.shape[1] < clusters and coreset[0] is not points
-        ):  # the coreset may have missed a rare value
+        if centres.shape[1] < clusters and coreset[0] is not points:  # it may have missed a rare value
             coreset = points, np.ones(count, np.float32) if weights is None else weights
             centres = starts.kmeans_plus_plus(variant, *coreset, held, clusters, 1, random)
         elif options.init == "random" and centres.shape[1] == clusters:

@@ -24,7 +24,7 @@ _LEAST_FORCED = 0.4  # and where at least, if the setting is on
 _CLEAR, _DEVIATIONS = 0.12, 2.8  # the ground reaches to this place, or to this many of its own deviations
 _FLAT = 0.72  # a top is flat below this share of the slope of a typical edge as high as it
 _LOST = 0.022  # the share of the smaller class that may be fainter than the boundary
-_VARIED = 0.68, 0.55  # the shift fades in as the ratio of weak tops to strong ones falls so
+_VARIED = 0.68, 0.55  # the ratios of weak tops to strong ones that give no shift, and the full one
 _PALED = 0.05  # the shift that makes up for heavy denoising
 _ALIKE = 0.6  # a nearby pixel may differ from a top by this share of its height
 

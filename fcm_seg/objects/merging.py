@@ -40,7 +40,7 @@ _EDGE = 2.0  # the gradient is stronger along it than within the pieces
 _SEAM = 3.3  # it is fainter than both pieces
 _STEP = 3.3  # the pieces differ in tone
 _WORSE_SHAPE = 5.6  # their union is less elliptical than they are
-_RAGGED = -3.7  # where the union is ragged too, so is the mask, and its shape weights less
+_RAGGED = -3.7  # where the union is ragged too, so is the mask, and its shape says less
 _SMALLER, _TOGETHER = 0.4, 0.3  # the size of the smaller piece and of the union, against the typical
 # Size alone must not split: the penalty for a border whose first four cues add up to less than the second.
 _UNSEEN, _FAINT_BORDER = 2.0, 0.5

@@ -26,7 +26,7 @@ from fcm_seg.threads import run_parallel
 _KEPT = "smoothing", "lighting", "exposure", "learned_distance"
 _CELLS_APART = 2  # a superpixel holds dozens
 _PARTS = 8  # along each side of the picture
-_SCATTERED = 0.22, 0.1  # `weight` rises to 1 as the share of the variance between those parts falls so
+_SCATTERED = 0.22, 0.1  # the shares of the variance between those parts at which `weight` is 0 and 1
 
 
 def by_pixel(settings: Settings) -> Settings:

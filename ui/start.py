@@ -53,6 +53,7 @@ class StartPanel(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         opener.opened.connect(self._follow_opening)
+        opener.recentCleared.connect(self._list_recent)
 
     def beside(self, pages: QWidget) -> QWidget:
         """A widget with `pages`, and this panel to their right while there is room."""

@@ -70,6 +70,7 @@ class Opener(QObject):
     """Opens images and projects in the background. A failure leaves the current work unchanged."""
 
     opened = Signal(object, object)  # the project's file or None, and the view that it saved
+    recentCleared = Signal()
     imagesOffered = Signal(object)  # paths that were dropped on a project of several images
 
     def __init__(
@@ -410,7 +411,11 @@ class Opener(QObject):
             self._recent.addAction("Nothing yet").setEnabled(False)
         else:
             self._recent.addSeparator()
-            self._recent.addAction("Clear the list", lambda: preferences().remove("recent"))
+            self._recent.addAction("Clear the list", self._clear_recent)
+
+    def _clear_recent(self) -> None:
+        preferences().remove("recent")
+        self.recentCleared.emit()
 
 
 def _without_network(read: Callable[[Progress], Project], progress: Progress) -> Project:

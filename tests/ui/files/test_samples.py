@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from fcm_seg.ui.files.samples import samples
 from fcm_seg.ui.inspection.drawer import Drawer
-from PySide6.QtWidgets import QToolButton
+from PySide6.QtWidgets import QMenu, QToolButton
 
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.settings import Settings
-from tests.ui.driving import bands
+from tests.ui.driving import bands, delete_pending
 
 # The name of the class that lies at some (x, y) places, none of which is marked.
 TRUTHS = {
@@ -124,3 +124,12 @@ def test_recent_work_is_one_click_away(new_driver, tmp_path):
     )
     app.click(button)
     assert app.settle().session.result.image.info.path == path
+
+
+def test_clearing_the_recent_files_clears_the_panel_too(new_driver, tmp_path):
+    app = new_driver(replacing=new_driver().open(bands(tmp_path / "private.png")))
+    (menu,) = (each for each in app.window.findChildren(QMenu) if each.title() == "Open &recent")
+    menu.aboutToShow.emit()
+    menu.actions()[-1].trigger()
+    delete_pending()
+    assert "private.png" not in [each.accessibleName() for each in app.window.start.findChildren(QToolButton)]

@@ -19,6 +19,7 @@ from ..widgets import action_button, column, having
 from ..words import PRESET_JOBS
 from .counts import CountChooser
 from .fields import Channels, Number, field_for
+from .fuzziness import FuzzinessChooser
 from .network import NetworkSwitch
 from .presets import PresetPreviews
 from .steps import applies
@@ -115,13 +116,21 @@ class SettingsControls(QObject):
             partial(self._step_count, -1),
             keys="Ctrl+Down",
         )
-        compare = add(
+        counts = add(
             "compare_counts",
             "C&ompare numbers of classes…",
             "segment/count",
             lambda: CountChooser(self.main.window(), session, self._jobs).show(),
             keys="Ctrl+K",
             tip="See 2 to 10 classes side by side, or leave the number to the image",
+        )
+        fuzziness = add(
+            "compare_fuzziness",
+            "Compare fu&zziness…",
+            "segment/count",
+            lambda: FuzzinessChooser(self.main.window(), session, self._jobs).show(),
+            icon="review",
+            tip="See the result side by side for m from 1.1 to 5",
         )
         self._uses_network = add(
             "use_network",
@@ -132,10 +141,11 @@ class SettingsControls(QObject):
             tip=DECLARATIONS["network"].help,
         )
         add("reset_settings", "R&eset settings", "segment/job", self._reset)
-        compare.setIconText("Compare…")
-        button = action_button(compare)
-        button.setProperty("role", "framed")
-        self._fields["clusters"].head.insertWidget(1, button)
+        counts.setIconText("Compare…")  # beside the longer word Fuzziness there is room only for an icon
+        for setting, compare in (("clusters", counts), ("fuzziness", fuzziness)):
+            button = action_button(compare)
+            button.setProperty("role", "framed")
+            self._fields[setting].head.insertWidget(1, button)
 
     def _change(self, name: str, value: Any, gesture: bool = False) -> None:
         if name == "network":

@@ -16,6 +16,7 @@ from fcm_seg.imaging.run_raster import RunRaster
 from fcm_seg.imaging.sampling import marked_classes
 from fcm_seg.imaging.source import NotSample
 from fcm_seg.imaging.window import Window
+from fcm_seg.network.catalogue import NetworkMissing
 from fcm_seg.objects.editing import is_under
 from fcm_seg.progress import Progress, no_progress
 from fcm_seg.segmentation.classes import completed
@@ -187,6 +188,8 @@ def opened_anywhere(
         try:
             if index not in without:
                 return opened_at(document, index)
+        except NetworkMissing:  # no other image would do better
+            raise
         except InputError as error:
             errors.append(str(error))
         document.listed[index].file.release(document.listed[index].is_drawn)

@@ -9,8 +9,11 @@ from PySide6.QtWidgets import QApplication
 
 from fcm_seg import read_image, save_project, segment
 from fcm_seg.features import network
+from fcm_seg.files.image_file import ImageFile
 from fcm_seg.network import weights
 from fcm_seg.network.catalogue import NetworkMissing
+from fcm_seg.segmentation.edits import add_images
+from fcm_seg.segmentation.fitting import solve
 from tests.features.test_network import patch_statistics, saws
 from tests.networks import hide_extra
 
@@ -84,14 +87,17 @@ def test_a_download_that_is_tried_again_turns_it_on(app, flaky_hub):
     assert app.take_offer("Get DINOv2…").session.settings.network
 
 
-@pytest.fixture
-def project(tmp_path):
+@pytest.fixture(params=[0, 1], ids=["one image", "two"])
+def project(tmp_path, request):
     """Saved on a computer that has the network."""
     picture, marks, _ = saws()
     Image.fromarray(picture).save(tmp_path / "saws.png")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(network, "patch_tokens", patch_statistics)
         result = segment(read_image(tmp_path / "saws.png"), marks=marks, network=True)
+        if request.param:
+            Image.fromarray(saws(1)[0]).save(tmp_path / "more.png")
+            result = solve(add_images(result, [ImageFile(tmp_path / "more.png")]))
         save_project(result, tmp_path / "saws.fcmseg")
     return tmp_path / "saws.fcmseg"
 

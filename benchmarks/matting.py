@@ -4,6 +4,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -66,13 +67,13 @@ def from_trimaps(data: Path) -> Iterator[tuple[object, ...]]:
 
 
 def from_strokes(data: Path) -> Iterator[tuple[object, ...]]:
-    for preset in PRESETS:
+    for marks, preset in product(("strokes", "few"), PRESETS):
         rows = []
         for read in alphamatting(data):
-            alpha, mask, _ = exported(read(""), read("_strokes"), preset)
+            alpha, mask, _ = exported(read(""), read(f"_{marks}"), preset)
             rows.append(tuple(np.abs(each - read("_alpha") / 255).sum() / 1e3 for each in (alpha, mask)))
         for name, (error, hard) in halves(rows):
-            yield preset, name, error, hard, error / hard
+            yield marks, preset, name, error, hard, error / hard
 
 
 def crisp_objects(data: Path) -> Iterator[tuple[object, ...]]:
@@ -116,7 +117,7 @@ TABLES = {
             "speed (5x)",
         ),
     ),
-    "strokes": (from_strokes, ("preset", "images", "error", "the hard mask's", "ratio")),
+    "strokes": (from_strokes, ("marks", "preset", "images", "error", "the hard mask's", "ratio")),
     "objects": (crisp_objects, ("marks", "images", "error", "alpha above 0.5", "the hard mask")),
     "large": (enlarged, ("megapixels", "s", "peak MB")),
 }

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fcm_seg.compiled import kernel
-from fcm_seg.display.channels import ChannelLook
+from fcm_seg.display.looks import ChannelLook, check_softness
 from fcm_seg.display.matte import HALO, TILE, Cells, Piece, Whole, piece_of, solved_class, whole_matte
 from fcm_seg.display.matte_inputs import Looks, certain_in, rim_counts, shown_picture
-from fcm_seg.errors import InputError
 from fcm_seg.imaging.window import Window
 from fcm_seg.matting.grids import blurred
 from fcm_seg.measuring.masks import class_mask
@@ -143,8 +142,7 @@ def removed_class(result: SegmentedPlane, number: int) -> int:
 def _check(result: SegmentedPlane, numbers: Sequence[int], softness: float) -> None:
     for number in numbers:
         result.check_class(number)
-    if not 0 <= softness <= 1:
-        raise InputError(f"The softness must be from 0 to 1, not {softness}.")
+    check_softness(softness)
 
 
 def _preview(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from fcm_seg.display.looks import ChannelLook
+from fcm_seg.display.looks import ChannelLook, check_softness
 from fcm_seg.errors import InputError
 from fcm_seg.files.writing.figures import write_figure, write_sizes
 
@@ -188,8 +188,8 @@ class ExportOptions:
             raise InputError(f'There is no export kind "{kind}"; the kinds are {", ".join(KINDS)}.')
         if file_format not in FILE_FORMATS:
             raise InputError(f"The file format must be one of {', '.join(FILE_FORMATS)}, not {file_format}.")
-        if softness is not None and not 0 <= softness <= 1:
-            raise InputError(f"The softness must be from 0 to 1, not {softness}.")
+        if softness is not None:
+            check_softness(softness)
         return cls(tuple(kind for kind in KINDS if kind in asked), file_format, softness, bool(xlsx))
 
     def file_names(self, name: str) -> list[str]:

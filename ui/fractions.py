@@ -14,8 +14,8 @@ from fcm_seg.measuring.table import ClassRow, class_rows, class_table
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
-from .decimals import localised
 from .jobs import JobRunner
+from .number_boxes import localised
 from .panes.renderer import Renderer
 from .session import Session
 

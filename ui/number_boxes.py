@@ -19,8 +19,14 @@ def decimal_mark() -> str:
     return QLocale().decimalPoint()
 
 
+def localised(numbers: str) -> str:
+    """Numbers as Python formats them. Thousands get a space, since a point could pass for a decimal one."""
+    mark = decimal_mark()
+    return numbers if mark == "." else numbers.replace(",", "\u202f").replace(".", mark)
+
+
 def number_text(number: float, digits: int = 12) -> str:
-    return f"{number:.{digits}g}".replace(".", decimal_mark())
+    return localised(f"{number:.{digits}g}")
 
 
 def refuse(control: QObject, error: InputError) -> None:

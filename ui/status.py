@@ -11,8 +11,8 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from . import compiling
-from .decimals import localised
 from .jobs import JobRunner
+from .number_boxes import localised
 from .panes.viewport import Viewport
 from .session import Session
 from .widgets import ElidedLabel, having, label

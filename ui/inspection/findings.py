@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea, QWidget
 
 from fcm_seg.plots.model_view import Diagnosis, advice
 
+from ..number_boxes import number_text
 from ..widgets import column, having, label, tooltip
 
 _INDICES = {
@@ -66,4 +67,4 @@ class FindingsPanel(QScrollArea):
         self.advice.setText("\n\n".join(findings.sentences) if findings else "Checking the fit…")
         for name, value in self.values.items():
             number = findings.indices[name] if findings else math.nan
-            value.setText(f"{number:.3g}" if math.isfinite(number) else "–")
+            value.setText(number_text(number, 3) if math.isfinite(number) else "–")

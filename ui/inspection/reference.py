@@ -17,10 +17,10 @@ from fcm_seg.segmentation.result import Segmentation
 
 from .. import dialogs
 from ..commands import Commands
-from ..decimals import localised
 from ..files.exporting import Exporter
 from ..fractions import percentage
 from ..jobs import JobRunner
+from ..number_boxes import localised
 from ..objects.object_list import table_item
 from ..panes.board import Board
 from ..panes.canvas import Canvas

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QTableView, QTableWidgetItem
 from fcm_seg.measuring.headings import Measure
 from fcm_seg.measuring.units import rounded
 
-from ..decimals import localised
+from ..number_boxes import localised
 from ..widgets import tooltip
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

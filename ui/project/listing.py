@@ -12,8 +12,8 @@ from fcm_seg.segmentation.entries import Entry
 from fcm_seg.segmentation.result import Model
 
 from .. import theme
-from ..decimals import localised
 from ..fractions import percentage
+from ..number_boxes import localised
 from ..widgets import tooltip
 from .names import short_names
 from .results import Results

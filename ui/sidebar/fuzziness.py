@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 from fcm_seg.clustering.validity import COMPARED_FUZZINESS
 from fcm_seg.segmentation.result import Segmentation
 
-from ..decimals import localised
 from ..jobs import JobRunner
+from ..number_boxes import localised
 from ..session import Session
 from .chooser import Chooser
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QSizePolicy, QToo
 
 from .theme import set_icon
 from .widgets import tooltip
+from .words import WHY_NOT
 
 # Each menu's sections, in order. A place is "menu/section".
 _MENUS = {
@@ -27,6 +28,7 @@ _FIRST_TO_SHRINK = (
     *("Diagnose", "Measure", "Cut out", "Exclude", "Report…", "Count", "Review", "Fix", "Select", "Mark"),
 )
 _NO_IMAGE = "Open an image first."
+_REASON = "<p><i>"
 
 
 class Commands(QObject):
@@ -36,6 +38,8 @@ class Commands(QObject):
         self._conditions: dict[QAction, Callable[[], object]] = {}
         self._ends: dict[str, tuple[QMenu, QAction]] = {}
         self._labelled: dict[str, QToolButton] = {}
+        self._placed: list[QAction] = []
+        self._has_image = False
         self.menus: dict[str, QMenu] = {}
         for title, sections in _MENUS.items():
             name = title[1:].lower()
@@ -102,6 +106,9 @@ class Commands(QObject):
     def place(self, action: QAction, place: str | QMenu) -> None:
         menu, end = self._ends[place] if isinstance(place, str) else (place, None)
         menu.insertAction(end, action)  # type: ignore[arg-type]
+        menu.installEventFilter(self)
+        self._placed.append(action)
+        action.enabledChanged.connect(self._explain_sender)
 
     def submenu(self, title: str, place: str) -> QMenu:
         menu = QMenu(title, self._window)
@@ -123,18 +130,11 @@ class Commands(QObject):
             group.addAction(action)
         return group
 
-    def show_in_toolbar(
-        self, action: QAction, section: str, text: str = "", why_not: str = _NO_IMAGE
-    ) -> QToolButton:
-        """Put an action in a section of the toolbar, as an icon with `text` beside it.
-
-        While it is disabled, its tooltip ends with `why_not`.
-        """
+    def show_in_toolbar(self, action: QAction, section: str, text: str = "") -> QToolButton:
+        """Put an action in a section of the toolbar, as an icon with `text` beside it."""
         self.toolbar.insertAction(self._toolbar_ends[section], action)
         button = self.toolbar.widgetForAction(action)
         assert isinstance(button, QToolButton)
-        button.setProperty("whyNot", why_not)
-        button.installEventFilter(self)
         if text:
             action.setIconText(text)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -142,11 +142,22 @@ class Commands(QObject):
         return button
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and isinstance(watched, QToolButton) and not watched.isEnabled():
-            text = watched.toolTip() + tooltip(watched.property("whyNot"))
-            QToolTip.showText(event.globalPos(), text, watched)
-            return True
-        return False
+        """A menu shows a tooltip only to say why an entry cannot act."""
+        if not (isinstance(event, QHelpEvent) and isinstance(watched, QMenu)):
+            return False
+        action = watched.actionAt(event.pos())
+        has_reason = action and _REASON in action.toolTip()
+        QToolTip.showText(event.globalPos(), action.toolTip() if has_reason else "", watched)
+        return True
+
+    def _explain_sender(self) -> None:
+        self._explain(self.sender())  # type: ignore[arg-type]
+
+    def _explain(self, action: QAction) -> None:
+        """End an action's tooltip with why it cannot act, while that is so."""
+        reason = WHY_NOT.get(action.objectName()) if self._has_image else _NO_IMAGE
+        tip = action.toolTip().partition(_REASON)[0]
+        action.setToolTip(f"{tip}{_REASON}{reason}</i></p>" if reason and not action.isEnabled() else tip)
 
     def fit_toolbar(self) -> None:
         """In a narrow window, drop one label at a time, so that no button is pushed out.
@@ -164,9 +175,12 @@ class Commands(QObject):
                 return
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
 
-    def refresh(self) -> None:
+    def refresh(self, has_image: bool) -> None:
+        self._has_image = has_image
         before = [button.isEnabled() for button in self._labelled.values()]
         for action, condition in self._conditions.items():
             action.setEnabled(bool(condition()))
         if before != [button.isEnabled() for button in self._labelled.values()]:
             self.fit_toolbar()
+        for action in self._placed:
+            self._explain(action)

@@ -230,10 +230,10 @@ class MainWindow(QMainWindow):
         show = self.commands.show_in_toolbar
         show(self.opener.action, "file", "Open")
         show(self.saver.action, "file", "Save")
-        show(self.commands["undo"], "undo", why_not="There is nothing to undo.")
-        show(self.commands["redo"], "undo", why_not="There is nothing to redo.")
+        show(self.commands["undo"], "undo")
+        show(self.commands["redo"], "undo")
         self.images.show_in_toolbar()
-        show(self.review.action, "export", "Review", "It needs several images: add some, or open a folder.")
+        show(self.review.action, "export", "Review")
         show(self.commands["save_report"], "export", "Report…")
         show(self.exporter.action, "export", "Export…")
         show(self.exporter.masks_action, "export", "Export masks").setProperty("role", "primary")
@@ -268,6 +268,7 @@ class MainWindow(QMainWindow):
             self.opener.opened,
         ):
             signal.connect(self._show_commands)
+        self._show_commands()
         # The parts refer to one another, and would hold the image until some later collection.
         self.destroyed.connect(lambda: QTimer.singleShot(0, gc.collect))
         self._show_title()
@@ -296,7 +297,7 @@ class MainWindow(QMainWindow):
         self.setWindowModified(self.saver.has_unsaved_work)
 
     def _show_commands(self) -> None:
-        self.commands.refresh()
+        self.commands.refresh(self.session.has_result())
         if history := self.session.history:
             self.commands["undo"].setText(f"&Undo {history.undo_label}".strip())
             self.commands["redo"].setText(f"&Redo {history.redo_label}".strip())

@@ -113,7 +113,7 @@ def membership_matrix(model: Any, figure: Figure | None = None, *, step: int | N
     _name_rows(axes, range(len(final)), diagnosis.short_names)
     titled(
         axes,
-        "Memberships: bright blocks on the diagonal are clear clusters",
+        f"Memberships: bright blocks on the diagonal are clear {diagnosis.plural}",
         "Points, by label and then certainty",
     )
     figure.colorbar(image, label="Membership")
@@ -195,7 +195,7 @@ def against_kmeans(model: Any, figure: Figure | None = None, *, step: int | None
     titled(
         axes,
         f"{comparison.differing:.1%} of points differ from k-means",
-        "Clusters of k-means, matched in the same order",
+        f"{diagnosis.plural.title()} of k-means, matched in the same order",
         "This fit",
     )
     scores = [comparison.silhouette, comparison.kmeans_silhouette]
@@ -227,12 +227,16 @@ def count_scores(estimate: CountEstimate, figure: Figure | None = None) -> Figur
 
 
 def validity_curves(
-    scores: Mapping[int, Validity], figure: Figure | None = None, *, current: int | None = None
+    scores: Mapping[int, Validity],
+    figure: Figure | None = None,
+    *,
+    current: int | None = None,
+    counted: str = "clusters",
 ) -> Figure:
     """Four indices against the cluster count, with the best of each ringed and the `current` count ruled."""
     figure = blank(figure)
     if not scores:
-        return _only_text(figure, "There are too few distinct points to compare cluster counts.")
+        return _only_text(figure, "There are too few distinct points to compare counts.")
     counts = np.array(sorted(scores))
     curves: tuple[tuple[str, str, Callable[[np.ndarray], Any]], ...] = (
         ("xie_beni", "Xie-Beni: lower is better", np.argmin),
@@ -250,7 +254,7 @@ def validity_curves(
             axes.axvline(current, color=ink(), linestyle=":", linewidth=1)
         if name == "xie_beni" and 0 < 50 * values.min() < values.max():  # as where centres coincide
             axes.set_yscale("log")
-        titled(axes, title, "Clusters" if axes.get_subplotspec().is_last_row() else "")
+        titled(axes, title, counted.title() if axes.get_subplotspec().is_last_row() else "")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.margins(0.06, 0.12)
     return figure
@@ -270,7 +274,8 @@ def cluster_counts(
 ) -> Figure:
     """The `validity_curves` of new fits to the model's points. They are the same at every step."""
     diagnosis = diagnose(model)
-    drawn = validity_curves(diagnosis.validity_by_count(counts), figure, current=len(diagnosis.final.centres))
+    scores, current = diagnosis.validity_by_count(counts), len(diagnosis.final.centres)
+    drawn = validity_curves(scores, figure, current=current, counted=diagnosis.plural)
     return drawn if figure else stamped(drawn, diagnosis.final)
 
 

@@ -24,10 +24,9 @@ Value = TypeVar("Value")
 
 _LONGEST_NAME = 22
 _NOISE_GREY = "#8c8c8c"
-_FEWER = "lower the fuzziness (m) or the number of clusters"
 _VAGUE = 0.6
 _UNLIKE_KMEANS = 0.2
-_UNRECORDED = "A saved or edited model has no record of its fit, and so no iterations to show."
+_UNRECORDED = "A saved, edited or corrected model has no record of its fit, and so no iterations to show."
 _WALKED = "The memberships come from a random walker that ends at the marks, so there is no FCM convergence."
 
 
@@ -84,6 +83,11 @@ class Diagnosis:
     @property
     def distance_unit(self) -> float:
         return self.units.distance if self.units else self.scaling.unit
+
+    @property
+    def plural(self) -> str:
+        """An image has classes, and a table clusters."""
+        return "classes" if self.units else "clusters"
 
     @property
     def why_no_steps(self) -> str:
@@ -281,16 +285,17 @@ def advice(model: Any) -> list[str]:
     """A sentence for each reason to doubt a fitted model, with what to try; empty if there is none."""
     diagnosis = diagnose(model)
     fit, sentences = diagnosis.fit, []
+    fewer = f"lower the fuzziness (m) or the number of {diagnosis.plural}"
     if fit and not fit.converged:
         sentences.append(f"The fit had not converged by iteration {fit.iterations}: raise the iteration cap.")
     if fit and fit.centres_coincide:
-        sentences.append(f"Some centres coincide: {_FEWER}.")
+        sentences.append(f"Some centres coincide: {fewer}.")
     if (largest := diagnosis.mean_largest_membership()) < _VAGUE:
-        sentences.append(f"The largest membership averages only {largest:.2f}: {_FEWER}.")
+        sentences.append(f"The largest membership averages only {largest:.2f}: {fewer}.")
     # Centres that marks hold are meant to be elsewhere than those of k-means.
     if not diagnosis.is_marked and (share := diagnosis.comparison().differing) > _UNLIKE_KMEANS:
         sentences.append(
             f"k-means puts {share:.0%} of the points elsewhere, so this split depends on the method: "
-            "check it in feature space, or try another number of clusters."
+            f"check it in feature space, or try another number of {diagnosis.plural}."
         )
     return sentences

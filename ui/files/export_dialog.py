@@ -81,6 +81,7 @@ class ExportDialog(QDialog):
 
     def _offer_choices(self) -> None:
         self._xlsx.setEnabled(self.all_images or not TABLE_KINDS.isdisjoint(self.kinds))
+        self._xlsx.setToolTip("" if self._xlsx.isEnabled() else "Tick a table first.")
         self._named.setEnabled(not self.all_images)
         example = (
             "As in photo_mask_01_Sky.png." if self._named.isChecked() else "So images can share a folder."

@@ -222,7 +222,9 @@ class DiagnosticsDrawer(Drawer):
 
     def _can_refit(self) -> bool:
         result = self._session.result
-        return bool(result and not (result.training or result.predictor.uses_walker))
+        if result is None or "corrections" in result.model.fit_description:  # they would be made again
+            return False
+        return not (result.training or result.predictor.uses_walker)
 
     def _refit(self) -> None:
         self._session.refit()

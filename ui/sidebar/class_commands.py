@@ -96,6 +96,7 @@ class ClassCommands(QObject):
             checked=False,
         )
         self.merge_menu = self._commands.submenu("&Merge into", "class/group")
+        self.merge_menu.menuAction().setObjectName("merge_class")
         self.merge_menu.aboutToShow.connect(self._offer_merges)
         theme.set_icon(self.merge_menu.menuAction(), "merge")
         add(

@@ -47,7 +47,7 @@ class ClassList(QWidget):
 
         commands["rename_class"].triggered.connect(self._begin_renaming)
         merge = action_button(self._edits.merge_menu.menuAction())
-        self._edits.merge_menu.menuAction().setToolTip("Merge the chosen class into another")
+        self._edits.merge_menu.menuAction().setToolTip(tooltip("Merge the chosen class into another"))
         more = icon_button("more", "More for the chosen class")
         more.setMenu(commands.menus["class"])
         for button in (merge, more):

@@ -2,9 +2,9 @@
 
 import re
 
-from PySide6.QtCore import QPoint
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QAbstractButton, QLabel
+from PySide6.QtCore import QEvent, QPoint
+from PySide6.QtGui import QAction, QHelpEvent
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QToolTip
 
 from fcm_seg.settings import PRESETS
 from tests.ui.driving import PATIENCE
@@ -30,6 +30,33 @@ def test_settings_that_cannot_act_are_hidden(app):
     assert app.find("exact").isVisible() and not app.find("texture").isVisible()
     app.click("preview_regions")
     assert app.settle().find("texture").isVisible() and not app.find("exact").isVisible()
+
+
+def test_a_command_that_cannot_act_says_why(app):
+    def reasons():
+        actions = (
+            each for each in app.window.findChildren(QAction) if each.objectName() and not each.isEnabled()
+        )
+        return {each.objectName(): each.toolTip().partition("<i>")[2] for each in actions}
+
+    assert all(reasons().values()) and "merge_class" not in reasons()
+    app.find("clusters").setValue(2)
+    app.settle().press("N")
+    assert all(reasons().values()) and "three classes" in reasons()["merge_class"]
+    assert "<i>" not in app.window.commands["undo"].toolTip()
+
+
+def test_a_menu_shows_a_tooltip_only_for_such_a_command(app, qtbot):
+    menu = app.window.commands.menus["edit"]
+    menu.adjustSize()
+    place = menu.actionGeometry(app.window.commands["clear_marks"]).center()
+    QApplication.sendEvent(menu, QHelpEvent(QEvent.Type.ToolTip, place, place))
+    assert "This image has none." in QToolTip.text()
+    app.press("1")
+    app.drag((30, 60))
+    app.settle()
+    QApplication.sendEvent(menu, QHelpEvent(QEvent.Type.ToolTip, place, place))
+    qtbot.waitUntil(lambda: not QToolTip.isVisible())
 
 
 def test_a_class_has_one_name(app):

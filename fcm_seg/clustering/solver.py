@@ -131,7 +131,7 @@ def _notices(fitted: Fit, wanted: int) -> tuple[str, ...]:
         reason = "is only one distinct value" if found == 1 else f"are only {found} distinct values"
         return (f"There {reason}, so {wanted} clusters could not be found.",)
     if fitted.centres_coincide:
-        return ("Some cluster centres coincide; a lower fuzziness (m) or fewer clusters will coreset them.",)
+        return ("Some cluster centres coincide; a lower fuzziness (m) or fewer clusters will part them.",)
     return ()
 
 

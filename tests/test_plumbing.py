@@ -39,7 +39,8 @@ def test_every_package_goes_into_the_wheel():
     folders = [
         each.parent for top in ("fcm_seg", "ui", "resources") for each in (ROOT / top).rglob("__init__.py")
     ]
-    folders += (ROOT / "docs").glob("**/")  # the manual, which Help shows
+    # To setuptools, folders of data are packages too.
+    folders += [*(ROOT / "docs").glob("**/"), ROOT / "fcm_seg/report/templates", ROOT / "resources/icons"]
     names = {".".join(folder.relative_to(ROOT).parts).removeprefix("fcm_seg") for folder in folders}
     assert {f"fcm_seg.{name.lstrip('.')}".rstrip(".") for name in names} == set(listed)
 

@@ -188,13 +188,13 @@ class CountDrawer(Drawer):
         if not self.isVisible():
             return
 
-        def choose(result: Segmentation) -> None:
+        def guess(result: Segmentation) -> Document:
             if any(each.counting for each in result.model.classes):
-                return self._show_controls()
-            self._count_class(number := likeliest_class(result))
-            self._guess = number
+                return result.document
+            self._guess = likeliest_class(result)
+            return _with_counting(result, self._guess)
 
-        self._session.with_result(choose)
+        self._session.edit("counting", guess)
         if not self._board.enlarged:  # outlines need the room
             self._board.toggle_enlarged(self._board.image)
             self._has_enlarged = True
@@ -203,12 +203,9 @@ class CountDrawer(Drawer):
         guess, self._guess, self._number = self._guess, 0, number
 
         def edit(result: Segmentation) -> Document:
-            if result.image.is_lazy:
-                find_objects(result, number)  # says why not
             if guess in result.numbers and guess != number:  # it was wrong
                 result = solve(restyle(result, guess, counting=None))
-            is_counted = result.model.classes[number - 1].counting
-            return result.document if is_counted else restyle(result, number, counting=Counting())
+            return _with_counting(result, number)
 
         self._session.edit("counting", edit)
 
@@ -354,3 +351,11 @@ def _histogram(chart: tuple[str, Measure, str], figure: Any = None) -> Any:
     from fcm_seg.plots.histogram import histogram_figure
 
     return histogram_figure([chart], figure)
+
+
+def _with_counting(result: Segmentation, number: int) -> Document:
+    result.check_class(number)  # a fit may have ended since it was chosen
+    if result.image.is_lazy:
+        find_objects(result, number)  # says why not
+    is_counted = result.model.classes[number - 1].counting
+    return result.document if is_counted else restyle(result, number, counting=Counting())

@@ -151,3 +151,12 @@ def test_a_stack_shows_its_totals_and_a_row_leads_to_its_plane(new_driver, tmp_p
     }
     assert (cells["Objects"], cells["Counted as"]) == ("3", "separated")
     assert float(cells["Volume (µm³)"].replace(",", "")) == pytest.approx((truth > 0).sum() / 8, rel=0.03)
+
+
+def test_the_class_is_guessed_among_those_that_it_is_counted_in(particles):
+    clusters = particles.find("clusters")
+    clusters.setValue(7)
+    click_dock_button(particles, "count")
+    clusters.setValue(2)
+    assert not particles.settle().error
+    assert len(particles.session.result.numbers) == 2

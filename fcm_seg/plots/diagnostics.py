@@ -293,7 +293,7 @@ FIGURES = {
         ("Largest membership", largest_membership),
         ("Dendrogram", dendrogram),
         ("Against k-means", against_kmeans),
-        ("Cluster counts", cluster_counts),
+        ("Number of classes", cluster_counts),
         ("Fuzziness", fuzziness_values),
     )
 }

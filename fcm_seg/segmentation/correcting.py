@@ -24,7 +24,6 @@ _MOST_CENTRES = 200
 # A colour gets no new centre within this share of the model's spread of an old one, or within this share of
 # the way from that to another class.
 _OF_SPREAD, _OF_GAP = 0.5, 0.15
-_DIVIDED = 0.15  # the least share of a stroke that lies on each side
 _NOTICED = 0.3  # the share of a stroke that stays wrong, from which the user is told
 ONLY_PAINTED = "so there only the painted pixels changed."
 
@@ -116,10 +115,8 @@ def _shares(prototypes: Prototypes, piece: _Piece) -> np.ndarray:
 
 
 def _need_teaching(prototypes: Prototypes, pieces: list[_Piece]) -> bool:
-    """Whether a stroke stays divided among classes, as one on a texture does, or two classes stay wrong."""
-    errors = [(piece.number, 1 - _shares(prototypes, piece)[piece.number]) for piece in pieces]
-    wrong = {number for number, error in errors if error > _NOTICED}
-    return len(wrong) > 1 or any(_DIVIDED < error < 1 - _DIVIDED for _, error in errors)
+    """Whether much of any stroke stays in another class, as one on a texture does."""
+    return any(1 - _shares(prototypes, piece)[piece.number] > _NOTICED for piece in pieces)
 
 
 def _wrong_mark_notices(model: FittedModel, pieces: list[_Piece]) -> tuple[str, ...]:

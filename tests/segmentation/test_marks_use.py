@@ -7,6 +7,7 @@ import pytest
 
 from fcm_seg import load_project, save_project, segment
 from fcm_seg.segmentation import edits
+from fcm_seg.segmentation.correcting import is_correction
 from fcm_seg.segmentation.drawing import Stroke
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.marks_use import correct_classes, decided, start_own_classes, use_of_marks
@@ -136,6 +137,12 @@ def test_marks_given_to_segment_keep_their_meaning():
     result = segment(picture(), 4, marks=marks)
     assert across(result) == [2, 3, 4, 1]
     assert use_of_marks(result.document) == "own" and decided(result.document) is result.document
+
+
+def test_a_stroke_that_colour_cannot_follow_teaches_once_every_class_is_marked():
+    two = segment(bands((40, 200), shape=(120, 120))[0], 2)
+    assert "looks just like" in (one := marked(two, on_band(1, 3))).notices[-1]
+    assert not is_correction((both := marked(one, on_band(2, 2))).model, both.document)
 
 
 def test_marks_of_every_class_teach_textures_as_segment_does():

@@ -190,6 +190,6 @@ def test_a_remove_stroke_that_is_undone_and_drawn_again_adds_no_empty_classes(ne
     app.settle().drag((20, 20), (20, 100))
     app.drag((60, 60), (180, 60))
     app.settle().press("Ctrl+Z")
-    assert len(app.settle().session.result.numbers) > 2
+    assert len(app.settle().session.result.numbers) == 2
     app.drag((60, 30), (180, 30))
     assert len(app.settle().session.result.numbers) == 2

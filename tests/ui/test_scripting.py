@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QWidget
 
 from tests.ui.driving import PATIENCE, bands, delete_pending, endless
 
-PAGE = Path(__file__).parents[2] / "docs/window.md"
+PAGE = Path(__file__).parents[2] / "docs/python.md"
 _QUIT_AT_THE_RESULT = """
 import sys
 from PySide6.QtCore import QSettings
@@ -60,7 +60,7 @@ def test_a_window_deleted_with_its_parent_stops_its_jobs(tidy):
 
 
 def test_the_manuals_script_runs(tmp_path):
-    (snippet,) = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    (snippet,) = re.findall(r"```python\n(from PySide6.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
     bands(tmp_path / "photo.jpg")
     ended = subprocess.run(
         [sys.executable, "-c", _QUIT_AT_THE_RESULT + snippet],

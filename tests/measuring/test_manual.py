@@ -5,7 +5,7 @@ from tests.files.helpers import save
 from tests.files.helpers import table as rows_of
 from tests.pictures import BLUE, CREAM, RED, bands
 
-PAGE = Path(__file__).parents[3] / "docs/inspecting.md"
+PAGE = Path(__file__).parents[2] / "docs/python-measuring.md"
 
 
 def test_the_snippets_run_and_the_objects_columns_are_listed(tmp_path, monkeypatch):

@@ -44,6 +44,6 @@ _COMMANDS_BY_REASON = {
     "Compare with a reference first.": "save_differences",
     "Clear the marks first, or go on with Keep and Remove.": "two_strokes",
     "This result has no record of a fit.": "replay save_replay next_step previous_step",
-    "A new fit would show nothing more.": "refit",
+    "A new fit would show nothing more.": "record_fit",
 }
 WHY_NOT = {name: reason for reason, names in _COMMANDS_BY_REASON.items() for name in names.split()}

@@ -4,7 +4,7 @@ import pytest
 from fcm_seg.ui.pixel_size import PixelSizeDialog
 from PySide6.QtCore import QLocale
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialogButtonBox, QWidget
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLabel, QWidget
 
 from fcm_seg.segmentation.edits import restyle
 
@@ -96,3 +96,8 @@ def test_tables_and_the_status_bar_show_the_locales_decimal_mark_and_names_as_ty
         QTest.mouseMove(app.board.image.canvas, app.position(place, place))
     readout = app.settle().window.statusBar().readout.text()
     assert f"Fe2.5, hard: 1{mark}00" in readout and f"entropy 0{mark}0" in readout
+
+
+def test_a_level_shows_the_locales_decimal_mark(mark, app):
+    level = app.find("softness").parentWidget()
+    assert f"0{mark}50" in [each.text() for each in level.findChildren(QLabel)]

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 import tifffile
 from fcm_seg.ui.files.export_dialog import ExportDialog
+from fcm_seg.ui.preferences import preferences
 from PIL import Image
 from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QPushButton
 
 from fcm_seg import read_image
 from fcm_seg.files.reading import faults
@@ -167,3 +169,13 @@ def test_the_cut_out_sharpens_with_the_overview(slide, tmp_path, monkeypatch):
     may_read.set()
     slide.settle()
     assert preview.grab().toImage() == sharp
+
+
+def test_an_export_cannot_start_while_only_files_that_a_slide_cannot_give_are_remembered(app):
+    preferences().setValue("kinds", "objects")
+    dialog = ExportDialog(app.window, app.session.result.image.info, is_lazy=True)
+    go = next(each for each in dialog.findChildren(QPushButton) if each.isDefault())
+    assert not dialog.kinds and not go.isEnabled()
+    app.find("kind_masks").setChecked(True)
+    assert go.isEnabled()
+    dialog.deleteLater()

@@ -140,3 +140,8 @@ def test_the_tools_keep_their_names_while_there_is_room(app):
     assert button.toolButtonStyle() == Qt.ToolButtonStyle.ToolButtonIconOnly
     app.window.resize(1366, 700)
     assert button.toolButtonStyle() == Qt.ToolButtonStyle.ToolButtonTextBesideIcon
+
+
+def test_no_two_commands_share_a_name(app):
+    names = [action.objectName() for action in app.window.commands.findChildren(QAction)]
+    assert sorted(names) == sorted(set(names))

@@ -37,7 +37,7 @@ class ExportDialog(QDialog):
         for each in dict.fromkeys((*automatic, "tiff")):
             if (each,) != automatic:
                 self._format.addItem(names[each], each)
-        self._xlsx = having(QCheckBox("Table for Excel too"), objectName="xlsx", toolTip="Adds .xlsx files")
+        self._xlsx = having(QCheckBox("Table for Excel too"), objectName="xlsx")
         self._named = having(QCheckBox("Name the files after the image and the classes"), objectName="named")
         self._named.setChecked(wants_names())
         self._named.toggled.connect(self._offer_choices)
@@ -46,8 +46,6 @@ class ExportDialog(QDialog):
         self._images.addItems([f"All {images:,} images, with one table", "Only the image on show"])
         self._images.setCurrentIndex(images == 1)
         self._images.currentIndexChanged.connect(self._offer_choices)
-        for table in TABLE_KINDS:
-            self._boxes[table].toggled.connect(self._offer_choices)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self._go = buttons.addButton("Choose a folder…", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
@@ -59,7 +57,7 @@ class ExportDialog(QDialog):
             is_offered = not (is_lazy and images == 1 and name in _OF_OBJECTS)
             box.setEnabled(is_offered)
             box.setChecked(is_offered and name in remembered)
-            box.toggled.connect(lambda: self._go.setEnabled(bool(self.kinds)))
+            box.toggled.connect(self._offer_choices)
             grid.addWidget(box, place, 0)
             grid.addWidget(label(KINDS[name].help if is_offered else _TOO_LARGE, "muted"), place, 1)
         layout = column(
@@ -80,8 +78,9 @@ class ExportDialog(QDialog):
         return self._images.currentIndex() == 0
 
     def _offer_choices(self) -> None:
+        self._go.setEnabled(bool(self.kinds))
         self._xlsx.setEnabled(self.all_images or not TABLE_KINDS.isdisjoint(self.kinds))
-        self._xlsx.setToolTip("" if self._xlsx.isEnabled() else "Tick a table first.")
+        self._xlsx.setToolTip("Adds .xlsx files" if self._xlsx.isEnabled() else "Tick a table first.")
         self._named.setEnabled(not self.all_images)
         example = (
             "As in photo_mask_01_Sky.png." if self._named.isChecked() else "So images can share a folder."

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from fcm_seg.batch.inputs import Found, find_inputs
 from fcm_seg.display.panes import STYLES, UNCERTAINTY_TOPS, View
 from fcm_seg.errors import InputError
+from fcm_seg.files.folders import expanded
 from fcm_seg.files.image_file import ImageFile, first_readable, version_now
 from fcm_seg.files.project import (
     PROJECT_SUFFIX,
@@ -153,7 +154,7 @@ class Opener(QObject):
         self._saver.before_leaving(partial(self._load, read, folder, failed=self._offer_choice))
 
     def open(self, path: str | os.PathLike[str]) -> None:
-        path = Path(path).expanduser().absolute()
+        path = expanded(path).absolute()
         if path.name in ZARR_FILES:
             self.open_images([path.parent])
         elif path.suffix.lower() == PROJECT_SUFFIX:

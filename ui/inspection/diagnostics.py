@@ -127,7 +127,7 @@ class DiagnosticsDrawer(Drawer):
             icon="export",
             when=self.replay.is_possible,
         )
-        refit = add("refit", "&Fit again", menu, self._refit, when=self._can_refit)
+        refit = add("record_fit", "&Fit again", menu, self._refit, when=self._can_refit)
         self.findings.refit.clicked.connect(refit.trigger)
         self._scroller = scroller = having(QScrollArea(), widgetResizable=True, minimumWidth=260)
         scroller.setWidget(self.chart)

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from ..number_boxes import localised
 from ..widgets import Slider, column, having, label, row, tooltip
 
 _TICKS = 100
@@ -43,7 +44,7 @@ class Level(QWidget):
             if value is not None:
                 self.slider.setValue(round(value * _TICKS))
         self.slider.setStyleSheet("QSlider::sub-page:horizontal { background: none; }" * (value is None))
-        self._number.setText("off" if value is None else f"{value:.2f}")
+        self._number.setText("off" if value is None else localised(f"{value:.2f}"))
 
     def _slide(self) -> None:
         self.show_value(self.position)

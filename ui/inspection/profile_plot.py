@@ -14,6 +14,7 @@ from fcm_seg.plots.profile import Curves
 from fcm_seg.segmentation.result import Model
 
 from .. import theme
+from ..number_boxes import localised
 
 _LEFT, _TOP, _LEGEND = 44, 8, 150
 _TICK_SPACING = 110
@@ -91,12 +92,14 @@ class ProfilePlot(QWidget):
         for value in (0, 0.5, 1):
             y = placing.map(QPointF(0, value)).y()
             rules.append(QLineF(area.left(), y, area.right(), y))
-            painter.drawText(QRectF(0, y - height / 2, _LEFT - 7, height), _ALIGN.AlignRight, f"{value:g}")
+            painter.drawText(
+                QRectF(0, y - height / 2, _LEFT - 7, height), _ALIGN.AlignRight, localised(f"{value:g}")
+            )
         for value in _ticks(first, last, area.width() / _TICK_SPACING):
             x = placing.map(QPointF(value, 0)).x()
             rules.append(QLineF(x, area.top(), x, area.bottom() + 3))
             box = QRectF(x - _TICK_SPACING / 2, area.bottom() + 5, _TICK_SPACING, height)
-            painter.drawText(box, _ALIGN.AlignHCenter, f"{value:g} {profile.unit}")
+            painter.drawText(box, _ALIGN.AlignHCenter, localised(f"{value:g} ") + profile.unit)
         painter.setPen(theme.colour("line"))
         painter.drawLines(rules)
 

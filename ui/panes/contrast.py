@@ -9,6 +9,7 @@ from fcm_seg.display.picture import Contrast, auto_contrast, contrast_limits
 from fcm_seg.segmentation.result import Segmentation
 
 from ..jobs import JobRunner
+from ..number_boxes import localised
 from ..session import Session
 from ..widgets import Slider, column, having, label, pop_up_below
 
@@ -82,6 +83,6 @@ class ContrastPopup(QFrame):
     def _show_values(self) -> None:
         (low, high), contrast = self._ends()
         for slider, text, value in zip(self._sliders, self._values, contrast, strict=True):
-            text.setText(f"{value:.0f}" if high - low > 100 else f"{value:.3g}")
+            text.setText(localised(f"{value:.0f}" if high - low > 100 else f"{value:.3g}"))
             with QSignalBlocker(slider):
                 slider.setValue(round(min(max((value - low) / (high - low), 0), 1) * _TICKS))

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from .. import theme
 from ..fractions import percentage
+from ..number_boxes import localised
 from ..widgets import tooltip
 from .listing import Listing
 
@@ -87,7 +88,9 @@ class FractionChart(QWidget):
                 painter.drawLine(QLineF(plot.left(), y, plot.right(), y))
                 painter.setPen(theme.colour("muted"))
                 flags = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-                painter.drawText(QRectF(0, y - 10, _LEFT - 8, 20), flags, f"{100 * step * tick:g}%")
+                painter.drawText(
+                    QRectF(0, y - 10, _LEFT - 8, 20), flags, localised(f"{100 * step * tick:g}%")
+                )
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             radius, pitch = min(5.0, max(1.5, self._pitch / 3)), self._pitch
             for place, (index, points) in enumerate(item for item in series.items() if item[1]):

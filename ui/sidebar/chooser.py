@@ -19,6 +19,7 @@ from fcm_seg.segmentation.result import Segmentation
 from .. import theme
 from ..charts import chart_job
 from ..jobs import JobRunner
+from ..number_boxes import localised
 from ..session import Session
 from ..widgets import column, having, label, row
 from .thumbnails import thumbnail
@@ -123,9 +124,11 @@ class Chooser(QDialog):
             button.setIcon(QIcon(QPixmap.fromImage(picture)))
             button.setToolTip(
                 "Textbook indices of these centres, which choose nothing:\n"
-                f"Xie-Beni index {score.xie_beni:.3g}\n"
-                f"Partition coefficient {score.partition_coefficient:.3f}\n"
-                f"Partition entropy {score.partition_entropy:.3f}"
+                + localised(
+                    f"Xie-Beni index {score.xie_beni:.3g}\n"
+                    f"Partition coefficient {score.partition_coefficient:.3f}\n"
+                    f"Partition entropy {score.partition_entropy:.3f}"
+                )
             )
         self._try(document, values[1:])
 

@@ -9,6 +9,7 @@ from fcm_seg.segmentation.classes import ClassInfo, completed
 from .. import theme
 from ..commands import Commands
 from ..fractions import ESTIMATE, Fractions
+from ..number_boxes import localised
 from ..session import Session
 from ..tools.toolbox import Toolbox
 from ..widgets import action_button, column, having, icon_button, label, row, tooltip
@@ -108,10 +109,10 @@ class ClassList(QWidget):
                 assert item and result
                 item.setText(_FRACTION, fractions.text(place + 1) if place < len(result.numbers) else "")
                 counted = fractions.rows[place : place + 1]
-                areas = [f"{each.area:.6g} {each.unit}" for each in counted if result.pixel_size]
+                areas = [localised(f"{each.area:.6g} ") + each.unit for each in counted if result.pixel_size]
                 item.setToolTip(
                     _FRACTION,
-                    tooltip("\n".join([*(f"{each.pixels:,} pixels" for each in counted), *areas]))
+                    tooltip("\n".join([*(localised(f"{each.pixels:,} pixels") for each in counted), *areas]))
                     if counted
                     else tooltip(ESTIMATE) * fractions.is_estimate,
                 )

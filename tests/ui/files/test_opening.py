@@ -67,3 +67,9 @@ def test_of_files_opened_in_quick_succession_the_last_stays(app, tmp_path):
     for height in (30, 40, 50):
         app.window.open(bands(tmp_path / f"{height}.png", height))
     assert app.settle().labels.shape == (50, 180)
+
+
+def test_a_name_that_starts_with_a_tilde_opens(app, tmp_path, monkeypatch):
+    bands(tmp_path / "~draft.png", 50, 60)
+    monkeypatch.chdir(tmp_path)
+    assert app.open("~draft.png").labels.shape == (50, 60)

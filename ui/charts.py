@@ -3,12 +3,40 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtGui import QImage
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from fcm_seg.files.writing.figures import MATPLOTLIB
 
 from . import theme
+
+
+class Chart(QWidget):
+    """Shows the picture from a `chart_job`, dimmed while it is out of date."""
+
+    resized = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.image: QImage | None = None
+        self.is_stale = False
+
+    def show_image(self, image: QImage | None, is_stale: bool = False) -> None:
+        self.image, self.is_stale = image, is_stale
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.resized.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if self.image is None:
+                painter.setPen(theme.colour("muted"))
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Drawing…" * self.is_stale)
+            else:
+                painter.setOpacity(0.35 if self.is_stale else 1)
+                painter.drawImage(0, 0, self.image)
 
 
 def chart_job(widget: QWidget, draw: Callable[[Any], object]) -> Callable[[object], QImage]:

@@ -20,7 +20,6 @@ from .panes.renderer import Renderer
 from .session import Session
 
 ESTIMATE = "An estimate with its 95% interval, until every pixel is segmented. Tables and exports are exact."
-_URGENT = ("solve", "edit", "image", "preview", "settle", "overview", "agreement")
 _SHOWN_EVERY = 0.7  # seconds
 
 
@@ -80,7 +79,7 @@ class Fractions(QObject):
 
     def go_on(self) -> None:
         """Survey further, unless the user is waiting for something."""
-        is_waiting = self._jobs.labelled or self._jobs.is_busy("fractions", *_URGENT)
+        is_waiting = self._jobs.is_user_waiting or self._jobs.is_busy("fractions", "overview", "agreement")
         is_wanted = self.surveys or not self._has_estimate
         if self._surveying and self._renderer.survey and is_wanted and not is_waiting:
             self._survey(self._renderer.survey, self._surveying)

@@ -16,6 +16,7 @@ from fcm_seg.network.weights import downloads_need_consent
 from fcm_seg.progress import Progress
 
 _THREADS = 8
+_FOREGROUND_LANES = ("solve", "edit", "image", "preview", "settle")
 
 
 @dataclass(eq=False)
@@ -27,8 +28,8 @@ class QueuedJob:
     label: str
     began: float = field(default_factory=time.monotonic)
     fraction: float = 0.0
-    stale: bool = False  # nobody hears how it ends
-    cancelled: bool = False  # by the user: `failed` hears of it
+    stale: bool = False  # replaced or dropped: its callbacks are not called
+    cancelled: bool = False  # by the user: `failed` is called with `Cancelled`
 
     def report(self, fraction: float) -> None:
         if self.stale or self.cancelled:
@@ -93,6 +94,11 @@ class JobRunner(QObject):
     def is_busy(self, *lanes: str) -> bool:
         """Whether any of these lanes has work; with none given, whether any lane has."""
         return any(lane in self._running for lane in lanes) if lanes else bool(self._running)
+
+    @property
+    def is_user_waiting(self) -> bool:
+        """Whether background work should hold back."""
+        return bool(self.labelled) or self.is_busy(*_FOREGROUND_LANES)
 
     def is_busy_besides(self, lane: str) -> bool:
         return bool(self._running.keys() - {lane})

@@ -7,7 +7,7 @@ from string import Template
 from typing import Any, cast
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPalette, QPen, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
@@ -59,6 +59,11 @@ def is_dark() -> bool:
 
 def colour(name: str) -> QColor:
     return QColor(_COLOURS[name][is_dark()])
+
+
+def outlined_pens(width: float) -> tuple[QPen, QPen]:
+    """Draw with each in turn for a white line with a dark edge, which shows on any image."""
+    return QPen(QColor(0, 0, 0, 170), width + 2), QPen(QColor("white"), width)
 
 
 def chosen_theme() -> str:

@@ -4,11 +4,12 @@ import html
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtCore import QObject, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -22,7 +23,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from .theme import set_icon
+from fcm_seg.segmentation.model import FittedModel
+
+from .theme import set_icon, swatch
 
 _HANDLE_WIDTH = 14
 Made = TypeVar("Made", bound=QObject)
@@ -123,6 +126,15 @@ def push_button(action: QAction, text: str) -> QPushButton:
     button.clicked.connect(action.trigger)
     action.enabledChanged.connect(button.setEnabled)
     return button
+
+
+def list_classes(box: QComboBox, model: FittedModel, number: int) -> None:
+    """Fill a box with the model's classes and choose class `number`, without a signal."""
+    with QSignalBlocker(box):
+        box.clear()
+        for style, name in zip(model.classes, model.names, strict=True):
+            box.addItem(swatch(style.colour), name)
+        box.setCurrentIndex(number - 1)
 
 
 def rule(vertical: bool = False) -> QFrame:

@@ -1,6 +1,6 @@
 """Exports: a folder of files, or one pane's picture. All are at full size and made in the background."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from fcm_seg.files.folders import WouldOverwrite, identities, refuse_unwritable
 from fcm_seg.files.kinds import DEFAULT_KINDS
 from fcm_seg.files.naming import class_part
 from fcm_seg.files.writing.figures import MATPLOTLIB
+from fcm_seg.files.writing.tables import Rows, clipboard_text
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
@@ -26,6 +27,7 @@ from .. import dialogs, theme
 from ..commands import Commands
 from ..jobs import JobRunner
 from ..messages import Messages
+from ..number_boxes import decimal_mark
 from ..panes.board import Board, MapKey
 from ..panes.pane import Pane
 from ..panes.pictures import as_qimage
@@ -34,10 +36,11 @@ from .as_shown import picture_as_shown, save_as_shown
 from .export_dialog import ExportDialog, remember_names, wants_names
 from .saving import Saver
 
+Sheet = tuple[Sequence[str], Rows]
 TABLES = "CSV (*.csv);;Excel workbook (*.xlsx)"
 _PICTURES = "PNG (*.png);;TIFF (*.tif)"
 _FIGURES = "PNG (*.png);;PDF (*.pdf);;SVG (*.svg)"
-_LANE = "write "  # and the path
+_LANE = "write "  # followed by the path
 _TEXTS = {
     "mask": "Save the &mask…",
     "membership": "Save the m&embership map…",
@@ -55,7 +58,7 @@ class _ClosingGuard(QObject):
 
     def __init__(self, window: QWidget, session: Session, jobs: JobRunner, saver: Saver) -> None:
         super().__init__(window)
-        self.closes = False  # once the exports have ended
+        self.closes = False  # whether to close the window once the exports have ended
         self._window, self._session, self._jobs = window, session, jobs
         jobs.changed.connect(self._go_on)
         saver.scripted.connect(self._stand_down)
@@ -186,6 +189,14 @@ class Exporter(QObject):
         ending = f"_{what}{class_part(shown, number) if shown and number else ''}.png"
         self.save_file(ending, _FIGURES if what == "figure" else _PICTURES, write)
 
+    def save_data(self, what: str, ending: str, filters: str = TABLES, number: int | None = None) -> None:
+        """As `save_one`, for tables and outlines."""
+        self.save_file(
+            ending,
+            filters,
+            lambda result, path, progress: save_one(result, what, path, number, progress=progress),
+        )
+
     def save_file(
         self,
         ending: str,
@@ -234,6 +245,18 @@ class Exporter(QObject):
                 "copy", partial(work, result), lambda made: self._messages.done(put(made)), label=label
             )
         )
+
+    def copy_table(
+        self, sheet: Callable[[Segmentation, Progress], Sheet], name: str, label: str = ""
+    ) -> None:
+        """Copy the header and rows that `sheet` returns, for a spreadsheet."""
+        mark = decimal_mark()
+
+        def put(text: str) -> str:
+            QApplication.clipboard().setText(text)
+            return f"Copied {name}."
+
+        self.copy(lambda result, progress: clipboard_text(*sheet(result, progress), mark), put, label)
 
     def _choose_kinds(self) -> None:
         assert self._session.result

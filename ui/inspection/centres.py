@@ -1,23 +1,18 @@
 """The table of a fit's centres, in the Diagnostics dock."""
 
-from pathlib import Path
-
 import numpy as np
-from PySide6.QtWidgets import QApplication, QHeaderView, QTableWidget, QWidget
+from PySide6.QtWidgets import QHeaderView, QTableWidget, QWidget
 
-from fcm_seg.files.export import save_one
-from fcm_seg.files.writing.tables import clipboard_text
 from fcm_seg.measuring.centres import centre_sheet
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
 from ..commands import Commands
-from ..files.exporting import TABLES, Exporter
+from ..files.exporting import Exporter
 from ..jobs import JobRunner
-from ..number_boxes import decimal_mark
-from ..objects.object_list import CopyKey, number_item, style_table, table_item
 from ..session import Session
+from ..tables import CopyKey, number_item, style_table, table_item
 from ..widgets import ElidedLabel, action_button, column, having, row
 
 Sheet = tuple[list[str], list[list]]
@@ -82,14 +77,7 @@ class CentresPanel(QWidget):
         def work(result: Segmentation, progress: Progress) -> Sheet:
             return centre_sheet(result, at_step[1] if at_step and at_step[0] is result else None)
 
-        def put(sheet: Sheet) -> str:
-            QApplication.clipboard().setText(clipboard_text(*sheet, decimal_mark()))
-            return "Copied the centres."
-
-        self._exporter.copy(work, put)
+        self._exporter.copy_table(work, "the centres")
 
     def save(self) -> None:
-        def write(result: Segmentation, path: Path, progress: Progress) -> None:
-            save_one(result, "centres", path)
-
-        self._exporter.save_file("_centres.csv", TABLES, write)
+        self._exporter.save_data("centres", "_centres.csv")

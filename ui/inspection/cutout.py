@@ -3,7 +3,7 @@
 from functools import partial
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QMimeData, QSignalBlocker, Qt
+from PySide6.QtCore import QByteArray, QMimeData, Qt
 from PySide6.QtGui import QAction, QImage
 from PySide6.QtWidgets import QApplication, QComboBox, QMenu, QToolButton
 
@@ -25,7 +25,7 @@ from ..panes.viewport import Viewport
 from ..session import Session
 from ..tools.drawing import Brush, Mark
 from ..tools.toolbox import Toolbox
-from ..widgets import action_button, column, having, push_button, row
+from ..widgets import action_button, column, having, list_classes, push_button, row
 from .cutout_preview import CutoutPreview
 from .cutout_tools import Keep, Remove, SoftEdge
 from .drawer import Drawer
@@ -84,7 +84,7 @@ class CutoutDrawer(Drawer):
             "softness",
             "Edge softness",
             "At 0.5 the edge is the image's own. Lower is harder, down to the mask; higher feathers it.",
-            False,
+            switch=False,
         )
         self._softness.show_value(exporter.softness)
         self._number = 1
@@ -115,11 +115,7 @@ class CutoutDrawer(Drawer):
 
     def follow(self, result: Segmentation) -> None:
         model, number = result.model, self.number
-        with QSignalBlocker(self._classes):
-            self._classes.clear()
-            for name, style in zip(model.names, model.classes, strict=True):
-                self._classes.addItem(theme.swatch(style.colour), name)
-            self._classes.setCurrentIndex(number - 1)
+        list_classes(self._classes, model, number)
         if self._cutoff.slider.isSliderDown():
             self._send_cutoff()
         elif self._session.is_current:
@@ -219,10 +215,8 @@ class CutoutDrawer(Drawer):
 
     def _send_cutoff(self) -> None:
         """Apply the slider's cut-off. During a drag, only one result is asked for at a time."""
-        cutoff, is_behind = (
-            self._cutoff.value,
-            self._cutoff.slider.isSliderDown() and not self._session.is_current,
-        )
+        cutoff = self._cutoff.value
+        is_behind = self._cutoff.slider.isSliderDown() and not self._session.is_current
         if cutoff != self._sent and not is_behind:
             self._sent = cutoff
             self._session.edit(

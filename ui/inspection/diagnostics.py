@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal, SignalInstance
-from PySide6.QtGui import QAction, QImage, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import Qt, SignalInstance
+from PySide6.QtGui import QAction, QImage
 from PySide6.QtWidgets import QLabel, QScrollArea, QWidget
 
 from fcm_seg.files.replay import save_replay
@@ -14,7 +14,7 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
-from ..charts import chart_job
+from ..charts import Chart, chart_job
 from ..commands import Commands
 from ..files.exporting import Exporter
 from ..jobs import JobRunner
@@ -39,34 +39,9 @@ FIGURE_TITLES = {
     "fuzziness_values": "Fuzziness",
 }
 _TABLE = "centres"
-_CHOICES = {"convergence": "", _TABLE: "Centres"} | FIGURE_TITLES
-_STILL = (_TABLE, "cluster_counts", "fuzziness_values")  # nothing that a film of the replay could show
+_CHOICES = {"convergence": "", _TABLE: "Centres"} | FIGURE_TITLES  # so that the table comes second
+_STILL = (_TABLE, "cluster_counts", "fuzziness_values")  # these do not change during the replay
 _FRAME_HEIGHT, _NAME_HEIGHT = 70, 11
-
-
-class Chart(QWidget):
-    resized = Signal()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.image: QImage | None = None
-        self.is_stale = False
-
-    def show_image(self, image: QImage | None, is_stale: bool = False) -> None:
-        self.image, self.is_stale = image, is_stale
-        self.update()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.resized.emit()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            if self.image is None:
-                painter.setPen(theme.colour("muted"))
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Drawing…" * self.is_stale)
-            else:
-                painter.setOpacity(0.35 if self.is_stale else 1)
-                painter.drawImage(0, 0, self.image)
 
 
 def _list_of(choices: list[QAction]) -> QScrollArea:

@@ -5,9 +5,8 @@ from importlib import import_module
 from typing import Any
 
 from PySide6.QtCore import QLineF, Signal
-from PySide6.QtWidgets import QApplication
 
-from fcm_seg.files.writing.tables import Rows, clipboard_text, save_table
+from fcm_seg.files.writing.tables import Rows, save_table
 from fcm_seg.measuring.profile import Profile, line_profile
 from fcm_seg.plots.profile import boundary_text, length_text, profile_curves, profile_figure, width_text
 from fcm_seg.segmentation.result import Segmentation
@@ -15,7 +14,6 @@ from fcm_seg.segmentation.result import Segmentation
 from ..commands import Commands
 from ..files.exporting import TABLES, Exporter
 from ..jobs import JobRunner
-from ..number_boxes import decimal_mark
 from ..panes.renderer import Renderer
 from ..session import Session
 from ..tools.toolbox import Toolbox
@@ -130,15 +128,8 @@ class ProfileDrawer(Drawer):
             )
 
     def _copy(self) -> None:
-        def text(line: QLineF, result: Segmentation, progress: object) -> str:
-            return clipboard_text(*_values(result, line), decimal_mark())
-
-        def put(text: str) -> str:
-            QApplication.clipboard().setText(text)
-            return "Copied the profile."
-
         if (line := self.tool.line) is not None:
-            self._exporter.copy(partial(text, line), put)
+            self._exporter.copy_table(lambda result, _: _values(result, line), "the profile")
 
 
 def _values(result: Segmentation, line: QLineF) -> tuple[tuple[str, ...], Rows]:

@@ -1,8 +1,9 @@
 """The tool that draws a profile's line."""
 
 from PySide6.QtCore import QLineF, QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter
 
+from .. import theme
 from ..panes.viewport import ViewportWidget
 from ..tools.toolbox import Tool
 
@@ -66,7 +67,7 @@ class ProfileTool(Tool):
             return
         line = canvas.transform.map(self.line)
         heads = [QLineF.fromPolar(_BAR + 3, line.angle() + turn).translated(line.p2()) for turn in (150, 210)]
-        for pen in (QPen(QColor(0, 0, 0, 170), 3.5), QPen(QColor("white"), 1.5)):
+        for pen in theme.outlined_pens(1.5):
             pen.setCapStyle(Qt.PenCapStyle.RoundCap)
             painter.setPen(pen)
             painter.drawLines([line, *heads])

@@ -21,12 +21,12 @@ from ..files.exporting import Exporter
 from ..fractions import percentage
 from ..jobs import JobRunner
 from ..number_boxes import localised
-from ..objects.object_list import table_item
 from ..panes.board import Board
 from ..panes.canvas import Canvas
 from ..panes.pictures import as_qimage
 from ..panes.renderer import Renderer
 from ..session import Session
+from ..tables import table_item
 from ..widgets import ElidedLabel, action_button, column, having
 from .drawer import Drawer
 

@@ -5,10 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QApplication, QComboBox, QHeaderView, QTableWidget
+from PySide6.QtWidgets import QComboBox, QHeaderView, QTableWidget
 
-from fcm_seg.files.export import save_one
-from fcm_seg.files.writing.tables import clipboard_text, save_table
+from fcm_seg.files.writing.tables import save_table
 from fcm_seg.measuring.stacks import Layout, Voxel
 from fcm_seg.measuring.table import ClassRow, class_table, mean_names, stack_table
 from fcm_seg.measuring.units import raised, sizes_shown
@@ -19,10 +18,9 @@ from .. import theme
 from ..commands import Commands
 from ..files.exporting import TABLES, Exporter
 from ..jobs import JobRunner
-from ..number_boxes import decimal_mark
-from ..objects.object_list import CopyKey, number_item, style_table, table_item
 from ..panes.renderer import Renderer
 from ..session import Session
+from ..tables import CopyKey, number_item, style_table, table_item
 from ..widgets import ElidedLabel, action_button, column, having
 from .drawer import Drawer
 
@@ -155,11 +153,7 @@ class TableDrawer(Drawer):
         return header, [[row.get(name) for name in header] for row in rows]
 
     def _copy(self) -> None:
-        def put(sheet: Any) -> str:
-            QApplication.clipboard().setText(clipboard_text(sheet[0], sheet[1], decimal_mark()))
-            return "Copied the measurements."
-
-        self._exporter.copy(self._sheet, put, "Measuring")
+        self._exporter.copy_table(self._sheet, "the measurements", "Measuring")
 
     def _save(self) -> None:
         def write(result: Segmentation, path: Path, progress: Progress) -> None:
@@ -168,10 +162,7 @@ class TableDrawer(Drawer):
         self._exporter.save_file("_classes.csv", TABLES, write)
 
     def _save_objects(self) -> None:
-        def write(result: Segmentation, path: Path, progress: Progress) -> None:
-            save_one(result, "objects", path, progress=progress)
-
-        self._exporter.save_file("_objects.csv", TABLES, write)
+        self._exporter.save_data("objects", "_objects.csv")
 
 
 def _has_volume(result: Segmentation) -> bool:

@@ -3,11 +3,12 @@
 from functools import partial
 
 from PySide6.QtCore import QObject, QPointF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QPainter
 
 from fcm_seg.measuring.uncertainty import Place, uncertain_places
 from fcm_seg.segmentation.result import Segmentation
 
+from .. import theme
 from ..commands import Commands
 from ..jobs import JobRunner
 from ..messages import Messages
@@ -121,6 +122,6 @@ class UncertaintyTour(QObject):
     def _paint(self, painter: QPainter, canvas: Canvas) -> None:
         if place := self.current:
             spot = canvas.transform.map(QPointF(place.column + 0.5, place.row + 0.5))
-            for pen in (QPen(QColor(0, 0, 0, 170), 3.5), QPen(QColor("white"), 1.5)):
+            for pen in theme.outlined_pens(1.5):
                 painter.setPen(pen)
                 painter.drawEllipse(spot, _RING, _RING)

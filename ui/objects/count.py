@@ -2,15 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import QPointF, QSignalBlocker
-from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QPushButton, QToolButton, QWidget
+from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QComboBox, QPushButton, QToolButton, QWidget
 
-from fcm_seg.files.export import save_one
-from fcm_seg.files.writing.tables import clipboard_text, rows_of
+from fcm_seg.files.writing.tables import rows_of
 from fcm_seg.measuring.finding import Objects, find_objects, likeliest_class
 from fcm_seg.measuring.headings import Measure, count_text, measures
 from fcm_seg.measuring.objects import class_objects
@@ -24,20 +21,20 @@ from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
 
 from .. import theme
-from ..charts import chart_job
+from ..charts import Chart, chart_job
 from ..commands import Commands
-from ..files.exporting import TABLES, Exporter
+from ..files.exporting import TABLES, Exporter, Sheet
 from ..inspection.drawer import Drawer
 from ..jobs import JobRunner
-from ..number_boxes import decimal_mark
 from ..panes.board import Board
 from ..panes.renderer import Renderer
 from ..panes.viewport import Viewport
 from ..session import Session
+from ..tables import CopyKey
 from ..tools.toolbox import Toolbox
-from ..widgets import ElidedLabel, action_button, column, having, label, row, tooltip
+from ..widgets import ElidedLabel, action_button, column, having, label, list_classes, row, tooltip
 from .controls import CountingControls
-from .object_list import CopyKey, ObjectList
+from .object_list import ObjectList
 from .overlay import OutlineOverlay
 from .tools import Cut, Join, change_drawn
 
@@ -55,24 +52,6 @@ class _Counted(NamedTuple):
     found: Objects
     columns: Columns
     measures: dict[str, Measure]
-
-
-class _Chart(QWidget):
-    def __init__(self, resized: Any) -> None:
-        super().__init__()
-        self.picture, self._resized = QImage(), resized
-        self.setMinimumSize(170, 110)
-
-    def show_picture(self, picture: QImage) -> None:
-        self.picture = picture
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.drawImage(0, 0, self.picture)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._resized()
 
 
 class CountDrawer(Drawer):
@@ -94,7 +73,9 @@ class CountDrawer(Drawer):
     ) -> None:
         super().__init__(session, jobs, commands, renderer)
         self._exporter, self._tools, self._board, self._viewport = exporter, tools, board, viewport
-        self._number = self._guess = self._chosen = 0  # the class on show, one that we chose, and an object
+        self._number = 0  # of the class on show
+        self._guess = 0  # the class that was chosen for the user, until they confirm or change it
+        self._chosen = 0  # the selected object's id
         self._counted: _Counted | None = None
         self._is_open = self._has_enlarged = False
         self._strokes = Cut(session, viewport), Join(session, viewport)
@@ -103,7 +84,8 @@ class CountDrawer(Drawer):
         having(self._classes, minimumWidth=150, maximumWidth=200, toolTip="The class to count")
         self.headline, self.details = label(role="title"), ElidedLabel(role="muted")
         buttons = [action_button(tools.add(tool, False), tool.action.title()) for tool in self._strokes]
-        self._controls, self.table, self.chart = CountingControls(*buttons), ObjectList(), _Chart(self._plot)
+        self._controls, self.table, self.chart = CountingControls(*buttons), ObjectList(), Chart()
+        self.chart.setMinimumSize(170, 110)
         self._controls.setFixedWidth(_CONTROLS_WIDTH)
         self._plotted = having(QComboBox(), objectName="histogram_of", accessibleName="Histogram of")
         self._plotted.setToolTip("What the histogram shows. D10, D50 and D90 are percentiles by number.")
@@ -122,6 +104,7 @@ class CountDrawer(Drawer):
         self._classes.activated.connect(lambda place: self._count_class(place + 1))
         self._controls.changed.connect(self._change)
         self._plotted.activated.connect(self._plot)
+        self.chart.resized.connect(self._plot)
         self._overlay.clicked.connect(self._choose)
         self.table.chosen.connect(self._go_to)
         self.action.triggered.connect(self._begin)
@@ -239,11 +222,7 @@ class CountDrawer(Drawer):
             return
         if self._number not in result.numbers or (chosen and self._number not in chosen):
             self._number = chosen[0] if chosen else len(result.numbers)
-        with QSignalBlocker(self._classes):
-            self._classes.clear()
-            for style, name in zip(result.model.classes, result.model.names, strict=True):
-                self._classes.addItem(theme.swatch(style.colour), name)
-            self._classes.setCurrentIndex(self._number - 1)
+        list_classes(self._classes, result.model, self._number)
         unit = self._counted.measures["diameter"].unit if self._counted else Voxel.of(result).unit
         self._controls.show_counting(self._counting, unit)
         self._start.setVisible(not self._counting)
@@ -301,29 +280,22 @@ class CountDrawer(Drawer):
     def _plot(self) -> None:
         if not (self._counted and self._session.result and self._counting and self.isVisible()):
             self._jobs.drop("histogram")
-            return self.chart.show_picture(QImage())
+            return self.chart.show_image(None)
         colour = self._session.result.model.classes[self._number - 1].colour
         chart = "", self._counted.measures[self._plotted.currentData()], colour
         self._jobs.submit(
-            "histogram", chart_job(self.chart, partial(_histogram, chart)), self.chart.show_picture
+            "histogram", chart_job(self.chart, partial(_histogram, chart)), self.chart.show_image
         )
 
     def _copy(self) -> None:
-        def text(number: int, result: Segmentation, progress: Progress) -> str:
+        def sheet(number: int, result: Segmentation, progress: Progress) -> Sheet:
             columns = class_objects(result, number, progress)
-            return clipboard_text(list(columns), rows_of(columns), decimal_mark())
+            return list(columns), rows_of(columns)
 
-        def put(text: str) -> str:
-            QApplication.clipboard().setText(text)
-            return "Copied the objects."
-
-        self._exporter.copy(partial(text, self._number), put, "Counting")
+        self._exporter.copy_table(partial(sheet, self._number), "the objects", "Counting")
 
     def _save(self, what: str, ending: str, filters: str) -> None:
-        def write(number: int, result: Segmentation, path: Path, progress: Progress) -> None:
-            save_one(result, what, path, number, progress=progress)
-
-        self._exporter.save_file(ending, filters, partial(write, self._number))
+        self._exporter.save_data(what, ending, filters, self._number)
 
     def _save_histogram(self) -> None:
         number, name = self._number, self._plotted.currentData() or "diameter"

@@ -1,18 +1,17 @@
 """The table of one class's objects, which may have millions of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QEvent, QObject, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QTableView, QTableWidgetItem
+from PySide6.QtCore import QAbstractTableModel, QObject, Qt, Signal
+from PySide6.QtWidgets import QTableView
 
 from fcm_seg.measuring.headings import Measure
 from fcm_seg.measuring.units import rounded
 
 from ..number_boxes import localised
-from ..widgets import tooltip
+from ..tables import style_table
 
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -83,50 +82,3 @@ class ObjectList(QTableView):
         if not self._is_following and (rows := self.selectionModel().selectedRows()):
             self._id = int(self._rows.order[rows[0].row()]) + 1
             self.chosen.emit(self._id)
-
-
-def style_table(table: QTableView) -> None:
-    """Quiet rows, of which one is selected at a time."""
-    table.setShowGrid(False)
-    table.setWordWrap(False)
-    table.setAlternatingRowColors(True)
-    table.setTabKeyNavigation(False)
-    table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-    table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-    table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-    table.verticalHeader().hide()
-    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 10)
-    table.horizontalHeader().setHighlightSections(False)
-    table.horizontalHeader().setResizeContentsPrecision(0)
-
-
-def table_item(text: str, place: int, tip: str = "") -> QTableWidgetItem:
-    """The first column is of names, and the others of numbers."""
-    item = QTableWidgetItem(text)
-    side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
-    item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
-    item.setToolTip(tooltip(tip) if tip else "")
-    return item
-
-
-def number_item(text: str) -> QTableWidgetItem:
-    item = table_item(localised(text), 1)
-    item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
-    return item
-
-
-class CopyKey(QObject):
-    """In a table, Ctrl+C copies it and not a pane."""
-
-    def __init__(self, table: QTableView, copy: Callable[[], object]) -> None:
-        super().__init__(table)
-        self._copy = copy
-        table.installEventFilter(self)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if not (isinstance(event, QKeyEvent) and event.matches(QKeySequence.StandardKey.Copy)):
-            return False
-        if event.type() == QEvent.Type.KeyPress:
-            self._copy()
-        event.accept()
-        return True

@@ -2,16 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
-from PySide6.QtWidgets import QApplication, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 
 from fcm_seg.errors import InputError
-from fcm_seg.files.export import save_one
-from fcm_seg.files.writing.tables import clipboard_text
 from fcm_seg.measuring.rois import roi_table
 from fcm_seg.measuring.stacks import Layout, Voxel
 from fcm_seg.measuring.units import sizes_shown
@@ -21,18 +18,17 @@ from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
 
 from ..commands import Commands
-from ..files.exporting import TABLES, Exporter
+from ..files.exporting import Exporter, Sheet
 from ..inspection.drawer import Drawer
 from ..jobs import JobRunner
-from ..number_boxes import decimal_mark
 from ..panes.board import Board
 from ..panes.canvas import Canvas
 from ..panes.renderer import Renderer
 from ..panes.viewport import Viewport
 from ..session import Session
+from ..tables import CopyKey, number_item, style_table, table_item
 from ..tools.toolbox import Toolbox
 from ..widgets import ElidedLabel, action_button, column, having
-from .object_list import CopyKey, number_item, style_table, table_item
 from .tools import (
     REGION_COLOUR,
     EllipseRegion,
@@ -189,23 +185,14 @@ class RegionsDrawer(Drawer):
         replace_region(self._session, "deleting", self._listed[self.table.currentRow()])
 
     def _copy(self) -> None:
-        def text(result: Segmentation, progress: Progress) -> str:
+        def sheet(result: Segmentation, progress: Progress) -> Sheet:
             rows = roi_table(result, progress=progress)
-            return clipboard_text(
-                list(rows[0]) if rows else (), [list(row.values()) for row in rows], decimal_mark()
-            )
+            return list(rows[0]) if rows else (), [list(row.values()) for row in rows]
 
-        def put(text: str) -> str:
-            QApplication.clipboard().setText(text)
-            return "Copied the regions' table."
-
-        self._exporter.copy(text, put, "Measuring")
+        self._exporter.copy_table(sheet, "the regions' table", "Measuring")
 
     def _save(self) -> None:
-        def write(result: Segmentation, path: Path, progress: Progress) -> None:
-            save_one(result, "regions", path, progress=progress)
-
-        self._exporter.save_file("_regions.csv", TABLES, write)
+        self._exporter.save_data("regions", "_regions.csv")
 
     def _paint(self, painter: QPainter, canvas: Canvas) -> None:
         document, chosen = self._session.document, self.table.currentRow() if self.isVisible() else -1

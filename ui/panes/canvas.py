@@ -4,14 +4,12 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
-    QColor,
     QEnterEvent,
     QKeyEvent,
     QMouseEvent,
     QNativeGestureEvent,
     QPainter,
     QPaintEvent,
-    QPen,
     QRegion,
     QWheelEvent,
 )
@@ -103,7 +101,7 @@ class Canvas(ViewportWidget):
         assert self._viewport.pointer is not None
         spot = self.transform.map(self._viewport.pointer)
         arms = [QLineF(spot + QPointF(*way) * 3, spot + QPointF(*way) * 10) for way in _ARROWS.values()]
-        for pen in (QPen(QColor(0, 0, 0, 170), 3), QPen(QColor("white"), 1.2)):
+        for pen in theme.outlined_pens(1.2):
             painter.setPen(pen)
             painter.drawLines(arms)
 

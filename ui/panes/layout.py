@@ -13,7 +13,7 @@ from .pane import HEADER_HEIGHT, trim
 GAP = 8
 MAIN_PANES = 3
 _NARROWEST = 140
-_NARROWEST_LEAD, _NARROWEST_LARGE = 270, 540  # that their controls fit
+_NARROWEST_LEAD, _NARROWEST_LARGE = 270, 540  # so that their controls fit
 _SHORTEST_PICTURE = 24
 _SMALLEST_PICTURE = 96  # along its longer side; below that the grid scrolls
 _SCROLLING_WIDTH = 170
@@ -27,7 +27,7 @@ _SPLITS = [share / 100 for share in range(34, 88, 2)]
 
 class Layout(NamedTuple):
     leads: list[QRect]
-    opening: QRect  # through which the rest are seen
+    opening: QRect  # the scroll area that shows the other panes
     rest: list[QRect]  # from its top left corner; they scroll if they reach beyond it
 
 
@@ -62,7 +62,7 @@ def lay_out(room: QRect, aspect: float, maps: int, is_large: bool) -> Layout:
     """For the main panes and `maps` more. The large view does not depend on `maps`, so it stays put."""
     size = room.width(), room.height()
     leads = _large(*size, aspect) if is_large else _side_by_side(*size, aspect, min(maps, _MOST_FITTED))
-    left, top = _beyond(leads, *size)
+    left, top = _corner_of_rest(leads, room.width())
     opening = room.adjusted(left, top, 0, 0)
     count = max(1, MAIN_PANES - leads.panes + maps)
     rest = _best_grid(count, opening.width(), opening.height(), aspect)
@@ -86,9 +86,8 @@ def _side_by_side(width: int, height: int, aspect: float, maps: int) -> _Grid:
     def merit(leads: _Grid) -> float:
         count = max(1, MAIN_PANES - leads.panes + maps)
         lead, other = leads.picture(aspect, True), _rest_picture(leads, count, width, height, aspect)
-        if _leaves_room(
-            leads, width, height, _NARROWEST + _SCROLL_BAR
-        ):  # to scroll in, which is no worse for being longer
+        # A grid with room to scroll never has to shrink its pictures further.
+        if _leaves_room(leads, width, height, _NARROWEST + _SCROLL_BAR):
             other = max(other, _SMALLEST_PICTURE * min(aspect, 1) * 0.7)
         if min(lead, other) <= 0:
             return -1000
@@ -118,18 +117,18 @@ def _candidates(count: int, width: int, height: int) -> Iterator[_Grid]:
         yield _Grid(count, columns, round(width * split), height)
 
 
-def _beyond(leads: _Grid, width: int, height: int) -> tuple[int, int]:
-    """The corner of what the leading panes leave."""
+def _corner_of_rest(leads: _Grid, width: int) -> tuple[int, int]:
+    """The top left corner of the room that the leading panes leave."""
     return (round(leads.width) + GAP, 0) if leads.width < width else (0, round(leads.height) + GAP)
 
 
 def _leaves_room(leads: _Grid, width: int, height: int, across: int) -> bool:
-    left, top = _beyond(leads, width, height)
+    left, top = _corner_of_rest(leads, width)
     return width - left >= across and height - top >= trim(0) + _SMALLEST_PICTURE
 
 
 def _rest_picture(leads: _Grid, count: int, width: int, height: int, aspect: float) -> float:
-    left, top = _beyond(leads, width, height)
+    left, top = _corner_of_rest(leads, width)
     grid = _best_grid(count, width - left, height - top, aspect)
     return grid.picture(aspect) if grid.cell[0] >= _NARROWEST else 0
 

@@ -34,7 +34,7 @@ from ..session import Session
 _THUMBNAIL = QSize(320, 220)
 _KEPT_PICTURES = 160
 _REFRESH_MILLISECONDS = 150
-_FOREGROUND = ("solve", "edit", "image", "preview", "settle")  # lanes that the user is waiting for
+
 
 Key = tuple[str, str]  # the fingerprints of what all images share, and of one's own work
 
@@ -82,7 +82,7 @@ class Results(QObject):
         return restyled(known.outcome, self.model) if known and self.model else None
 
     def outcomes(self) -> dict[int, Outcome]:
-        """Of those that are measured. Their classes may go by earlier names."""
+        """The outcomes of the measured images. Their classes may still have earlier names."""
         return {index: known.outcome for index in range(len(self.entries)) if (known := self._current(index))}
 
     def picture(self, index: int) -> tuple[QImage | None, bool]:
@@ -201,7 +201,7 @@ class Results(QObject):
             self._queue()
 
     def _queue(self) -> None:
-        """From the image on show onwards."""
+        """Queue the unmeasured images, starting with the one on show."""
         count, first = len(self.entries), self._document.index if self._document else 0
         order = (*range(first, count), *range(first))
         self._pending = deque(index for index in order if not self._current(index))
@@ -210,7 +210,7 @@ class Results(QObject):
 
     def _go_on(self) -> None:
         document, jobs = self._document, self._jobs
-        is_in_the_way = self._session.is_solving or jobs.labelled or jobs.is_busy(*_FOREGROUND)
+        is_in_the_way = self._session.is_solving or jobs.is_user_waiting
         if not document or self._awaits_saved or is_in_the_way:
             return
         for lane in self._lanes:

@@ -16,6 +16,7 @@ from fcm_seg.segmentation.drawing import Stroke
 from fcm_seg.segmentation.marks_use import decided
 from fcm_seg.segmentation.result import Segmentation
 
+from .. import theme
 from ..panes.viewport import Viewport, ViewportWidget
 from ..session import Session
 from .ink import Ink
@@ -118,7 +119,7 @@ class Brush(LineTool):
         super().paint(painter, canvas, in_hand)
         if in_hand and self._viewport.pointer is not None and (canvas.underMouse() or canvas.hasFocus()):
             reach = (self.radius.value() + 0.5) * canvas.scale
-            for pen in (QPen(QColor(0, 0, 0, 170), 3), QPen(QColor("white"), 1.2)):
+            for pen in theme.outlined_pens(1.2):
                 painter.setPen(pen)
                 painter.drawEllipse(canvas.transform.map(self._viewport.pointer), reach, reach)
 

@@ -30,7 +30,7 @@ def test_one_click_counts_and_outlines_the_objects(particles):
     ground = particles.colour_at(particles.board.image, 30, 30)
     dock = counting(particles)
     assert dock.headline.text() == "6 separated objects" and dock.table.model().rowCount() == 6
-    assert not dock.chart.picture.isNull()
+    assert dock.chart.image and not dock.chart.image.isNull()
     across = [particles.colour_at(particles.board.image, x / 4, 30) for x in range(150, 180)]
     assert (255, 235, 0) in across and particles.colour_at(particles.board.image, 30, 30) == pytest.approx(
         ground, abs=15

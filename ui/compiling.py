@@ -39,7 +39,7 @@ def set_warming(is_warming: bool) -> None:
 
 
 def is_warming() -> bool:
-    """Whether a second process is compiling, so that work which can wait had better."""
+    """Whether the warm-up process is compiling. Optional work waits meanwhile."""
     return _Activity.is_warming
 
 

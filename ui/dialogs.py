@@ -37,9 +37,9 @@ def file_to_open(parent: QWidget, title: str, filters: str) -> Path | None:
 
 
 def files_to_open(parent: QWidget, title: str, filters: str) -> list[Path]:
-    names = QFileDialog.getOpenFileNames(parent, title, str(last_folder()), filters, options=_SHORT_FILTERS)[
-        0
-    ]
+    names, _ = QFileDialog.getOpenFileNames(
+        parent, title, str(last_folder()), filters, options=_SHORT_FILTERS
+    )
     return [path for path in map(_remembered, names) if path]
 
 

@@ -120,7 +120,7 @@ class Notices:
             self._messages.show("notice", text, [(name, partial(self._answer, act)) for name, act in buttons])
 
     def _answer(self, act: Callable[[], object]) -> None:
-        self._shown = []  # answered is not dismissed, so a notice returns if the answer is undone
+        self._shown = []  # not counted as dismissed, so the notice returns if the answer is undone
         act()
 
 

@@ -61,7 +61,7 @@ class Session(QObject):
         self.plane = 0
         self.picked = 1  # the class that the brush paints; one past the last is a new class
         self.expanded: frozenset[int] = frozenset()  # the classes whose clusters each have a map
-        self.wanted_image: int | None = None  # that is on its way
+        self.wanted_image: int | None = None  # the index of an image that is being opened
         self.fit_seconds: float | None = None
         self._jobs = jobs
         self._first_settings = Settings()
@@ -72,8 +72,8 @@ class Session(QObject):
         self._draft: Change | None = None  # of the edit under way
         self._edits_waiting = 0
         self._scrubbing = False
-        self._rereads = False  # the image on show, whose file has changed
-        self._has_new_strokes = False  # that `result` does not hold
+        self._rereads = False  # whether the image on show must be read again from its file
+        self._has_new_strokes = False  # whether there are strokes that `result` lacks
 
     @property
     def document(self) -> Document | None:
@@ -327,8 +327,8 @@ class Session(QObject):
             self.plane = self.history.current.image.plane
             return self._solve()
         # A stroke that is undone on another plane should be seen to go.
-        for stroke in set(before.marks.strokes) ^ set(self.history.current.marks.strokes):
-            if len(before.marks.strokes) != len(self.history.current.marks.strokes):
+        if len(before.marks.strokes) != len(self.history.current.marks.strokes):
+            for stroke in set(before.marks.strokes) ^ set(self.history.current.marks.strokes):
                 self.plane = self.plane if stroke.plane is None else stroke.plane
         if self.document is not before:
             self._solve()

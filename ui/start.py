@@ -76,7 +76,7 @@ class StartPanel(QScrollArea):
             self._jobs.submit("samples", lambda _: [*map(_thumbnail, pictures)], self._show_thumbnails)
 
     def close_drawer(self) -> None:
-        """The dock that a sample has opened is not the user's, and so must not outlast it."""
+        """Close the dock that a sample has opened, since the user did not ask for it."""
         if self._drawer:
             self._drawer.hide()
         self._drawer = None

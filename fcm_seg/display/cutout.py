@@ -9,17 +9,17 @@ import numpy as np
 from fcm_seg.compiled import kernel
 from fcm_seg.display.looks import ChannelLook, check_softness
 from fcm_seg.display.matte import HALO, TILE, Cells, Piece, Whole, piece_of, solved_class, whole_matte
-from fcm_seg.display.matte_inputs import Looks, certain_in, rim_counts, shown_picture
+from fcm_seg.display.matte_inputs import Looks, certain_in, shown_picture
 from fcm_seg.imaging.window import Window
 from fcm_seg.matting.grids import blurred
-from fcm_seg.measuring.masks import class_mask
+from fcm_seg.measuring.masks import class_mask, rim_counts
 from fcm_seg.progress import Progress, in_turn, no_progress, portion
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.threads import run_parallel
 from fcm_seg.vector_maths import f32
 
 DEFAULT_SOFTNESS = 0.5  # the edge as the image shows it
-_NARROW = 3  # the step from which a preview would not show the narrow band
+_NARROW = 3  # from this step on, a preview is too coarse to show the band along the edge
 _FEATHER = (2.0, 1 / 400, HALO / 4)  # sigma at a softness of 1: the least, by the image's side, and the most
 
 
@@ -107,10 +107,7 @@ def _fill(
     tile: Window,
 ) -> None:
     """Put one tile into the `pictures`, by class, that hold every `step`-th pixel of the window."""
-    part = tile.clipped(window)
-    part = part._replace(
-        top=part.top + (window.top - part.top) % step, left=part.left + (window.left - part.left) % step
-    )
+    part = tile.aligned_within(window, step)
     if part.is_empty:
         return
     outer = (
@@ -148,7 +145,7 @@ def _check(result: SegmentedPlane, numbers: Sequence[int], softness: float) -> N
 def _preview(
     result: SegmentedPlane, number: int, solved: int, finish: Finish, window: Window, step: int
 ) -> np.ndarray:
-    """Without the tiles, whose detail would be skipped."""
+    """A cut-out from the whole image's matte alone, without solving any tile at full size."""
     if whole := whole_matte(result, solved, finish.looks):
         piece = whole.preview(window, step) if isinstance(whole, Cells) else whole.at(window.slices(step))
         piece = piece if number == solved else piece.inverted()

@@ -62,14 +62,10 @@ def render_marks(
 def _see_through_picks(
     layer: np.ndarray, values: np.ndarray, document: Document, window: Window, step: int
 ) -> None:
-    """A picked object is only tinted, or it could not be seen for its own mark."""
+    """Make the marks of picked objects translucent, so that the objects stay visible."""
     for stroke in document.marks.strokes:
         if stroke.stencil and stroke.plane in (None, document.image.plane):
-            part = stroke.bounds.clipped(window)
-            part = part._replace(
-                top=part.top + (window.top - part.top) % step,
-                left=part.left + (window.left - part.left) % step,
-            )
+            part = stroke.bounds.aligned_within(window, step)
             if not part.is_empty:
                 cells = part.slices_in(window, step)
                 is_own = stroke.stencilled(part, step) & (values[cells] == stroke.value)

@@ -18,7 +18,6 @@ from fcm_seg.display.matte_inputs import (
     filled,
     has_picks,
     pixel_memberships,
-    rim_counts,
 )
 from fcm_seg.imaging.window import Window
 from fcm_seg.matting.alpha import Hints, estimate_alpha, is_trimap, steeper
@@ -26,7 +25,7 @@ from fcm_seg.matting.detail import alpha_along_edge, alpha_from_coarse, is_mixed
 from fcm_seg.matting.foreground import refined, unmixed
 from fcm_seg.matting.grids import enlarged, grown, reduced
 from fcm_seg.matting.neighbours import second_opinion
-from fcm_seg.measuring.masks import class_mask
+from fcm_seg.measuring.masks import class_mask, rim_counts
 from fcm_seg.progress import Progress, no_progress, portion
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.threads import run_parallel
@@ -37,7 +36,7 @@ HALO = 24
 _LEVELS = 3  # of a tile's own search for pure colours, as far as the halo allows
 _MOST_CELLS, _CELLS_IN_ALL = 750_000, 3_000_000  # for one class, and for all of them together
 _FINE = 0.6  # the share of a class that lies along its edge, from which it is a fine mixture
-_SURE = 0.9  # the membership with which a speck that is smaller than a cell stays
+_SURE = 0.9  # a speck smaller than a cell is kept if its membership reaches this
 _EDGE_GAIN = 1.1
 f16 = np.float16
 

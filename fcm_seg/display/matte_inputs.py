@@ -84,7 +84,7 @@ def _values(raster: Any, window: Window, step: int = 1) -> np.ndarray:
 
 
 def pixel_memberships(result: SegmentedPlane, number: int, step: int) -> np.ndarray:
-    """Of every `step`-th pixel, by its own look: under `regions`, before any spreading to the edges."""
+    """A class's membership at every `step`-th pixel from its own features, ignoring superpixels."""
     own = result.predictor
     predictor = (own.by_pixel if isinstance(own, SuperpixelPredictor) else None) or own
     whole = result.image.info.window
@@ -92,13 +92,6 @@ def pixel_memberships(result: SegmentedPlane, number: int, step: int) -> np.ndar
     return np.vstack(
         run_parallel(lambda strip: predictor.predict(strip, step).memberships()[number - 1], strips)
     )
-
-
-def rim_counts(result: SegmentedPlane) -> np.ndarray:
-    """For each label, how much of the image's rim it has."""
-    labels = result.footprint
-    rim = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
-    return np.bincount(rim, minlength=len(result.numbers) + 1)
 
 
 def filled(valid: np.ndarray | None, *layers: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterable
 
 from fcm_seg.imaging.source import NotSample, PixelSize
-
-_THOUSANDS = ("pm", "nm", "µm", "mm", "m", "km")
+from fcm_seg.measuring.units import METRIC_UNITS
 
 
 def scale_bar(pixel_size: PixelSize, longest_pixels: float) -> tuple[float, str]:
@@ -14,10 +13,10 @@ def scale_bar(pixel_size: PixelSize, longest_pixels: float) -> tuple[float, str]
     power = math.floor(math.log10(longest))
     length = 10**power * max(digit for digit in (1, 2, 5) if digit == 1 or digit * 10**power <= longest)
     shift = 0
-    if unit in _THOUSANDS:
-        place = _THOUSANDS.index(unit)
-        shift = min(max(power // 3, -place), len(_THOUSANDS) - 1 - place)
-        unit = _THOUSANDS[place + shift]
+    if unit in METRIC_UNITS:
+        place = METRIC_UNITS.index(unit)
+        shift = min(max(power // 3, -place), len(METRIC_UNITS) - 1 - place)
+        unit = METRIC_UNITS[place + shift]
     return length / pixel_size.width, f"{length / 1000**shift:g} {unit}"
 
 

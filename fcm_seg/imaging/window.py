@@ -64,6 +64,11 @@ class Window(NamedTuple):
         """Clipped to the whole image, without shifting the grid of its every `step`-th pixel."""
         return self.clipped(whole._replace(top=self.top % step, left=self.left % step))
 
+    def aligned_within(self, outer: "Window", step: int) -> "Window":
+        """Clipped to `outer`, and starting on the grid of every `step`-th pixel of `outer`."""
+        top, left, bottom, right = self.clipped(outer)
+        return Window(top + (outer.top - top) % step, left + (outer.left - left) % step, bottom, right)
+
     def split(self, height: int, width: int) -> list["Window"]:
         """Tiles of at most this size that cover the window, row by row."""
         return [

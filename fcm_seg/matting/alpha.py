@@ -28,16 +28,16 @@ _LOOSE, _LOOSE_BLUR = 35.0, 0.054  # the same, as a gain, for loose hair and wid
 _TELLING = 0.5  # the contrast between two colours at which their mixtures count half as softness
 _TAIL = 0.03  # of the first alpha, from which a pixel is in the second band
 
-# How well a mixture fits, how far its colours lie and how they differ set how much of its pull it has.
+# The weight of the sampled alpha, and the scales of misfit, distance and contrast that reduce it.
 _SAMPLES, _MISFIT, _FAR, _CONTRAST = 0.03, 0.01, 0.25, 0.1
 _SAMPLE_GAIN, _LEAST_MISFIT = 6.0, 0.004  # a mixture is made steeper as its alpha is less exact
-# The pull of the mask, in the first solve: by itself, in an opened band, and where the colours are murky.
+# The mask's weight in the first solve: as a rule, in an opened band, and where the sides' colours overlap.
 _MASK, _OPENED, _MURKY = 0.01, 1e-4, 0.2
-_ROUGH, _ROUGH_MURKY = 0.003, 0.03  # and of the first alpha, in the second
+_ROUGH, _ROUGH_MURKY = 0.003, 0.03  # the first alpha's weight in the second solve
 _NOISE = 3e-7
 _FIRST_ROUNDS, _SECOND_ROUNDS = 60, 40
 _ROUGH_GAIN, _SOFT_GAIN = 1.3, 1.07
-_CRISP_GAIN, _MURKY_GAIN = 0.8, 1.5  # added to the latter
+_CRISP_GAIN, _MURKY_GAIN = 0.8, 1.5  # added to `_SOFT_GAIN`
 
 
 class Hints(NamedTuple):
@@ -73,7 +73,7 @@ def estimate_alpha(colours: np.ndarray, hints: Hints) -> tuple[np.ndarray, np.nd
 
 
 def steeper(alpha: np.ndarray, gain: float | np.ndarray) -> np.ndarray:
-    """Most pixels are wholly one side, and noise would leave them a haze."""
+    """Stretch alpha about 0.5, so that noise leaves no haze on pixels that are opaque or clear."""
     return np.asarray(((alpha - 0.5) * gain + 0.5).clip(0, 1))
 
 

@@ -9,7 +9,7 @@ from fcm_seg.vector_maths import f32
 
 _REACH = 3  # pixels each way from a mask's edge
 _MASK, _OPENED = 0.02, 0.002  # how strongly the mask holds alpha, by itself and under the brush
-_GUESS, _UNSURE = 0.06, 0.02  # and a guess from colours that are far apart, or alike
+_GUESS, _UNSURE = 0.06, 0.02  # a guess's weight: what contrast adds at most, and the least
 _CONTRAST = 0.08  # between the two sides' colours, below which they say little
 _NOISE = 3e-5
 _ROUNDS = 12

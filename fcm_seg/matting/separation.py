@@ -8,7 +8,7 @@ from fcm_seg.vector_maths import f32
 
 _AROUND = 0.027  # of the picture's side
 _NOISE = 0.025  # the least spread of a side's colours
-_MURKY, _CALM = 3.5, 50.0  # the squared distances at which each is a half
+_MURKY, _CALM = 3.5, 50.0  # the squared Fisher distances at which murkiness and calm are 0.5
 
 
 def separation(colours: np.ndarray, cover: np.ndarray, size: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from fcm_seg.segmentation.segmented import SegmentedPlane
 _TENTHS = np.array([-1.28155, 1.28155])  # where a normal distribution reaches 10% and 90%
 _MOST_STATIONS = 300
 _ONE_STEP = 0.002  # the share of a profile's variance, beyond noise, that a single step may leave unexplained
-_CLEAN_STEP = 0.25  # where more is left, it may be no step but the grain of two textures
+_CLEAN_STEP = 0.25  # a fit that leaves more unexplained may be of two textures, and not of a step
 _CLEARLY_BETTER = 0.4  # the share of what a Gaussian step leaves unexplained that a free shape must explain
 
 
@@ -30,7 +30,7 @@ class _Step(NamedTuple):
     sigma: float  # of the Gaussian step that is as wide
     slant: float  # radians between the line and the boundary's normal
     unexplained: float  # the share of the pixels' variance, beyond noise
-    scatter: float = 0.0  # and with it
+    scatter: float = 0.0  # the same share, with the noise included
 
 
 def find_boundary(
@@ -168,7 +168,7 @@ def _fit_step(
 
 
 def _noise(residuals: np.ndarray) -> float:
-    """The part of their variance that neighbours do not share."""
+    """The variance of the noise, estimated from the differences between neighbouring residuals."""
     return float(np.mean(np.diff(residuals) ** 2) / 2)
 
 
@@ -178,5 +178,5 @@ def _shape(values: np.ndarray) -> tuple[float, float]:
 
 
 def _sigma(free: float) -> float:
-    """Never 0, since the pixels themselves are wider than that."""
+    """A step's sigma from an unconstrained parameter of the fit. It is at least 0.1 pixels."""
     return float(np.hypot(free, 0.1))

@@ -29,7 +29,7 @@ class ImageUnits:
 
     @property
     def colour_names(self) -> tuple[str, ...]:
-        """As columns beside `class` and `name`, so channels of the same name are told apart."""
+        """Column names, numbered where they would repeat or clash with `class` and `name`."""
         names = (*self._added, *self.colour.names)
         taken = ("class", "name", *names)
         return tuple(
@@ -38,7 +38,7 @@ class ImageUnits:
 
     @property
     def distance(self) -> float:
-        """What a distance of 1 between points comes to."""
+        """A distance of 1 in feature space, in the image's units."""
         return self.colour.unit
 
     def colours(self, points: np.ndarray) -> np.ndarray:

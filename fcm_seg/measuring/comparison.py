@@ -10,8 +10,7 @@ from fcm_seg.imaging.arrays import as_image
 from fcm_seg.segmentation.segmented import SegmentedPlane
 from fcm_seg.settings import MAX_CLASSES
 
-UNSCORED, AGREES, EXTRA, MISSED = range(4)
-_OTHER = 255  # the reference's label for what no class stands for
+_OTHER = 255  # the label of reference values that match no class
 _MANY_VALUES = 16
 _SMUDGE = 0.05  # of white: how far saving as a JPEG moves a mask's flat areas
 
@@ -46,10 +45,10 @@ class Comparison:
             np.uint8,
         )
         if number is None:
-            codes = AGREES + (told[self.labels] != self.expected).view(np.uint8)
+            codes = 1 + (told[self.labels] != self.expected).view(np.uint8)
         else:
             ours, theirs = self.labels == number, self.expected == number
-            codes = AGREES + (ours & ~theirs).view(np.uint8) + 2 * (theirs & ~ours).view(np.uint8)
+            codes = 1 + (ours & ~theirs).view(np.uint8) + 2 * (theirs & ~ours).view(np.uint8)
         return np.asarray(codes * (self.expected > 0), np.uint8)
 
 
@@ -76,7 +75,7 @@ def compare_labels(result: SegmentedPlane, reference: Any, by_number: bool | Non
     named |= {style.colour.lower(): number for number, style in enumerate(result.model.classes, 1)}
     is_binary = has_zero and len(names) <= 2
     are_numbers = all(name in named for name in names[has_zero:])
-    # Other programs count classes from 0. Ours leave 0 out, and so must any mask that has no class to spare.
+    # 0 is a class in masks from other programs. It means unscored where the other values use up the classes.
     zero_counts = has_zero and (is_binary or (len(names) <= count and str(count) not in names))
     if by_number is None:
         by_number = (
@@ -85,7 +84,7 @@ def compare_labels(result: SegmentedPlane, reference: Any, by_number: bool | Non
     elif by_number and not are_numbers:
         raise InputError(f"The reference holds {', '.join(names)}, and the classes are 1 to {count}.")
     if by_number:
-        zero_counts = has_zero and is_binary and len(names) == 2
+        zero_counts = is_binary and len(names) == 2
         numbers = [named.get(name, _OTHER) for name in names]
     else:
         numbers = [_OTHER] * has_zero + _by_overlap(overlaps, has_zero, zero_counts)
@@ -154,7 +153,7 @@ def _values(result: SegmentedPlane, reference: Any) -> _Values:
         else pixels[..., 0] + np.uint8(0)
     )
     counted = codes if valid is None else codes[valid]
-    # Masks are long runs of one value, so the first of each is far less to sort.
+    # Masks are long runs of one value, so only the first pixel of each run is sorted.
     values = np.unique(counted.ravel()[np.flatnonzero(np.diff(counted.ravel(), prepend=np.nan))])
     if (
         len(values) > 2
@@ -168,7 +167,7 @@ def _values(result: SegmentedPlane, reference: Any) -> _Values:
 
 
 def _foreground(pixels: np.ndarray, distinct: int, is_coloured: bool, classes: int) -> np.ndarray | None:
-    """Of a black and white mask with soft edges, or of one that numbers its objects; None of any other."""
+    """The foreground of an antialiased binary mask or of an instance mask. None for a mask of classes."""
     values = pixels.max(axis=2).astype(np.float32)
     inner, top = values[1:-1, 1:-1], values.max()
     sides = values[:-2, 1:-1], values[2:, 1:-1], values[1:-1, :-2], values[1:-1, 2:]

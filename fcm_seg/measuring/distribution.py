@@ -12,14 +12,14 @@ _MOST_KEPT = 2000
 
 @dataclass(frozen=True)
 class Distribution:
-    """Small enough to be kept for every image of a study."""
+    """Percentiles and a sample of the values, small enough to keep for every image of a study."""
 
     count: int
     d10: float  # a tenth of the objects measure less
     d50: float
     d90: float
     unit: str
-    values: tuple[float, ...] = field(repr=False)  # in order; of very many, evenly spaced ranks
+    values: tuple[float, ...] = field(repr=False)  # sorted; evenly spaced quantiles if there are very many
 
     @classmethod
     def of(cls, values: np.ndarray, unit: str = "") -> "Distribution | None":

@@ -9,6 +9,7 @@ import numpy as np
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.window import Window
+from fcm_seg.measuring.masks import rim_counts
 from fcm_seg.measuring.memory import Memory, memory_of
 from fcm_seg.measuring.stacks import Layout, Voxel
 from fcm_seg.measuring.units import conversion
@@ -45,16 +46,15 @@ def counted_classes(result: SegmentedPlane) -> list[int]:
 
 
 def likeliest_class(result: SegmentedPlane) -> int:
-    """The class that looks most like objects: the stoutest, apart from the one that frames the picture."""
+    """The most compact class, leaving out the one with most of the image's border as the background."""
     labels, count = result.footprint, len(result.numbers) + 1
-    frame = np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]]
     inner = labels[1:, 1:][(labels[1:, 1:] == labels[:-1, 1:]) & (labels[1:, 1:] == labels[1:, :-1])]
-    stoutness = np.bincount(inner, minlength=count)[1:] / (
+    compactness = np.bincount(inner, minlength=count)[1:] / (
         np.bincount(labels.ravel(), minlength=count)[1:] + 1
     )
-    stoutness[np.bincount(frame, minlength=count)[1:].argmax()] = -1
-    stoutness[[each.ignored for each in result.model.classes]] = -2
-    return int(stoutness.argmax()) + 1
+    compactness[rim_counts(result)[1:].argmax()] = -1
+    compactness[[each.ignored for each in result.model.classes]] = -2
+    return int(compactness.argmax()) + 1
 
 
 def describe_counting(result: SegmentedPlane) -> dict[str, str]:
@@ -88,7 +88,7 @@ def object_ids(
 def find_objects(
     result: SegmentedPlane, number: int, split: bool | None = None, progress: Progress = no_progress
 ) -> Objects:
-    """By the class's own method, unless `split` names one."""
+    """The objects of a class, found by its own counting method unless `split` is given."""
     result.check_class(number)
     if result.image.is_lazy:
         raise InputError("Measuring objects needs the whole image, and this one is too large.")
@@ -98,7 +98,7 @@ def find_objects(
     counting = chosen or Counting(split=bool(split))
     edits, memory = result.document.object_edits if chosen else (), memory_of(result)
 
-    # Classes that nobody counts share one place, since the areas of many would take much memory.
+    # Classes that are not counted share one cache slot, to save memory.
     slot = number if chosen or counting.split or result.image.planes > 1 else 0
 
     def find() -> Objects:

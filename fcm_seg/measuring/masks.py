@@ -1,4 +1,4 @@
-"""A class as a mask."""
+"""A class as a mask, and how much of the image's border each class has."""
 
 import numpy as np
 
@@ -30,3 +30,10 @@ def class_mask(
         window,
     )
     return mask
+
+
+def rim_counts(result: SegmentedPlane) -> np.ndarray:
+    """How many pixels along the image's border have each label, in a small copy of the labels."""
+    labels = result.footprint
+    rim = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+    return np.bincount(rim, minlength=len(result.numbers) + 1)

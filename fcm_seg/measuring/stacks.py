@@ -8,7 +8,7 @@ from fcm_seg.imaging.source import ImageInfo
 from fcm_seg.measuring.units import conversion
 from fcm_seg.segmentation.segmented import SegmentedPlane
 
-_MOST_CORRECTION = 3  # a pixel size in another unit that is further off than this overrules the file's unit
+_MOST_CORRECTION = 3  # a pixel size corrected by a larger factor means that the file's unit is wrong
 
 
 class Layout(NamedTuple):
@@ -17,7 +17,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, info: ImageInfo) -> "Layout":
-        """Planes that the file does not name are taken for a volume's, unless it has a z axis too."""
+        """An unnamed axis of planes is taken as depth, unless the file also has a z axis."""
         names, sizes = zip(*info.plane_axes or [("plane", info.planes)], strict=True)
         planes, places = np.arange(info.planes).reshape(sizes), np.indices(sizes).reshape(len(sizes), -1)
         axes = {name: own for name, own in zip(names, places, strict=True) if name not in ("z", "plane")}

@@ -25,13 +25,13 @@ from fcm_seg.threads import run_parallel, thread_count
 _BLOCK = 1024  # twice that where texture gives each a wide halo
 _WIDE_HALO = 128
 _PIXELS_AT_ONCE = 2**22  # for each thread
-_MISFIT_LEVELS = 32  # of a byte, to a misfit of 1
+_MISFIT_LEVELS = 32  # the byte that stores a misfit of 1
 _STRATA, _STRATUM_CELLS, _STRATUM_CHANNELS = 64, 4, 8
-_GROUPS, _STUDENT = 16, 2.13  # of blocks, each left out in turn; and the 95% point of t for so many
+_GROUPS, _STUDENT = 16, 2.13  # the jackknife's groups of blocks, and Student's t at 95% for so many
 
 
 class Estimate(NamedTuple):
-    """By label, from 0."""
+    """The estimated number of pixels of each label, from 0."""
 
     pixels: np.ndarray
     margins: np.ndarray  # half the width of a 95% interval, in pixels
@@ -129,7 +129,7 @@ class Survey:
                 target[is_guessed] = guesses[layer, strata[is_guessed]] / levels
 
     def _plan(self) -> list[Window]:
-        """The blocks that are not wholly excluded, in an order whose every beginning is spread out."""
+        """The blocks that are not wholly excluded, in golden-ratio order so that the first few spread out."""
         image, excluded = self._result.image, self._result.annotated.excluded
         key = self.step, image.reductions.is_sharp  # a blurred overview serves too, with wider intervals
         self._strata = image.remember(key, lambda: _strata_of(image, self.step), "strata")

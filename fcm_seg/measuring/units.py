@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fcm_seg.files.reading.scale import length
 
-_LADDER = ("pm", "nm", "µm", "mm", "m", "km")
+METRIC_UNITS = ("pm", "nm", "µm", "mm", "m", "km")  # each a thousand times the last
 _LEAST, _MOST = 0.3, 500  # lengths in this range keep their unit, and their squares stay readable
 _POWERS = ("", "", "²", "³")
 
@@ -22,7 +22,7 @@ def suitable_unit(typical: float, unit: str) -> tuple[float, str]:
     """The factor and the unit in which to show lengths like `typical`."""
     if _LEAST <= typical < _MOST or unit in ("in", "ft"):
         return 1.0, unit
-    factors = ((conversion(unit, other), other) for other in _LADDER)
+    factors = ((conversion(unit, other), other) for other in METRIC_UNITS)
     return next(((by, other) for by, other in factors if by and _LEAST <= typical * by < _MOST), (1.0, unit))
 
 

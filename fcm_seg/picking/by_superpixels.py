@@ -70,7 +70,7 @@ class SuperpixelProposer:
         return inside, outside
 
     def _shares(self, cells: np.ndarray) -> np.ndarray:
-        """Of each superpixel, that lies in these cells."""
+        """The fraction of each superpixel that lies in these cells."""
         return np.bincount(self._cells[cells], minlength=self._count) / (self._graph.areas * cells.size)
 
     def _rankings(self, inside: np.ndarray, outside: np.ndarray, frame: np.ndarray) -> Iterator[np.ndarray]:

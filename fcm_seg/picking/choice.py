@@ -13,8 +13,8 @@ from fcm_seg.picking.proposals import Box, Click, Prompt, Proposals, frame_of
 
 _DEPTH_CELLS = 48  # across the area in which depths are measured
 _DEFIANCE = 100.0  # the cost of each click that a mask misses by more than a cell; more than all else
-_EVERYTHING = 0.98  # of the view: no object, and as a background it would swallow the things on it
-# An IoU that SAM expects. Among crowded cells it offers the whole field so, and size alone would choose that.
+_EVERYTHING = 0.98  # a mask that covers more of the view is no object
+# Masks whose predicted IoU is below this are penalised: among crowded cells, SAM proposes the whole field.
 _HOPELESS = 0.05
 
 

@@ -81,7 +81,7 @@ def stands_alone(document: Document) -> bool:
 
 
 def can_go_alone(document: Document) -> bool:
-    """Whether changing to `regions` for a first pick would overturn nothing that the user has built."""
+    """Whether a first pick can change the preset to `regions` without undoing any of the user's work."""
     is_named = any(each.name not in ("", BACKGROUND) for each in document.classes)
     is_begun = document.marks or document.entries or _corrects(document) or is_named
     return not (is_begun or document.image.is_lazy)
@@ -115,10 +115,8 @@ def add_object(
     # Beneath all other marks, which it must not change.
     marks = replace(document.marks, strokes=(ring, *document.marks.strokes))
     clusters = document.settings.clusters
-    return replace(document, marks=marks).with_settings(clusters=clusters and max(clusters, background)), (
-        body,
-        ring,
-    )
+    document = replace(document, marks=marks).with_settings(clusters=clusters and max(clusters, background))
+    return document, (body, ring)
 
 
 def remove_object(document: Document, shapes: Shapes, shown: Segmentation) -> Document:

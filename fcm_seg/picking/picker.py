@@ -42,7 +42,7 @@ class Pick:
 
     @cached_property
     def readings(self) -> list[int]:
-        """The best few proposals that clearly differ, from part to whole."""
+        """The indices of the best few proposals that clearly differ, from the smallest to the largest."""
         masks, defied, kept = self.proposals.masks, self.cues["defied"], list[int]()
         for index in np.argsort(-self.scores, kind="stable").tolist():
             is_wanted = len(kept) < _MOST_READINGS and defied[index] == defied.min()

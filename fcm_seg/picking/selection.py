@@ -20,17 +20,17 @@ class Selection:
 
     @cached_property
     def share(self) -> float:
-        """Of the extent."""
+        """The fraction of the extent that is selected."""
         return np.count_nonzero(self.field > 0) / self.field.size
 
     @property
     def cell(self) -> np.ndarray:
-        """The height and width of one, in pixels."""
+        """The height and width of one cell of the field, in pixels."""
         return np.divide(self.extent.shape(), self.field.shape)
 
     @cached_property
     def bounds(self) -> Window:
-        """Outside it, no pixel is picked."""
+        """The bounding box of the selection."""
         if not self.share:
             return Window(self.extent.top, self.extent.left, self.extent.top, self.extent.left)
         cells = Window.around(*np.nonzero(self.field > 0)).grown(1)
@@ -69,7 +69,7 @@ class Selection:
 
 
 def tidied(field: np.ndarray, prompt: Prompt) -> np.ndarray:
-    """Without specks and pinholes, and true to every click. The holes in a background are things."""
+    """The field without specks and pinholes, and true to every click. A background keeps its holes."""
     from scipy.ndimage import label
 
     field, least = field.copy(), _SPECK * np.count_nonzero(field > 0)

@@ -51,8 +51,8 @@ class Made(NamedTuple):
 
     picker: Picker
     pick: Pick
-    strokes: tuple[Stroke, ...]  # the object's first
-    left_preset: str | None = None  # if it changed to `regions`
+    strokes: tuple[Stroke, ...]  # the object's stroke, then any ring around it
+    left_preset: str | None = None  # the earlier preset, if this pick changed it to `regions`
 
 
 class Plan(NamedTuple):

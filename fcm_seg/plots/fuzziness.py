@@ -52,7 +52,7 @@ def fuzziness_values(
 
 
 def _paired(centres: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """In the order of the model's `own`, since two centres can change places during a fit."""
+    """The centres, matched to the order of the model's `own`, since a fit can swap two."""
     from scipy.optimize import linear_sum_assignment
 
     return centres[linear_sum_assignment(np.square(own[:, np.newaxis] - centres).sum(axis=2))[1]]

@@ -45,8 +45,8 @@ def sample_maps(result: SegmentedPlane) -> LabelledPoints | None:
 
     def read(members: np.ndarray) -> None:
         down, across = rows[members], columns[members]
-        top, left = int(down.min()), int(across.min())
-        tile = result.tile(Window(top, left, int(down.max()) + 1, int(across.max()) + 1))
+        window = Window.around(down, across)
+        tile, top, left = result.tile(window), window.top, window.left
         memberships[:, members] = tile.memberships()[:, down - top, across - left]
         labels[members] = tile.labels()[down - top, across - left]
 

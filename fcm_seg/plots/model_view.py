@@ -47,7 +47,7 @@ class Diagnosis:
     feature_names: tuple[str, ...]
     names: tuple[str, ...]  # of the classes
     colours: tuple[str, ...]
-    fit_weights: np.ndarray | None  # `weights` go by area, and these by what the fit made of them
+    fit_weights: np.ndarray | None  # those that the fit used; `weights` are proportional to area
     maps: LabelledPoints | None = None  # a sample of an image's own maps
     is_marked: bool = False
     uses_walker: bool = False
@@ -157,7 +157,7 @@ class Diagnosis:
         return float(np.average(sample.memberships.max(axis=0), weights=sample.weights))
 
     def comparison(self, step: int | None = None) -> Comparison:
-        """Of the sample, against k-means with as many centres. Neither is given what the fit calls noise."""
+        """The sample's labels against k-means with as many centres, leaving out the noise cluster."""
         return self.remember(("comparison", step), lambda: self._compared(step))
 
     def _compared(self, step: int | None) -> Comparison:
@@ -292,7 +292,7 @@ def advice(model: Any) -> list[str]:
         sentences.append(f"Some centres coincide: {fewer}.")
     if (largest := diagnosis.mean_largest_membership()) < _VAGUE:
         sentences.append(f"The largest membership averages only {largest:.2f}: {fewer}.")
-    # Centres that marks hold are meant to be elsewhere than those of k-means.
+    # Centres that are held by marks are expected to differ from those of k-means.
     if not diagnosis.is_marked and (share := diagnosis.comparison().differing) > _UNLIKE_KMEANS:
         sentences.append(
             f"k-means puts {share:.0%} of the points elsewhere, so this split depends on the method: "

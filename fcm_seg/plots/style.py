@@ -54,7 +54,7 @@ def blank(figure: Figure | None = None) -> Figure:
 
 
 def c_and_m(prototypes: Prototypes) -> str:
-    """The two numbers that a reader needs beside any figure of a fit."""
+    """The number of centres and the fuzziness, such as “c = 3, m = 2”."""
     centres, classes = len(prototypes.centres), prototypes.classes
     shared = f" in {classes} classes" if centres != classes else ""
     return f"c = {centres}{shared}, m = {prototypes.fuzziness:g}"

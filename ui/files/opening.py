@@ -146,11 +146,9 @@ class Opener(QObject):
         return self._session.has_result() and not self.sample
 
     def open_images(self, paths: Sequence[Path]) -> None:
-        """As one new project."""
-        read, folder = (
-            partial(_project_of, paths, self._next_settings()),
-            paths[0] if len(paths) == 1 else None,
-        )
+        """Open files and folders as one new project."""
+        read = partial(_project_of, paths, self._next_settings())
+        folder = paths[0] if len(paths) == 1 else None
         self._saver.before_leaving(partial(self._load, read, folder, failed=self._offer_choice))
 
     def open(self, path: str | os.PathLike[str]) -> None:
@@ -169,7 +167,7 @@ class Opener(QObject):
             self._open_image(lambda: read_image(only_image(path)), self._next_settings(), path)
 
     def _offer_choice(self, error: Exception) -> None:
-        """In a dialog that does not wait for its answer, which would hang a script."""
+        """Ask which of a file's images to open. The dialog does not block, so scripts cannot hang."""
         if not isinstance(error, SeveralImages):
             return self._jobs.report(error)
         agreed, chooser = self._session.document, ImageChooser(self._parent, error)
@@ -212,9 +210,8 @@ class Opener(QObject):
 
         def work(result: Segmentation, progress: Progress) -> tuple[Segmentation, Version | None]:
             version, document = version_now(path), with_image(result.document, read_image(path))
-            if (
-                document.marks and not document.marks_correct_model
-            ):  # the model may not have seen the last of them
+            # Fit again, since the model may not have seen the latest marks.
+            if document.marks and not document.marks_correct_model:
                 document = document.with_settings()
             return solve(document, progress), version
 
@@ -363,7 +360,7 @@ class Opener(QObject):
         def start(result: Segmentation, saved: dict[str, Any]) -> None:
             self.sample, self._image_version = sample, version
             self._messages.dismiss("error", "done", "network")
-            # Controls that were moved while it loaded are meant for it.
+            # Settings that were changed while the image loaded apply to it.
             moved = asdict(self._session.settings).items() - settings.items()
             self._session.start(result, _view_of(saved, self._session.view))
             if not (project or sample):
@@ -420,7 +417,7 @@ class Opener(QObject):
 
 
 def _without_network(read: Callable[[Progress], Project], progress: Progress) -> Project:
-    """Its marks and classes, for a computer that cannot run its model."""
+    """The project with the network turned off, for a computer that cannot run it."""
     document, view = read(progress)
     return Project(document.with_settings(network=False), view)
 

@@ -39,10 +39,10 @@ class Saver(QObject):
         self._saved: object = None  # the session's revision
         self._written: object = None  # the revision that the user last saved from this window
         self._saved_work: list[object] | None = None
-        # More for the file to hold, from a part that has it. A crash copy goes without.
+        # Further data that the window saves in the project, but not in a recovery copy.
         self.extras: Callable[[], dict[str, Any]] = dict
         self._saves: deque[Callable[[], object]] = deque()  # the first is under way
-        self._leave: Callable[[], object] | None = None  # waits for them
+        self._leave: Callable[[], object] | None = None  # called once they have all ended
         add = partial(commands.add, when=session.has_result)
         self.action = add("save", "&Save project", "file/save", self.save, keys="Ctrl+S", icon="save")
         add("save_as", "Save project &as…", "file/save", self.save_as, keys="Ctrl+Shift+S")

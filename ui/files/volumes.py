@@ -86,7 +86,7 @@ class Volumes(QObject):
         commands.add("slice_spacing", "Slice spacin&g…", "edit/image", self._ask_spacing, when=self._is_stack)
 
     def advise(self, passed_over: Sequence[str]) -> None:
-        """On what was just opened. Advice on the last image no longer holds."""
+        """Show a hint about slices or skipped files in what was just opened, in place of the last."""
         if self._messages.text("hint") in (_NO_SPACING, _NUMBERED):
             self._messages.dismiss("hint")
         if passed_over:

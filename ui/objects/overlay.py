@@ -69,7 +69,7 @@ class OutlineOverlay(QObject):
         painter.drawImage(frame.topLeft(), self._pictures[canvas][1])
 
     def _paint_strokes(self, painter: QPainter, canvas: Canvas) -> None:
-        """Also while Erase is in hand, which must not take what cannot be seen."""
+        """Paint the cuts and joins. They also show with Erase, so that none is erased unseen."""
         if not (self._session.document and (self._runs or isinstance(self._tools.current, Erase))):
             return
         for edit in self._session.document.object_edits:

@@ -60,7 +60,7 @@ class ContrastPopup(QFrame):
         self._limits, self._automatic = measured
 
     def _ends(self) -> tuple[Contrast, Contrast]:
-        """Those of the sliders, and those now in use."""
+        """The sliders' limits, and the contrast in use."""
         return self._limits, self._session.view.contrast or self._automatic
 
     def _open(self, measured: Any) -> None:

@@ -212,7 +212,7 @@ class PaneControls(QObject):
             self._paint_layer(painter, canvas, "marks")
 
     def _paint_roughness(self, painter: QPainter, canvas: Canvas) -> None:
-        """Beyond memory a preview lasts long enough to be taken for the result."""
+        """Label the preview of a slide, which lasts long enough to be taken for the result."""
         frame = self._renderer.frame
         if frame and frame.request.result.image.is_lazy and frame.refined < 1:
             done = f", {int(100 * frame.refined)}% refined" * frame.request.is_surveyed

@@ -81,7 +81,7 @@ class Request:
 
     def covers(self, other: "Request") -> bool:
         """Whether this request's pictures would do for the other."""
-        inside = other.window.clipped(self.window) == other.window
+        inside = self.window.contains(other.window)
         as_sharp = self.step == other.step and 1 <= self.map_density / other.map_density < 1.5
         return self.shows_as(other) and inside and as_sharp and set(other.maps) <= set(self.maps)
 

@@ -14,7 +14,7 @@ _FILL_STRENGTH = 0.4  # of the segmentation pane's, so that the image and the ma
 
 
 class LargeView(QObject):
-    """Taking up a brush brings it, unless the user has switched it off."""
+    """Choosing a brush turns the large view on, unless the user has switched it off."""
 
     def __init__(self, session: Session, commands: Commands, tools: Toolbox, board: Board) -> None:
         super().__init__(board)

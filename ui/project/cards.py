@@ -41,7 +41,7 @@ class CardView(QListView):
         raise NotImplementedError
 
     def paint_picture(self, painter: QPainter, box: QRect, place: int, fills: bool) -> None:
-        """One that is out of date is faint. One that `fills` the box is cropped to it."""
+        """Paint a thumbnail, faintly if it is out of date. With `fills` it is cropped to the box."""
         painter.fillRect(box, theme.colour("canvas"))
         picture, is_current = self.listing.results.picture(place)
         if picture is not None and not picture.isNull():

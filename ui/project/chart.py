@@ -36,14 +36,15 @@ class FractionChart(QWidget):
 
     @property
     def _plot(self) -> QRectF:
-        has_names = (self.width() - _LEFT - _LEGEND) / max(
-            1, len(self._listing.order)
-        ) > self.fontMetrics().height()
-        return QRectF(self.rect()).adjusted(_LEFT, _TOP, -_LEGEND, -_NAMES if has_names else -34)
+        return QRectF(self.rect()).adjusted(_LEFT, _TOP, -_LEGEND, -_NAMES if self._has_names else -34)
+
+    @property
+    def _has_names(self) -> bool:
+        return self._pitch > self.fontMetrics().height()
 
     @property
     def _pitch(self) -> float:
-        return self._plot.width() / max(1, len(self._listing.order))
+        return (self.width() - _LEFT - _LEGEND) / max(1, len(self._listing.order))
 
     def _place_at(self, x: float) -> int | None:
         row = int((x - self._plot.left()) // self._pitch)
@@ -115,7 +116,7 @@ class FractionChart(QWidget):
         listing, pitch, metrics = self._listing, self._pitch, self.fontMetrics()
         alarming, band = failed | set(listing.results.flagged), theme.colour("danger")
         band.setAlpha(30)
-        has_names = pitch > metrics.height()
+        has_names = self._has_names
         for row, place in enumerate(listing.order):
             if place in alarming:
                 painter.fillRect(

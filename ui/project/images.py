@@ -40,7 +40,7 @@ class ProjectImages(QObject):
         super().__init__(parent)
         self._parent, self._session, self._jobs = parent, session, jobs
         self._commands, self._messages, self._opener = commands, messages, opener
-        self._refused: int | None = None  # stepping goes on from there
+        self._refused: int | None = None  # the image that failed to open, from which stepping goes on
         self.menu = QMenu(parent)
         add = partial(commands.add, place="images/add")
         self._adding = [
@@ -102,7 +102,7 @@ class ProjectImages(QObject):
             self._jobs.submit("add", search, done, label="Looking for images", patient=True)
 
     def remove(self, places: Sequence[int]) -> None:
-        """From the project; the files stay. It can be undone."""
+        """Remove images from the project, undoably. Their files stay."""
         if not (self._session.document and places):
             return
         files = {self._session.document.listed[place].file for place in places}

@@ -72,7 +72,7 @@ class AgreementLine(QLabel):
 
 
 def _is_taught(result: Segmentation) -> bool:
-    """Corrections have nothing to agree on, and a lone object is held by its outline and not its look."""
+    """Whether the marks train the model. Corrections and the outline of a lone object do not."""
     return not (stands_alone(result.document) or is_correction(result.model, result.document))
 
 

@@ -36,7 +36,7 @@ def fitted(result: Segmentation) -> FittedModel:
 
 class Chooser(QDialog):
     name = ""  # starts the names of its widgets and lanes
-    setting = edit = ""  # the second as the Undo command words it
+    setting = edit = ""  # the setting's name, and its label in the Undo command
     style_shown, opacity = "fill", 0.85
 
     def __init__(self, parent: QWidget, session: Session, jobs: JobRunner, texts: Mapping[Any, str]) -> None:
@@ -66,7 +66,7 @@ class Chooser(QDialog):
         super().done(code)
 
     def _suits(self, result: Segmentation, value: Any) -> bool:
-        """Whether asking for the value gave it."""
+        """Whether the result really has this value. Marks can overrule a count."""
         return True
 
     def _thumbnail(self, value: Any, text: str, icon: QIcon) -> QToolButton:

@@ -58,7 +58,7 @@ class MarksChoice(QWidget):
         self._show()
 
     def _choose(self, use: str) -> None:
-        """Either choice takes up the brush, so that it costs no step more than choosing that."""
+        """Either choice also takes up the brush, which saves a click."""
         session = self._session
         if use == "own":
             if session.document and use_of_marks(session.document) != use:

@@ -27,7 +27,7 @@ class NetworkSwitch(QObject):
 
     @property
     def is_on(self) -> bool:
-        """Or about to be."""
+        """Whether the network is in use, or is being prepared."""
         return self._is_coming or self._session.settings.network
 
     def turn(self, on: bool) -> None:
@@ -72,6 +72,6 @@ class NetworkSwitch(QObject):
 
 
 def _find_features(result: Segmentation, progress: Progress) -> None:
-    """They stay with their images: that on show, and those that a fit reads."""
+    """Compute and cache the network's features of the image on show and of those that a fit reads."""
     NetworkFeatures.of(result.image.info).tokens(result.annotated, result.colour, portion(progress, 0, 0.8))
     model_of(result.document.with_settings(network=True), portion(progress, 0.8, 1))

@@ -73,7 +73,7 @@ class Select(Tool):
         self._look()
 
     def step(self, steps: int = 1) -> None:
-        """From part to whole: the object that is outlined, or else the one that was picked."""
+        """Step to a larger or smaller mask of the outlined object, or else of the last pick."""
         selector, place, result = self.selector, self._viewport.pointer, self._session.result
 
         def under_pointer(document: Document) -> Made | None:

@@ -81,7 +81,7 @@ class SelectGuide(QObject):
         self._messages.show("network", text, [self._networks.way_to(SAM)])
 
     def _explain_first_pick(self, before: Document) -> None:
-        """Say how it was taken, and offer the other way."""
+        """Say whether the pick made a lone object or a class of all like it, and offer the other."""
         result = self._session.result
         standing = self._tool.selector.standing(result.document) if result else []
         if not result or len(standing) != 1 or result.document.marks is before.marks:

@@ -17,7 +17,7 @@ class Tool(QObject):
     """
 
     redrawn = Signal()
-    putDown = Signal()  # by itself
+    putDown = Signal()  # the tool asks to be replaced by Pan
 
     name = "pan"
     text = "&Pan"

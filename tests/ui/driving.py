@@ -206,6 +206,7 @@ def new_driver(qtbot, tidy, answers):
         with qtbot.waitActive(window):
             window.show()
             window.activateWindow()
+        QTest.keyRelease(window, Qt.Key.Key_Control)  # Qt still holds the last test's modifiers
         return Driver(qtbot, window)
 
     yield make

@@ -1,4 +1,4 @@
-"""A figure for a report, as in docs/jobs/figure.md: the count, convergence, the figure and the replay."""
+"""A figure for a class on FCM, as in docs/jobs/figure.md."""
 
 import numpy as np
 from PIL import Image
@@ -14,7 +14,9 @@ def test_choose_the_count_check_the_fit_and_save_both(new_driver, answers, tmp_p
     app.find("clusters").setValue(2)
     app.open(save(tmp_path / "bands.png", pixels))
 
-    click_button(app, "compare_counts")
+    app.click("preview_plain")
+    app.settle().type_into("position_weight", "0")
+    click_button(app.settle(), "compare_counts")
     app.settle().click("count_4")
     assert (app.settle().labels == truth).mean() > 0.99
 

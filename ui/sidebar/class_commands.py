@@ -69,7 +69,7 @@ class ClassCommands(QObject):
             "new_class",
             "&New class",
             "class/pick",
-            lambda: self._mark_as(MAX_CLASSES),
+            lambda: self._mark_as(self._new_number()),
             keys="N",
             icon="add",
             tip="Add a class by marking an example of it",
@@ -116,6 +116,16 @@ class ClassCommands(QObject):
             when=lambda: session.result and len(session.result.model.centres_of(session.picked)) > 1,
         )
         self._show_state()
+
+    def _new_number(self) -> int:
+        """A class that only stands for the unmarked rest is taken first, or it would be left empty."""
+        session, document = self._session, self._session.draft
+        if not (document and document.marks_use == "own" and document.settings.clusters is None):
+            return MAX_CLASSES
+        taken = document.painted_classes | {n for n, each in enumerate(document.classes, 1) if each.name}
+        if session.is_editing:  # a pick on its way is not in the draft
+            taken.add(session.picked)
+        return min(set(range(1, MAX_CLASSES)) - taken, default=MAX_CLASSES)
 
     def _mark_as(self, number: int) -> None:
         self._session.pick(number)

@@ -86,3 +86,14 @@ def test_a_number_after_enter_picks_a_class(app, name):
     QTest.keyClick(field, Qt.Key.Key_Return)
     app.settle().press("2")
     assert (app.settle().session.picked, field.value(), field.text()[0]) == (2, 3, "3")
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_new_class_takes_the_place_of_the_unmarked_rest(app, waits):
+    app.click("own_classes")
+    app.settle().drag((150, 40), (150, 80))
+    for x in (90, 30):
+        if waits:
+            app.settle()
+        mark(app, "N", x)
+    assert band_labels(app) == [3, 2, 1] and len(app.session.result.numbers) == 3

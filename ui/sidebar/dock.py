@@ -1,6 +1,9 @@
 """The sidebar as a whole: the settings and classes on one tab, and what was done on the other."""
 
-from PySide6.QtCore import Qt
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QMoveEvent
 from PySide6.QtWidgets import QDockWidget, QScrollArea, QStackedWidget, QTabBar, QWidget
 
 from ..commands import Commands
@@ -45,11 +48,26 @@ def sidebar(
     return dock
 
 
+class _Anchor(QObject):
+    """Scrolls to keep a part under the pointer, when a click in it changes the length of the class list."""
+
+    def __init__(self, scroller: QScrollArea) -> None:
+        super().__init__(scroller)
+        self._bar = scroller.verticalScrollBar()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QMoveEvent) and isinstance(watched, QWidget) and watched.underMouse():
+            place = self._bar.value() + event.pos().y() - event.oldPos().y()
+            QTimer.singleShot(0, self, partial(self._bar.setValue, place))  # once its range has followed
+        return False
+
+
 def _page(*parts: QWidget) -> QScrollArea:
     sheet = QWidget()
     sheet.setLayout(column(*parts, None, spacing=8, margins=(12, 10, 12, 8)))
     scroller = QScrollArea(widgetResizable=True)
     scroller.setWidget(sheet)
+    parts[-1].installEventFilter(_Anchor(scroller))
     scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     scroller.setMinimumWidth(120 + 22 * sheet.fontMetrics().averageCharWidth())

@@ -5,6 +5,7 @@ import html
 import numpy as np
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QCursor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QDialog,
@@ -108,3 +109,16 @@ def test_the_count_window_says_when_the_marks_decide(app):
         app.drag((x, 40), (x, 80))
         app.settle()
     assert count_window(app) == ("Your marks name 2 classes, so that is the automatic count.", False)
+
+
+def test_a_folded_setting_stays_under_the_pointer_when_the_class_list_grows(app, qtbot):
+    app.click("Colour and channels")
+    app.click("Advanced")
+    field = app.settle().find("Colour and channels")
+    QCursor.setPos(field.mapToGlobal(field.rect().center()))
+    qtbot.waitUntil(field.underMouse)
+    before = field.mapTo(app.window, QPoint())
+    app.find("clusters").setValue(7)
+    app.settle()
+    qtbot.wait(20)
+    assert len(app.session.result.numbers) == 7 and field.mapTo(app.window, QPoint()) == before

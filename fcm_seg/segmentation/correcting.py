@@ -34,6 +34,7 @@ class _Piece(NamedTuple):
     number: int
     points: np.ndarray
     weights: np.ndarray  # which add up to 1
+    is_dab: bool  # about as long as it is wide
 
 
 def corrected(model: FittedModel, document: Document, progress: Progress) -> FittedModel | None:
@@ -48,11 +49,12 @@ def corrected(model: FittedModel, document: Document, progress: Progress) -> Fit
         for piece in pieces:
             prototypes = _with_centres_for(prototypes, piece, model.typical_distance)
     was_taught = getattr(model.recipe, "taught", ()) or any(are_likenesses(model.recipe.feature_names))
-    if len(marked) == count > 1 and (was_taught or _need_teaching(prototypes, pieces)):
+    needs_teaching = was_taught or (_need_teaching(prototypes, pieces) and _can_teach(model, pieces))
+    if len(marked) == count > 1 and needs_teaching:
         return None
     classes = completed((*document.classes, *model.classes[len(document.classes) :])[:count], count)
     added = len(prototypes.owners) - len(model.prototypes.owners)
-    sentence = f"Marks then corrected the classes, by adding {added} of the centres at the looks under them."
+    sentence = f"Marks then corrected the classes: {added} of the centres were added at colours under them."
     result = replace(
         model,
         settings=document.settings,
@@ -82,11 +84,13 @@ def _pieces(model: FittedModel, document: Document, progress: Progress) -> Itera
             predictor = SegmentedPlane(unmarked, model).predictor
             for number, sample in draw_marks(annotated, _MARKS_READ).items():
                 points = predictor.features_at(sample)
-                strokes, _, centralities = annotated.strokes_at(number, sample.rows, sample.columns)
+                strokes, areas, centralities = annotated.strokes_at(number, sample.rows, sample.columns)
                 for stroke in np.unique(strokes):
-                    weights = centralities[strokes == stroke] + 1e-6
-                    under = np.ascontiguousarray(points[:, strokes == stroke])
-                    yield _Piece(number, under, weights / weights.sum())
+                    own_pixels = strokes == stroke
+                    weights, under = centralities[own_pixels] + 1e-6, points[:, own_pixels].copy(order="C")
+                    length = max(np.ptp(sample.rows[own_pixels]), np.ptp(sample.columns[own_pixels]))
+                    is_dab = bool(float(length) ** 2 < 2 * areas[own_pixels].sum())
+                    yield _Piece(number, under, weights / weights.sum(), is_dab)
 
 
 def _with_centres_for(prototypes: Prototypes, piece: _Piece, typical_distance: float) -> Prototypes:
@@ -117,6 +121,17 @@ def _shares(prototypes: Prototypes, piece: _Piece) -> np.ndarray:
 def _need_teaching(prototypes: Prototypes, pieces: list[_Piece]) -> bool:
     """Whether much of any stroke stays in another class, as one on a texture does."""
     return any(1 - _shares(prototypes, piece)[piece.number] > _NOTICED for piece in pieces)
+
+
+def _can_teach(model: FittedModel, pieces: list[_Piece]) -> bool:
+    """Whether each class has a typical stroke. Dabs, or strokes on mistakes alone, teach the exception."""
+    typical = {
+        piece.number
+        for piece in pieces
+        if not model.centres_of(piece.number)
+        or (not piece.is_dab and _shares(model.prototypes, piece)[piece.number] >= _LEAST_SHARE)
+    }
+    return typical == {piece.number for piece in pieces}
 
 
 def _wrong_mark_notices(model: FittedModel, pieces: list[_Piece]) -> tuple[str, ...]:

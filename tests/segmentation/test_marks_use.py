@@ -139,10 +139,17 @@ def test_marks_given_to_segment_keep_their_meaning():
     assert use_of_marks(result.document) == "own" and decided(result.document) is result.document
 
 
-def test_a_stroke_that_colour_cannot_follow_teaches_once_every_class_is_marked():
+def test_only_typical_strokes_of_every_class_teach_afresh():
     two = segment(bands((40, 200), shape=(120, 120))[0], 2)
-    assert "looks just like" in (one := marked(two, on_band(1, 3))).notices[-1]
-    assert not is_correction((both := marked(one, on_band(2, 2))).model, both.document)
+    one = marked(two, on_band(1, 3))
+    assert "looks just like" in one.notices[-1]
+    dabbed = marked(one, on_band(2, 2), on_band(1, 0))
+    assert is_correction(dabbed.model, dabbed.document)
+    assert np.mean(dabbed.labels == two.labels) > 0.99
+    stroked = marked(
+        one, *(Stroke(number, ((x, 60), (x, 110)), radius=3) for number, x in ((1, 20), (2, 90)))
+    )
+    assert not is_correction(stroked.model, stroked.document)
 
 
 def test_marks_of_every_class_teach_textures_as_segment_does():

@@ -22,6 +22,7 @@ _MEASURES = {
     "eccentricity": ("Eccentricity", 0),
     "angle": ("Angle (°)", 0),
 }
+_SIZES = ("diameter", "volume", "area")
 _STATISTICS = {"mean": "Mean", "total": "Total", "sd": "SD"}
 _PLACES = {
     "centroid_x": "X (px)",
@@ -55,6 +56,9 @@ def measures(columns: Columns, unit: str) -> dict[str, Measure]:
         statistic, _, channel = name.partition("_")
         if statistic in _STATISTICS:
             shown[name] = Measure(f"{_STATISTICS[statistic]} {channel}", values)
+    # Means follow the sizes, where a narrow table still shows them.
+    first = sorted(shown, key=lambda name: name not in _SIZES and not name.startswith("mean_"))
+    shown = {name: shown[name] for name in first}
     return shown | {name: Measure(title, columns[name]) for name, title in _PLACES.items() if name in columns}
 
 

@@ -24,6 +24,7 @@ from ..panes.renderer import Renderer
 from ..panes.viewport import Viewport
 from ..session import Session
 from ..tools.drawing import Brush, Mark
+from ..tools.select import Select
 from ..tools.toolbox import Toolbox
 from ..widgets import action_button, column, having, list_classes, push_button, row
 from .cutout_preview import CutoutPreview
@@ -56,7 +57,7 @@ class CutoutDrawer(Drawer):
         viewport: Viewport,
     ) -> None:
         super().__init__(session, jobs, commands, renderer)
-        self._exporter, self._tools = exporter, tools
+        self._exporter, self._tools, self._board = exporter, tools, board
         self.preview = CutoutPreview(session, jobs, tools, viewport, board.image.canvas)
         brush = session, viewport, cast(Brush, tools.all[Mark.name]).radius
         keep, remove = Keep(*brush, lambda: self.number), Remove(*brush, self._removed_class)
@@ -66,7 +67,7 @@ class CutoutDrawer(Drawer):
         ]
         select = action_button(commands["select"], "Select")
         brushes.insert(0, having(select, objectName="select_button"))
-        self.strokes = TwoStrokes(session, commands, tools, board, (keep, remove))
+        self.strokes = TwoStrokes(session, commands, tools, (keep, remove))
         self._classes = having(
             QComboBox(), objectName="cutout_class", accessibleName="Kept class", minimumContentsLength=8
         )
@@ -146,6 +147,12 @@ class CutoutDrawer(Drawer):
             self._session.pick(tool.number())
         self._choose(self._number)  # the two strokes may have ended
 
+    def _make_room(self) -> None:
+        """To pick or draw on the bare image, beside what comes of it."""
+        is_wanted = self.strokes.awaited or isinstance(self._tools.current, Select)
+        if is_wanted and self.isVisible() and self._board.enlarged is not self._board.image:
+            self._board.toggle_enlarged(self._board.image)
+
     def _add_commands(self, commands: Commands) -> list[QAction]:
         add = partial(commands.add, place="class/use", when=self._session.has_result)
         add("adjust_mask", "Cut-o&ff and softness…", triggered=lambda: self._open_on(self._session.picked))
@@ -178,6 +185,8 @@ class CutoutDrawer(Drawer):
         self._renderer.painted.connect(self._follow_overview)
         self._tools.changed.connect(self._tool_changed)
         self.strokes.begun.connect(lambda: self._open_on(OBJECT))
+        for cause in (self.strokes.begun, self._tools.changed, self.action.triggered):
+            cause.connect(self._make_room)
         # A moment later, since a number key picks its class first and takes up the brush after.
         self._session.classPicked.connect(self._follow_pick, Qt.ConnectionType.QueuedConnection)
         self._session.projectOpened.connect(lambda: self._choose(1))

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QWidget
 from fcm_seg.segmentation.document import Document
 
 from ..commands import Commands
-from ..panes.board import Board
 from ..session import Session
 from ..tools.toolbox import Toolbox
 from ..widgets import column, label, push_button
@@ -31,10 +30,10 @@ class TwoStrokes(QWidget):
     begun = Signal()
 
     def __init__(
-        self, session: Session, commands: Commands, tools: Toolbox, board: Board, brushes: tuple[Keep, Remove]
+        self, session: Session, commands: Commands, tools: Toolbox, brushes: tuple[Keep, Remove]
     ) -> None:
         super().__init__()
-        self._session, self._tools, self._board = session, tools, board
+        self._session, self._tools = session, tools
         self.awaited = ""  # the name of the brush whose stroke comes next
         self._drawn: set[str] = set()
         self.action = commands.add(
@@ -72,8 +71,6 @@ class TwoStrokes(QWidget):
             self._session.change("preset", _for_two_strokes)
             self._await(name)
             self.begun.emit()
-            if self._board.enlarged is not self._board.image:
-                self._board.toggle_enlarged(self._board.image)  # room to draw, beside what comes of it
 
     def _stroke_made(self) -> None:
         if self.awaited:

@@ -52,3 +52,18 @@ def test_paste_two_strokes_copy(new_driver, with_keys):
     rim = (alpha > 20) & (alpha < 235)
     assert rim.sum() > 100
     assert (rgba[rim, 0] > 190).mean() > 0.95  # the ball's red, with none of the grass or the sky
+
+
+def test_select_cuts_out_with_a_box_on_the_bare_image(new_driver):
+    photograph, cover = ball_on_a_lawn()
+    QApplication.clipboard().setImage(as_qimage(photograph))
+    app = new_driver()
+    app.press("Ctrl+V")
+    click_dock_button(app.settle(), "cutout")
+    app.click("select_button")
+    assert app.settle().board.enlarged is app.board.image and not app.board.shows_large
+    app.drag((90, 55), (230, 195))
+    app.settle().click("copy_cutout_button")
+    assert not app.settle().error
+    kept = copied_png()[..., 3] > 127
+    assert (kept & (cover > 0.5)).sum() / (kept | (cover > 0.5)).sum() > 0.95

@@ -1,4 +1,4 @@
-"""What one click does about a notice: count what was left out, exclude what is in doubt, or take a scale."""
+"""What a click does about a notice: include what was left out, exclude what is in doubt, or take a scale."""
 
 from functools import partial
 
@@ -21,9 +21,9 @@ class NoticeOffers:
         self._session, self._commands = session, commands
         commands.add(
             "count_not_sample",
-            "Count the data &bar and padding",
+            "Include the data &bar and padding",
             "edit/clear",
-            partial(session.edit, "counting what was left out", _taken_back),
+            partial(session.edit, "including what was left out", _taken_back),
             tip="Take back what was left out of this image as not sample",
             when=lambda: session.result and session.result.not_sample,
         )
@@ -35,7 +35,7 @@ class NoticeOffers:
             offers[describe_not_sample(found, info.window)] = answers = []
             if result.pixel_size is None and any(each.kind != "padding" for each in found):
                 answers.append(("Set sca&le", self._commands["set_scale"].trigger))
-            answers.append(("Count it t&oo", self._commands["count_not_sample"].trigger))
+            answers.append(("Incl&ude it", self._commands["count_not_sample"].trigger))
         if result.doubtful:
             exclude = partial(self._session.edit, "excluding", _without_doubtful)
             offers[describe_doubtful(result.doubtful, info.window)] = [("E&xclude it", exclude)]

@@ -35,6 +35,12 @@ class Layout(NamedTuple):
         return np.divmod(np.argsort(self.volumes, axis=None), self.volumes.shape[1])
 
 
+def middle_plane(info: ImageInfo) -> int:
+    """Of the first volume along z, whose ends are often empty or out of focus. 0 for any other image."""
+    volume = Layout.of(info).volumes[0]
+    return int(volume[len(volume) // 2]) if "z" in dict(info.plane_axes) else 0
+
+
 class Voxel(NamedTuple):
     depth: float  # 1 where objects lie in one plane
     height: float

@@ -95,6 +95,15 @@ def apply_model(document: Document, model: FittedModel) -> Document:
     )
 
 
+def for_counting(result: Segmentation) -> Segmentation:
+    """In two classes, if the automatic ones are only bands of colour: no band holds a whole object."""
+    document = result.document
+    is_chosen = document.settings.clusters or document.classes or document.painted_classes
+    if is_chosen or "bands" not in result.model.fit_description or len(result.numbers) <= 2:
+        return result
+    return solve(document.with_settings(clusters=2))
+
+
 def fix(document: Document, stroke: Stroke) -> Document:
     """Paint a class over this image's result, or with the value 0 take that back. The model stays."""
     return replace(document, fixes=document.fixes.painted(stroke, document.image.info.window))

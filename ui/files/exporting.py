@@ -203,9 +203,10 @@ class Exporter(QObject):
         filters: str,
         write: Callable[[Segmentation, Path, Progress], object],
         opens: bool = False,
+        of_all: bool = False,
     ) -> None:
         """Ask for a name, then `write(result, path, progress)` in the background. `opens` offers the file."""
-        path = dialogs.file_to_save(self._parent, "Save", self._saver.suggestion(ending), filters)
+        path = dialogs.file_to_save(self._parent, "Save", self._saver.suggestion(ending, of_all), filters)
 
         def work(result: Segmentation, progress: Progress) -> None:
             assert path
@@ -350,7 +351,10 @@ class Exporter(QObject):
 
     def _save_model(self) -> None:
         self.save_file(
-            "_model.json", "fcm-seg model (*.json)", lambda result, path, _: result.model.save(path)
+            "_model.json",
+            "fcm-seg model (*.json)",
+            lambda result, path, _: result.model.save(path),
+            of_all=True,
         )
 
     def _pop_up(self, pane: Pane) -> None:

@@ -35,6 +35,7 @@ from fcm_seg.files.reading.recognition import ZARR_FILES
 from fcm_seg.files.reading.unread import unread_format
 from fcm_seg.imaging.image import Image
 from fcm_seg.imaging.source import ArraySource
+from fcm_seg.measuring.stacks import middle_plane
 from fcm_seg.network.catalogue import NetworkMissing
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
@@ -324,13 +325,11 @@ class Opener(QObject):
         settings_for: Callable[[Image], Settings],
         recent: Path | None = None,
     ) -> None:
-        load = partial(
-            self._load,
-            lambda _: Project(Document(image := read(), settings_for(image)), {}),
-            recent,
-            failed=self._offer_choice,
-        )
-        self._saver.before_leaving(load)
+        def start(progress: Progress) -> Project:
+            image = read()
+            return Project(Document(image, settings_for(image)).at(middle_plane(image.info)), {})
+
+        self._saver.before_leaving(partial(self._load, start, recent, failed=self._offer_choice))
 
     def _load(
         self,

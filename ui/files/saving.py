@@ -95,11 +95,11 @@ class Saver(QObject):
         if self._session.document and _by_hand(self._session.document) == self._saved_work:
             self._saved = self._session.revision
 
-    def suggestion(self, ending: str) -> Path:
-        """A name for a new file, after the image, or for a project of several after their folder."""
+    def suggestion(self, ending: str, of_all: bool = False) -> Path:
+        """A new file's name, after the image. One `of_all` the images is named after the project."""
         document = self._session.document
-        if document and document.entries and ending == PROJECT_SUFFIX:
-            return Path(self.name + ending)
+        if document and document.entries and of_all:
+            return Path(self.name.removesuffix(PROJECT_SUFFIX) + ending)
         path = document and document.listed[document.index].file.path
         if document and path and (document.entries or not self.path):
             return Path(stem_and_suffix(path)[0] + ending)
@@ -130,7 +130,7 @@ class Saver(QObject):
 
     def save_as(self, then: Callable[[], object] | None = None) -> None:
         suggestion, filters = (
-            self.path or self.suggestion(PROJECT_SUFFIX),
+            self.path or self.suggestion(PROJECT_SUFFIX, of_all=True),
             f"fcm-seg project (*{PROJECT_SUFFIX})",
         )
         path = dialogs.file_to_save(self._parent, "Save project", suggestion, filters)

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
@@ -99,7 +101,7 @@ class Volumes(QObject):
         elif not result.image.info.is_srgb and result.image.planes == 1:
             paths = [each.file.path for each in result.document.entries]
             runs = numbered_runs(each for each in paths if each and each.parent == path.parent)
-            longest = max(map(len, runs.values()), default=0)
+            longest = max((len(run) for run in runs.values() if _is_steady(list(run))), default=0)
             if longest >= max(_FEWEST_HINTED, len(paths) / 2) and Address.of(path).place == path:
                 offer = "Open as a &volume", partial(self._open_slices, path.parent)
                 self._messages.show("hint", _NUMBERED, [offer])
@@ -122,6 +124,12 @@ class Volumes(QObject):
         if dialogs.run(dialog):
             self._messages.dismiss("hint")
             self._session.edit("slice spacing", partial(_spaced, *dialog.answer))
+
+
+def _is_steady(numbers: Sequence[int]) -> bool:
+    """Slices count up in one step, but for a few that are missing. Specimens' numbers leap."""
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    return median(steps) == min(steps)
 
 
 def _spaced(spacing: Length | None, pixel: PixelSize | None, result: Segmentation) -> Document:

@@ -32,7 +32,7 @@ def add_report_command(
                 result, path, reference=mask, overwrite=True, outcomes=known, view=view, progress=progress
             )
 
-        exporter.save_file("_report.html", "Web page (*.html)", write, opens=True)
+        exporter.save_file("_report.html", "Web page (*.html)", write, opens=True, of_all=True)
 
     commands.add(
         "save_report",

@@ -16,7 +16,7 @@ from fcm_seg.objects.counting import Counting
 from fcm_seg.objects.shapes import Columns
 from fcm_seg.progress import Progress, portion
 from fcm_seg.segmentation.document import Document
-from fcm_seg.segmentation.edits import restyle
+from fcm_seg.segmentation.edits import for_counting, restyle
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.result import Segmentation
 
@@ -93,9 +93,9 @@ class CountDrawer(Drawer):
         body = row(self._controls, self.table, chart, spacing=14, margins=(12, 2, 10, 6))
         for layout, place, stretch in ((chart, 1, 1), (body, 1, 2), (body, 2, 1)):
             layout.setStretch(place, stretch)
-        # For a dock that was open before the image was.
+        # For a dock that was open before the image was, or whose class has gone.
         self._start = having(QPushButton("Count"), objectName="start_counting", toolTip=self.tip)
-        self._start.clicked.connect(lambda: self._count_class(self._number))
+        self._start.clicked.connect(self._count_likeliest)
         self.fill(
             [self._classes, self._start, self.headline, self.details, *self._add_commands(commands)], body
         )
@@ -170,17 +170,20 @@ class CountDrawer(Drawer):
         """The user has opened the dock, and so wants a count without another click."""
         if not self.isVisible():
             return
+        self._count_likeliest()
+        if not self._board.enlarged:  # outlines need the room
+            self._board.toggle_enlarged(self._board.image)
+            self._has_enlarged = True
 
+    def _count_likeliest(self) -> None:
         def guess(result: Segmentation) -> Document:
             if any(each.counting for each in result.model.classes):
                 return result.document
+            result = for_counting(result)
             self._guess = likeliest_class(result)
             return _with_counting(result, self._guess)
 
         self._session.edit("counting", guess)
-        if not self._board.enlarged:  # outlines need the room
-            self._board.toggle_enlarged(self._board.image)
-            self._has_enlarged = True
 
     def _count_class(self, number: int) -> None:
         guess, self._guess, self._number = self._guess, 0, number

@@ -176,14 +176,21 @@ def paint_bar(painter: QPainter, box: QRectF, outcome: Outcome, radius: float = 
 
 
 def _notice(painter: QPainter, picture: QRect, text: str) -> None:
-    """Paint a notice's first words across the foot of the picture. The tooltip has the rest."""
-    band = picture.adjusted(0, picture.height() - painter.fontMetrics().height() - _GAP, 0, 0)
+    """Paint a notice's first two lines across the foot of the picture. The tooltip has the rest."""
+    metrics, width = painter.fontMetrics(), picture.width() - 2 * _PADDING
+    first, *words = text.split()
+    while words and metrics.horizontalAdvance(f"{first} {words[0]}") <= width:
+        first += f" {words.pop(0)}"
+    lines = [
+        metrics.elidedText(line, Qt.TextElideMode.ElideRight, width)
+        for line in (first, " ".join(words))
+        if line
+    ]
+    band = picture.adjusted(0, picture.height() - len(lines) * metrics.height() - _GAP, 0, 0)
     painter.fillRect(band, theme.colour("surface"))
     band.adjust(_PADDING, 0, -_PADDING, 0)
     painter.setPen(theme.colour("danger"))
-    painter.drawText(
-        band, _LEFT, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, band.width())
-    )
+    painter.drawText(band, _LEFT, "\n".join(lines))
 
 
 def _shares(painter: QPainter, line: QRect, outcome: Outcome) -> None:

@@ -27,6 +27,7 @@ def test_one_image_is_chosen_and_the_project_keeps_it(new_driver, answers, tmp_p
     app = new_driver().open(cells(tmp_path / "a.lif"))
     choices = app.find("image_choices")
     assert app.session.document is None and choices.topLevelItem(2).text(1) == "40 × 20"
+    choices.clearSelection()
     choices.setCurrentItem(choices.topLevelItem(2))
     app.find("image_chooser").accept()
     assert names(app.settle()) == ["a.lif#Series2"]
@@ -85,3 +86,11 @@ def test_numbered_slices_become_a_volume_with_a_spacing(new_driver, tmp_path):
     assert marks and result.document.marks is marks and names(app) == ["bone#slices@2um"]
     app.window.commands["undo"].trigger()
     assert plane_spacing(app.settle().session.result) is None
+
+
+def test_specimens_numbers_are_not_taken_for_slices(new_driver, tmp_path):
+    folder = numbered(tmp_path / "steel", bright(9, [12]))
+    for number in range(12):
+        (folder / f"s{number}.tif").rename(folder / f"steel{number**2}.tif")
+    app = new_driver().open(folder)
+    assert len(names(app)) == 12 and not app.window.messages.text("hint")

@@ -1,6 +1,7 @@
 """Comparing with a reference mask, and the report."""
 
 import numpy as np
+from fcm_seg.ui import dialogs
 from PySide6.QtGui import QColor
 
 from fcm_seg.display.differences import EXTRA_COLOUR
@@ -34,11 +35,11 @@ def test_a_mask_is_scored_and_its_differences_are_shown(new_driver, answers, tmp
     assert orange_share(app.settle()) == 0
 
 
-def test_a_project_is_reported_whole(new_driver, answers, tmp_path):
+def test_a_project_is_reported_whole(new_driver, monkeypatch, tmp_path):
     for seed in range(3):
         save(tmp_path / "in" / f"{seed}.png", bands(seed=seed)[0])
     app = new_driver().open(tmp_path / "in")
-    answers.append(tmp_path / "report.html")
+    monkeypatch.setattr(dialogs, "file_to_save", lambda parent, title, name, filters: tmp_path / name)
     app.press("Ctrl+Shift+P")
     app.settle()
-    assert "Each of 3 images" in (tmp_path / "report.html").read_text("utf-8")
+    assert "Each of 3 images" in (tmp_path / "in_report.html").read_text("utf-8")

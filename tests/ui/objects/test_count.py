@@ -1,11 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 import roifile
 import tifffile
 from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from scipy.ndimage import gaussian_filter
 
 from fcm_seg import load_project
 from tests.files.helpers import table
@@ -44,6 +46,29 @@ def test_one_click_counts_and_outlines_the_objects(particles):
     assert dock.headline.text() == "6 separated objects"
     click_dock_button(particles, "count")
     assert particles.board.enlarged is None
+
+
+def heaps(path):
+    """Their greys form no groups."""
+    relief = gaussian_filter(np.random.default_rng(0).normal(size=(200, 240)), 8)
+    Image.fromarray((128 + 30 * relief / relief.std()).clip(0, 255).astype(np.uint8)).save(path)
+    return path
+
+
+def test_bands_of_grey_give_way_to_objects_and_their_ground(new_driver, tmp_path):
+    app = new_driver().open(heaps(tmp_path / "heaps.png"))
+    bands = len(app.session.result.numbers)
+    assert counting(app).table.model().rowCount() > 10
+    assert bands > len(app.session.result.numbers) == 2
+    app.press("Ctrl+Z")
+    assert len(app.settle().session.result.numbers) == bands
+
+
+def test_a_chosen_number_of_bands_stays(new_driver, tmp_path):
+    app = new_driver().open(heaps(tmp_path / "heaps.png"))
+    app.type_into("clusters", "4")
+    counting(app.settle())
+    assert len(app.session.result.numbers) == 4
 
 
 def test_choosing_another_class_takes_back_our_guess(particles):

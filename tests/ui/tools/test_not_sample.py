@@ -27,7 +27,7 @@ def typing(monkeypatch, text):
 
 def test_one_click_counts_the_bar_which_is_saved_and_can_be_undone(sem, tmp_path):
     assert not sem.labels[-BAR:].any() and "data bar" in sem.window.messages.text("notice")
-    sem.take_offer("Count it too")
+    sem.take_offer("Include it")
     assert sem.labels.all() and "data bar" not in sem.window.messages.text("notice")
     save_project(sem.session.result, tmp_path / "sem.fcmseg")
     assert load_project(tmp_path / "sem.fcmseg").labels.all()

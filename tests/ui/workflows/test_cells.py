@@ -1,4 +1,4 @@
-"""Stained cells, as in docs/jobs/cells.md: two masks, and the width of the boundary between them."""
+"""Stained cells: two masks, and the width of the boundary between them."""
 
 import numpy as np
 import pytest

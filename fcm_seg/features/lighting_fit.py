@@ -185,9 +185,12 @@ def _descend(
     steps: int,
     solution: np.ndarray,
 ) -> float:
-    """Preconditioned gradient descent on the entropy, in place. A step that fails is tried shorter."""
+    """Preconditioned gradient descent on the entropy, in place. A step that fails is tried shorter.
+
+    Steps lengthen only until one fails. To go on probing would zigzag, which magnifies rounding errors.
+    """
     terms, count = basis.shape
-    trial, direction, least, rate = solution.copy(), np.zeros(terms), np.inf, 1.0
+    trial, direction, least, rate, growth = solution.copy(), np.zeros(terms), np.inf, 1.0, 1.6
     places, pulls = np.empty(count, np.float32), np.empty(count, np.float32)
     for _ in range(steps):
         places[:] = 0
@@ -209,7 +212,7 @@ def _descend(
             entropy -= density * logarithm
             for tap in range(11):
                 logarithms[cell + tap] += blur[tap] * logarithm
-        rate *= 1.6 if entropy < least else 0.35
+        rate, growth = (rate * growth, growth) if entropy < least else (rate * 0.35, 1.0)
         if entropy < least:
             least = entropy
             for term in range(terms):

@@ -44,8 +44,8 @@ def height_on_screen(page, heading):
 def test_links_lead_between_folders_to_a_heading_and_back(manual):
     page = manual.page
     assert manual.list.count() == len(list(DOCS.rglob("*.md")))
-    click_link(page, "a figure for a report")
-    assert manual.list.currentItem().text() == "A figure for a report"
+    click_link(page, "a figure on FCM")
+    assert manual.list.currentItem().text() == "A figure for a class on FCM"
     click_link(page, "More on diagnostics")
     assert page.source().fileName() == "inspecting.md" and 0 <= height_on_screen(page, "Diagnostics") < 30
     page.backward()

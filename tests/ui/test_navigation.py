@@ -10,13 +10,14 @@ from tests.ui.driving import when_a_dialog_opens
 
 def test_scrubbing_keeps_one_model(stack):
     model = stack.session.result.model
-    stack.press("PgDown", "PgDown", "PgDown")
+    assert stack.find("plane").value() == 2
+    stack.press("PgUp", "PgDown", "PgDown")
     assert stack.settle().find("plane").value() == 3
     assert stack.session.result.model is model and np.count_nonzero(stack.labels[0] == 2) == 40
 
 
 def test_a_mark_belongs_to_its_plane_and_undo_goes_there(stack):
-    stack.press("PgDown", "2")
+    stack.press("PgUp", "2")
     stack.drag((5, 30))
     stack.press("PgDown")
     assert stack.settle().session.result.annotated.marks is None
@@ -36,4 +37,4 @@ def test_the_pixel_size_shows_and_can_be_corrected(stack):
     when_a_dialog_opens(fill_in)
     stack.window.commands["pixel_size"].trigger()
     assert stack.settle().session.result.pixel_size == (3, 3, "µm")
-    assert stack.window.fractions.rows[1].area == 600 * 9
+    assert stack.window.fractions.rows[1].area == 30 * 60 * 9

@@ -104,6 +104,7 @@ class CountDrawer(Drawer):
         self._classes.activated.connect(lambda place: self._count_class(place + 1))
         self._controls.changed.connect(self._change)
         self._plotted.activated.connect(self._plot)
+        self._plotted.textActivated.connect(self.table.scroll_to_column)
         self.chart.resized.connect(self._plot)
         self._overlay.clicked.connect(self._choose)
         self.table.chosen.connect(self._go_to)

@@ -78,6 +78,10 @@ class ObjectList(QTableView):
             self.setCurrentIndex(self._rows.index(row, max(self.columnAt(0), 0)))
         self._is_following = False
 
+    def scroll_to_column(self, heading: str) -> None:
+        column = [each.heading for each in self._rows.columns].index(heading)
+        self.scrollTo(self._rows.index(max(self.rowAt(0), 0), column))
+
     def _announce(self) -> None:
         if not self._is_following and (rows := self.selectionModel().selectedRows()):
             self._id = int(self._rows.order[rows[0].row()]) + 1

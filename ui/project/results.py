@@ -70,6 +70,8 @@ class Results(QObject):
         self._was_complete, self._awaits_saved = True, False
         self._refresh = QTimer(self, singleShot=True, interval=_REFRESH_MILLISECONDS)
         self._refresh.timeout.connect(self._announce)
+        self._after_painting = QTimer(self, singleShot=True, interval=0)
+        self._after_painting.timeout.connect(self._go_on)
         session.projectOpened.connect(self._forget)
         session.resultChanged.connect(self._follow)
         session.documentChanged.connect(self._make_way)
@@ -93,7 +95,7 @@ class Results(QObject):
             self._pictures.move_to_end(file)
         if not (is_current := shows == self._look(index)):
             self._wanted[index] = None
-            QTimer.singleShot(0, self, self._go_on)
+            self._after_painting.start()
         return picture, is_current
 
     def forget_wishes(self) -> None:

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import tifffile
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from tests.files.helpers import table
 from tests.pictures import disc
@@ -30,8 +32,8 @@ def test_nuclei_are_found_in_one_channel_and_measured_in_another(new_driver, ans
     assert headings[3:5] == ["Mean DAPI", "Mean GFP"]
 
     plotted = app.find("histogram_of")
-    plotted.setCurrentText("SD GFP")
-    plotted.activated.emit(plotted.currentIndex())
+    plotted.setCurrentIndex(plotted.findText("SD GFP") - 1)
+    QTest.keyClick(plotted, Qt.Key.Key_Down)
     assert 0 <= dock.table.columnViewportPosition(headings.index("SD GFP")) < dock.table.viewport().width()
 
     answers.append(tmp_path / "nuclei.csv")

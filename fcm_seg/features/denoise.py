@@ -86,6 +86,8 @@ class Denoiser(Step, frozen=True, tag="denoise"):
 
     def filtered(self, planes: np.ndarray, grain: int = 1) -> np.ndarray:
         """Denoised (channels, h, w) planes, in which a grain is this wide. Those given are overwritten."""
+        if not planes.size:  # the kernels would write its margins beyond it
+            return planes
         channels, _, width = planes.shape
         source = planes.reshape(channels, -1)
         target, links = np.empty_like(source), np.empty((4, source.shape[1]), f32)

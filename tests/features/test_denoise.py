@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter
 from skimage import data
 
 from fcm_seg import read_image, segment
+from fcm_seg.features import denoise
 from fcm_seg.features.denoise import Denoiser
 from tests.pictures import micrograph
 from tests.segmentation.pixelwise.pictures import bands, disc, noisy, phases, porous
@@ -147,3 +148,10 @@ def test_smaller_pixels_are_filtered_at_the_same_physical_scale(tmp_path, greys,
     fine = coarse.model.apply(calibrated(pixels.repeat(3, 0).repeat(3, 1), 1))
     assert "exposure" not in fine.methods() and ("spike_removal" in fine.methods()) == bool(spikes)
     assert np.mean(fine.labels[1::3, 1::3] == coarse.labels) > 0.999
+
+
+def test_an_image_without_data_gives_no_points_and_nothing_is_written_out_of_bounds(monkeypatch):
+    model = segment(np.random.default_rng(0).random((40, 40)), 2, denoise="on").model
+    result = model.apply(np.full((40, 40), np.nan))
+    monkeypatch.setattr(denoise, "_average", denoise._average.__wrapped__)  # Python checks its indices
+    assert result.predictor.points()[0].size == 0

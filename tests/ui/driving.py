@@ -195,7 +195,7 @@ def new_driver(qtbot, tidy, answers):
     def close(window):
         answers[:] = ["Discard"]
         window.close()
-        qtbot.waitUntil(window.isHidden, timeout=PATIENCE)  # a save may delay it
+        qtbot.waitUntil(lambda: not window.saver.is_saving, timeout=PATIENCE)  # that delays closing
         QApplication.processEvents()  # PySide never lets go of a single shot that did not fire
         window.deleteLater()
 

@@ -80,8 +80,10 @@ class Stroke:
         if self.filled and len(points) > 2:
             pen.polygon(points, fill=self.value)
             return
-        radius = int(self.radius)
-        pen.line(points, fill=self.value, width=2 * radius + 1)
+        if radius := int(self.radius):
+            pen.line(points, fill=self.value, width=2 * radius + 1)
+        else:
+            pen.point(_thin_line(np.array(points), pen.im.size).ravel().tolist(), fill=self.value)
         pen.point(points, fill=self.value)
         for point in points if radius else ():
             pen.circle(point, radius, fill=self.value)
@@ -201,6 +203,25 @@ def _covered(stroke: Stroke, shape: tuple[int, int]) -> np.ndarray:
             starts = (rows + band.top) * whole.width + lefts + box.left
             runs.append(np.array([starts, starts + marked.stops - marked.starts]))
     return np.hstack(runs)
+
+
+def _thin_line(points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """(n, 2): the x and y of Bresenham's line through the points, on a canvas of this width and height.
+
+    Pillow 13.1 cuts such a line at the canvas's edge before it draws, which moves the pixels within.
+    """
+    starts, moves = points[:-1], np.diff(points, axis=0)
+    lengths, signs = np.abs(moves).max(axis=1), np.sign(moves)
+    # Only the steps at which a segment's longer axis is on the canvas, since a point may lie far outside.
+    longer = np.arange(len(moves)), np.abs(moves).argmax(axis=1)
+    edges = np.array([-starts, np.subtract(size, 1) - starts]) * signs
+    firsts = edges.min(axis=0)[longer].clip(0, lengths)
+    counts = (edges.max(axis=0)[longer] + 1).clip(0, lengths) - firsts
+    each = np.repeat(longer[0], counts)
+    steps = np.arange(len(each)) + (firsts + counts - counts.cumsum())[each]
+    along = (2 * steps * np.abs(moves[each]).T + lengths[each]) // (2 * lengths[each])
+    pixels = starts[each] + signs[each] * along.T
+    return np.asarray(pixels[((pixels >= 0) & (pixels < size)).all(axis=1)])
 
 
 def _pen(values: np.ndarray) -> ImageDraw.ImageDraw:

@@ -45,6 +45,19 @@ def test_runs_hold_the_pixels_that_a_raster_would(seed):
         np.testing.assert_array_equal(centralities(runs, rows, columns), centralities(raster, rows, columns))
 
 
+@pytest.mark.parametrize(
+    ("points", "rows"),
+    [
+        (((-3, 0), (9, 4)), [1, 1, 2, 2, 2, 3]),
+        (((8, 4), (-4, 1)), [2, 2, 2, 3, 3, 3]),
+        (((-9_000_000, -2_999_999), (9_000_000, 3_000_001)), [1, 1, 2, 2, 2, 3]),
+    ],
+)
+def test_a_thin_stroke_keeps_its_pixels_where_it_leaves_the_image(points, rows):
+    raster = Drawing((Stroke(1, points),)).raster(Window(0, 0, 6, 6), 0)
+    assert np.argwhere(raster.T).tolist() == [list(pixel) for pixel in enumerate(rows)]
+
+
 def test_strokes_lie_over_an_array_and_follow_a_stencil():
     random = np.random.default_rng(0)
     picked = Stroke(2, ((100, 90), (900, 1000)), stencil=Stencil.of(random.random((20, 30)) < 0.5))

@@ -32,13 +32,19 @@ def test_lab_matches_scikit_image():
     )
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    ("preset", "options", "least"),
+    [
+        *((preset, {}, 0.995) for preset in PRESETS if preset != "textures"),
+        ("textures", {"lighting": "off"}, 0.995),
+        ("textures", {}, 0.99),  # the lighting fit magnifies rounding, and self-teaching does so again
+    ],
+)
 @pytest.mark.parametrize("picture", [data.chelsea, data.coins])
-def test_depth_makes_no_difference(preset, picture):
+def test_depth_makes_no_difference(preset, options, least, picture):
     pixels = picture()
-    expected = segment(pixels, 4, preset).labels
+    expected = segment(pixels, 4, preset, **options).labels
     twelve = (pixels * (4095 / 255)).round().astype(np.uint16)
-    least = 0.99 if preset == "textures" else 0.995  # self-teaching magnifies rounding
     for other in (
         twelve,
         pixels.astype(np.uint16) * 257,
@@ -46,7 +52,7 @@ def test_depth_makes_no_difference(preset, picture):
         pixels.astype(np.float32),
         pixels.astype(int),
     ):
-        assert (segment(other, 4, preset).labels == expected).mean() > least
+        assert (segment(other, 4, preset, **options).labels == expected).mean() > least
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -29,8 +29,8 @@ def read_marks(path: str | os.PathLike[str]) -> np.ndarray:
     rgb, opaque = _colours(picture)
     if _holds_indices(picture):
         marks = np.array(picture)
-    elif _is_grey(rgb[opaque]) and 0 < rgb[opaque].max(initial=0) <= MAX_CLASSES:
-        marks = rgb[..., 0] * opaque
+    elif _is_grey(rgb, opaque) and 0 < (greys := rgb[0] * opaque).max() <= MAX_CLASSES:
+        marks = greys
     else:
         marks = _classes_by_colour(rgb, opaque, Path(path).name)
     if not marks.any():
@@ -41,17 +41,17 @@ def read_marks(path: str | os.PathLike[str]) -> np.ndarray:
 def read_area(path: str | os.PathLike[str]) -> np.ndarray:
     """(H, W) bool: the white of a black and white mask, or else whatever is painted on the background."""
     rgb, opaque = _colours(_open(Path(path)))
-    strength = rgb.max(axis=2)
-    if not opaque.all() and not strength[opaque].any():  # black paint on a clear layer
+    strength = rgb.max(axis=0)
+    if not opaque.all() and not (strength * opaque).any():  # black paint on a clear layer
         return opaque
-    is_grey, paper = _is_grey(rgb[opaque]), _paper(rgb, opaque)
+    is_grey, paper = _is_grey(rgb, opaque), _paper(rgb, opaque)
     if not is_grey and paper == 255:
-        strength = 255 - rgb.min(axis=2)
-    top = int(strength[opaque].max(initial=0))
+        strength = 255 - rgb.min(axis=0)
+    top = int((strength * opaque).max())
     area = opaque & (strength > (0 if top <= MAX_CLASSES else top // 2 if is_grey else _FAINT))
     if opaque.all() and top > MAX_CLASSES:
         is_photograph = paper is None and np.mean(strength >= top - _FAINT) < _MOST_BLURRED
-        if is_photograph or (area.all() and np.ptp(rgb, axis=(0, 1)).max() > _FAINT):
+        if is_photograph or (area.all() and np.ptp(rgb, axis=(1, 2)).max() > _FAINT):
             raise InputError(f"The area in {Path(path).name} must be drawn on black, white or a clear layer.")
     return area
 
@@ -73,17 +73,17 @@ def _open(path: Path) -> Canvas.Image:
 
 
 def _colours(picture: Canvas.Image) -> tuple[np.ndarray, np.ndarray]:
-    """(H, W, 3) uint8, and where alpha is over half its maximum, since paint may be translucent."""
+    """(3, H, W) uint8, and where alpha is over half its maximum, since paint may be translucent."""
     if picture.mode.startswith(("I", "F")):  # Pillow would clip these
         values = np.asarray(picture)
         top = values.max()
         picture = Canvas.fromarray((values * (255 / top) if top > 255 else values).astype(np.uint8))
-    rgba = np.asarray(picture.convert("RGBA"))
-    return rgba[..., :3], rgba[..., 3] > rgba[..., 3].max() // 2
+    *rgb, alpha = map(np.asarray, picture.convert("RGBA").split())
+    return np.stack(rgb), alpha > alpha.max() // 2
 
 
-def _is_grey(colours: np.ndarray) -> bool:
-    return bool((colours[:, 1:] == colours[:, :1]).all())
+def _is_grey(rgb: np.ndarray, opaque: np.ndarray) -> bool:
+    return not ((rgb[1:] != rgb[0]) & opaque).any()
 
 
 def _holds_indices(picture: Canvas.Image) -> bool:
@@ -96,8 +96,8 @@ def _holds_indices(picture: Canvas.Image) -> bool:
     indices = np.asarray(picture)
     if (alpha and any(rgb)) or indices.max() > MAX_CLASSES:
         return False
-    used = np.unique(indices)  # a soft brush leaves many shades, none of which fills an area
-    return len(used) <= _FEW_COLOURS or 2 * len(np.unique(indices[_inside_strokes(indices)])) > len(used)
+    used = np.count_nonzero(picture.histogram())  # a soft brush leaves many shades, and none fills an area
+    return used <= _FEW_COLOURS or 2 * len(np.unique(indices[_inside_strokes(indices)])) > used
 
 
 def _inside_strokes(codes: np.ndarray) -> np.ndarray:
@@ -109,8 +109,8 @@ def _inside_strokes(codes: np.ndarray) -> np.ndarray:
 
 def _paper(rgb: np.ndarray, opaque: np.ndarray) -> int | None:
     """0 for a black background, 255 for a white one, and None for a clear one or none."""
-    black = np.count_nonzero(rgb.max(axis=2) <= _ROUNDING)
-    white = np.count_nonzero(rgb.min(axis=2) >= 255 - _ROUNDING)
+    black = np.count_nonzero(rgb.max(axis=0) <= _ROUNDING)
+    white = np.count_nonzero(rgb.min(axis=0) >= 255 - _ROUNDING)
     if not opaque.all() or max(black, white) < opaque.size / 10:
         return None
     return 0 if black >= white else 255
@@ -120,8 +120,8 @@ def _classes_by_colour(rgb: np.ndarray, opaque: np.ndarray, name: str) -> np.nda
     paper = _paper(rgb, opaque)
     if paper is None and opaque.all():
         raise InputError(f"The marks in {name} must be drawn on black, white or a transparent layer.")
-    drawn = opaque if paper is None else (rgb ^ np.uint8(paper)).max(axis=2) > _ROUNDING
-    codes = np.dstack([rgb, drawn]).view("<u4")[..., 0]
+    drawn = opaque if paper is None else (rgb ^ np.uint8(paper)).max(axis=0) > _ROUNDING
+    codes = np.dstack([*rgb, drawn]).view("<u4")[..., 0]
     values, places, counts = np.unique(codes[drawn], return_inverse=True, return_counts=True)
     colours = values.view(np.uint8).reshape(-1, 4)[:, :3].astype(int)
     is_solid = np.bincount(places, _inside_strokes(codes)[drawn], len(values)) > 0

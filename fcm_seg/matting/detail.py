@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fcm_seg.compiled import kernel
 from fcm_seg.matting.alpha import Hints
 from fcm_seg.matting.grids import grown
 from fcm_seg.matting.laplacian import Laplacian
@@ -39,14 +40,31 @@ def alpha_from_coarse(
     near_specks = grown(specks, 2)
     band = grown(is_mixed(coarse), 1) | near_specks
     guess, weights = coarse.round(), np.empty_like(coarse)
-    front, back, blurred = sides[:, band].reshape(3, 3, -1)
-    apart = front - back
-    contrast = np.square(apart).sum(axis=0)
-    gained = ((colours[:, band] - blurred) * apart).sum(axis=0) / (contrast + f32(_CONTRAST**2 / 4))
-    guess[band] = (coarse[band] + gained).clip(0, 1)
-    weights[band] = _UNSURE + _GUESS * contrast / (contrast + _CONTRAST**2)
+    _guess_from_sides(np.ascontiguousarray(colours, f32), coarse, sides, band, guess, weights)
     np.copyto(guess, hints.cover, where=specks)
     return _solved(colours, hints, band, guess, weights, _ROUNDS)
+
+
+@kernel
+def _guess_from_sides(
+    colours: np.ndarray,
+    coarse: np.ndarray,
+    sides: np.ndarray,
+    band: np.ndarray,
+    guess: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    for y in range(band.shape[0]):
+        for x in range(band.shape[1]):
+            if band[y, x]:
+                contrast = gained = f32(0)
+                for channel in range(3):
+                    apart = sides[channel, y, x] - sides[channel + 3, y, x]
+                    contrast += apart * apart
+                    gained += (colours[channel, y, x] - sides[channel + 6, y, x]) * apart
+                gained /= contrast + f32(_CONTRAST**2 / 4)
+                guess[y, x] = min(max(coarse[y, x] + gained, f32(0)), f32(1))
+                weights[y, x] = f32(_UNSURE) + f32(_GUESS) * contrast / (contrast + f32(_CONTRAST**2))
 
 
 def _solved(

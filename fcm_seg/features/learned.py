@@ -241,7 +241,7 @@ def _add_palette_scores(
 ) -> None:
     """scores += weights @ (memberships in the palette, colours, 1), for (d, n) colours."""
     nearness, total = np.empty((len(palette), _AT_ONCE), f32), np.empty(_AT_ONCE, f32)
-    own = np.empty(_AT_ONCE, f32)
+    own, in_fours = np.empty(_AT_ONCE, f32), len(palette) // 4 * 4
     for start in range(0, colours.shape[1], _AT_ONCE):
         count = min(_AT_ONCE, colours.shape[1] - start)
         total[:] = 0
@@ -259,7 +259,15 @@ def _add_palette_scores(
             total[index] = f32(1) / (total[index] + f32(1e-30))
         for number in range(len(scores)):
             own[:] = 0
-            for entry in range(len(palette)):
+            for entry in range(0, in_fours, 4):  # since writing to `own` costs the most
+                a, b, c, d = weights[number, entry : entry + 4]
+                one, two = nearness[entry], nearness[entry + 1]
+                three, four = nearness[entry + 2], nearness[entry + 3]
+                for index in range(count):
+                    own[index] = (
+                        own[index] + a * one[index] + b * two[index] + c * three[index] + d * four[index]
+                    )
+            for entry in range(in_fours, len(palette)):
                 near, weight = nearness[entry], weights[number, entry]
                 for index in range(count):
                     own[index] += weight * near[index]

@@ -118,24 +118,28 @@ class Pyramid:
         rows, columns = map(GridAxis.at, (down, across), features.shape[1:])
         if term.ndim == 3:
             return interpolated(term, rows, columns)
-        is_needed = np.zeros(features.shape[1], bool)
-        is_needed[rows.before] = is_needed[rows.after] = True
-        needed, left, right = np.flatnonzero(is_needed), columns.before[0], int(columns.after[-1]) + 1
+        (tops, rows), (lefts, columns) = _cells_read(rows), _cells_read(columns)
         # Places far apart, as in a preview, read each level directly instead of through all the cells
         # between.
         is_sparse, has_more = len(across) > 1 and across[1] - across[0] > 2.5, level + 1 in terms
         if has_more and not is_sparse:
-            values = self.summed(level + 1, needed / 2, np.arange(left, right) / 2, terms)
+            values = self.summed(level + 1, tops / 2, lefts / 2, terms)
         else:
-            values = np.zeros((len(term), len(needed), right - left), np.float32)
-        filters.add_projection(features, term, needed, int(left), values)
-        ranks = is_needed.cumsum(dtype=np.uint32) - np.uint32(1)
-        rows = rows._replace(before=ranks[rows.before], after=ranks[rows.after])
-        columns = columns._replace(before=columns.before - left, after=columns.after - left)
+            values = np.zeros((len(term), len(tops), len(lefts)), np.float32)
+        filters.add_projection(features, term, tops, lefts, values)
         values = interpolated(values, rows, columns)
         if has_more and is_sparse:
             values += self.summed(level + 1, down / 2, across / 2, terms)
         return values
+
+
+def _cells_read(axis: GridAxis) -> tuple[np.ndarray, GridAxis]:
+    """The cells that an ascending axis reads, and that axis over those cells alone."""
+    is_read = np.zeros(int(axis.after[-1]) + 1, bool)
+    is_read[axis.before] = is_read[axis.after] = True
+    ranks = is_read.cumsum(dtype=np.uint32) - np.uint32(1)
+    cells = np.flatnonzero(is_read).astype(np.uint32)
+    return cells, axis._replace(before=ranks[axis.before], after=ranks[axis.after])
 
 
 @dataclass(frozen=True, eq=False)

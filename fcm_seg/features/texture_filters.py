@@ -219,13 +219,29 @@ def store_textures(
 
 @kernel
 def add_projection(
-    features: np.ndarray, weights: np.ndarray, rows: np.ndarray, left: int, out: np.ndarray
+    features: np.ndarray, weights: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
 ) -> None:
-    """out += weights @ features, for some `rows` of (f, h, w) features from the column `left` on."""
+    """out += weights @ features, for some rows and ascending columns of (f, h, w) features."""
+    count, width = len(features), len(columns)
+    is_run = columns[-1] - columns[0] == width - 1
+    lines = np.zeros((4, width), f32)  # several features at once, since writing to `out` costs the most
+    one, two, three, four = lines[0], lines[1], lines[2], lines[3]
     for index in range(rows.size):
-        for feature in range(len(features)):
-            source = features[feature, rows[index], left:]
+        for first in range(0, count, 4):
+            for offset in range(min(4, count - first)):
+                source, line = features[first + offset, rows[index]], lines[offset]
+                if is_run:
+                    run = source[columns[0] :]
+                    for x in range(width):
+                        line[x] = run[x]
+                else:
+                    for x in range(width):
+                        line[x] = source[columns[x]]
             for number in range(len(out)):
-                weight, target = weights[number, feature], out[number, index]
-                for x in range(target.size):
-                    target[x] += weight * f32(source[x])
+                own, target = weights[number], out[number, index]
+                a = own[first]
+                b = own[first + 1] if first + 1 < count else f32(0)
+                c = own[first + 2] if first + 2 < count else f32(0)
+                d = own[first + 3] if first + 3 < count else f32(0)
+                for x in range(width):
+                    target[x] = target[x] + a * one[x] + b * two[x] + c * three[x] + d * four[x]

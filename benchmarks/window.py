@@ -15,6 +15,7 @@ from statistics import median
 
 from fcm_seg.ui import MainWindow, dialogs
 from fcm_seg.ui.process import tune_process
+from fcm_seg.ui.widgets import paint_now
 from PIL import Image
 from PySide6.QtCore import QEventLoop, QPointF, QSettings, Qt, QTimer, SignalInstance
 from PySide6.QtTest import QTest
@@ -48,6 +49,7 @@ def launch_times(script: str, folder: Path, **environment: str) -> list[float]:
     """Seconds from starting a process to each time that it prints."""
     began = time.time()
     environment = os.environ | {"XDG_CONFIG_HOME": str(folder)} | environment
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every launch would compile the source
     ended = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
     return [float(line) - began for line in ended.stdout.split()]
 
@@ -102,8 +104,7 @@ def response(window: MainWindow, act: Callable[[], object]) -> tuple[float, floa
     began = time.perf_counter()
     act()
     wait_for(window.resultShown)
-    for pane in window.board.in_view:
-        pane.canvas.repaint()
+    paint_now(window)
     shown = time.perf_counter()
     settle(window)
     return 1000 * (shown - began), 1000 * (time.perf_counter() - shown)

@@ -155,7 +155,7 @@ def _segment_parser() -> _Parser:
     add("-o", "--output", dest="folder", required=True, metavar="DIR", help="where the results go")
     add("-r", "--recursive", action="store_true", help="also search the folders within folders")
     add("--slices", action="store_true", help="take each folder's numbered files as one volume")
-    add("--spacing", type=_spacing, metavar="SIZE", help="between the slices of volumes, such as 2um")
+    add("--spacing", type=_spacing, metavar="SIZE", help="between slices, such as 2um, or 0.5x0.5x2um")
     add("--overwrite", action="store_true", help="replace results of other settings; inputs never are")
     add("-q", "--quiet", action="store_true", help="report nothing but failures")
     add("--scheduler", metavar="ADDRESS", help="run on a dask.distributed cluster that sees the same files")

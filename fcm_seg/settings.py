@@ -77,6 +77,12 @@ PRESETS: dict[str, dict[str, Any]] = {
         "partial_volume": "off",
     },
 }
+PRESET_NAMES = {
+    "classes": "Materials and cells",
+    "regions": "Parts of a photo",
+    "plain": "Textbook FCM",
+    "textures": "Grain and texture",
+}
 
 
 def implied_corrections(values: dict[str, Any]) -> dict[str, Any]:

@@ -176,11 +176,12 @@ class Commands(QObject):
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
 
     def refresh(self, has_image: bool) -> None:
-        self._has_image = has_image
+        is_another_reason, self._has_image = has_image != self._has_image, has_image
         before = [button.isEnabled() for button in self._labelled.values()]
         for action, condition in self._conditions.items():
             action.setEnabled(bool(condition()))
         if before != [button.isEnabled() for button in self._labelled.values()]:
             self.fit_toolbar()
         for action in self._placed:
-            self._explain(action)
+            if is_another_reason or not action.isEnabled():
+                self._explain(action)

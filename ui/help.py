@@ -25,6 +25,7 @@ _IN_A_PANE = (
     ("Pan with any tool", "Right-drag, Space"),
     ("Size the brush", "Ctrl+Wheel"),
     ("Move the crosshair", "Arrow keys"),
+    ("Move it by one pixel", "Shift+Arrow keys"),
     ("Click at the crosshair", "Enter"),
 )
 _ROWS = 30

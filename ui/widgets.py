@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
@@ -36,6 +36,11 @@ def having(made: Made, **properties: Any) -> Made:
     for name, value in properties.items():
         made.setProperty(name, value)
     return made
+
+
+def paint_now(widget: QWidget) -> None:
+    """Paint all that is due in a widget's window. That takes several times as long once a job has begun."""
+    QCoreApplication.sendPostedEvents(widget.window(), QEvent.Type.UpdateRequest)
 
 
 def tooltip(text: str) -> str:

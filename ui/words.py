@@ -1,23 +1,10 @@
-"""What the window calls the presets, and what it says of a command that cannot act."""
+"""What the window says of the presets, and of a command that cannot act."""
 
-from typing import NamedTuple
-
-
-class PresetJob(NamedTuple):
-    caption: str  # in two lines
-    help: str
-
-    @property
-    def name(self) -> str:
-        return self.caption.replace("\n", " ")
-
-
-# Python, the command line and saved files use the keys.
-PRESET_JOBS = {
-    "classes": PresetJob("Materials\nand cells", "puts alike pixels together wherever they lie."),
-    "regions": PresetJob("Parts of\na photo", "finds whole things and coherent areas."),
-    "plain": PresetJob("Textbook\nFCM", "the method as published, with no corrections."),
-    "textures": PresetJob("Grain and\ntexture", "tells patterns apart, even of one colour."),
+PRESET_HELP = {
+    "classes": "puts alike pixels together wherever they lie.",
+    "regions": "finds whole things and coherent areas.",
+    "plain": "the method as published, with no corrections.",
+    "textures": "tells patterns apart, even of one colour.",
 }
 
 _COMMANDS_BY_REASON = {

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from fcm_seg.clustering.counting import CountEstimate
 from fcm_seg.segmentation.interfaces import Learned
 from fcm_seg.segmentation.model import FittedModel
-from fcm_seg.settings import Settings
+from fcm_seg.settings import PRESET_NAMES, Settings
 
 _METHODS = {"fcm": "fuzzy c-means", "gustafson-kessel": "Gustafson-Kessel fuzzy clustering"}
 _AFTER_THE_FIT = ("partial_volume", "spreading")
@@ -23,7 +23,7 @@ def describe(model: FittedModel, steps: dict[str, str], marked: list[int], left_
     sentences = {
         "preset": (
             f"The image was divided into {_some(count, 'class', 'classes')} with fcm-seg {_version()}, "
-            f"from its {settings.preset} preset."
+            f"from its preset “{PRESET_NAMES[settings.preset]}” ({settings.preset})."
         ),
         "excluded": left_out,
         "colour_space": colour.describe(),

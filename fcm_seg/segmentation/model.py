@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from fcm_seg.cached import cached_property
 from fcm_seg.clustering.prototypes import Prototypes
 from fcm_seg.segmentation.classes import ClassInfo
 from fcm_seg.segmentation.interfaces import Recipe, Training
@@ -20,7 +21,7 @@ class FittedModel:
     training: Training | None = field(default=None, repr=False)  # only where it was just fitted
     is_format_1: bool = False  # it expects a few kinds of file as they were read then
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(each.name or f"Class {number}" for number, each in enumerate(self.classes, 1))
 

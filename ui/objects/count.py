@@ -32,7 +32,7 @@ from ..panes.viewport import Viewport
 from ..session import Session
 from ..tables import CopyKey
 from ..tools.toolbox import Toolbox
-from ..widgets import ElidedLabel, action_button, column, having, label, list_classes, row, tooltip
+from ..widgets import ElidedLabel, action_button, column, having, label, list_classes, paint_now, row, tooltip
 from .controls import CountingControls
 from .object_list import ObjectList
 from .overlay import OutlineOverlay
@@ -250,6 +250,7 @@ class CountDrawer(Drawer):
             for name, measure in counted.measures.items() if counted else ():
                 self._plotted.addItem(measure.heading, name)
             self._plotted.setCurrentIndex(max(self._plotted.findData(plotted), 0))
+            paint_now(self)
         self._plot()
 
     def _details(self, found: Objects) -> str:

@@ -63,6 +63,7 @@ class RegionsDrawer(Drawer):
         super().__init__(session, jobs, commands, renderer)
         self._exporter, self._tools = exporter, tools
         self._listed: tuple[Roi, ...] = ()
+        self._drawn: tuple[Roi, ...] = ()
         self._measured: tuple[Any, Rows] = (None, [])
         kinds = (RectangleRegion, EllipseRegion, PolygonRegion, FreehandRegion)
         mover = MoveRegion(session, viewport)
@@ -132,7 +133,10 @@ class RegionsDrawer(Drawer):
     def _redraw(self) -> None:
         for tool in self._shapes:
             tool.forget_strokes()
-        self._tools.redrawn.emit()
+        rois = self._session.document.rois if self._session.document else ()
+        if rois != self._drawn:
+            self._drawn = rois
+            self._tools.redrawn.emit()
 
     def _show(self, result: Segmentation, document: Document | None, rows: Rows) -> None:
         self._measured, rois, layout = (document, rows), result.document.rois, Layout.of(result.image.info)

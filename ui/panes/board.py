@@ -13,6 +13,8 @@ from .layout import GAP, has_spare_room, lay_out
 from .pane import Pane
 from .viewport import Viewport
 
+_MADE_AT_ONCE = 6
+
 
 class MapKey(NamedTuple):
     """A class's membership map, or that of one centre of the class."""
@@ -32,6 +34,7 @@ class Board(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setMinimumSize(560, 160)  # so that a dock and the strip of images fit a short screen
         self.maps: dict[MapKey, Pane] = {}
+        self._made: dict[MapKey, Pane] = {}  # for maps that are yet to be shown
         self.enlarged: Pane | None = None
         self.shows_large = False
         self._is_large = self._is_due = False
@@ -78,11 +81,17 @@ class Board(QWidget):
         self._viewport.look_at(QPointF(x, y), zoom)
         self._viewport.point_at(QPointF(x, y))
 
-    def set_maps(self, keys: Sequence[MapKey]) -> None:
+    def set_maps(self, keys: Sequence[MapKey]) -> bool:
+        """Whether the board has these maps now. Ask again if not: making many at once stalls the window."""
         if list(keys) == list(self.maps):
-            return
+            return True
+        lacking = [key for key in keys if key not in self.maps and key not in self._made]
+        for key in lacking[:_MADE_AT_ONCE]:
+            self._made[key] = self._pane(key, "", self._sheet)
+        if len(lacking) > _MADE_AT_ONCE:
+            return False
         earlier = self.maps
-        self.maps = {key: earlier.get(key) or self._pane(key, "", self._sheet) for key in keys}
+        self.maps = {key: earlier.get(key) or self._made.pop(key) for key in keys}
         for key in earlier.keys() - self.maps.keys():
             self.enlarged = None if self.enlarged is earlier[key] else self.enlarged
             earlier[key].hide()
@@ -90,6 +99,7 @@ class Board(QWidget):
         for key in self.maps.keys() - earlier.keys():
             self.mapAdded.emit(self.maps[key])
         self.arrange()
+        return True
 
     def toggle_enlarged(self, pane: Pane | None) -> None:
         """Let a pane fill the board, or show all panes again."""
@@ -154,6 +164,7 @@ class Board(QWidget):
 
     def _pane(self, key: object, title: str, parent: QWidget) -> Pane:
         pane = Pane(key, title, Canvas(self._viewport, self._tools), parent)
+        pane.hide()
         pane.enlargeAsked.connect(self.toggle_enlarged)
         pane.saveAsked.connect(self.saveAsked)
         pane.canvas.letGo.connect(self._catch_up)

@@ -11,6 +11,7 @@ from fcm_seg.threads import thread_count
 
 from ..jobs import JobRunner
 from ..session import Session
+from ..widgets import paint_now
 from .board import Board, MapKey
 from .frames import Frame, Request, render_frame, whole_step
 from .viewport import Viewport
@@ -90,7 +91,8 @@ class Renderer(QObject):
         result = self._session.shown
         if result is None:
             return
-        self._board.set_maps(_map_keys(result, self._session.expanded))
+        if not self._board.set_maps(_map_keys(result, self._session.expanded)):
+            return self._soon.start()
         self._soon.stop()
         request = self._for_panes(result)
         if self._wanted and self._wanted.covers(request):
@@ -140,6 +142,7 @@ class Renderer(QObject):
             self._overview = request.overview(self._viewport.zoom)
             self._jobs.submit("overview", partial(render_frame, self._overview, True), self._show_overview)
         if frame.preview and not self._session.is_solving:
+            paint_now(self._board)
             self._jobs.submit("settle", partial(render_frame, request, False), self._show)
         if request.is_surveyed and not (
             self._jobs.is_busy("sharpen") or request.result.image.reductions.is_sharp

@@ -1,5 +1,7 @@
 """The list of classes: colour, name, fraction and whether each is shown."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QHeaderView, QToolButton, QTreeWidget, QTreeWidgetItem, QWidget
@@ -27,6 +29,7 @@ class ClassList(QWidget):
     def __init__(self, session: Session, commands: Commands, tools: Toolbox, fractions: Fractions) -> None:
         super().__init__()
         self._session, self._commands, self._fractions = session, commands, fractions
+        self._listed: object = None  # all that the rows depend on
         self._edits = ClassCommands(self, session, commands, tools)
         self._tree = tree = having(QTreeWidget(), objectName="classes", columnCount=5, iconSize=QSize(16, 16))
         tree.setAccessibleName("Classes")
@@ -65,10 +68,17 @@ class ClassList(QWidget):
         return self._tree.indexOfTopLevelItem(item) + 1
 
     def refresh(self) -> None:
-        result, tree = self._session.result, self._tree
+        result = self._session.result
         if result is None:
             return
         styles = completed(result.model.classes, self._session.picked)
+        listed = styles, sorted(result.model.prototypes.owners), len(result.numbers), self._session.expanded
+        if (state := (*listed, self._session.picked, theme.is_dark())) != self._listed:
+            self._listed = state
+            self._list(styles)
+
+    def _list(self, styles: Sequence[ClassInfo]) -> None:
+        tree = self._tree
         with QSignalBlocker(tree):
             while tree.topLevelItemCount() > len(styles):
                 tree.takeTopLevelItem(len(styles))
@@ -137,6 +147,7 @@ class ClassList(QWidget):
             self._tree.editItem(item, _NAME)
 
     def _rename(self, item: QTreeWidgetItem, place: int) -> None:
+        self._listed = None  # the row holds what was typed, whatever becomes of it
         self._edits.restyle("renaming", self._number(item), name=item.text(_NAME).strip())
 
     def _show_menu(self, position: QPoint) -> None:

@@ -16,18 +16,16 @@ from PySide6.QtWidgets import (
 )
 
 from fcm_seg.errors import InputError
-from fcm_seg.settings import SWITCHES, Declaration
+from fcm_seg.settings import PRESET_NAMES, SWITCHES, Declaration
 from fcm_seg.typed_numbers import parse_number
 
 from ..number_boxes import DecimalBox, WholeNumberBox, decimal_mark, leave, number_text, refuse
 from ..widgets import ElidedLabel, Slider, column, is_typing, row, tooltip
-from ..words import PRESET_JOBS
 
 _WIDTH, _SWITCH_WIDTH = 96, 68
 _CHANNEL_HEIGHT = 22
 _DRAG_MILLISECONDS = 110  # a drag asks for results no faster than they can be shown
-_SPELLINGS = {"fcm": "FCM", "rgb": "RGB", "hsv": "HSV", "patches": "Superpixels"}
-_SPELLINGS |= {preset: job.name for preset, job in PRESET_JOBS.items()}
+_SPELLINGS = {"fcm": "FCM", "rgb": "RGB", "hsv": "HSV", "patches": "Superpixels"} | PRESET_NAMES
 # A box would keep these, and the letters that choose tools, even when nothing is being typed.
 _WINDOW_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
 

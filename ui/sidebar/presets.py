@@ -1,5 +1,6 @@
 """A small picture of what each preset makes of the image on show. A click takes that preset."""
 
+import textwrap
 from functools import partial
 
 from PySide6.QtCore import QRect, QSize, Qt, QTimer, Signal
@@ -11,16 +12,17 @@ from fcm_seg.progress import Progress
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.fitting import solve
 from fcm_seg.segmentation.trials import trial_document
-from fcm_seg.settings import PRESETS
+from fcm_seg.settings import PRESET_NAMES, PRESETS
 
 from .. import compiling, theme
 from ..jobs import JobRunner
 from ..session import Session
 from ..widgets import having, row, tooltip
-from ..words import PRESET_JOBS
+from ..words import PRESET_HELP
 from .thumbnails import thumbnail
 
 _SIZE = QSize(52, 40)
+_CAPTION_WIDTH = 9  # characters
 _QUIET_MILLISECONDS = 700
 _LANE = "preset previews"
 _SET_BY_PRESETS = {"preset", *(name for values in PRESETS.values() for name in values)}
@@ -36,7 +38,7 @@ class PresetPreviews(QWidget):
         self._session, self._jobs = session, jobs
         self._subject: object = None
         self._missing: list[str] = []
-        self._buttons = {preset: self._button(preset) for preset in PRESET_JOBS}
+        self._buttons = {preset: self._button(preset) for preset in PRESETS}
         self.setLayout(row(*self._buttons.values(), spacing=0))
         self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MILLISECONDS)
         self._quiet.timeout.connect(self._make_next)
@@ -51,10 +53,10 @@ class PresetPreviews(QWidget):
         self._quiet.start()
 
     def _button(self, preset: str) -> QToolButton:
-        job = PRESET_JOBS[preset]
+        name = PRESET_NAMES[preset]
         button = having(QToolButton(), objectName=f"preview_{preset}", checkable=True, iconSize=_SIZE)
-        having(button, text=job.caption, role="preset", accessibleName=job.name)
-        button.setToolTip(tooltip(f'{job.name}: {job.help}\nIn Python and commands it is "{preset}".'))
+        having(button, text=textwrap.fill(name, _CAPTION_WIDTH), role="preset", accessibleName=name)
+        button.setToolTip(tooltip(f'{name}: {PRESET_HELP[preset]}\nIn Python and commands it is "{preset}".'))
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
         button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         button.setFocusPolicy(Qt.FocusPolicy.TabFocus)

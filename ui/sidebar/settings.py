@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QToolButton, QWidget
 
 from fcm_seg.errors import InputError
 from fcm_seg.imaging.colour import channel_names
-from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, SWITCHES
+from fcm_seg.settings import DECLARATIONS, MAX_CLASSES, PRESET_NAMES, SWITCHES
 
 from .. import theme
 from ..commands import Commands
@@ -16,7 +16,6 @@ from ..jobs import JobRunner
 from ..preferences import preferences
 from ..session import Session
 from ..widgets import action_button, column, having
-from ..words import PRESET_JOBS
 from .counts import CountChooser
 from .fields import Channels, Number, field_for
 from .fuzziness import FuzzinessChooser
@@ -99,13 +98,13 @@ class SettingsControls(QObject):
         self._presets = {
             preset: add(
                 f"preset_{preset}",
-                f"Preset: {job.name}",
+                f"Preset: {name}",
                 "segment/preset",
                 partial(self._change, "preset", preset),
                 keys=f"Alt+{place}",
                 checked=False,
             )
-            for place, (preset, job) in enumerate(PRESET_JOBS.items(), 1)
+            for place, (preset, name) in enumerate(PRESET_NAMES.items(), 1)
         }
         commands.group(list(self._presets.values()))
         add("more_clusters", "&More classes", "segment/count", partial(self._step_count, 1), keys="Ctrl+Up")

@@ -243,7 +243,7 @@ class OutlineTool(PolygonTool):
 
 class ExcludeRectangle(RectangleTool):
     name, text, icon, key = "exclude_rectangle", "Exclude a &rectangle", "exclude-rectangle", "X"
-    tip = "Drag over what should not count, such as an info bar. Shift takes it back."
+    tip = "Drag over what should not count, such as a data bar. Shift takes it back."
 
 
 class ExcludePolygon(PolygonTool):
@@ -269,7 +269,7 @@ def _is_near(one: QPointF, other: QPointF, canvas: ViewportWidget) -> bool:
 
 
 def _snapped(corner: QPointF, canvas: ViewportWidget, bounds: QRectF) -> QPointF:
-    """Snap a corner to the image's edge if it is near, so that no sliver of an info bar is left."""
+    """Snap a corner to the image's edge if it is near, so that no sliver of a data bar is left."""
 
     def snap(value: float, end: float) -> float:
         near = min(_CLOSE_ENOUGH / canvas.scale, end / 50)

@@ -6,13 +6,13 @@ from scipy.optimize import linear_sum_assignment
 
 def mean_iou(labels: np.ndarray, truth: np.ndarray) -> float:
     """Over the classes that the truth holds."""
-    return float(_overlaps(labels, truth)[np.arange(len(held := _held(truth))), held].mean())
+    return float(overlaps(labels, truth)[np.arange(len(held := _held(truth))), held].mean())
 
 
 def matched_iou(labels: np.ndarray, truth: np.ndarray) -> float:
     """As `mean_iou`, with each class matched to one cluster."""
-    overlaps = _overlaps(labels, truth)
-    return float(overlaps[linear_sum_assignment(overlaps, maximize=True)].mean())
+    ious = overlaps(labels, truth)
+    return float(ious[linear_sum_assignment(ious, maximize=True)].mean())
 
 
 def matched_accuracy(labels: np.ndarray, truth: np.ndarray) -> float:
@@ -32,6 +32,6 @@ def _shared(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     ]
 
 
-def _overlaps(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def overlaps(labels: np.ndarray, truth: np.ndarray) -> np.ndarray:
     shared = _shared(labels, truth)
     return shared / (shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared)

@@ -25,14 +25,14 @@ def generate_strokes(truth: np.ndarray, kind: str = "strokes", seed: int = 0) ->
         inside = depths >= min(2.5 if hand.is_careful else 1, depths.max())
         painted = np.zeros_like(marks)
         for start in random.choice(np.argwhere(inside), hand.strokes):
-            path = _wander(inside, start, int(truth.size**0.5 / 10), random)
+            path = wander(inside, start, int(truth.size**0.5 / 10), random)
             cv2.polylines(painted, [path[:, ::-1].astype(np.int32)], False, 1)
         painted = cv2.dilate(painted, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (hand.width,) * 2)) > 0
         marks[painted & (truth == number) if hand.is_careful else painted] = number
     return marks
 
 
-def _wander(inside: np.ndarray, start: np.ndarray, length: int, random: np.random.Generator) -> np.ndarray:
+def wander(inside: np.ndarray, start: np.ndarray, length: int, random: np.random.Generator) -> np.ndarray:
     path, heading = [start + 0.5] * 2, random.uniform(0, 2 * np.pi)
     for turn in random.normal(0, 0.12, length):
         for swerve in (turn, 0.6, -0.6, 1.3, -1.3):

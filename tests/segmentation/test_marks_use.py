@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 from fcm_seg import load_project, save_project, segment
 from fcm_seg.segmentation import edits
@@ -73,10 +74,45 @@ def test_a_new_class_comes_last_and_goes_with_its_marks(four):
     assert np.array_equal(erased.labels, four.labels)
 
 
+def mottled_ground():
+    """Bright discs on a mottled ground, and the places where that is nearly two deviations too bright."""
+    random, (rows, columns) = np.random.default_rng(0), np.indices((240, 240))
+    discs = np.hypot(rows % 60 - 30, columns % 60 - 30) < 16
+    mottle = gaussian_filter(random.normal(size=discs.shape), 4)
+    ground = (50 + 14 * mottle / mottle.std()) * ~discs
+    return (ground + 200 * discs).astype(np.uint8), discs, np.argwhere(abs(ground - 76) < 1)
+
+
+def dabs_at(places):
+    return [Stroke(2, ((column + 0.5, row + 0.5),), radius=1.5) for row, column in places]
+
+
+def test_one_dab_on_a_common_colour_does_not_spoil_the_rest():
+    pixels, discs, places = mottled_ground()
+    found = segment(pixels, 2)
+    assert np.mean((found.labels == 2) == discs) > 0.995
+    for place in places[:: len(places) // 5]:
+        dabbed = marked(found, *dabs_at([place]))
+        assert dabbed.labels[*place] == 2 and np.mean((dabbed.labels == 2) == discs) > 0.98
+
+
+def test_more_dabs_on_a_common_colour_move_it():
+    pixels, _, places = mottled_ground()
+    dabbed = marked(segment(pixels, 2), *dabs_at(places[:: len(places) // 10]))
+    assert np.mean(dabbed.labels[*places.T] == 2) > 0.9
+
+
+def test_one_dab_moves_a_whole_material_however_large():
+    found = segment(bands((30, 90, 230), shape=(120, 120))[0], 2)
+    assert found.labels[5, 20::40].tolist() == [1, 1, 2]
+    moved = marked(found, *dabs_at([(30, 60)]))
+    assert np.mean(moved.labels == 1 + (np.arange(120) >= 40)) > 0.99
+
+
 def test_a_mark_on_the_very_look_of_another_class_says_so(four):
     fixed = marked(four, on_band(1, 3))
     assert across(fixed) == [1, 2, 3, 4] and fixed.labels[30, 105] == 1
-    assert "a mark of class 1 looks just like class 4" in fixed.notices[-1]
+    assert "a mark of class 1 looks like class 4" in fixed.notices[-1]
 
 
 @pytest.mark.parametrize("number", [3, 5])
@@ -142,7 +178,7 @@ def test_marks_given_to_segment_keep_their_meaning():
 def test_only_typical_strokes_of_every_class_teach_afresh():
     two = segment(bands((40, 200), shape=(120, 120))[0], 2)
     one = marked(two, on_band(1, 3))
-    assert "looks just like" in one.notices[-1]
+    assert "looks like class" in one.notices[-1]
     dabbed = marked(one, on_band(2, 2), on_band(1, 0))
     assert is_correction(dabbed.model, dabbed.document)
     assert np.mean(dabbed.labels == two.labels) > 0.99

@@ -96,7 +96,7 @@ def _holds_indices(picture: Canvas.Image) -> bool:
     indices = np.asarray(picture)
     if (alpha and any(rgb)) or indices.max() > MAX_CLASSES:
         return False
-    used = np.count_nonzero(picture.histogram())  # a soft brush leaves many shades, and none fills an area
+    used = sum(map(bool, picture.histogram()))  # a soft brush leaves many shades, and none fills an area
     return used <= _FEW_COLOURS or 2 * len(np.unique(indices[_inside_strokes(indices)])) > used
 
 

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtCore import QSize, QStandardPaths, Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QDialog, QGridLayout, QMenu, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFrame, QGridLayout, QMenu, QMessageBox, QScrollArea, QWidget
 
 from fcm_seg.atomic import explained
 from fcm_seg.errors import InputError
@@ -17,7 +17,7 @@ from .commands import Commands
 from .manual.window import ManualWindow
 from .messages import Messages
 from .theme import RESOURCES
-from .widgets import label
+from .widgets import column, having, label
 
 _IN_A_PANE = (
     ("Mark as class 1 to 10", "1 … 9, 0"),
@@ -28,7 +28,7 @@ _IN_A_PANE = (
     ("Move it by one pixel", "Shift+Arrow keys"),
     ("Click at the crosshair", "Enter"),
 )
-_ROWS = 30
+_ROWS = 42
 
 
 def add_help_commands(parent: QWidget, commands: Commands, messages: Messages) -> None:
@@ -71,7 +71,8 @@ def _show_shortcuts(parent: QWidget, commands: Commands) -> None:
     dialog = QDialog(parent)
     dialog.setWindowTitle("Keyboard shortcuts")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    grid = QGridLayout(dialog)
+    sheet = QWidget()
+    grid = QGridLayout(sheet)
     grid.setContentsMargins(20, 16, 0, 16)
     grid.setHorizontalSpacing(14)
     grid.setVerticalSpacing(4)
@@ -85,6 +86,11 @@ def _show_shortcuts(parent: QWidget, commands: Commands) -> None:
             grid.addWidget(label(text), down + offset, across)
             grid.addWidget(label(keys, "muted"), down + offset, across + 1)
         down += len(entries) + 2
+    scroller = having(QScrollArea(), widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    scroller.setWidget(sheet)
+    dialog.setLayout(column(scroller))
+    wanted = sheet.sizeHint() + QSize(scroller.verticalScrollBar().sizeHint().width(), 0)
+    dialog.resize(wanted.boundedTo(parent.size() * 0.95))
     dialog.show()
 
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
 from . import theme
 from .widgets import icon_button, label, row
 
-_WIDEST = 680
+_WIDEST = 960
 _DONE_MILLISECONDS = 7000
 
 Offer = tuple[str, Callable[[], object]]

@@ -5,7 +5,7 @@ from functools import partial
 from fcm_seg.imaging.offered_scale import offer_notice, offered_pixel_size
 from fcm_seg.not_sample.sentences import describe_doubtful, describe_not_sample
 from fcm_seg.segmentation import edits
-from fcm_seg.segmentation.correcting import ONLY_PAINTED
+from fcm_seg.segmentation.correcting import NOT_FOLLOWED
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.result import Segmentation
 
@@ -43,7 +43,7 @@ class NoticeOffers:
             text = f"&Use {number_text(size.width, 5)} {size.unit}"
             offers[offer_notice(info)] = [(text, partial(set_pixel_size, self._session, size))]
         for notice in result.model.notices:
-            if ONLY_PAINTED in notice and result.document.marks_use == "correct":
+            if NOT_FOLLOWED in notice and result.document.marks_use == "correct":
                 offers[notice] = [("Start my &own classes", self._commands["marks_own"].trigger)]
         return offers
 

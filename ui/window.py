@@ -190,6 +190,7 @@ class MainWindow(QMainWindow):
         self.opener.opened.connect(
             lambda: strip.advise(self.opener.sample.advice if self.opener.sample else "")
         )
+        self.opener.opened.connect(lambda: self.opener.sample and tools.choose("pan"))
         layout = column(strip, board, PlaneStrip(session, commands), spacing=0)
         layout.setStretch(1, 1)
         workspace.setLayout(layout)

@@ -129,7 +129,7 @@ def _notices(fitted: Fit, wanted: int) -> tuple[str, ...]:
     found = fitted.prototypes.classes
     if found < wanted:
         reason = "is only one distinct value" if found == 1 else f"are only {found} distinct values"
-        return (f"There {reason}, so {wanted} clusters could not be found.",)
+        return (f"There {reason}, so no more could be told apart.",)
     if fitted.centres_coincide:
         return ("Some cluster centres coincide; a lower fuzziness (m) or fewer clusters will part them.",)
     return ()

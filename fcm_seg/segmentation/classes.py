@@ -25,6 +25,7 @@ class ClassInfo:
     cutoff: float | None = None  # its mask is where membership reaches this
     merged: int = 0  # how many free clusters were merged into it
     counting: Counting | None = None  # None: not chosen for counting, so its objects are its connected areas
+    is_own: bool = False  # marks made it, so a fit without them is not expected to find it
 
     def __post_init__(self) -> None:
         """Accept only what can be saved and opened again."""

@@ -12,6 +12,7 @@ from fcm_seg.imaging.sampling import draw_marks, draw_sample, in_few_sites, samp
 from fcm_seg.progress import Progress
 from fcm_seg.segmentation.added_centres import LEAST_SHARE, Piece, with_centres_for
 from fcm_seg.segmentation.classes import completed
+from fcm_seg.segmentation.description import ONE_CLASS
 from fcm_seg.segmentation.document import Document
 from fcm_seg.segmentation.drawing import Drawing
 from fcm_seg.segmentation.interfaces import Predictor
@@ -22,7 +23,7 @@ _MARKS_READ = 2048  # for each class and plane
 _PAIRS = 8192
 _LAGS_ACROSS, _LONGEST_LAG = 200, 16  # between the two pixels of a pair
 _NOTICED = 0.3  # the share of a stroke that stays wrong, from which the user is told
-ONLY_PAINTED = "so there only the painted pixels changed."
+NOT_FOLLOWED = "so not everything of its colour has followed it."
 
 
 def corrected(model: FittedModel, document: Document, progress: Progress) -> FittedModel | None:
@@ -37,11 +38,15 @@ def corrected(model: FittedModel, document: Document, progress: Progress) -> Fit
     if pieces:
         pairs = np.concatenate([own for _, own in planes], axis=2)
         prototypes = with_centres_for(prototypes, pieces, pairs, model.typical_distance)
+    styles = completed((*document.classes, *model.classes[len(document.classes) :])[:count], count)
+    classes = tuple(
+        each if model.centres_of(number) else replace(each, is_own=True)
+        for number, each in enumerate(styles, 1)
+    )
     was_taught = getattr(model.recipe, "taught", ()) or any(are_likenesses(model.recipe.feature_names))
-    needs_teaching = was_taught or (_need_teaching(prototypes, pieces) and _can_teach(model, pieces))
-    if len(marked) == count > 1 and needs_teaching:
+    can_teach = _can_teach(model, pieces) or (was_taught and all(each.is_own for each in classes))
+    if len(marked) == count > 1 and can_teach and (was_taught or _need_teaching(prototypes, pieces)):
         return None
-    classes = completed((*document.classes, *model.classes[len(document.classes) :])[:count], count)
     added = len(prototypes.owners) - len(model.prototypes.owners)
     sentence = f"Marks then corrected the classes: {added} of the centres were added to follow them."
     result = replace(
@@ -52,7 +57,8 @@ def corrected(model: FittedModel, document: Document, progress: Progress) -> Fit
         fit_description=model.fit_description | ({"corrections": sentence} if added else {}),
         training=None if added or count > model.prototypes.classes else model.training,
     )
-    return replace(result, notices=(*model.notices, *_wrong_mark_notices(result, pieces)))
+    notices = (each for each in model.notices if each != ONE_CLASS or count == 1)
+    return replace(result, notices=(*notices, *_wrong_mark_notices(result, pieces)))
 
 
 def is_correction(model: FittedModel, document: Document) -> bool:
@@ -132,7 +138,7 @@ def _wrong_mark_notices(model: FittedModel, pieces: list[Piece]) -> tuple[str, .
         if shares.sum() > _NOTICED:
             rival = shares.argmax()
             return (
-                f"Much of a mark of class {piece.number} looks like class {rival}, {ONLY_PAINTED} "
+                f"A mark of class {piece.number} looks like class {rival}, {NOT_FOLLOWED} "
                 "Mark more such places, or start your own classes to tell them apart by texture.",
             )
     return ()

@@ -8,6 +8,7 @@ from fcm_seg.segmentation.interfaces import Learned
 from fcm_seg.segmentation.model import FittedModel
 from fcm_seg.settings import PRESET_NAMES, Settings
 
+ONE_CLASS = "This image holds only one even colour and noise, so it has one class."
 _METHODS = {"fcm": "fuzzy c-means", "gustafson-kessel": "Gustafson-Kessel fuzzy clustering"}
 _AFTER_THE_FIT = ("partial_volume", "spreading")
 
@@ -73,7 +74,7 @@ def describe_fit(learned: Learned, settings: Settings, planes: int) -> dict[str,
 def count_notices(count: CountEstimate | None) -> tuple[str, ...]:
     notices = []
     if count and count.classes == 1:
-        notices.append("This image holds only one even colour and noise, so it has one class.")
+        notices.append(ONE_CLASS)
     if count and count.rival:
         notices.append(
             f"The number of classes was a close call between {count.classes} and {count.rival}; compare them."

@@ -148,23 +148,25 @@ def with_uncorrected(document: Document, progress: Progress) -> Document:
     if document.model or document.uncorrected or document.marks_use != "correct":
         return document
     marked, asked = sorted(document.painted_classes), document.settings.clusters
-    if not marked or len(marked) >= max(asked or 0, len(document.classes), 2):  # then they teach all
+    earlier = completed(document.classes, max(marked, default=0))
+    own = sum(0 < len(document.classes) < number or earlier[number - 1].is_own for number in marked)
+    if not marked or own >= max(asked or 0, len(earlier), 2):  # then they teach all
         return document
     unmarked = document.with_entries([replace(each, marks=Drawing()) for each in document.listed])
-    count = asked
+    unmarked, count = replace(unmarked, classes=earlier), asked and max(asked - own, 2)
     while True:
         model = _fit_document(unmarked.with_settings(clusters=count), progress)
-        numbers, found = new_numbers(document.classes, model.classes), len(model.classes)
+        numbers, found = new_numbers(earlier, model.classes), len(model.classes)
         lacking = [each for each in marked if not 0 < numbers[each] <= found]
         if not (asked and count and count > 2 and lacking and found + len(lacking) > asked):
             break
         count -= 1  # to leave room for them
-    earlier, classes = completed(document.classes, max(marked, default=0)), list(model.classes)
+    classes = list(model.classes)
     numbers = [number if number <= found else 0 for number in numbers]
     for number in lacking[: MAX_CLASSES - found]:
         taken, style = {each.colour for each in classes}, earlier[number - 1]
         colour = unused_colour(len(classes) + 1, taken) if style.colour in taken else style.colour
-        classes.append(replace(style, colour=colour, merged=0))
+        classes.append(replace(style, colour=colour, merged=0, is_own=True))
         numbers[number] = len(classes)
     entries = [each.renumbered(numbers) for each in document.listed]
     footprint = Segmentation(unmarked, model).footprint

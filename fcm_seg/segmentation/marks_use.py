@@ -30,7 +30,10 @@ def correct_classes(result: Segmentation) -> Document:
     """Keep the classes on show, and have marks correct them from now on."""
     if result.document.marks_use == "correct" or result.document.marks_correct_model:
         return result.document
-    return replace(pinned(result), marks_use="correct", uncorrected=result.model)
+    are_own = set(result.numbers) <= result.document.painted_classes
+    classes = tuple(replace(each, is_own=are_own) for each in result.model.classes)
+    model = replace(result.model, classes=classes)
+    return replace(pinned(result), marks_use="correct", classes=classes, model=model, uncorrected=model)
 
 
 def start_own_classes(result: Segmentation) -> Document:

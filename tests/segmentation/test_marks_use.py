@@ -112,7 +112,7 @@ def test_one_dab_moves_a_whole_material_however_large():
 def test_a_mark_on_the_very_look_of_another_class_says_so(four):
     fixed = marked(four, on_band(1, 3))
     assert across(fixed) == [1, 2, 3, 4] and fixed.labels[30, 105] == 1
-    assert "a mark of class 1 looks like class 4" in fixed.notices[-1]
+    assert "A mark of class 1 looks like class 4" in fixed.notices[-1]
 
 
 @pytest.mark.parametrize("number", [3, 5])
@@ -122,6 +122,35 @@ def test_corrections_outlast_a_change_of_settings(four, number):
 
     fixed = marked(four, on_spot(number))
     assert colours(solve(fixed.document.with_settings(fuzziness=1.8))) == colours(fixed)
+
+
+@pytest.mark.parametrize("preset", ["classes", "textures", "regions", "plain"])
+@pytest.mark.parametrize("change", [{}, {"fuzziness": 2.1}])
+def test_a_refit_keeps_classes_that_each_have_a_correction(preset, change):
+    found = segment(bands((40, 200), shape=(120, 120))[0], 2, preset)
+    left, right = across(found)[::3]
+    dabbed = marked(
+        found, *(Stroke(number, ((x, 60),), radius=2) for number, x in ((right, 20), (left, 100)))
+    )
+    again = solve(dabbed.document.with_settings(**change))
+    for result in dabbed, again:
+        assert is_correction(result.model, result.document)
+    assert np.mean(again.labels == dabbed.labels) > 0.98
+
+
+@pytest.mark.parametrize("count", [2, 4])
+@pytest.mark.parametrize("strokes", [1, 2])
+def test_a_refit_keeps_a_new_class_beside_the_old(count, strokes):
+    more = marked(segment(picture(), count), on_band(count, 3), *[on_spot(count + 1)] * strokes)
+    again = solve(more.document.with_settings(fuzziness=2.1))
+    for result in again, solve(again.document.with_settings()):
+        assert result.model.classes == more.model.classes and np.mean(result.labels == more.labels) > 0.99
+
+
+def test_the_notice_of_one_class_goes_when_another_is_marked():
+    one = segment(np.random.default_rng(0).normal(100, 5, (120, 120)).astype(np.uint8))
+    assert "one class" in "".join(one.notices)
+    assert "one class" not in "".join(marked(one, on_spot(2)).notices)
 
 
 def test_corrections_follow_their_class_to_another_count(four):

@@ -9,6 +9,7 @@ from fcm_seg.ui.manual.window import ManualWindow
 from PySide6.QtCore import QRegularExpression, Qt, QUrl
 from PySide6.QtGui import QTextDocument, QTextTable
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog
 
 from tests.ui.driving import LEFT, PLAIN
 
@@ -108,3 +109,11 @@ def test_there_is_one_manual_which_keeps_its_page_and_follows_the_theme(manual):
         assert code.background().color() == theme.colour("hover")
     finally:
         theme.choose_theme("system")
+
+
+def test_the_shortcuts_fit_a_small_window(app):
+    app.window.resize(1280, 680)
+    app.window.commands["shortcuts"].trigger()
+    (dialog,) = (each for each in app.window.findChildren(QDialog) if "shortcuts" in each.windowTitle())
+    assert dialog.width() <= 1280 and dialog.height() <= 680
+    dialog.close()

@@ -9,6 +9,7 @@ from ..theme import RESOURCES
 
 DOCS = RESOURCES.parent / "docs"  # a wheel has both in `fcm_seg`, as a checkout has both at its top
 FRONT_PAGE = DOCS / "index.md"
+_BRITISH = {"color": "colour", "colors": "colours", "gray": "grey", "center": "centre", "centers": "centres"}
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _HEADING_OR_CODE = re.compile(r"^```.*?^```|^#+ ([^\n]+)", re.MULTILINE | re.DOTALL)
 
@@ -42,6 +43,7 @@ def sections(page: Path) -> Iterator[Section]:
 
 def search(among: Sequence[Section], words: Sequence[str]) -> list[Section]:
     """The sections that hold all these words, or longer ones that start so. The likeliest come first."""
+    words = [_BRITISH.get(word.lower(), word) for word in words]
     patterns = [re.compile(r"(?<![^\W_])" + re.escape(word), re.IGNORECASE) for word in words]
     phrase = " ".join(words).lower()
 

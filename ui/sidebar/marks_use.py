@@ -14,7 +14,7 @@ _CHOICES = {
     "correct": (
         "Correct &these classes",
         "Shift+C",
-        "Marks keep the classes, with their names and colours. What looks like a stroke joins its class.",
+        "The classes stay as they are named. Mark a mistake, and the boundary moves to take in its colour.",
     ),
     "own": (
         "Start my &own classes",

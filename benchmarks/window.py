@@ -122,42 +122,44 @@ def stroke(window: MainWindow, number: int, height: float) -> tuple[float, float
     return response(window, lambda: QTest.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=positions[-1]))
 
 
-def measure(path: Path, preset: str, folder: Path, repeats: int) -> tuple[object, ...]:
+def measure(path: Path, preset: str, clusters: int, folder: Path, repeats: int) -> tuple[object, ...]:
     window, stalls = MainWindow(), Stalls()
     window.resize(1366, 768)
     window.show()
     QTest.qWait(200)
-    window.session.change_settings("preset", preset=preset, clusters=5)
+    window.session.change_settings("preset", preset=preset, clusters=clusters)
     response(window, lambda: window.open(path))  # loads the kernels
+    change = window.session.change_settings
     changes: list[tuple[float, float]] = []
     position = window.findChild(QDoubleSpinBox, "position_weight")
 
     def use() -> None:
         response(window, lambda: window.open(path))
-        response(window, partial(window.session.change_settings, "count", clusters=5, preset=preset, seed=1))
+        response(window, partial(change, "count", clusters=clusters, preset=preset, seed=1))
         for _ in range(repeats):
             changes.append(response(window, lambda: position.setValue(position.value() + 0.05)))
         window.commands["export_masks"].trigger()
         settle(window)
 
-    dialogs.choose_folder = lambda *_: folder / preset
+    dialogs.choose_folder = lambda *_: folder / f"{preset}-{clusters}"
     dialogs.ask = lambda *_: "Discard"
     stall = stalls.during(use)
     image, settings = window.session.result.image, window.session.settings
     labelling = 1000 * seconds(
-        lambda: segment(image, 5, preset, position_weight=settings.position_weight).labels, repeats
+        lambda: segment(image, clusters, preset, position_weight=settings.position_weight).labels, repeats
     )
     strokes = [
         stroke(window, 1 + turn % 2, 0.2 + 0.6 * (turn % 2) + turn / 100)[0] for turn in range(repeats + 2)
     ]
     window.close()
     shown, settled = map(median, zip(*changes, strict=True))
-    return preset, shown, settled, settled / labelling, median(strokes), stall
+    return preset, clusters, shown, settled, settled / labelling, median(strokes), stall
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--megapixels", type=float, default=24)
+    options.add_argument("--clusters", nargs="+", type=int, default=(5, 10, 20))
     options.add_argument("--repeats", type=int, default=5)
     options.add_argument("--no-launches", action="store_true", help="skip the launch times")
     arguments = options.parse_args()
@@ -172,13 +174,18 @@ def main() -> None:
         print_table(
             (
                 "preset",
-                "control to panes, ms (100)",
+                "classes",
+                "control to panes, ms (50)",
                 "then settled, ms",
                 "settled / labels (1.3)",
                 "stroke to panes, ms (150)",
                 "longest stall, ms (50)",
             ),
-            (measure(folder / "photograph.jpg", preset, folder, arguments.repeats) for preset in PRESETS),
+            (
+                measure(folder / "photograph.jpg", preset, clusters, folder, arguments.repeats)
+                for clusters in arguments.clusters
+                for preset in PRESETS
+            ),
         )
         if not arguments.no_launches:
             print_table(("measure", "seconds", "target"), launches(folder, arguments.repeats))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -81,7 +82,11 @@ def _marked_planes(
             unmarked = replace(own.at(plane), marks=Drawing(), fixes=Drawing(), model=model)
             predictor = SegmentedPlane(unmarked, model).predictor
             if pieces := list(_pieces(annotated, predictor)):
-                yield pieces, _pairs(annotated, predictor, count)
+                key = model.recipe, annotated.exclusion_key, count
+                yield (
+                    pieces,
+                    annotated.image.remember(key, partial(_pairs, annotated, predictor, count), "pairs"),
+                )
 
 
 def _pieces(annotated: AnnotatedPlane, predictor: Predictor) -> Iterator[Piece]:

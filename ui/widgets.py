@@ -40,6 +40,7 @@ def having(made: Made, **properties: Any) -> Made:
 
 def paint_now(widget: QWidget) -> None:
     """Paint all that is due in a widget's window. That takes several times as long once a job has begun."""
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
     QCoreApplication.sendPostedEvents(widget.window(), QEvent.Type.UpdateRequest)
 
 

@@ -187,10 +187,7 @@ class MainWindow(QMainWindow):
         PaneControls(session, self.jobs, commands, tools, board, self.renderer, self.fractions)
         self._large_view = LargeView(session, commands, tools, board)
         strip = ToolStrip(session, commands, tools, board, self.viewport, self.renderer.resultShown)
-        self.opener.opened.connect(
-            lambda: strip.advise(self.opener.sample.advice if self.opener.sample else "")
-        )
-        self.opener.opened.connect(lambda: self.opener.sample and tools.choose("pan"))
+        self.opener.opened.connect(lambda: self._advise(strip))
         layout = column(strip, board, PlaneStrip(session, commands), spacing=0)
         layout.setStretch(1, 1)
         workspace.setLayout(layout)
@@ -212,6 +209,12 @@ class MainWindow(QMainWindow):
         commands.add_dock(dock, Qt.DockWidgetArea.LeftDockWidgetArea, "Ctrl+B")
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+
+    def _advise(self, strip: ToolStrip) -> None:
+        sample = self.opener.sample
+        strip.advise(sample.advice if sample else "")
+        if sample:
+            self.tools.choose("pan")  # any other tool shows its own hint instead
 
     def _add_inspection(self) -> None:
         session, jobs, commands, board = self.session, self.jobs, self.commands, self.board

@@ -68,6 +68,7 @@ class ObjectList(QTableView):
         rows.order = order if header.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder else order[::-1]
         rows.endResetModel()
         self.resizeColumnsToContents()
+        self.doItemsLayout()  # now, or the table is painted once more when Qt gets round to it
         self.choose(chosen)
 
     def choose(self, number: int) -> None:

@@ -116,7 +116,7 @@ def interface_rows(data: Path, sizes: list[float], folder: Path) -> Iterator[tup
         assert "A distance was learned" in window.session.result.describe()
         window.close()
         command = [sys.executable, "-m", "fcm_seg", "segment", path, "--model", folder / "model.json"]
-        runs = ([*command, "-o", folder / f"{path.stem}-{turn}"] for turn in range(3))  # or it would resume
+        runs = ([*command, "-o", tempfile.mkdtemp(dir=folder)] for _ in range(3))  # or it would resume
         whole = seconds(lambda: subprocess.run(next(runs), check=True, capture_output=True), 2)
         return kind, megapixels, first, median(later), whole
 

@@ -10,6 +10,7 @@ import tifffile
 from fcm_seg.ui import session
 from fcm_seg.ui.files import opening
 from fcm_seg.ui.preferences import recovery_folder
+from PIL import Image
 
 from fcm_seg import load_project
 from fcm_seg.errors import InputError
@@ -240,7 +241,11 @@ def test_escape_keeps_five_quick_strokes(app, hold, qtbot):
 
 @pytest.mark.parametrize("preset", ["Alt+1", "Alt+2"])
 def test_a_cancelled_fit_keeps_the_stroke_of_a_new_class(app, answers, hold, qtbot, tmp_path, preset):
-    app.press(preset)
+    with Image.open(bands(tmp_path / "patch.png")) as picture:
+        picture.paste((130, 60, 130), (10, 10, 30, 50))  # too small for one of three classes
+        picture.save(tmp_path / "patch.png")
+    app.open(tmp_path / "patch.png").press(preset)
+    app.type_into("clusters", "3")
     app.settle()
     gate = hold()
     stroke(app, key="N")
@@ -250,7 +255,8 @@ def test_a_cancelled_fit_keeps_the_stroke_of_a_new_class(app, answers, hold, qtb
     save(app, answers, tmp_path / "work.fcmseg")
     assert np.array_equal(load_project(tmp_path / "work.fcmseg").labels, app.labels)
     gate.set()
-    assert app.take_offer("Fit again").session.result.model.centres_of(4)
+    assert not app.session.result.model.centres_of(4)
+    assert app.take_offer("Fit again").session.result.model.centres_of(4) and app.labels[45, 20] == 4
 
 
 def test_a_failed_fit_takes_back_the_setting_and_keeps_the_drawing(app, monkeypatch):

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QMoveEvent
-from PySide6.QtWidgets import QDockWidget, QScrollArea, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QDockWidget, QLayout, QScrollArea, QStackedWidget, QTabBar, QWidget
 
 from ..commands import Commands
 from ..widgets import column, having, rule
@@ -64,7 +64,10 @@ class _Anchor(QObject):
 
 def _page(*parts: QWidget) -> QScrollArea:
     sheet = QWidget()
-    sheet.setLayout(column(*parts, None, spacing=8, margins=(12, 10, 12, 8)))
+    layout = column(*parts, None, spacing=8, margins=(12, 10, 12, 8))
+    # It grows at once with the list of classes. Waiting for the scroller would squeeze it for a frame.
+    layout.setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
+    sheet.setLayout(layout)
     scroller = QScrollArea(widgetResizable=True)
     scroller.setWidget(sheet)
     parts[-1].installEventFilter(_Anchor(scroller))

@@ -2,8 +2,8 @@
 
 import re
 
-from PySide6.QtCore import QEvent, QPoint
-from PySide6.QtGui import QAction, QHelpEvent
+from PySide6.QtCore import QEvent, QObject, QPoint
+from PySide6.QtGui import QAction, QHelpEvent, QMoveEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QToolTip
 
 from fcm_seg.settings import PRESETS
@@ -71,3 +71,19 @@ def test_six_classes_show_without_scrolling_in_a_short_window(app):
     tree = app.settle().find("classes")
     assert app.window.height() == 680 and tree.topLevelItemCount() == 6
     assert tree.visibleRegion().contains(QPoint(20, tree.height() - 3))
+
+
+def test_the_controls_stay_put_while_the_class_list_grows(app):
+    class Watcher(QObject):
+        def eventFilter(self, watched, event):
+            if isinstance(event, QMoveEvent):
+                moves.append(event.pos().y() - event.oldPos().y())
+            return False
+
+    app.window.resize(1280, 680)
+    app.qtbot.wait(50)
+    moves, watcher = [], Watcher()
+    app.find("classes").parent().installEventFilter(watcher)
+    app.find("clusters").setValue(6)
+    app.settle().qtbot.wait(50)
+    assert app.find("classes").topLevelItemCount() == 6 and not any(moves)

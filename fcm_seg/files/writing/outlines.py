@@ -59,19 +59,24 @@ def write_imagej_rois(result: SegmentedPlane, path: Path, view: object, progress
 def write_geojson(result: SegmentedPlane, path: Path, view: object, progress: Progress) -> None:
     """QuPath's form: objects are detections with their class and measures, and regions are annotations."""
     frames, places = Layout.of(result.image.info).places()
-    measured = {
-        number: measures(class_objects(result, number, report), Voxel.of(result).unit).values()
-        for number, report in in_turn(counted_classes(result), portion(progress, 0, 0.5))
-    }
+    measured = {}
+    for number, report in in_turn(counted_classes(result), portion(progress, 0, 0.5)):
+        columns = measures(class_objects(result, number, report), Voxel.of(result).unit).values()
+        measured[number] = [each.heading for each in columns], np.transpose([each.values for each in columns])
+    classifications = [
+        {"name": _text(name), "color": style.rgb}
+        for name, style in zip(result.model.names, result.model.classes, strict=True)
+    ]
 
     def features() -> Iterator[dict[str, Any]]:
         for roi in result.document.rois:
             yield _feature([[roi_polygon(roi)]], {"objectType": "annotation", "name": _text(roi.name)})
         for number, object_id, plane, polygons in _outlines(result, portion(progress, 0.5, 1)):
-            style, name = result.model.classes[number - 1], _text(result.model.names[number - 1])
-            values = {each.heading: float(f"{each.values[object_id - 1]:.6g}") for each in measured[number]}
+            headings, table = measured[number]
+            row = [float(f"{each:.6g}") for each in table[object_id - 1].tolist()]
+            values = dict(zip(headings, row, strict=True))
             properties = {"objectType": "detection", "name": str(object_id), "measurements": values}
-            feature = _feature(polygons, properties | {"classification": {"name": name, "color": style.rgb}})
+            feature = _feature(polygons, properties | {"classification": classifications[number - 1]})
             if result.image.planes > 1:
                 feature["geometry"]["plane"] = {"c": -1, "z": int(places[plane]), "t": int(frames[plane])}
             yield feature
@@ -99,15 +104,16 @@ def _imagej_roi(rings: Sequence[np.ndarray]) -> ImagejRoi:
     roi.roitype, (roi.right, roi.bottom) = ROI_TYPE.TRACED, corners.max(axis=0).tolist()
     if len(rings) == 1:
         return roi
-    steps = [np.r_[_MOVE_TO, np.c_[np.full(len(ring), _LINE_TO), ring].ravel()[1:], _CLOSE] for ring in rings]
+    steps, ends = np.full((len(corners), 3), _LINE_TO, np.float32), np.cumsum([len(ring) for ring in rings])
+    steps[:, 1:], steps[0, 0], steps[ends[:-1], 0] = corners, _MOVE_TO, _MOVE_TO
     shape = ImagejRoi(roitype=ROI_TYPE.RECT, left=roi.left, top=roi.top, right=roi.right, bottom=roi.bottom)
-    shape.multi_coordinates = np.concatenate(steps).astype(np.float32)
+    shape.multi_coordinates = np.insert(steps.ravel(), 3 * ends, _CLOSE)
     shape.shape_roi_size = len(shape.multi_coordinates)
     return shape
 
 
 def _feature(polygons: list[Polygon], properties: dict[str, Any]) -> dict[str, Any]:
-    closed = [[[*ring.tolist(), ring[0].tolist()] for ring in polygon] for polygon in polygons]
+    closed = [[[*ring, ring[0]] for ring in map(np.ndarray.tolist, polygon)] for polygon in polygons]
     kind, coordinates = ("Polygon", closed[0]) if len(closed) == 1 else ("MultiPolygon", closed)
     return {
         "type": "Feature",

@@ -67,20 +67,24 @@ def _empty_cells(
     from scipy.ndimage import find_objects, label
 
     groups, whole = label(is_empty)[0], Window(0, 0, height, width)
-    for number, place in enumerate(find_objects(groups), 1):
-        box = Window(tops[place[0].start], lefts[place[1].start], tops[place[0].stop], lefts[place[1].stop])
-        cells = groups[place] == number
-        outline, sharp, noisy = outlines[place][cells].sum(axis=0)
-        if deep := inner[place][cells].sum():
+    outline, sharp, noisy, deep, same = (
+        np.bincount(groups.ravel(), each.ravel()) for each in (*np.moveaxis(outlines, 2, 0), inner, exact)
+    )
+    is_kept = (outline >= shortest) & (sharp >= _SHARP * outline) & (noisy >= _NOISY * sharp)
+    places, is_kept[0] = find_objects(groups), False
+    for number in np.flatnonzero(is_kept):
+        down, across = places[number - 1]
+        box = Window(tops[down.start], lefts[across.start], tops[down.stop], lefts[across.stop])
+        if deep[number]:
             is_tile = min(box.shape()) >= _SMALLEST_TILE * min(height, width)
             is_placed = is_tile or not whole.grown(-1).contains(box)
             # JPEG also flattens small squares, which are no padding.
-            is_drawn = is_placed and exact[place][cells].sum() >= 0.9 * deep and sharp >= 3 * shortest
+            is_kept[number] = (
+                is_placed and same[number] >= 0.9 * deep[number] and sharp[number] >= 3 * shortest
+            )
         else:  # a seam so thin that JPEG's ringing has changed all its pixels
-            is_drawn = box.height == height or box.width == width
-        if not (is_drawn and outline >= shortest and sharp >= _SHARP * outline and noisy >= _NOISY * sharp):
-            is_empty[place][cells] = False
-    return merged_cells(is_empty, tops, lefts) if is_empty.any() else []
+            is_kept[number] = box.height == height or box.width == width
+    return merged_cells(is_kept[groups], tops, lefts) if is_kept.any() else []
 
 
 @kernel

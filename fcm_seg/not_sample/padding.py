@@ -71,7 +71,7 @@ def _empty_cells(
         np.bincount(groups.ravel(), each.ravel()) for each in (*np.moveaxis(outlines, 2, 0), inner, exact)
     )
     is_kept = (outline >= shortest) & (sharp >= _SHARP * outline) & (noisy >= _NOISY * sharp)
-    places, is_kept[0] = find_objects(groups), False
+    places = find_objects(groups)  # group 0, the picture, has no outline and so is never kept
     for number in np.flatnonzero(is_kept):
         down, across = places[number - 1]
         box = Window(tops[down.start], lefts[across.start], tops[down.stop], lefts[across.stop])
